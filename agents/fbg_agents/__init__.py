@@ -1,0 +1,1 @@
+"""Algorithms for feedback graphs, and the means to compare them."""

@@ -1,0 +1,1 @@
+"""Gymnasium envs for online learning with feedback graphs."""

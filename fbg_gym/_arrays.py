@@ -1,0 +1,10 @@
+"""Short names for the array types that annotations use."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Arms = NDArray[np.int32]
+Losses = NDArray[np.float32]

@@ -1,0 +1,84 @@
+"""The two decorators behind all compiled code. Both compile on first call and cache on disk.
+
+Numba checks only a function's own file before reusing its cache, and never reuses that of a
+closure over other compiled functions. The cache here is keyed on the source of everything that
+a function reaches, so an edit to a shared helper cannot leave a stale copy behind.
+"""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+JIT_ENABLED: bool = not numba.config.DISABLE_JIT
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile ``function``, which then runs without the GIL and divides as NumPy does."""
+    if not JIT_ENABLED:
+        return function
+    plain = cast(FunctionType, function)
+    if plain.__closure__:  # Each closure gets its own symbol and its own cache file.
+        plain.__qualname__ += "." + _digest(_describe(value) for value in _captured(plain))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = _SourceCache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile a function that runs every round.
+
+    It skips reference counting, which otherwise costs more than a small round does. In return it
+    cannot create arrays, nor call a function that does: it writes into those that it is given.
+    """
+    return compiled(function, _nrt=False, **options)
+
+
+class _SourceCache(FunctionCache):  # type: ignore[misc]
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return signature, codegen.magic_tuple(), _digest(_sources(self._py_func, set()))
+
+
+def _sources(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:
+    """The files and constants that the machine code of ``function`` depends on."""
+    seen.add(function)
+    yield _file_digest(function.__code__.co_filename)
+    names = function.__code__.co_names
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    for module in [value for value in used if isinstance(value, ModuleType)]:
+        used += [vars(module)[name] for name in names if is_jitted(vars(module).get(name))]
+    for value in used + _captured(function):
+        yield _describe(value)
+        if is_jitted(value) and value.py_func not in seen:
+            yield from _sources(value.py_func, seen)
+
+
+def _captured(function: FunctionType) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or ()]
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, int | float | str):
+        return repr(value)
+    if is_jitted(value) or isinstance(value, type):
+        return f"{value.__module__}.{value.__qualname__}{getattr(value, '_fields', '')}"
+    return ""
+
+
+@functools.cache
+def _file_digest(path: str) -> str:
+    return _digest([Path(path).read_text(encoding="utf-8")]) if Path(path).is_file() else path
+
+
+def _digest(parts: Any) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,5 @@
+"""Feedback graphs."""
+
+from fbg_gym.graphs.graph import FeedbackGraph
+
+__all__ = ["FeedbackGraph"]

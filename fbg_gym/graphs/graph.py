@@ -1,0 +1,257 @@
+"""The immutable sparse graph that every other part works on."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fbg_gym._arrays import Arms, Flags, Ints
+from fbg_gym.errors import InputError, check_choice, check_int
+from fbg_gym.limits import check_dense_size, check_graph_size
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from scipy.sparse import csr_array
+
+SelfLoops = Literal["add", "as-given"]
+SELF_LOOPS: tuple[SelfLoops, ...] = ("add", "as-given")
+
+
+class Rows(NamedTuple):
+    """A graph as compiled code sees it: u reveals ``indices[indptr[u]:indptr[u + 1]]``, sorted."""
+
+    indptr: Ints
+    indices: Arms
+
+
+class FeedbackGraph:
+    """A graph on the arms, in which an edge u -> v means that playing u reveals the loss of v.
+
+    Nothing alters it once built, so self-loops are settled here.
+
+    Args:
+        adjacency: A square 0/1 array, dense or sparse, with ``adjacency[u, v] = 1`` for u -> v.
+            The graph counts as undirected if the array is symmetric.
+        labels: One name per arm, for display.
+        self_loops: ``"add"`` lets every arm reveal itself; ``"as-given"`` keeps the diagonal.
+
+    Attributes:
+        n_arms: The number of arms, K.
+        directed: Whether the source gave edges a direction.
+        notes: What was assumed or left out in reading the graph from a file.
+
+    Example:
+        >>> graph = FeedbackGraph([[0, 1, 1], [0, 0, 0], [0, 0, 0]])
+        >>> graph.reveals(0).tolist(), graph.reveals(1).tolist()
+        ([0, 1, 2], [1])
+    """
+
+    n_arms: int
+    directed: bool
+    notes: tuple[str, ...] = ()
+    _rows: Rows
+    _labels: tuple[Hashable, ...] | None = None
+
+    def __init__(
+        self,
+        adjacency: Any,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        self_loops: SelfLoops = "add",
+    ) -> None:
+        n_arms, sources, targets = _adjacency_edges(adjacency)
+        built = self.from_edges(n_arms, sources, targets, labels=labels, self_loops=self_loops)
+        vars(self).update(vars(built), directed=not built.symmetric)
+
+    @classmethod
+    def from_edges(
+        cls,
+        n_arms: int,
+        sources: ArrayLike,
+        targets: ArrayLike,
+        *,
+        directed: bool = True,
+        labels: Iterable[Hashable] | None = None,
+        self_loops: SelfLoops = "add",
+        notes: Iterable[str] = (),
+    ) -> FeedbackGraph:
+        """Build a graph from the edges ``sources[i] -> targets[i]``; repeats count once."""
+        n_arms = check_int("n_arms", n_arms)
+        check_choice("self_loops", self_loops, SELF_LOOPS)
+        check_graph_size("The graph", n_arms, np.size(sources) * (1 if directed else 2))
+        tails, heads = _arm_numbers(sources, n_arms), _arm_numbers(targets, n_arms)
+        if tails.size != heads.size:
+            raise InputError(f"Got {tails.size} sources but {heads.size} targets; give as many.")
+        parts = [tails * n_arms + heads]
+        if not directed:
+            parts.append(heads * n_arms + tails)
+        if self_loops == "add":
+            parts.append(np.arange(n_arms) * (n_arms + 1))
+        cells = np.concatenate(parts)
+        cells.sort()
+        if cells.size:
+            cells = cells[np.append(True, cells[1:] != cells[:-1])]
+        indptr = np.searchsorted(cells, np.arange(n_arms + 1) * n_arms).astype(np.int64)
+        graph = cls._from_rows(Rows(indptr, (cells % n_arms).astype(np.int32)), directed)
+        vars(graph).update(_labels=_checked_labels(labels, n_arms), notes=tuple(notes))
+        return graph
+
+    @classmethod
+    def from_networkx(cls, graph: nx.Graph, *, self_loops: SelfLoops = "add") -> FeedbackGraph:
+        """Convert a networkx graph. Arms follow the node order; weights are ignored."""
+        arm_of = {node: arm for arm, node in enumerate(graph)}
+        if not arm_of:
+            raise InputError("The networkx graph has no nodes; it needs one node per arm.")
+        edges = np.array([(arm_of[u], arm_of[v]) for u, v in graph.edges()], np.int64)
+        sources, targets = edges.reshape(-1, 2).T
+        directed = graph.is_directed()
+        return cls.from_edges(
+            len(arm_of), sources, targets, directed=directed, labels=arm_of, self_loops=self_loops
+        )
+
+    @classmethod
+    def _from_rows(cls, rows: Rows, directed: bool = True) -> FeedbackGraph:
+        """Wrap rows that are known to be valid, without checking or copying them."""
+        graph = object.__new__(cls)
+        vars(graph).update(_rows=rows, n_arms=len(rows.indptr) - 1, directed=directed)
+        return graph
+
+    @property
+    def labels(self) -> Sequence[Hashable]:
+        """The name of each arm: its number, unless the source named it."""
+        return range(self.n_arms) if self._labels is None else self._labels
+
+    @property
+    def n_edges(self) -> int:
+        """The number of edges, without self-loops; an undirected edge counts once."""
+        count = len(self._rows.indices) - int(self.has_self_loop.sum())
+        return count if self.directed else count // 2
+
+    @cached_property
+    def has_self_loop(self) -> Flags:
+        """For each arm, whether playing it reveals its own loss."""
+        sources, targets = self.edges()
+        flags = np.zeros(self.n_arms, bool)
+        flags[targets[sources == targets]] = True
+        flags.flags.writeable = False
+        return flags
+
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether every edge has its reverse, whatever the source declared."""
+        if not self.directed:
+            return True
+        sources, targets = (ends.astype(np.int64) for ends in self.edges())
+        reverse = np.sort(targets * self.n_arms + sources)
+        return bool(np.array_equal(sources * self.n_arms + targets, reverse))
+
+    def reveals(self, arm: int) -> Arms:
+        """The arms whose losses playing ``arm`` reveals, in increasing order."""
+        arm = check_int("arm", arm, 0, self.n_arms - 1)
+        indptr, indices = self._rows
+        return indices[indptr[arm] : indptr[arm + 1]].copy()
+
+    def edges(self) -> tuple[Arms, Arms]:
+        """The sources and targets of all edges: loops too, and an undirected edge both ways."""
+        indptr, indices = self._rows
+        return np.repeat(np.arange(self.n_arms, dtype=np.int32), np.diff(indptr)), indices.copy()
+
+    def to_numpy(self) -> NDArray[np.int8]:
+        """The dense K x K adjacency array."""
+        check_dense_size("A dense adjacency array", self.n_arms, "Use to_scipy().")
+        dense = np.zeros((self.n_arms, self.n_arms), np.int8)
+        dense[self.edges()] = 1
+        return dense
+
+    def to_scipy(self) -> csr_array:
+        """The sparse K x K adjacency array, of ones as floats."""
+        from scipy.sparse import csr_array
+
+        indptr, indices = self._rows
+        shape = (self.n_arms, self.n_arms)
+        return csr_array((np.ones(len(indices)), indices, indptr), shape=shape, copy=True)
+
+    def to_networkx(self) -> nx.Graph:
+        """A networkx ``Graph`` or ``DiGraph`` on the labels, self-loops included."""
+        import networkx as nx
+
+        graph = nx.DiGraph() if self.directed else nx.Graph()
+        labels = self.labels
+        graph.add_nodes_from(labels)
+        sources, targets = (ends.tolist() for ends in self.edges())
+        graph.add_edges_from((labels[u], labels[v]) for u, v in zip(sources, targets, strict=True))
+        return graph
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A FeedbackGraph cannot be changed; build a new one to set {name}.")
+
+    def __eq__(self, other: object) -> bool:
+        """Two graphs are equal if they have the same edges, whatever their labels."""
+        if not isinstance(other, FeedbackGraph):
+            return NotImplemented
+        return self is other or all(map(np.array_equal, self._rows, other._rows))
+
+    def __hash__(self) -> int:
+        return hash((self._rows.indptr.tobytes(), self._rows.indices.tobytes()))
+
+    def __deepcopy__(self, memo: dict[int, object]) -> FeedbackGraph:
+        return self
+
+    def __repr__(self) -> str:
+        kind = "directed" if self.directed else "undirected"
+        return f"<FeedbackGraph: {self.n_arms:,} arms, {self.n_edges:,} {kind} edges>"
+
+
+def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:
+    """The size and the edges of a dense or sparse 0/1 array."""
+    sparse = hasattr(adjacency, "tocoo")
+    try:
+        matrix = adjacency.tocoo(copy=True) if sparse else np.asarray(adjacency)
+    except ValueError:
+        raise InputError("The adjacency array has rows of different lengths.") from None
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise InputError(
+            f"An adjacency array must be K x K, got shape {matrix.shape}. "
+            "For a list of edges, use FeedbackGraph.from_edges or networkx."
+        )
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"An adjacency array must hold 0 and 1, got type {matrix.dtype}.")
+    if sparse:
+        matrix.eliminate_zeros()
+    sources, targets = (matrix.row, matrix.col) if sparse else np.nonzero(matrix)
+    values = matrix.data if sparse else matrix[sources, targets]
+    for at in np.flatnonzero(values != 1)[:1]:
+        raise InputError(
+            f"An adjacency array must hold 0 and 1, got {values[at]} at row {sources[at]}, "
+            f"column {targets[at]}. To drop weights, pass `array > 0`."
+        )
+    return matrix.shape[0], sources, targets
+
+
+def _arm_numbers(ends: ArrayLike, n_arms: int) -> Ints:
+    arms = np.asarray(ends).ravel()
+    if arms.size and arms.dtype.kind not in "iu":
+        raise InputError(f"Edges must join whole arm numbers, got type {arms.dtype}.")
+    if arms.size and not 0 <= arms.min() <= arms.max() < n_arms:
+        wrong = arms.min() if arms.min() < 0 else arms.max()
+        raise InputError(f"An edge ends at arm {wrong}, but arms run from 0 to {n_arms - 1}.")
+    return arms.astype(np.int64, copy=False)
+
+
+def _checked_labels(labels: Iterable[Hashable] | None, n_arms: int) -> tuple[Hashable, ...] | None:
+    if labels is None:
+        return None
+    names = tuple(labels)
+    if len(names) != n_arms:
+        raise InputError(f"Got {len(names)} labels for {n_arms} arms; give one per arm.")
+    if len(set(names)) != n_arms:
+        seen: set[Hashable] = set()
+        for name in names:
+            if name in seen:
+                raise InputError(f"The label {name!r} names two arms; labels must differ.")
+            seen.add(name)
+    return names
