@@ -1,0 +1,36 @@
+"""The numbers that say how hard a feedback graph makes learning.
+
+Most are NP-hard, so each comes as proved bounds with a witness. ``time_limit=0`` asks for the
+bounds of a greedy pass: near-linear work that never reads the clock, so the same on every run.
+"""
+
+from fbg_gym.graphs.invariants._fractional import FractionalDomination, fractional_domination
+from fbg_gym.graphs.invariants._numbers import (
+    Invariant,
+    clique_cover_number,
+    domination_number,
+    greedy_dominating_set,
+    independence_number,
+    mas_number,
+    weak_domination_number,
+)
+from fbg_gym.graphs.invariants._observability import (
+    Observability,
+    arms_by_observability,
+    observability,
+)
+
+__all__ = [
+    "FractionalDomination",
+    "Invariant",
+    "Observability",
+    "arms_by_observability",
+    "clique_cover_number",
+    "domination_number",
+    "fractional_domination",
+    "greedy_dominating_set",
+    "independence_number",
+    "mas_number",
+    "observability",
+    "weak_domination_number",
+]

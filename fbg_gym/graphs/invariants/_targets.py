@@ -1,0 +1,41 @@
+"""The three kinds of domination, each as a set cover in which the arms are the sets."""
+
+import numpy as np
+
+from fbg_gym._arrays import Flags
+from fbg_gym.errors import InputError, check_flag
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.invariants import _sparse
+from fbg_gym.graphs.invariants._observability import classify
+
+
+def every_arm(graph: FeedbackGraph) -> tuple[Rows, Rows]:
+    """The sets and their transpose, when all arms need covering and each covers itself."""
+    sets = graph._rows
+    if not graph.has_self_loop.all():
+        arms = np.arange(graph.n_arms)
+        tails, heads = np.append(_sparse.owners(sets), arms), np.append(sets.indices, arms)
+        sets = _sparse.from_pairs(graph.n_arms, tails, heads)
+    return sets, _sparse.transpose(sets, graph.n_arms) if graph.directed else sets
+
+
+def weak_arms(graph: FeedbackGraph) -> tuple[Rows, Rows]:
+    """The same, when the weakly observable arms need revealing."""
+    return _only(graph, classify(graph)["weak"])
+
+
+def by_option(graph: FeedbackGraph, loopless_only: bool) -> tuple[Rows, Rows]:
+    """The same, for the arms without a self-loop if ``loopless_only``, else for every arm."""
+    if not check_flag("loopless_only", loopless_only):
+        return every_arm(graph)
+    for arm in np.flatnonzero(classify(graph)["unobservable"])[:1]:
+        raise InputError(
+            f"No arm reveals arm {graph.labels[arm]!r}, so the arms without a self-loop cannot "
+            "all be covered. Give it a self-loop or an edge from another arm."
+        )
+    return _only(graph, ~graph.has_self_loop)
+
+
+def _only(graph: FeedbackGraph, targets: Flags) -> tuple[Rows, Rows]:
+    sets = _sparse.restrict(graph._rows, np.ones(graph.n_arms, np.bool_), targets)
+    return sets, _sparse.transpose(sets, int(targets.sum()))
