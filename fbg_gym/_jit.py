@@ -30,6 +30,8 @@ def compiled(function: Function, **options: Any) -> Function:
     if plain.__closure__:  # Each closure gets its own symbol and its own cache file.
         plain.__qualname__ += "." + _digest(_describe(value) for value in _captured(plain))
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    if "<locals>" not in plain.__qualname__ and plain.__module__ != "__main__":
+        dispatcher.__reduce_ex__ = lambda protocol: plain.__qualname__  # Pickle it by name.
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher._cache = _SourceCache(function)
     return cast(Function, dispatcher)

@@ -43,7 +43,7 @@ def check_choice(name: str, value: object, choices: Iterable[Choice]) -> Choice:
     names = list(choices)
     if not isinstance(value, str) or value not in names:
         raise unknown(name, value, names)
-    return cast(Choice, value)
+    return names[names.index(value)]
 
 
 def check_flag(name: str, value: object) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fbg_gym._arrays import Arms, Flags, Ints
+from fbg_gym._labels import checked_labels
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.limits import check_dense_size, check_graph_size
 
@@ -97,7 +98,7 @@ class FeedbackGraph:
             cells = cells[np.append(True, cells[1:] != cells[:-1])]
         indptr = np.searchsorted(cells, np.arange(n_arms + 1) * n_arms).astype(np.int64)
         graph = cls._from_rows(Rows(indptr, (cells % n_arms).astype(np.int32)), directed)
-        vars(graph).update(_labels=_checked_labels(labels, n_arms), notes=tuple(notes))
+        vars(graph).update(_labels=checked_labels(labels, n_arms), notes=tuple(notes))
         return graph
 
     @classmethod
@@ -193,7 +194,11 @@ class FeedbackGraph:
         """Two graphs are equal if they have the same edges, whatever their labels."""
         if not isinstance(other, FeedbackGraph):
             return NotImplemented
-        return self is other or all(map(np.array_equal, self._rows, other._rows))
+        mine, theirs = self._rows, other._rows
+        return self is other or (
+            np.array_equal(mine.indptr, theirs.indptr)
+            and np.array_equal(mine.indices, theirs.indices)
+        )
 
     def __hash__(self) -> int:
         return hash((self._rows.indptr.tobytes(), self._rows.indices.tobytes()))
@@ -210,7 +215,7 @@ def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:
     """The size and the edges of a dense or sparse 0/1 array."""
     sparse = hasattr(adjacency, "tocoo")
     try:
-        matrix = adjacency.tocoo(copy=True) if sparse else np.asarray(adjacency)
+        matrix: Any = adjacency.tocoo(copy=True) if sparse else np.asarray(adjacency)
     except ValueError:
         raise InputError("The adjacency array has rows of different lengths.") from None
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
@@ -240,18 +245,3 @@ def _arm_numbers(ends: ArrayLike, n_arms: int) -> Ints:
         wrong = arms.min() if arms.min() < 0 else arms.max()
         raise InputError(f"An edge ends at arm {wrong}, but arms run from 0 to {n_arms - 1}.")
     return arms.astype(np.int64, copy=False)
-
-
-def _checked_labels(labels: Iterable[Hashable] | None, n_arms: int) -> tuple[Hashable, ...] | None:
-    if labels is None:
-        return None
-    names = tuple(labels)
-    if len(names) != n_arms:
-        raise InputError(f"Got {len(names)} labels for {n_arms} arms; give one per arm.")
-    if len(set(names)) != n_arms:
-        seen: set[Hashable] = set()
-        for name in names:
-            if name in seen:
-                raise InputError(f"The label {name!r} names two arms; labels must differ.")
-            seen.add(name)
-    return names

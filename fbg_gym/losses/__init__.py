@@ -1,1 +1,8 @@
-"""Loss processes."""
+"""Loss processes. Losses lie in [0, 1] and are float32 values."""
+
+from fbg_gym.losses.adversaries import Adaptive, Oblivious
+from fbg_gym.losses.piecewise import Piecewise
+from fbg_gym.losses.stochastic import Bernoulli, Beta, Correlated
+from fbg_gym.losses.table import Table
+
+__all__ = ["Adaptive", "Bernoulli", "Beta", "Correlated", "Oblivious", "Piecewise", "Table"]

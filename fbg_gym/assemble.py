@@ -1,0 +1,104 @@
+"""Turns the user's options into a graph process and a loss process that agree."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+from fbg_gym._labels import match_labels
+from fbg_gym.errors import InputError, check_int
+from fbg_gym.graphs.convert import DEFAULT_ARMS, as_graph_or_process
+from fbg_gym.graphs.given import GraphFunction, GraphSequence
+from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.limits import MAX_ARMS
+from fbg_gym.losses.convert import as_loss_process
+from fbg_gym.losses.process import LossProcess
+from fbg_gym.losses.table import Table
+
+MAX_HORIZON = 2**53
+
+
+class Parts(NamedTuple):
+    """The settled parts of a problem."""
+
+    graphs: GraphProcess
+    losses: LossProcess
+    n_arms: int
+    horizon: int
+    labels: Sequence[Hashable]
+    notes: tuple[str, ...]
+
+
+def assemble(
+    graph: Any,
+    losses: Any,
+    *,
+    n_arms: int | None,
+    horizon: int | None,
+    self_loops: SelfLoops,
+    default_arms: int = DEFAULT_ARMS,
+    default_horizon: int = 1000,
+) -> Parts:
+    """Convert ``graph`` and ``losses``, and infer the sizes. The defaults apply last."""
+    n_arms = None if n_arms is None else check_int("n_arms", n_arms, 1, MAX_ARMS)
+    horizon = None if horizon is None else check_int("horizon", horizon, 1, MAX_HORIZON)
+    process = as_loss_process(losses)
+    graphs = _as_graph_process(graph, self_loops, n_arms or process.n_arms or default_arms)
+    notes = graphs.notes + process.notes
+    labels = graphs.labels
+    if isinstance(process, Table) and process.labels is not None:
+        columns = None if labels is None else match_labels(labels, process.labels)
+        if columns is not None:
+            process = Table(process.losses[:, columns], labels=labels, order=process.order)
+        else:
+            if labels is not None and list(labels) != list(range(len(labels))):
+                notes += ("The graph and the table share no arm names: matched by position.",)
+            labels = process.labels
+    n_arms = _agreed(
+        {"n_arms is": n_arms, "the graph has": graphs.n_arms, "the losses have": process.n_arms},
+        "arms",
+        "Leave n_arms out, and give a graph and losses of one size.",
+    )
+    horizon = _agreed(
+        {
+            "horizon is": horizon,
+            "the sequence of graphs has": graphs.horizon,
+            "the loss table has": process.horizon,
+        },
+        "rounds",
+        "Leave horizon out, or cut the data to it. For any horizon, a table takes order='iid' "
+        "and a GraphSequence takes cycle=True.",
+    )
+    n_arms = n_arms or default_arms
+    labels = range(n_arms) if labels is None else labels
+    return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes)
+
+
+def _as_graph_process(graph: Any, self_loops: SelfLoops, n_arms: int) -> GraphProcess:
+    if callable(graph):
+        return GraphFunction(graph, self_loops=self_loops)
+    if _is_sequence(graph):
+        return GraphSequence(graph, self_loops=self_loops)
+    converted = as_graph_or_process(graph, self_loops, n_arms)
+    if isinstance(converted, FeedbackGraph):
+        return GraphSequence([converted], cycle=True)
+    return converted
+
+
+def _is_sequence(graph: Any) -> bool:
+    """Whether this is several graphs, as opposed to the rows of one adjacency array."""
+    if not isinstance(graph, list | tuple):
+        return getattr(graph, "ndim", 0) == 3
+    if not graph or isinstance(graph[0], int | float):
+        return False
+    first = graph[0]
+    if isinstance(first, list | tuple):
+        return bool(first) and hasattr(first[0], "__len__")
+    return getattr(first, "ndim", 2) == 2
+
+
+def _agreed(sizes: dict[str, int | None], unit: str, fix: str) -> int | None:
+    known = {source: size for source, size in sizes.items() if size is not None}
+    if len(set(known.values())) > 1:
+        found = ", ".join(f"{source} {size}" for source, size in known.items())
+        raise InputError(f"The numbers of {unit} disagree: {found}. {fix}")
+    return next(iter(known.values()), None)

@@ -1,0 +1,1 @@
+"""The envs. Make them by id, with ``gymnasium.make``."""

@@ -1,0 +1,179 @@
+"""The Gymnasium env: a thin shell over a game."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_gym._strings import keywords
+from fbg_gym.assemble import Parts, assemble
+from fbg_gym.envs.observations import OBSERVERS, Observer
+from fbg_gym.errors import InputError, check_choice, check_flag, unknown
+from fbg_gym.game import Episode, Game
+from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.limits import check_dense_size
+from fbg_gym.records import REVEALS, Feedback, Reveal
+
+
+class FeedbackGraphEnv(gym.Env[Any, Any]):
+    """Online learning in which playing an arm also reveals the losses of its out-neighbours.
+
+    The default problem has 10 arms and 1,000 rounds. Each episode draws Bernoulli means uniformly
+    from [0, 1], and each round draws a directed Erdős-Rényi graph with p = 0.05. It is sparse
+    because on dense random graphs greedy play needs no exploration.
+
+    Args:
+        graph: A string such as ``"star:20"``, a path, a ``FeedbackGraph``, a networkx graph, an
+            adjacency array, a list of these (one per round), or a function ``(t, rng)``.
+        losses: A string such as ``"bernoulli"``, a path, a process from ``fbg_gym.losses``, a
+            rounds x arms array or DataFrame, or a function ``(t, rng)``.
+        reveal: A round's graph is shown before it (``"informed"``), after it (``"uninformed"``)
+            or never (``"hidden"``).
+        n_arms: K, where neither the graph nor the losses fix it.
+        horizon: T, where neither the graph nor the losses fix it.
+        self_loops: ``"add"`` gives every arm of a file, an array or a networkx graph its
+            self-loop; ``"as-given"`` does not.
+        instance_seed: Pins what is drawn once per episode, and leaves the noise random.
+        observation: ``"round"`` shows the last round; ``"stats"`` gives per-arm statistics,
+            which a policy without memory needs in order to explore.
+        graph_in_obs: False leaves the K x K graph out of the observation.
+        oracle_info: Put ``regret`` in every ``info``, not only the last. It is not for learners.
+        render_mode: As in Gymnasium.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    # A named problem is a subclass that overrides some of these.
+    default_graph: ClassVar[str] = "erdos-renyi:p=0.05"
+    default_losses: ClassVar[str] = "bernoulli"
+    default_arms: ClassVar[int] = 10
+    default_horizon: ClassVar[int] = 1000
+    reveals: ClassVar[tuple[Reveal, ...]] = REVEALS
+    """The modes that do not give the answer away. The first is the default."""
+
+    def __init__(
+        self,
+        graph: Any = None,
+        losses: Any = None,
+        *,
+        reveal: Reveal | None = None,
+        n_arms: int | None = None,
+        horizon: int | None = None,
+        self_loops: SelfLoops = "add",
+        instance_seed: int | None = None,
+        observation: str = "round",
+        graph_in_obs: bool = True,
+        oracle_info: bool = False,
+        render_mode: str | None = None,
+        **unexpected: Any,
+    ) -> None:
+        self._refuse(unexpected)
+        reveal = check_choice("reveal", self.reveals[0] if reveal is None else reveal, REVEALS)
+        if reveal not in self.reveals:
+            raise InputError(
+                f"reveal={reveal!r} would give this problem's losses away, since its graphs "
+                f"depend on them. Use {' or '.join(map(repr, self.reveals))}."
+            )
+        parts = assemble(
+            self.default_graph if graph is None else graph,
+            self.default_losses if losses is None else losses,
+            n_arms=n_arms,
+            horizon=horizon,
+            self_loops=self_loops,
+            default_arms=self.default_arms,
+            default_horizon=self.default_horizon,
+        )
+        self.game = self._make_game(parts, reveal, instance_seed)
+        with_graph = check_flag("graph_in_obs", graph_in_obs) and reveal != "hidden"
+        if with_graph:
+            check_dense_size("The observation's graph", parts.n_arms, "Pass graph_in_obs=False.")
+        self.observer = self._make_observer(observation, with_graph)
+        self.observation_space = self.observer.space
+        self.action_space = gym.spaces.Discrete(parts.n_arms)
+        self.oracle_info = check_flag("oracle_info", oracle_info)
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self.episode: Episode | None = None
+        self.feedback: Feedback | None = None
+        self._unscored: list[int] = []
+        self._regret = 0.0
+
+    def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
+        return Game(parts, reveal, instance_seed)
+
+    def _make_observer(self, observation: str, with_graph: bool) -> Observer:
+        observer = OBSERVERS[check_choice("observation", observation, OBSERVERS)]
+        return observer(self.game.n_arms, self.game.horizon, with_graph)
+
+    def _refuse(self, unexpected: Mapping[str, Any]) -> None:
+        for key in unexpected:
+            classes = [cls for cls in type(self).__mro__ if issubclass(cls, FeedbackGraphEnv)]
+            known = [name for cls in classes for name in keywords(cls.__init__)[1:]]
+            raise unknown("env option", key, dict.fromkeys(known))
+
+    @property
+    def disclosed_graph(self) -> FeedbackGraph | None:
+        """The coming round's graph if informed, the last round's if uninformed, else None."""
+        if self.episode is None:
+            return self.game.graphs.constant if self.game.reveal == "informed" else None
+        return self.episode.disclosed_graph()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode: keep what was given, and redraw what is random."""
+        super().reset(seed=None if seed is None else operator.index(seed))
+        self.episode = self.game.start(self.np_random)
+        self.feedback, self._unscored, self._regret = None, [], 0.0
+        return self._observe(self.episode), {"regret": 0.0} if self.oracle_info else {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play an arm. The reward is minus its loss, and the last round terminates."""
+        episode, horizon = self.episode, self.game.horizon
+        if episode is None or episode.t == horizon:
+            state = "has not begun" if episode is None else f"ended after round {horizon}"
+            raise gym.error.ResetNeeded(f"The episode {state}; call reset() before step().")
+        arm = check_arm(action, self.game.n_arms, "The action")
+        self.feedback, loss = episode.play(arm)
+        self._unscored.append(arm)
+        over = episode.t == horizon
+        info = {}
+        if over or self.oracle_info:
+            info["regret"] = self._score(episode)
+        elif len(self._unscored) == episode.ledger.batch:
+            self._score(episode)
+        return self._observe(episode), 0.0 - loss, over, False, info
+
+    def render(self) -> Any:
+        """A strip with one cell per arm: grey if unseen, else the darker the higher the loss."""
+        if self.render_mode is None:
+            return None
+        strip = np.full((self.game.n_arms, 3), 160, np.uint8)
+        if self.feedback is not None:
+            strip[self.feedback.arms] = 255 * (1 - self.feedback.losses[:, None])
+        return np.tile(strip.repeat(16, axis=0), (16, 1, 1))
+
+    def _observe(self, episode: Episode) -> Any:
+        graph = episode.disclosed_graph() if self.observer.with_graph else None
+        return self.observer.observe(self.feedback, graph)
+
+    def _score(self, episode: Episode) -> float:
+        """The regret so far. Rounds are scored in batches, which keeps a step cheap."""
+        if self._unscored:
+            self._regret = float(episode.ledger.add(np.array(self._unscored))[-1])
+            self._unscored = []
+        return self._regret
+
+
+def check_arm(action: Any, n_arms: int, what: str) -> int:
+    """Return ``action`` as an int if it is an arm."""
+    try:
+        arm = operator.index(action)
+    except TypeError:
+        arm = -1
+    if not 0 <= arm < n_arms:
+        raise InputError(f"{what} must be an integer from 0 to {n_arms - 1}, got {action!r}.")
+    return arm

@@ -1,0 +1,88 @@
+"""Observers: they write what a learner may know into Gymnasium observations."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from fbg_gym._arrays import Arms, Ints, Losses
+from fbg_gym._jit import kernel
+from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.records import Feedback
+
+Bits = NDArray[np.int8]
+
+
+class Observer(ABC):
+    """Builds the observations of one env. Every array that it returns is new.
+
+    Args:
+        n_arms: K.
+        horizon: T.
+        with_graph: Whether observations hold the disclosed graph.
+    """
+
+    space: spaces.Space[Any]
+
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
+        self.n_arms, self.horizon, self.with_graph = n_arms, horizon, with_graph
+
+    @abstractmethod
+    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
+        """The observation after ``feedback``, or at reset if it is None."""
+
+    def flat_graph(self, graph: FeedbackGraph | None) -> Bits:
+        """The row-major adjacency array; zeros if no graph is disclosed."""
+        flat = np.zeros(self.n_arms**2, np.int8)
+        if graph is not None:
+            _write_graph(*graph._rows, flat)
+        return flat
+
+
+class RoundObserver(Observer):
+    """The last round, as a flat Dict of 1-D boxes."""
+
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
+        super().__init__(n_arms, horizon, with_graph)
+        boxes: dict[str, spaces.Space[Any]] = {
+            "losses": spaces.Box(0, 1, (n_arms,), np.float32),
+            "observed": spaces.Box(0, 1, (n_arms,), np.int8),
+            "played": spaces.Box(0, 1, (n_arms,), np.int8),
+            "progress": spaces.Box(0, 1, (1,), np.float32),
+        }
+        if with_graph:
+            boxes["graph"] = spaces.Box(0, 1, (n_arms**2,), np.int8)
+        self.space = spaces.Dict(boxes)
+
+    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> dict[str, Any]:
+        losses, progress = np.zeros(self.n_arms, np.float32), np.zeros(1, np.float32)
+        observed, played = np.zeros(self.n_arms, np.int8), np.zeros(self.n_arms, np.int8)
+        if feedback is not None:
+            _write_round(feedback.arms, feedback.losses, losses, observed)
+            played[feedback.arm] = 1
+            progress[0] = feedback.t / self.horizon
+        obs = {"losses": losses, "observed": observed, "played": played, "progress": progress}
+        if self.with_graph:
+            obs["graph"] = self.flat_graph(graph)
+        return obs
+
+
+OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver}
+"""The values of ``observation=``."""
+
+
+@kernel
+def _write_round(arms: Arms, revealed: Losses, losses: Losses, observed: Bits) -> None:
+    for j in range(len(arms)):
+        losses[arms[j]] = revealed[j]
+        observed[arms[j]] = 1
+
+
+@kernel
+def _write_graph(indptr: Ints, indices: Arms, flat: Bits) -> None:
+    n_arms = len(indptr) - 1
+    for u in range(n_arms):
+        for j in range(indptr[u], indptr[u + 1]):
+            flat[u * n_arms + indices[j]] = 1

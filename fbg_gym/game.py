@@ -1,0 +1,109 @@
+"""The rules of play, shared by the envs and the engine. They alone decide what a learner sees."""
+
+import dataclasses
+
+import numpy as np
+
+from fbg_gym._random import KEY_LIMIT
+from fbg_gym._setup import Setup
+from fbg_gym.assemble import Parts
+from fbg_gym.errors import check_choice, check_int
+from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.graphs.process import GraphStream, KernelGraphs
+from fbg_gym.limits import check_dense_size
+from fbg_gym.losses.process import LossStream
+from fbg_gym.records import REVEALS, Context, Feedback, Problem, Reveal
+
+
+class Game:
+    """A problem: it holds no state, and starts any number of episodes.
+
+    Attributes:
+        facts: All that is true of the problem. It decides who may play, and goes to no learner.
+        problem: The part of ``facts`` that a learner is told.
+    """
+
+    def __init__(self, parts: Parts, reveal: Reveal, instance_seed: int | None = None) -> None:
+        self.graphs, self.losses = parts.graphs, parts.losses
+        self.n_arms, self.horizon = parts.n_arms, parts.horizon
+        self.labels, self.notes = parts.labels, parts.notes
+        self.reveal = check_choice("reveal", reveal, REVEALS)
+        self._instance_keys = None
+        if instance_seed is not None:
+            rng = np.random.default_rng(check_int("instance_seed", instance_seed, 0))
+            self._instance_keys = _draw_keys(rng)[:2]
+        self.facts = self.problem = Problem(
+            n_arms=self.n_arms,
+            horizon=self.horizon,
+            reveal=self.reveal,
+            self_loops=self.graphs.self_loops,
+            full_information=self.graphs.full_information,
+            undirected=self.graphs.undirected,
+            fixed_graph=self.graphs.fixed,
+            independent_graphs=self.graphs.independent,
+            iid=self.losses.iid,
+            oblivious=self.losses.oblivious,
+        )
+        if self.reveal == "hidden":  # Self-loops are the one public promise about hidden graphs.
+            self.problem = dataclasses.replace(
+                self.facts,
+                self_loops=self.facts.self_loops or None,
+                full_information=None,
+                undirected=None,
+                fixed_graph=None,
+            )
+
+    def start(self, rng: np.random.Generator) -> "Episode":
+        """Start the episode that the next draws of ``rng`` decide."""
+        keys = _draw_keys(rng)
+        loss_instance, graph_instance = self._instance_keys or keys[:2]
+        losses = self.losses.start(Setup(self.n_arms, self.horizon, loss_instance, keys[2]))
+        setup = Setup(self.n_arms, self.horizon, graph_instance, keys[3])
+        graphs = self.graphs.start(setup, losses)
+        if self.reveal != "hidden" and isinstance(graphs, KernelGraphs):
+            fix = "Use reveal='hidden', or a graph that is not drawn each round."
+            check_dense_size("Disclosing a new graph each round", self.n_arms, fix)
+        return Episode(self, graphs, losses)
+
+    def run(self, seed: int) -> "Episode":
+        """The episode that ``env.reset(seed=seed)`` starts."""
+        return self.start(np.random.default_rng(seed))
+
+
+class Episode:
+    """One play of a game, round by round.
+
+    Attributes:
+        t: The number of rounds played.
+        ledger: Scores the arms played. Whoever drives the episode adds them, in order.
+    """
+
+    def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
+        self.game, self.graphs, self.losses = game, graphs, losses
+        self.ledger = losses.ledger()
+        self.t = 0
+
+    def context(self) -> Context:
+        """What the learner knows before the coming round."""
+        informed = self.game.reveal == "informed"
+        return Context(self.t + 1, self.graphs.graph(self.t + 1) if informed else None)
+
+    def play(self, arm: int) -> tuple[Feedback, float]:
+        """Play a valid arm. Returns the learner's feedback and, not for the learner, its loss."""
+        t = self.t + 1
+        graph = None if self.game.reveal == "hidden" else self.graphs.graph(t)
+        arms = self.graphs.reveals(t, arm)
+        loss, losses = self.losses.play(t, arm, arms)
+        self.t = t
+        return Feedback(t, arm, arms, losses, graph), loss
+
+    def disclosed_graph(self) -> FeedbackGraph | None:
+        """The coming round's graph if informed, the last round's if uninformed, else None."""
+        t = {"informed": self.t + 1, "uninformed": self.t, "hidden": 0}[self.game.reveal]
+        return self.graphs.graph(t) if 1 <= t <= self.game.horizon else None
+
+
+def _draw_keys(rng: np.random.Generator) -> list[int]:
+    """The keys of the loss instance, the graph instance, the loss noise and the graph noise."""
+    keys: list[int] = rng.integers(KEY_LIMIT, size=4).tolist()
+    return keys

@@ -1,0 +1,97 @@
+"""Everything that stands for a graph, turned into a FeedbackGraph."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from fbg_gym._strings import Parsed, call, parse_name_or_path
+from fbg_gym.errors import InputError, check_choice, check_int
+from fbg_gym.graphs import families, random
+from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
+from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.limits import check_graph_size
+
+DEFAULT_ARMS = 10
+GRAPH_FAMILIES: dict[str, Callable[..., FeedbackGraph | GraphProcess]] = {
+    "bandit": families.bandit,
+    "complete": families.complete,
+    "star": families.star,
+    "cliques": families.cliques,
+    "cycle": families.cycle,
+    "grid": families.grid,
+    "total-order": families.total_order,
+    "revealing-action": families.revealing_action,
+    "loopless-clique": families.loopless_clique,
+    "erdos-renyi": random.erdos_renyi,
+    "barabasi-albert": random.barabasi_albert,
+    "random-cliques": random.random_cliques,
+    "random-star": random.random_star,
+    **families.NETWORKS,
+}
+
+
+def as_graph(graph: Any, self_loops: SelfLoops = "add") -> FeedbackGraph:
+    """Convert a networkx graph, an adjacency array, a path or a string such as ``"star:20"``.
+
+    A ``FeedbackGraph`` is returned as it is, and a named family brings its own self-loops.
+    """
+    converted = as_graph_or_process(graph, self_loops)
+    if isinstance(converted, GraphProcess):
+        if converted.constant is not None:
+            return converted.constant
+        raise InputError(
+            f"One graph is needed here, but {graph!r} changes between rounds or episodes. "
+            "Fix it with a seed where the family takes one, as in 'erdos-renyi:50,p=0.1,seed=0'."
+        )
+    return converted
+
+
+def as_graph_or_process(
+    graph: Any, self_loops: SelfLoops = "add", n_arms: int | None = None
+) -> FeedbackGraph | GraphProcess:
+    """As :func:`as_graph`, but a random family stays random. ``n_arms`` sizes a bare name."""
+    check_choice("self_loops", self_loops, SELF_LOOPS)
+    if isinstance(graph, FeedbackGraph | GraphProcess):
+        return graph
+    if isinstance(graph, str):
+        parsed, is_path = parse_name_or_path("graph", graph, GRAPH_FAMILIES)
+        if is_path:
+            return _read(parsed.name, {"self_loops": self_loops, **parsed.options})
+        return _from_family(parsed, n_arms or DEFAULT_ARMS)
+    if isinstance(graph, os.PathLike):
+        return _read(graph, {"self_loops": self_loops})
+    if hasattr(graph, "is_directed"):
+        return FeedbackGraph.from_networkx(graph, self_loops=self_loops)
+    if hasattr(graph, "iloc"):
+        return _from_frame(graph, self_loops)
+    if hasattr(graph, "shape") or isinstance(graph, list | tuple):
+        return FeedbackGraph(graph, self_loops=self_loops)
+    raise InputError(
+        f"A graph cannot be {graph!r}. Give a string such as 'star:20', a path, a networkx "
+        "graph, an adjacency array or a FeedbackGraph."
+    )
+
+
+def _from_family(parsed: Parsed, n_arms: int) -> FeedbackGraph | GraphProcess:
+    name, values, options = parsed
+    if name in families.NETWORKS:
+        if values:
+            raise InputError(f"The network {name!r} has a size of its own; drop {values[0]!r}.")
+        return call(GRAPH_FAMILIES[name], name, [], options)
+    size = check_int(f"The number of arms after '{name}:'", values[0]) if values else n_arms
+    check_graph_size(f"The graph '{name}:{size}'", size)
+    return call(GRAPH_FAMILIES[name], name, [size, *values[1:]], options)
+
+
+def _from_frame(frame: Any, self_loops: SelfLoops) -> FeedbackGraph:
+    """An adjacency DataFrame, whose rows may be named in another order than its columns."""
+    columns = list(frame.columns)
+    if set(frame.index) == set(columns):
+        frame = frame.loc[columns]
+    return FeedbackGraph(frame.to_numpy(), labels=columns, self_loops=self_loops)
+
+
+def _read(path: Any, options: dict[str, Any]) -> FeedbackGraph:
+    from fbg_gym.graphs.readers import read_graph
+
+    return call(read_graph, "a graph file", [path], options)

@@ -1,0 +1,133 @@
+"""A graph process describes a problem's graphs; a graph stream is one episode of it."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from fbg_gym._arrays import Arms, Floats, Ints
+from fbg_gym._jit import kernel
+from fbg_gym._setup import Setup
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.losses.process import LossStream
+
+EdgeKernel = Callable[[Floats, int, int, int, int], bool]
+"""``edge(params, key, t, u, v)``, compiled and pure. ``params`` is a 2-D float64 array."""
+RowFiller = Callable[[Floats, int, int, int, int, Arms], int]
+
+
+class GraphStream(ABC):
+    """The graphs of one episode. Rounds are asked for in order."""
+
+    @abstractmethod
+    def graph(self, t: int) -> FeedbackGraph:
+        """The whole graph of round t."""
+
+    def reveals(self, t: int, arm: int) -> Arms:
+        """The arms that ``arm`` reveals in round t, as a new array."""
+        indptr, indices = self.graph(t)._rows
+        return indices[indptr[arm] : indptr[arm + 1]].copy()
+
+
+class GraphProcess(ABC):
+    """The base of all graph processes. It holds no state: ``start`` gives each episode's.
+
+    Its attributes are true of every graph that it can give, or None where that is unknown.
+    """
+
+    n_arms: int | None = None
+    horizon: int | None = None
+    labels: Sequence[Hashable] | None = None
+    notes: tuple[str, ...] = ()
+    self_loops: bool | None = None
+    full_information: bool | None = None
+    undirected: bool | None = None
+    fixed: bool | None = False
+    """The graph stays the same throughout an episode."""
+    independent: bool = True
+    """The graphs do not depend on the losses."""
+    constant: FeedbackGraph | None = None
+    """The graph, if every round of every episode has the same one."""
+    loopless_arm: int | None = None
+    """An arm that can lack its self-loop, for messages."""
+
+    @abstractmethod
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
+        """Draw an instance and return its graphs."""
+
+
+class StoredGraphs(GraphStream):
+    """Graphs held in memory and played in a cycle; a fixed graph is a cycle of one.
+
+    ``rows`` stacks them for the engine: row ``c * K + u`` is arm u of the c-th graph.
+    """
+
+    def __init__(self, graphs: Sequence[FeedbackGraph]) -> None:
+        self.graphs = tuple(graphs)
+        self.rows = self.graphs[0]._rows
+        if len(self.graphs) > 1:
+            degrees = np.concatenate([[0], *(np.diff(g._rows.indptr) for g in self.graphs)])
+            indices = np.concatenate([g._rows.indices for g in self.graphs])
+            self.rows = Rows(np.cumsum(degrees), indices)
+
+    def graph(self, t: int) -> FeedbackGraph:
+        return self.graphs[(t - 1) % len(self.graphs)]
+
+
+class KernelGraphs(GraphStream):
+    """Graphs whose edges a compiled function gives, so that a round can build just one row."""
+
+    def __init__(
+        self, edge: EdgeKernel, params: Floats, key: int, n_arms: int, directed: bool = True
+    ) -> None:
+        self.edge = edge
+        self.params = np.ascontiguousarray(np.atleast_2d(params), np.float64)
+        self.key = key
+        self.n_arms = n_arms
+        self._directed = directed
+        self._last: tuple[int, FeedbackGraph] | None = None
+
+    def reveals(self, t: int, arm: int) -> Arms:
+        arms = np.empty(self.n_arms, np.int32)
+        return arms[: row_filler(self.edge)(self.params, self.key, t, arm, self.n_arms, arms)]
+
+    def graph(self, t: int) -> FeedbackGraph:
+        if self._last is None or self._last[0] != t:
+            indptr = np.empty(self.n_arms + 1, np.int64)
+            indices = np.empty(self.n_arms**2, np.int32)
+            count = _graph_filler(self.edge)(self.params, self.key, t, indptr, indices)
+            rows = Rows(indptr, indices[:count].copy())
+            self._last = t, FeedbackGraph._from_rows(rows, self._directed)
+        return self._last[1]
+
+
+@functools.cache
+def row_filler(edge: EdgeKernel) -> RowFiller:
+    """The compiled loop that writes the arms that u reveals, and returns their number."""
+
+    @kernel
+    def fill_row(params: Floats, key: int, t: int, u: int, n_arms: int, out: Arms) -> int:
+        count = 0
+        for v in range(n_arms):
+            out[count] = v
+            count += edge(params, key, t, u, v)
+        return count
+
+    return fill_row
+
+
+@functools.cache
+def _graph_filler(edge: EdgeKernel) -> Callable[[Floats, int, int, Ints, Arms], int]:
+    fill_row = row_filler(edge)
+
+    @kernel
+    def fill_graph(params: Floats, key: int, t: int, indptr: Ints, indices: Arms) -> int:
+        n_arms, count = len(indptr) - 1, 0
+        for u in range(n_arms):
+            indptr[u] = count
+            count += fill_row(params, key, t, u, n_arms, indices[count:])
+        indptr[n_arms] = count
+        return count
+
+    return fill_graph

@@ -1,0 +1,124 @@
+"""Losses from the user's own Python function."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbg_gym._arrays import Arms, Floats, Ints, Losses
+from fbg_gym._callables import check_arguments
+from fbg_gym._setup import Setup
+from fbg_gym.errors import InputError, check_int
+from fbg_gym.losses.checks import unit_array
+from fbg_gym.losses.process import LossProcess, LossStream
+from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
+
+
+class Oblivious(LossProcess):
+    """An adversary that does not see the learner's actions.
+
+    Args:
+        function: ``function(t, rng)`` returns the K losses of round t = 1, 2, ... It is called
+            once a round, in order. Draw from ``rng`` alone, and runs are reproducible. Each
+            episode gets a fresh copy, so a callable object may keep state.
+        n_arms: K, unless the graph or the env gives it.
+        means: The mean losses, if the rounds are i.i.d. Regret is then by these, not in hindsight.
+
+    Example:
+        >>> alternating = Oblivious(lambda t, rng: [t % 2, 1 - t % 2], n_arms=2)
+    """
+
+    def __init__(
+        self,
+        function: Callable[[int, np.random.Generator], ArrayLike],
+        *,
+        n_arms: int | None = None,
+        means: ArrayLike | None = None,
+    ) -> None:
+        fix = " To see the learner's actions, wrap it in fbg_gym.losses.Adaptive."
+        check_arguments("The loss function", function, ("t", "rng"), fix)
+        self._function = copy.deepcopy(function)
+        self._means = None if means is None else unit_array("The means", means, ("arm",))
+        self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
+        if self._means is not None:
+            if self.n_arms not in (None, len(self._means)):
+                raise InputError(f"n_arms={n_arms} disagrees with the {len(self._means)} means.")
+            self.n_arms, self.iid = len(self._means), True
+
+    def start(self, setup: Setup) -> LossStream:
+        return _CalledLosses(self._function, setup, adaptive=False, means=self._means)
+
+
+class Adaptive(LossProcess):
+    """An adversary that sees the arms played in earlier rounds, but not the current one.
+
+    Regret is in hindsight, on the losses as they came: it does not ask what the adversary would
+    have done against a fixed arm.
+
+    Args:
+        function: ``function(t, actions, rng)`` returns the K losses of round t = 1, 2, ...
+            ``actions`` is a read-only array of the t - 1 earlier arms. Otherwise as for
+            :class:`Oblivious`.
+        n_arms: K, unless the graph or the env gives it.
+    """
+
+    iid = False
+    oblivious = False
+
+    def __init__(
+        self,
+        function: Callable[[int, Ints, np.random.Generator], ArrayLike],
+        *,
+        n_arms: int | None = None,
+    ) -> None:
+        check_arguments("The adaptive adversary", function, ("t", "actions", "rng"))
+        self._function = copy.deepcopy(function)
+        self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
+
+    def start(self, setup: Setup) -> LossStream:
+        return _CalledLosses(self._function, setup, adaptive=True)
+
+
+class _CalledLosses(LossStream):
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        setup: Setup,
+        adaptive: bool,
+        means: Floats | None = None,
+    ) -> None:
+        self.means = means
+        self._function = copy.deepcopy(function)
+        self._n_arms = setup.n_arms
+        self._rng = setup.noise_rng()
+        self._actions = np.zeros(setup.horizon, np.int64) if adaptive else None
+        self._unscored: list[Losses] = []
+
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+        if self._actions is None:
+            values = self._function(t, self._rng)
+        else:
+            earlier = self._actions[: t - 1]
+            earlier.flags.writeable = False
+            values = self._function(t, earlier, self._rng)
+            self._actions[t - 1] = arm
+        losses = unit_array(f"The losses of round {t}", values, ("arm",)).astype(np.float32)
+        if len(losses) != self._n_arms:
+            raise InputError(
+                f"The loss function gave {len(losses)} losses in round {t}, but the problem has "
+                f"{self._n_arms} arms. Return one loss per arm, or set n_arms={len(losses)}."
+            )
+        if self.means is None:
+            self._unscored.append(losses)
+        return float(losses[arm]), losses[arms]
+
+    def ledger(self) -> Ledger:
+        if self.means is not None:
+            return GapLedger(self.means)
+        return RowLedger(HINDSIGHT_REGRET, self._n_arms, self._take_rows)
+
+    def _take_rows(self, first: int, count: int) -> Losses:
+        rows, self._unscored = self._unscored[:count], self._unscored[count:]
+        return np.stack(rows)

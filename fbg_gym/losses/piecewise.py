@@ -1,0 +1,85 @@
+"""Bernoulli losses whose means jump now and then."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym._random import fold, unit
+from fbg_gym._setup import Setup
+from fbg_gym.errors import InputError, check_int
+from fbg_gym.limits import check_table_size
+from fbg_gym.losses.checks import unit_array
+from fbg_gym.losses.process import KernelLosses, LossProcess
+from fbg_gym.regret import PSEUDO_REGRET, Ledger, RowLedger
+
+
+class Piecewise(LossProcess):
+    """Piecewise-stationary Bernoulli losses.
+
+    Regret is against the best *fixed* arm by means, so a learner that follows the changes can
+    have negative regret. String form: ``"piecewise:segments=4"``.
+
+    Args:
+        means: A segments x arms array. By default each episode draws it uniformly from [0, 1].
+        segments: The number of segments, where nothing else gives it; 2 by default.
+        changes: The last round of each segment but the final one. By default the segments are
+            equally long.
+    """
+
+    iid = False
+
+    def __init__(
+        self,
+        means: ArrayLike | None = None,
+        *,
+        segments: int | None = None,
+        changes: Sequence[int] | None = None,
+    ) -> None:
+        self._means = None if means is None else unit_array("The means", means, ("segment", "arm"))
+        self._changes = None
+        counts = {} if segments is None else {"segments": check_int("segments", segments)}
+        if self._means is not None:
+            counts["means"], self.n_arms = self._means.shape
+        if changes is not None:
+            self._changes = [check_int("A change", t) for t in np.ravel(changes).tolist()]
+            counts["changes"] = len(self._changes) + 1
+            if np.any(np.diff(self._changes) <= 0):
+                raise InputError(f"changes must increase, got {self._changes}.")
+        if len(set(counts.values())) > 1:
+            found = " but ".join(f"{name} gives {count}" for name, count in counts.items())
+            raise InputError(f"The number of segments disagrees: {found}.")
+        self._segments = next(iter(counts.values()), 2)
+
+    def start(self, setup: Setup) -> KernelLosses:
+        count, horizon = self._segments, setup.horizon
+        check_table_size("The table of means", count * setup.n_arms)
+        changes = self._changes or [horizon * s // count for s in range(1, count)]
+        if changes and changes[-1] >= horizon:
+            raise InputError(f"The change at round {changes[-1]} is not before horizon={horizon}.")
+        means = self._means
+        if means is None:
+            means = setup.instance_rng().random((count, setup.n_arms))
+        return _Segments(_piecewise_loss, np.column_stack([means, [*changes, horizon]]), setup)
+
+
+class _Segments(KernelLosses):
+    """Each row of ``params`` holds a segment's means and then its last round."""
+
+    def ledger(self) -> Ledger:
+        return RowLedger(PSEUDO_REGRET, self.n_arms, self._mean_rows)
+
+    def _mean_rows(self, first: int, count: int) -> Floats:
+        segments = np.searchsorted(self.params[:, -1], np.arange(first, first + count))
+        return self.params[segments, :-1]
+
+
+@kernel
+def _piecewise_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
+    low, high = 0, len(params) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if params[middle, -1] < t else (low, middle)
+    return np.float32(unit(fold(fold(key, t), arm)) < params[low, arm])

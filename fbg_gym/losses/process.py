@@ -1,0 +1,98 @@
+"""A loss process describes a problem's losses; a loss stream is one episode of it."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from fbg_gym._arrays import Arms, Floats, Losses
+from fbg_gym._jit import kernel
+from fbg_gym._setup import Setup
+from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
+
+LossKernel = Callable[[Floats, int, int, int], np.float32]
+"""``loss(params, key, t, arm)``, compiled and pure. ``params`` is a 2-D float64 array."""
+Filler = Callable[[Floats, int, int, Arms, Losses], None]
+
+
+class LossStream(ABC):
+    """The losses of one episode."""
+
+    means: Floats | None = None
+    """Each arm's mean loss, where it is known and constant."""
+
+    @abstractmethod
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+        """The loss of ``arm`` and the losses of ``arms`` in round t. Rounds come in order."""
+
+    @abstractmethod
+    def ledger(self) -> Ledger:
+        """A ledger for the regret that suits these losses."""
+
+
+class LossProcess(ABC):
+    """The base of all loss processes. It holds no state: ``start`` gives each episode's."""
+
+    n_arms: int | None = None
+    horizon: int | None = None
+    labels: Sequence[Hashable] | None = None
+    notes: tuple[str, ...] = ()
+    iid: bool | None = None
+    oblivious: bool = True
+
+    @abstractmethod
+    def start(self, setup: Setup) -> LossStream:
+        """Draw an instance and return its losses."""
+
+
+class KernelLosses(LossStream):
+    """Losses that a compiled function gives for any round and arm, so the engine can run them."""
+
+    def __init__(
+        self, loss: LossKernel, params: Floats, setup: Setup, means: Floats | None = None
+    ) -> None:
+        self.loss = loss
+        self.params = np.ascontiguousarray(np.atleast_2d(params), np.float64)
+        self.key = setup.noise_key
+        self.n_arms = setup.n_arms
+        self.means = means
+
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+        losses = np.empty(len(arms), np.float32)
+        filler(self.loss)(self.params, self.key, t, arms, losses)
+        return float(self.loss(self.params, self.key, t, arm)), losses
+
+    def rows(self, first: int, count: int) -> Losses:
+        """All losses of ``count`` rounds, from round ``first`` on."""
+        rows = np.empty((count, self.n_arms), np.float32)
+        _row_filler(self.loss)(self.params, self.key, first, rows)
+        return rows
+
+    def ledger(self) -> Ledger:
+        if self.means is not None:
+            return GapLedger(self.means)
+        return RowLedger(HINDSIGHT_REGRET, self.n_arms, self.rows)
+
+
+@functools.cache
+def filler(loss: LossKernel) -> Filler:
+    """The compiled loop that writes the losses of some arms in one round."""
+
+    @kernel
+    def fill(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
+        for j in range(len(arms)):
+            out[j] = loss(params, key, t, np.int64(arms[j]))  # type: ignore[arg-type]
+
+    return fill
+
+
+@functools.cache
+def _row_filler(loss: LossKernel) -> Callable[[Floats, int, int, Losses], None]:
+    @kernel
+    def fill_rows(params: Floats, key: int, first: int, out: Losses) -> None:
+        for row in range(out.shape[0]):
+            for arm in range(out.shape[1]):
+                out[row, arm] = loss(params, key, first + row, arm)
+
+    return fill_rows

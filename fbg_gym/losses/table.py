@@ -1,0 +1,71 @@
+"""Losses given as a table."""
+
+from collections.abc import Hashable, Iterable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbg_gym._arrays import Floats, Losses
+from fbg_gym._jit import kernel
+from fbg_gym._labels import checked_labels
+from fbg_gym._random import below, fold
+from fbg_gym._setup import Setup
+from fbg_gym.errors import check_choice
+from fbg_gym.limits import check_table_size
+from fbg_gym.losses.checks import unit_array
+from fbg_gym.losses.process import KernelLosses, LossProcess
+
+Order = Literal["replay", "iid"]
+ORDERS: tuple[Order, ...] = ("replay", "iid")
+
+
+class Table(LossProcess):
+    """Losses from a rounds x arms table.
+
+    Args:
+        losses: The table, with values in [0, 1]. They are kept to float32 precision.
+        labels: One name per arm. If the graph names its arms too, they are matched by name.
+        order: ``"replay"`` plays the rows in order, so the horizon is their number and regret is
+            in hindsight. ``"iid"`` draws a row each round, for any horizon, with pseudo-regret
+            by the column means.
+        notes: What was assumed in reading the table; results repeat it.
+    """
+
+    def __init__(
+        self,
+        losses: ArrayLike,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        order: Order = "replay",
+        notes: Iterable[str] = (),
+    ) -> None:
+        check_table_size("The loss table", getattr(losses, "size", 0))
+        self._rows = unit_array("The loss table", losses, ("round", "arm"))
+        self._rows[:] = self._rows.astype(np.float32)
+        self.order = check_choice("order", order, ORDERS)
+        self.iid = order == "iid"
+        self.n_arms = self._rows.shape[1]
+        self.horizon = None if self.iid else len(self._rows)
+        self.labels = checked_labels(labels, self._rows.shape[1])
+        self.notes = tuple(notes)
+        self._means = self._rows.mean(axis=0) if self.iid else None
+
+    @property
+    def losses(self) -> Losses:
+        """A copy of the table."""
+        return self._rows.astype(np.float32)
+
+    def start(self, setup: Setup) -> KernelLosses:
+        loss = _drawn_loss if self.iid else _replayed_loss
+        return KernelLosses(loss, self._rows, setup, self._means)
+
+
+@kernel
+def _replayed_loss(rows: Floats, key: int, t: int, arm: int) -> np.float32:
+    return np.float32(rows[t - 1, arm])
+
+
+@kernel
+def _drawn_loss(rows: Floats, key: int, t: int, arm: int) -> np.float32:
+    return np.float32(rows[below(fold(key, t), len(rows)), arm])
