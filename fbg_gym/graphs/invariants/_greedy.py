@@ -12,6 +12,8 @@ from fbg_gym._jit import kernel
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants._sparse import lengths, size
 
+TOLERANCE = 1e-3
+"""Well above the error of a sum of prices, or of a bound from HiGHS."""
 _GONE = 2**62
 _LOW_HALF = 2**32 - 1
 
@@ -42,7 +44,7 @@ def acyclic_upper_bound(out: Rows, clique: Ints) -> int:
     cycles = 0
     queue, parent, depth = np.zeros(n, np.int64), np.full(n, -1, np.int64), np.zeros(n, np.int64)
     for longest in (3, 4, 6, n):  # Short cycles first, as more of them fit.
-        work = 16 * (n + len(out.indices)) + 100_000
+        work = 4 * (n + len(out.indices)) + 100_000
         cycles += _pack_cycles(out, free, longest, work, queue, parent, depth)
     return len(members) - cycles
 
@@ -63,13 +65,13 @@ def set_cover_prices(sets: Rows, holders: Rows) -> Floats:
     starts = [np.zeros(size(holders)), even]
     for prices in starts:
         spent = np.bincount(holders.indices, prices.repeat(lengths(holders)), size(sets))
-        _raise_prices(holders, order, 1 - spent, prices)
+        _raise_prices(holders, order, np.ones(size(sets)) - spent, prices)
     return max(starts, key=np.sum)
 
 
 def round_up(bound: float) -> int:
     """The whole number that a lower bound in floating point proves, allowing for its error."""
-    return math.ceil(bound - 1e-5 - 1e-9 * abs(bound))
+    return math.ceil(bound - TOLERANCE)
 
 
 def _queue(n: int) -> Ints:

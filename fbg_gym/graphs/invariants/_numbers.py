@@ -1,6 +1,8 @@
 """The five whole-number invariants, and the record in which they come."""
 
+import math
 import reprlib
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
@@ -11,6 +13,7 @@ from fbg_gym._arrays import Flags
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.graphs.invariants import _greedy, _sparse, _targets
+from fbg_gym.graphs.invariants._exact.clock import Clock
 
 Witness = TypeVar("Witness")
 ArmSet = tuple[int, ...]
@@ -50,18 +53,16 @@ def independence_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[Ar
     Args:
         graph: A FeedbackGraph, or anything that converts to one. Self-loops are ignored.
         time_limit: Seconds to spend on closing the gap between the bounds. With 0, they come from
-            one greedy pass, which is the same on every run.
+            one greedy pass, which is the same on every run. ``math.inf`` sets no limit.
 
     Example:
         >>> import networkx as nx
         >>> independence_number(nx.star_graph(3))
         Invariant(lower=3, upper=3, exact=True, witness=(1, 2, 3))
     """
-    _start(time_limit)
-    joined = _sparse.either_way(*_directions(_sparse.coerce(graph)))
-    kept = _greedy.acyclic_set(joined, joined)
-    upper = int(_greedy.clique_partition(joined).max()) + 1
-    return Invariant(int(kept.sum()), upper, _arms(kept))
+    with _clock(time_limit) as clock:
+        joined = _sparse.either_way(*_directions(_sparse.coerce(graph)))
+        return _largest_acyclic(joined, joined, clock)
 
 
 def mas_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmSet]:
@@ -74,14 +75,8 @@ def mas_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmSet]:
         >>> mas_number([[0, 1, 0], [0, 0, 1], [1, 0, 0]]).upper  # A directed triangle.
         2
     """
-    _start(time_limit)
-    out, into = _directions(_sparse.coerce(graph))
-    kept = _greedy.acyclic_set(out, into)
-    upper = len(kept)
-    if not kept.all():
-        clique = _greedy.clique_partition(_sparse.both_ways(out, into))
-        upper = _greedy.acyclic_upper_bound(out, clique)
-    return Invariant(int(kept.sum()), upper, _arms(kept))
+    with _clock(time_limit) as clock:
+        return _largest_acyclic(*_directions(_sparse.coerce(graph)), clock)
 
 
 def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tuple[ArmSet, ...]]:
@@ -94,10 +89,16 @@ def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tu
         >>> clique_cover_number([[0, 0, 1], [1, 0, 0], [1, 0, 0]]).witness
         ((0, 2), (1,))
     """
-    _start(time_limit)
-    mutual = _sparse.both_ways(*_directions(_sparse.coerce(graph)))
-    clique = _greedy.clique_partition(mutual)
-    lower = int(_greedy.acyclic_set(mutual, mutual).sum())
+    with _clock(time_limit) as clock:
+        mutual = _sparse.both_ways(*_directions(_sparse.coerce(graph)))
+        clique = _greedy.clique_partition(mutual)
+        lower = int(_greedy.acyclic_set(mutual, mutual).sum())
+        if clock and lower <= clique.max() and clock.has_time_to_repeat():
+            from fbg_gym.graphs.invariants._exact import clique_cover
+
+            better, bound = clique_cover.solve(mutual, clock)
+            clique = min(clique, better, key=lambda each: np.count_nonzero(np.bincount(each)))
+            lower = max(lower, bound)
     arms = clique.argsort(kind="stable").tolist()
     ends = [0, *np.bincount(clique).cumsum().tolist()]
     cliques = sorted(tuple(arms[start:end]) for start, end in pairwise(ends) if start < end)
@@ -115,8 +116,8 @@ def domination_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmS
         >>> domination_number(nx.star_graph(3))
         Invariant(lower=1, upper=1, exact=True, witness=(0,))
     """
-    _start(time_limit)
-    return _smallest_cover(*_targets.every_arm(_sparse.coerce(graph)))
+    with _clock(time_limit) as clock:
+        return _smallest_cover(*_targets.every_arm(_sparse.coerce(graph)), clock)
 
 
 def weak_domination_number(
@@ -136,8 +137,8 @@ def weak_domination_number(
         >>> weak_domination_number([[1, 1, 1], [0, 0, 0], [0, 0, 0]], self_loops="as-given").witness
         (0,)
     """
-    _start(time_limit)
-    return _smallest_cover(*_targets.weak_arms(_sparse.coerce(graph, self_loops)))
+    with _clock(time_limit) as clock:
+        return _smallest_cover(*_targets.weak_arms(_sparse.coerce(graph, self_loops)), clock)
 
 
 def greedy_dominating_set(
@@ -165,14 +166,36 @@ def greedy_dominating_set(
     return _arms(_greedy.set_cover(sets, holders))
 
 
-def _smallest_cover(sets: Rows, holders: Rows) -> Invariant[ArmSet]:
+def _largest_acyclic(out: Rows, into: Rows, clock: Clock | None) -> Invariant[ArmSet]:
+    kept = _greedy.acyclic_set(out, into)
+    upper = len(kept)
+    if not kept.all():
+        mutual = _sparse.both_ways(out, into)
+        clique = _greedy.clique_partition(mutual)
+        undirected = mutual is out
+        upper = int(clique.max()) + 1 if undirected else _greedy.acyclic_upper_bound(out, clique)
+    if clock and kept.sum() < upper and clock.has_time_to_repeat():
+        from fbg_gym.graphs.invariants._exact import acyclic
+
+        better, bound = acyclic.solve(out, into, clock)
+        kept, upper = max(kept, better, key=np.sum), min(upper, bound)
+    return Invariant(int(kept.sum()), upper, _arms(kept))
+
+
+def _smallest_cover(sets: Rows, holders: Rows, clock: Clock | None) -> Invariant[ArmSet]:
     taken = _greedy.set_cover(sets, holders)
     lower = _greedy.round_up(_greedy.set_cover_prices(sets, holders).sum())
+    if clock and lower < taken.sum() and clock.has_time_to_repeat():
+        from fbg_gym.graphs.invariants._exact import set_cover
+
+        better, bound = set_cover.solve(sets, holders, clock)
+        taken, lower = min(taken, better, key=np.sum), max(lower, bound)
     return Invariant(lower, int(taken.sum()), _arms(taken))
 
 
-def _start(time_limit: float) -> float:
-    return check_real("time_limit", time_limit, 0)
+def _clock(time_limit: float) -> AbstractContextManager[Clock | None]:
+    seconds = math.inf if time_limit == math.inf else check_real("time_limit", time_limit, 0)
+    return Clock.start(seconds) if seconds else nullcontext()
 
 
 def _directions(graph: FeedbackGraph) -> tuple[Rows, Rows]:

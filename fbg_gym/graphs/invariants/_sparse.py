@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,6 +70,24 @@ def without_loops(graph: FeedbackGraph) -> Rows:
     return select(graph._rows, graph._rows.indices != owners(graph._rows))
 
 
+def with_loops(rows: Rows) -> Rows:
+    """The same graph with every self-loop."""
+    every = np.arange(size(rows))
+    return from_pairs(size(rows), np.append(owners(rows), every), np.append(rows.indices, every))
+
+
+def from_lists(lists: Collection[Collection[int]]) -> Rows:
+    """The rows that hold these lists."""
+    tails = np.arange(len(lists)).repeat(np.fromiter(map(len, lists), np.int64))
+    return from_pairs(len(lists), tails, np.fromiter(chain.from_iterable(lists), np.int64))
+
+
+def stack(first: Rows, second: Rows) -> Rows:
+    """The rows of ``first``, then those of ``second``."""
+    indptr = np.append(first.indptr, second.indptr[1:] + first.indptr[-1])
+    return Rows(indptr, np.append(first.indices, second.indices))
+
+
 def either_way(out: Rows, into: Rows) -> Rows:
     """The undirected graph that joins u and v if u -> v or v -> u; ``into`` is the transpose."""
     if same(out, into):
@@ -90,7 +110,10 @@ def reciprocated(out: Rows, into: Rows) -> Flags:
 
 def same(first: Rows, second: Rows) -> bool:
     """Whether two graphs have the same edges."""
-    return first is second or all(map(np.array_equal, first, second))
+    return first is second or (
+        np.array_equal(first.indptr, second.indptr)
+        and np.array_equal(first.indices, second.indices)
+    )
 
 
 def restrict(rows: Rows, kept_rows: Flags, kept_columns: Flags) -> Rows:

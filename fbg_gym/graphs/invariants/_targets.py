@@ -11,11 +11,7 @@ from fbg_gym.graphs.invariants._observability import classify
 
 def every_arm(graph: FeedbackGraph) -> tuple[Rows, Rows]:
     """The sets and their transpose, when all arms need covering and each covers itself."""
-    sets = graph._rows
-    if not graph.has_self_loop.all():
-        arms = np.arange(graph.n_arms)
-        tails, heads = np.append(_sparse.owners(sets), arms), np.append(sets.indices, arms)
-        sets = _sparse.from_pairs(graph.n_arms, tails, heads)
+    sets = graph._rows if graph.has_self_loop.all() else _sparse.with_loops(graph._rows)
     return sets, _sparse.transpose(sets, graph.n_arms) if graph.directed else sets
 
 
