@@ -50,7 +50,8 @@ def read_adjacency(text: Delimited) -> Listing:
     not_square = (
         "An adjacency matrix must be square; an edge list needs a header such as 'Source,Target'."
     )
-    names, targets, weighted, blanks = [], [], False, False
+    names: list[str] = []
+    targets, weighted, blanks = [], False, False
     for row in text.rows(top.number - (not has_header)):
         if len(row.cells) < width or filled_width(row.cells) > width:
             found = f"expected {width} cells, got {len(row.cells)}."

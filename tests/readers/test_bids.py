@@ -1,0 +1,75 @@
+"""Valuations and bids."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fbg_gym.errors import InputError
+from fbg_gym.losses.readers import read_bids, read_valuations
+
+LOG = """auctionid,bid,bidder,item
+9,10,ann,lamp
+9,30,bo,lamp
+4,100,ann,desk
+9,40,bo,lamp
+7,20,cy,lamp
+9,20,cy,lamp
+"""
+
+
+def test_valuations_are_each_bidders_highest_bid(write):
+    assert read_valuations(write(LOG), rescale=True).tolist() == [0.1, 0.4, 1, 0.2, 0.2]
+    every_bid = read_valuations(write(LOG), bidder=False, high=100)
+    assert every_bid.tolist() == [0.1, 0.3, 1, 0.4, 0.2, 0.2]
+
+
+def test_the_second_bid_is_another_bidders(write):
+    assert read_bids(write(LOG), high=100).tolist() == [[0.4, 0.2], [1, 0], [0.2, 0]]
+    assert read_bids(write(LOG), high=100, bidder=False)[0].tolist() == [0.4, 0.3]
+
+
+def test_the_scale_is_that_of_the_chosen_rows(write):
+    bids = read_bids(write(LOG), where="item", equals="Lamp", rescale=True)
+    assert bids.tolist() == [[1, 0.5], [0.5, 0]]
+
+
+def test_one_column_per_bidder(write):
+    bids = read_bids(write("auction,a,b,c\n17,0.25,,0.5\n12,,0.75,\n"))
+    assert bids.tolist() == [[0.5, 0.25], [0.75, 0]]
+
+
+def test_a_single_column(write):
+    for source in (write("0.5\n0.25\n"), pd.Series([0.5, 0.25]), np.array([0.5, 0.25])):
+        assert read_valuations(source).tolist() == [0.5, 0.25]
+
+
+def test_gaps_are_dropped_only_on_request(write):
+    path = write(LOG + "7,90,NA,lamp\n")
+    with pytest.raises(InputError, match=r"row 8, column 'bidder'.*missing=drop"):
+        read_bids(path, high=100)
+    assert read_bids(path, high=100, missing="drop")[2].tolist() == [0.2, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "row 2, column 'bid' holds 10.*rescale=true"),
+        ({"high": 50}, "row 4, column 'bid' holds 100"),
+        ({"where": "item", "equals": "lmap"}, "Did you mean 'lamp'"),
+        ({"where": "item"}, "give both"),
+    ],
+)
+def test_refusals(write, options, message):
+    for read in (read_bids, read_valuations):
+        with pytest.raises(InputError, match=message):
+            read(write(LOG), **options)
+
+
+def test_public_bids_agree_with_pandas(data):
+    path = data / "auction.csv"
+    highest = pd.read_csv(path).groupby(["auctionid", "bidder"], sort=False).bid.max() / 5400
+    assert len(highest) == 5173
+    assert np.allclose(read_valuations(path, missing="drop", rescale=True), highest)
+    auctions = highest.groupby("auctionid", sort=False)
+    top_two = [[*sorted(bids, reverse=True), 0][:2] for _, bids in auctions]
+    assert np.allclose(read_bids(path, missing="drop", rescale=True), top_two)

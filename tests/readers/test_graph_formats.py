@@ -1,0 +1,263 @@
+"""Each graph format, in the dialects that collections and tools write."""
+
+import bz2
+import gzip
+import lzma
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fbg_gym.errors import InputError
+from fbg_gym.graphs.readers import read_graph
+
+
+def describe(graph):
+    """The labels, then the edges, as in ``a b c | a>b b>c``."""
+    names, link = graph.labels, ">" if graph.directed else "-"
+    pairs = zip(*graph.edges(), strict=True)
+    edges = [f"{names[u]}{link}{names[v]}" for u, v in pairs if graph.directed or u <= v]
+    return " ".join([*map(str, names), "|", *edges])
+
+
+PATH = "1 2 3 | 1-2 2-3"
+NAMED = "a b c | a-b b-c"
+FORK = "a b c | a>b a>c"
+GRAPHML = '<graphml><graph edgedefault="{}"><node id="a"/><node id="b"/><node id="c"/>{}</graph></graphml>'
+
+READ = {
+    "plain": ("1 2\n2 3\n", PATH),
+    "one edge": ("1 2", "1 2 | 1-2"),
+    "ids sort as numbers": ("10 9\n9 -2\n", "-2 9 10 | -2-9 9-10"),
+    "sparse ids": ("900000000000 5\n", "5 900000000000 | 5-900000000000"),
+    "ids past 64 bits": (f"{10**21} 5\n", f"{10**21} 5 | {10**21}-5"),
+    "leading zeros are names": ("007 7\n7 8\n", "007 7 8 | 007-7 7-8"),
+    "names by appearance": ("z b\nb a\n", "z b a | z-b b-a"),
+    "NA is a name": ("NA,null\nnull,nan\n", "NA null nan | NA-null null-nan"),
+    "both ways": ("1 2\n2 1\n2 3\n3 2\n", PATH),
+    "some both ways": ("1 2\n2 1\n2 3\n", "1 2 3 | 1>2 2>1 2>3"),
+    "repeats and a loop": ("1 2\n1 2\n2 3\n3 3\n", PATH + " 3-3"),
+    "three weighted edges": ("1 2 0.5\n2 3 2\n3 1 1\n", "1 2 3 | 1-2 1-3 2-3"),
+    "two weighted edges": ("1 2 1\n2 3 1\n", PATH),
+    "savetxt floats": ("1.000e+00 2.000e+00\n2.000e+00 3.000e+00\n", PATH),
+    "comments anywhere": ("# x\n1 2 # y\n% z\n\n2\t3\n", PATH),
+    "networkx attributes": ("a b {'w': 1, 'x': 2}\nb c {}\n", NAMED),
+    "snap": ("# Directed graph\n# Nodes: 4 Edges: 2\n0\t1\n1\t2\n", "0 1 2 3 | 0>1 1>2"),
+    "snap undirected": ("# Undirected graph\n1 2\n2 1\n2 3\n", PATH),
+    "konect": ("% asym positive\n% 2 3 3\n1\t2 1\n2\t3 1\t999\n", "1 2 3 | 1>2 2>3"),
+    "konect bipartite": ("% bip unweighted\n1 1\n2 1\n", "1 2 3 | 1-3 2-3"),
+    "counts above weights": ("4 2\n1 2 1\n2 3 -1\n", "1 2 3 4 | 1-2 2-3"),
+    "counts without a banner": ("3 3 2\n1 2\n2 3\n", PATH),
+    "unknown header, numbers": ("numeric_id_1,numeric_id_2\n1,2\n2,3\n", PATH),
+    "unknown header, weights": ("hero,foe,fights\na,b,3\nb,c,1\n", NAMED),
+    "numbered header": ("protein1 protein2\na b\nb c\n", NAMED),
+    "numbered names": ("n1,n2\nn3,n4\n", "n1 n2 n3 n4 | n1-n2 n3-n4"),
+    "columns by name": ("weight;TARGET;Source\n1,5;b;a\n2;c;b\n", NAMED),
+    "r row names": ('"","V1","V2"\n"1","a","b"\n"2","b","c"\n', NAMED),
+    "excel": ("\ufeffsep=;\r\nFriends;;\r\n;;\r\nfrom;to;\r\na;b;\r\n;;\r\nb;c;\r\n", NAMED),
+    "bare CR": ("Source,Target\ra,b\rb,c", NAMED),
+    "quoted commas": ('Source,Target\n"Lee, A", "O""B"\n', 'Lee, A O"B | Lee, A-O"B'),
+    "two spellings of an accent": ("from,to\nZoe\u0308,b\nZo\xeb ,c\n", "Zoë b c | Zoë-b Zoë-c"),
+    "hashtags": ("Source,Target\n#a,#b\n", "#a #b | #a-#b"),
+    "gephi mixed": (
+        "Source,Target,Type\na,b,Directed\nb,c,Undirected\n",
+        "a b c | a>b b>c c>b",
+    ),
+    "matrix": ("0 1 1\n0 0 0\n0 0 0\n", "0 1 2 | 0>1 0>2"),
+    "matrix of two": ("0,1\n0,0\n", "0 1 | 0>1"),
+    "matrix, header": ("a,b,c\n0,1,1\n0,0,0\n0,0,0\n", FORK),
+    "matrix, row names": ("a,0,1,1\nb,0,0,0\nc,0,0,0\n", FORK),
+    "matrix, corner": ("name,a,b,c\na,0,1,1\nb,0,0,0\nc,0,0,0\n", FORK),
+    "matrix, no corner": ('"a" "b" "c"\n"a" 0 1 1\n"b" 0 0 0\n"c" 0 0 0\n', FORK),
+    "matrix, columns shuffled": (",c,a,b\na,1,0,1\nb,0,0,0\nc,0,0,0\n", FORK),
+    "matrix, r names": ('"","a","b","c"\n"1",0,1,1\n"2",0,0,0\n"3",0,0,0\n', FORK),
+    "matrix, blanks": (";a;b;c\na;;0,5;2\nb;;;\nc;;;\n", FORK),
+    "matrix, booleans": (",a,b\na,False,True\nb,True,False\n", "a b | a-b"),
+    "matrix, weights": ("0 2.5 0\n2.5 0 7\n0 7 0\n", "0 1 2 | 0-1 1-2"),
+    "mtx": ("%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n", PATH),
+    "mtx, stored zero": (
+        "%%MatrixMarket matrix coordinate real general\n%\n3 3 2\n1 2 -.5\n2 3 0\n",
+        "1 2 3 | 1>2",
+    ),
+    "dimacs": ("c hello\nc\np edge 3 2\nn 1 7\ne 1 2\nc mid\ne 2 3 5\n", PATH),
+    "dimacs, doubled count": ("p col 3 4\ne 1 2\ne 2 3\n", PATH),
+    "dimacs arcs": ("p sp 3 1\na 1 2 9\n", "1 2 3 | 1>2"),
+    "dimacs, no edges": ("p edge 2 0\n", "1 2 |"),
+    "pace": ("c x\np tw 3 2\n1 2\n2 3\n", PATH),
+    "pace, two sides": ("p ocr 2 1 2\n1 3\n2 3\n", "1 2 3 | 1-3 2-3"),
+    "pace 2022": ("% x\n4 3 0\n\n1 3\n2\n\n", "1 2 3 4 | 2>1 2>3 3>2"),
+    "pace 2022, end trimmed": ("4 1 0\n\n1\n", "1 2 3 4 | 2>1"),
+    "pace 2022, cycle": ("3 3 0\n2\n3\n1\n", "1 2 3 | 1>2 2>3 3>1"),
+    "metis": ("3 2\n2\n1 3\n2\n", PATH),
+    "metis, triangle": ("3 3\n2 3\n1 3\n1 2\n", "1 2 3 | 1-2 1-3 2-3"),
+    "metis, weights": ("3 2 011\n9 2 5\n9 1 5 3 6\n9 2 6\n", PATH),
+    "gml": (
+        'Creator "x [y]"\ngraph [ # z\n edge [ source 7 target 8 ] edge [ source 8 target 7 ]\n'
+        'node [ id 7 label "R&amp;D" graphics [ id 1 x 1e-05 ] ] node [ id 8 label "é\nf" ] ]',
+        "R&D é f | R&D-é f",
+    ),
+    "gml, repeated labels": (
+        'graph [ node [ id 1 label "x" ] node [ id 2 label "x" ] edge [ source 2 target 1 ]\n'
+        "directed 1 ]",
+        "1 2 | 2>1",
+    ),
+    "graphml, mixed": (
+        GRAPHML.format(
+            "undirected", '<edge source="a" target="b" directed="true"/><edge source="b" target="c"/>'
+        ),
+        "a b c | a>b b>c c>b",
+    ),
+    "graphml, igraph names": (
+        '<?xml version="1.0"?><graphml><key id="v" for="node" attr.name="name"/>'
+        '<graph edgedefault="directed"><node id="n0"><data key="v">A &amp; B</data></node>'
+        '<node id="n1"><data key="v">C</data></node><edge source="n1" target="n0"/></graph></graphml>',
+        "A & B C | C>A & B",
+    ),
+}
+
+REFUSED = {
+    "empty": ("", "empty"),
+    "comments only": ("# nothing\n", "no rows"),
+    "header only": ("Source,Target\n", "no edges"),
+    "not UTF-8": ("a,Zoë\n".encode("cp1252"), "not UTF-8"),
+    "one column": ("1\n2\n", "line 1: expected an edge"),
+    "half an edge": ("1 2\n2 3\n3\n", "line 3: expected 2 columns"),
+    "adjacency lists": ("a b\nb c d\n", "line 2: expected 2 columns"),
+    "empty end": ("Source,Target\na,b\n,c\n", "line 3: column 1 is empty"),
+    "names with spaces": ("Ann Lee Bo Ray\nBo Ray Cy Orr\n", "cannot tell the two nodes"),
+    "open quote": ('from,to\na,"b\nb,c\n', "line 2: .*stray quote"),
+    "a loss table": ("x,y\n0.5,0.25\n0.1,0.2\n0.3,0.9\n", "table of losses"),
+    "unknown kind": ("Source,Target,Type\na,b,Directed\nb,c,Often\n", "line 3: column 3"),
+    "matrix cut short": ("0,1,1,0\n0,0,0,1\n1,0,0,0\n", "3 rows and 4 columns"),
+    "matrix cell": (",a,b,c\na,0,1,1\nb,0,x,0\nc,0,0,0\n", "line 3: column 3 holds 'x'"),
+    "matrix NaN": ("0 1 1\n0 nan 0\n0 0 0\n", "line 2: column 2 holds 'nan'"),
+    "matrix names": (",a,b,c\nb,0,1,1\nz,0,0,0\nc,0,0,0\n", "'z' has no column"),
+    "mtx oblong": ("%%MatrixMarket matrix coordinate pattern general\n2 3 0\n", "2 x 3"),
+    "mtx cut short": ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n", "cut short"),
+    "dimacs cut short": ("p edge 3 3\ne 1 2\n", "3 edges.* lists 1"),
+    "dimacs node 0": ("p edge 3 1\ne 0 2\n", "line 2: '0' is not a node"),
+    "hitting set": ("p hs 3 1\n1 2 3\n", "hypergraph"),
+    "pace 2022 cut short": ("9 12 0\n2\n1 3\n1 2 4\n", "cut short"),
+    "gml cut short": ("graph [ node [ id 1 ] node [", "never closed"),
+    "graphml cut short": ('<graphml><graph><node id="a"/>', "not well-formed"),
+    "gexf": ('<?xml version="1.0"?><gexf/>', "<gexf>"),
+    "pajek": ('*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2\n', "not read from this format"),
+}
+
+
+@pytest.mark.parametrize("case", READ)
+def test_dialect(write, case):
+    text, expected = READ[case]
+    assert describe(read_graph(write(text), self_loops="as-given")) == expected
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_refusal_names_the_cause(write, case):
+    content, message = REFUSED[case]
+    with pytest.raises(InputError, match=message):
+        read_graph(write(content))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("n_arms", [3, 4, 5, 12, 230])
+def test_what_other_libraries_write(tmp_path, n_arms, directed):
+    graph = nx.gnp_random_graph(n_arms, min(0.5, 6 / n_arms), seed=n_arms, directed=directed)
+    nx.add_path(graph, range(n_arms))
+    dense, path = nx.to_numpy_array(graph, dtype=int), tmp_path / "graph"
+    frame = pd.DataFrame(dense)
+    named = frame.rename(index="n{}".format, columns="n{}".format)
+    writers = {
+        "edgelist": lambda: nx.write_edgelist(graph, path),
+        "graphml": lambda: nx.write_graphml(graph, path),
+        "gml": lambda: nx.write_gml(graph, path),
+        "pandas edges": lambda: nx.to_pandas_edgelist(graph).to_csv(path),
+        "pandas": lambda: frame.to_csv(path),
+        "pandas, no index": lambda: frame.to_csv(path, index=False),
+        "pandas, names": lambda: named.to_csv(path, sep="\t"),
+        "savetxt": lambda: np.savetxt(path, dense, "%.1e"),
+        "mtx array": lambda: write_mtx(path, dense),
+        "mtx": lambda: write_mtx(path, nx.to_scipy_sparse_array(graph)),
+    }
+    for name, save in writers.items():
+        save()
+        found = read_graph(path, directed if "edge" in name else None, self_loops="as-given")
+        assert np.array_equal(found.to_numpy(), dense), name
+
+
+def write_mtx(path, matrix):
+    with path.open("wb") as stream:
+        scipy.io.mmwrite(stream, matrix)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(sorted(READ)), st.integers(0, 200), st.integers(0, 3), st.text('0 1\n,"[a-.', max_size=3))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, case, at, cut, patch):
+    text, path = READ[case][0], tmp_path_factory.getbasetemp() / "damaged"
+    at %= len(text)
+    path.write_bytes((text[:at] + patch + text[at + cut :]).encode())
+    try:
+        assert read_graph(path).n_arms > 0
+    except InputError as error:
+        assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+def test_compression(write, suffix, module):
+    packed = module.compress(b"1 2\n2 3\n")
+    assert read_graph(write(packed, f"g.txt.{suffix}")).n_edges == 2
+    with pytest.raises(InputError, match="cannot be read"):
+        read_graph(write(packed[:-6], f"cut.{suffix}"))
+
+
+def test_an_assumed_direction_is_noted_with_its_override(write):
+    path = write("1 2\n2 3\n")
+    (note,) = read_graph(path).notes
+    assert "Assumed undirected" in note and "directed=True (--directed)" in note
+    overruled = read_graph(path, directed=True)
+    assert overruled.notes == () and overruled.reveals(1).tolist() == [1, 2]
+
+
+def test_the_argument_overrules_the_file_and_says_so(write):
+    graph = read_graph(write("% asym\n1 2\n"), directed=False)
+    assert graph.reveals(1).tolist() == [0, 1] and "says it is directed" in graph.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("1 2\n2 9\n", "with gaps"),
+        ("# Nodes: 9 Edges: 7\n1 2\n", "declares 7 edges"),
+        ("hero,foe\na,b\nb,c\n", "If it is a header"),
+        ("1 2\n2 3\n3 4\n4 x\n", "'x' is not"),
+        ("Source,Target,weight\na,b,0\n", "ignored: 'weight'"),
+        ("My friends\nSource,Target\na,b\n", "'My friends'"),
+    ],
+)
+def test_doubts_are_noted(write, text, note):
+    assert note in " ".join(read_graph(write(text)).notes)
+
+
+def test_format_settles_an_ambiguous_file(write):
+    path = write("0 1\n1 1\n")
+    assert read_graph(path, format="adjacency").directed
+    assert not read_graph(path, format="edgelist").directed
+    with pytest.raises(InputError, match="Did you mean 'graphml'"):
+        read_graph(path, format="graphlm")
+
+
+def test_a_misspelt_path_gets_a_near_match(write):
+    path = write("1 2\n", "friends.csv")
+    with pytest.raises(InputError, match=r"Did you mean .*friends\.csv"):
+        read_graph(path.with_name("freinds.csv"))
+
+
+def test_an_edge_list_loads_without_pandas(write):
+    code = "import sys, fbg_gym.graphs.readers as r; r.read_graph(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, write("a,b\n")], text=True)
+    assert "pandas" not in modules.split()

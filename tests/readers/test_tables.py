@@ -1,0 +1,197 @@
+"""Loss tables as people save them."""
+
+import datetime
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from fbg_gym.errors import InputError
+from fbg_gym.losses.readers import read_table
+
+VALUES = [[0.5, 0.25], [1.0, 0.0], [0.125, 0.75]]
+BODY = "0.5,0.25\n1,0\n0.125,0.75\n"
+FRAME = pd.DataFrame(VALUES, columns=["a", "b"])
+DATED = FRAME.set_index(pd.date_range("2024-01-30", periods=3, name="when"))
+AB = ("a", "b")
+
+SAME = {
+    "clean": ("a,b\n" + BODY, AB),
+    "no header": (BODY, None),
+    "bom and crlf": ("\ufeff" + ("a,b\n" + BODY).replace("\n", "\r\n"), AB),
+    "bare cr": (("a,b\n" + BODY).replace("\n", "\r"), AB),
+    "tabs": (FRAME.to_csv(sep="\t"), AB),
+    "aligned": (FRAME.to_string(), AB),
+    "semicolons": (DATED.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y"), AB),
+    "semicolons, no header": (FRAME.to_csv(sep=";", decimal=",", header=False, index=False), None),
+    "quoted decimal commas": (FRAME.to_csv(decimal=",", index=False), AB),
+    "title": ("Losses, by day\n\nday,a,b\n1,.5,.25\n2,1,0\n3,.125,.75\n", AB),
+    "padded title": ("Losses,\n,\na,b\n" + BODY + ",\n,\n", AB),
+    "blank rows": ("\na,b,\n0.5,0.25,\n\n  \n1,0,\n0.125,0.75,\n", AB),
+    "accents and commas": ('"Zoe\u0308, K", b \n' + BODY, ("Zoë, K", "b")),
+    "percent": ("a,b\n50%,25%\n100%,0%\n12.5%,75 %\n", AB),
+    "dates": (DATED.to_csv(), AB),
+    "dates, no header": (DATED.to_csv(header=False), None),
+    "dates last": (DATED.reset_index().iloc[:, [1, 2, 0]].to_csv(index=False), AB),
+    "index and dates": (DATED.reset_index().to_csv(), AB),
+    "numbers as names": (DATED.set_axis([7, 3], axis=1).to_csv(), ("7", "3")),
+    "pandas default": (pd.DataFrame(VALUES).to_csv(), ("0", "1")),
+    "pandas default, no index": (pd.DataFrame(VALUES).to_csv(index=False), ("0", "1")),
+    "savetxt header": ("# a,b\n" + BODY, AB),
+    "an arm named like a counter": ("T,id\n" + BODY, ("T", "id")),
+}
+
+REFUSED = {
+    "a,b\n0.5,0.25\n\n0.5,oops\n": "row 4, column 'b' holds 'oops'",
+    "a,b\n0.5,\n0.5,0.5\n": "row 2, column 'b' has no value",
+    "a,b\n0.5,0.5\n0.5\n": "row 3, column 'b' has no value",
+    "a,b\n0.5,0.5\n#N/A,0.5\n": "row 3, column 'a' has no value",
+    "a,b\n,0.5\n,0.5\n": "row 2, column 'a' has no value",
+    "a,b\n$0.5,0.5\n$0.2,0.5\n": "row 2, column 'a' holds",
+    "a,b\n0.5,nan\n0.5,0.5\n": "row 2, column 'b' holds nan",
+    "a,b\n0.5,0.5\n0.5,1.5\n": r"row 3, column 'b' holds 1.5, outside \[0, 1\].*rescale",
+    "0.5,n/a\n0.5,0.5\n": "row 1, column 2 has no value",
+    "0.5,oops\n0.5,0.5\n": "row 1, column 2 holds 'oops'",
+    "a,b\n0,5,0,25\n": "row 2 has 4 cells",
+    "a;b\n0,5;0,25\n0.5;0,1\n": "row 3, column 'a' holds '0.5', but the decimal mark is a comma",
+    "a;b\n1,234;1\n": "decimal=comma or decimal=point",
+    "a,a\n0.5,0.5\n": "both named 'a'",
+    "a,b\n": "no rows",
+    "a,b\nkg,kg\n0.5,0.5\n": "row 2, column 'a'.*one header row",
+    "day,a\nMon,0.25\nTue,0.25\nTotal,0.5\n": "row 4.*not a round",
+    "a,remark\n0.5,fine\n": "column 'remark'.*drop=",
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_gives_the_clean_result(write, case):
+    text, labels = SAME[case]
+    table = read_table(write(text))
+    assert (table.losses.tolist(), table.labels) == (VALUES, labels)
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_refusal_names_the_cell(write, text):
+    with pytest.raises(InputError, match=REFUSED[text]):
+        read_table(write(text))
+
+
+def test_other_sources(tmp_path, write):
+    np.save(tmp_path / "t.npy", VALUES)
+    DATED.to_excel(tmp_path / "t.xlsx", startrow=2, startcol=1)
+    sources = [
+        (write(gzip.compress(DATED.to_csv().encode()), "t.csv.gz"), AB),
+        (write(gzip.compress((tmp_path / "t.npy").read_bytes()), "t.npy.gz"), None),
+        (tmp_path / "t.npy", None),
+        (tmp_path / "t.xlsx", AB),
+        (DATED, AB),
+        (DATED.reset_index(), AB),
+        (FRAME.astype(str), AB),
+        (pd.DataFrame(VALUES), None),
+    ]
+    for source, labels in sources:
+        table = read_table(source)
+        assert (table.losses.tolist(), table.labels) == (VALUES, labels)
+
+
+def test_sheets(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    book.active.append(["See the next sheet"])
+    page = book.create_sheet("Data")
+    for row in (["Trial"], ["date", "a", "b"], [datetime.date(2024, 1, 1), 0.5, "#DIV/0!"]):
+        page.append(row)
+    book.save(path)
+    assert read_table(path, sheet="Data", drop="b").losses.tolist() == [[0.5]]
+    with pytest.raises(InputError, match="row 3, column 'b' holds '#DIV/0!'"):
+        read_table(path, sheet=2)
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
+        read_table(path, sheet="Dta")
+
+
+def test_a_gap_in_a_frame_is_named():
+    with pytest.raises(InputError, match="row 2, column 'b' holds nan"):
+        read_table(pd.DataFrame({"a": [0.5, 0.5], "b": pd.array([0.5, None], "Float64")}))
+
+
+def test_a_pickle_is_never_loaded(tmp_path):
+    np.save(tmp_path / "t.npy", np.array([[{}]]), allow_pickle=True)
+    with pytest.raises(InputError, match="plain numbers"):
+        read_table(tmp_path / "t.npy")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"rescale": True}, [[0, 0.5], [1, 0.25]]),
+        ({"rescale": True, "rewards": True}, [[1, 0.5], [0, 0.75]]),
+        ({"low": 0, "high": 8}, [[0.25, 0.5], [0.75, 0.375]]),
+    ],
+)
+def test_one_scale_for_all_arms(write, options, expected):
+    table = read_table(write("a,b\n2,4\n6,3\n"), **options)
+    assert table.losses.tolist() == expected and "Rescaled" in table.notes[-1]
+
+
+def test_prices_become_log_relatives(write):
+    path = write("a,b\n2,1\n4,0.5\n4,1\n")
+    assert read_table(path, prices=True).losses.tolist() == [[0, 1], [0.5, 0]]
+    table = read_table(path, prices=True, start_price=1, low=0.25, high=4)
+    assert table.losses.tolist() == [[0.25, 0.5], [0.25, 0.75], [0.5, 0.25]]
+
+
+def test_thousands(write):
+    for text in ('a,b\n"1,000.0",500\n', "a;b\n1.000;500,0\n", "a;b\n1\xa0000,0;500\n"):
+        assert read_table(write(text), low=0, high=1000).losses.tolist() == [[1, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [
+        ({"columns": "c+a"}, "ca"),
+        ({"columns": ["b", 4]}, "bd"),
+        ({"columns": "2..4", "drop": "c"}, "bd"),
+        ({"drop": 1}, "bcd"),
+        ({"index": "b"}, "acd"),
+    ],
+)
+def test_choosing_columns(write, options, labels):
+    table = read_table(write("a,b,c,d\n0,0.25,0.5,0.75\n"), **options)
+    assert table.labels == tuple(labels)
+    assert table.losses.tolist() == [["abcd".index(name) / 4 for name in labels]]
+
+
+def test_layout_options_overrule_the_guesses(write):
+    table = read_table(write("x,y\nz,w\n7,3\n" + BODY), skip=2, header=True, order="iid")
+    assert (table.losses.tolist(), table.labels, table.order) == (VALUES, ("7", "3"), "iid")
+    assert read_table(write("t,a\n0,1\n1,1\n"), index=False).labels == ("t", "a")
+    assert read_table(write("a\n0,5\n0,25\n"), decimal="comma").losses.tolist() == [[0.5], [0.25]]
+
+
+def test_a_count_column_is_not_rescaled_into_the_best_arm():
+    ratings = np.column_stack([np.full(20, 100), np.random.default_rng(0).uniform(-9, 9, (20, 3))])
+    with pytest.raises(InputError, match=r"always 100.*drop=1"):
+        read_table(ratings, rewards=True, rescale=True)
+
+
+def test_dates_that_run_backwards_are_noted(write):
+    assert "backwards" in read_table(write(DATED[::-1].to_csv())).notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"drop": "alpah"}, "Did you mean 'alpha'"),
+        ({"drop": 0}, "from 1 to 2"),
+        ({"low": 0}, "both low and high"),
+        ({"low": 1, "high": 1}, "above 1"),
+        ({"start_price": 1}, "prices=true"),
+        ({"prices": True}, "row 3, column 'beta' holds 0"),
+        ({"sheet": 1}, "xlsx"),
+        ({"rewards": "yes"}, "true or false"),
+    ],
+)
+def test_bad_options(write, options, message):
+    with pytest.raises(InputError, match=message):
+        read_table(write("alpha,beta\n" + BODY), **options)
