@@ -109,7 +109,8 @@ READ = {
     ),
     "graphml, mixed": (
         GRAPHML.format(
-            "undirected", '<edge source="a" target="b" directed="true"/><edge source="b" target="c"/>'
+            "undirected",
+            '<edge source="a" target="b" directed="true"/><edge source="b" target="c"/>',
         ),
         "a b c | a>b b>c c>b",
     ),
@@ -139,7 +140,10 @@ REFUSED = {
     "matrix NaN": ("0 1 1\n0 nan 0\n0 0 0\n", "line 2: column 2 holds 'nan'"),
     "matrix names": (",a,b,c\nb,0,1,1\nz,0,0,0\nc,0,0,0\n", "'z' has no column"),
     "mtx oblong": ("%%MatrixMarket matrix coordinate pattern general\n2 3 0\n", "2 x 3"),
-    "mtx cut short": ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n", "cut short"),
+    "mtx cut short": (
+        "%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n",
+        "cut short",
+    ),
     "dimacs cut short": ("p edge 3 3\ne 1 2\n", "3 edges.* lists 1"),
     "dimacs node 0": ("p edge 3 1\ne 0 2\n", "line 2: '0' is not a node"),
     "hitting set": ("p hs 3 1\n1 2 3\n", "hypergraph"),
@@ -196,8 +200,15 @@ def write_mtx(path, matrix):
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(sorted(READ)), st.integers(0, 200), st.integers(0, 3), st.text('0 1\n,"[a-.', max_size=3))
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, case, at, cut, patch):
+@given(
+    st.sampled_from(sorted(READ)),
+    st.integers(0, 200),
+    st.integers(0, 3),
+    st.text('0 1\n,"[a-.', max_size=3),
+)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(
+    tmp_path_factory, case, at, cut, patch
+):
     text, path = READ[case][0], tmp_path_factory.getbasetemp() / "damaged"
     at %= len(text)
     path.write_bytes((text[:at] + patch + text[at + cut :]).encode())
@@ -244,7 +255,7 @@ def test_doubts_are_noted(write, text, note):
 
 
 def test_format_settles_an_ambiguous_file(write):
-    path = write("0 1\n1 1\n")
+    path = write("0 1\n0 0\n")
     assert read_graph(path, format="adjacency").directed
     assert not read_graph(path, format="edgelist").directed
     with pytest.raises(InputError, match="Did you mean 'graphml'"):

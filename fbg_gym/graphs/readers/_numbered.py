@@ -108,7 +108,7 @@ def try_metis(file: InputFile, header: list[str]) -> Listing | None:
     if any(whole_numbers(words) is None for words in body):
         return None
     widths = {len(words) for words in body if words}
-    ragged = len(widths) > 2 or (widths == {1} and len(counts) == 3)
+    ragged = len(widths) > 2 or (1 in widths and 3 not in widths and len(counts) == 3)
     try:
         listing = read_metis(file)
     except InputError:

@@ -104,7 +104,7 @@ def _is_value(cell: str) -> bool:
 
 def _is_text(cell: str) -> bool:
     """Whether a cell is a date or a name, and not a number, however written, or a gap."""
-    priced = re.fullmatch(r"[$€£¥]?[-+\d., ]+[$€£¥%]?", cell) is not None
+    priced = re.fullmatch(r"[$€£¥]?[-+\d.,\s]+[$€£¥%]?", cell) is not None
     return _DATE.fullmatch(cell) is not None or not (priced or _is_value(cell) or is_missing(cell))
 
 
