@@ -22,18 +22,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 JIT_ENABLED: bool = not numba.config.DISABLE_JIT
 
 
-def compiled(function: Function, **options: Any) -> Function:
-    """Compile ``function``, which then runs without the GIL and divides as NumPy does."""
+def compiled(function: Function, variant: str = "", **options: Any) -> Function:
+    """Compile ``function``, which then runs without the GIL and divides as NumPy does.
+
+    Each ``variant``, like each closure, gets its own symbol and its own cache file.
+    """
     if not JIT_ENABLED:
         return function
     plain = cast(FunctionType, function)
-    if plain.__closure__:  # Each closure gets its own symbol and its own cache file.
-        plain.__qualname__ += "." + _digest(_describe(value) for value in _captured(plain))
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if "<locals>" not in plain.__qualname__ and plain.__module__ != "__main__":
+    importable = not (variant or "<locals>" in plain.__qualname__ or plain.__module__ == "__main__")
+    if variant:
+        plain = FunctionType(plain.__code__, plain.__globals__, closure=plain.__closure__)
+    if variant or plain.__closure__:
+        plain.__qualname__ += "." + _digest([variant, *map(_describe, _captured(plain))])
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(plain)
+    if importable:
         dispatcher.__reduce_ex__ = lambda protocol: plain.__qualname__  # Pickle it by name.
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher._cache = _SourceCache(function)
+        dispatcher._cache = _SourceCache(plain)
     return cast(Function, dispatcher)
 
 

@@ -1,1 +1,43 @@
-"""Algorithms for feedback graphs, and the means to compare them."""
+"""Algorithms for online learning with feedback graphs, and the means to compare them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fbg_agents import adversarial, stochastic
+from fbg_agents.agent import Agent
+from fbg_agents.experiments.comparison import compare
+from fbg_agents.experiments.results import Results
+from fbg_agents.experiments.storage import load_results
+from fbg_agents.making import make
+from fbg_agents.needs import Needs
+from fbg_agents.registry import names
+from fbg_agents.stochastic import AlphaSample
+from fbg_gym.records import Context, Feedback, Problem
+
+if TYPE_CHECKING:
+    from fbg_agents.learned import from_sb3
+
+__all__ = [
+    "Agent",
+    "AlphaSample",
+    "Context",
+    "Feedback",
+    "Needs",
+    "Problem",
+    "Results",
+    "adversarial",
+    "compare",
+    "from_sb3",
+    "load_results",
+    "make",
+    "names",
+    "stochastic",
+]
+
+_ON_DEMAND = {"from_sb3": "learned"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)

@@ -47,6 +47,8 @@ class GraphProcess(ABC):
     """The graph stays the same throughout an episode."""
     independent: bool = True
     """The graphs do not depend on the losses."""
+    max_cliques: int | None = None
+    """So many cliques cover every graph, which bounds alpha and mas."""
     constant: FeedbackGraph | None = None
     """The graph, if every round of every episode has the same one."""
     loopless_arm: int | None = None

@@ -70,7 +70,7 @@ def barabasi_albert(
 def random_cliques(n_arms: int, *, count: int = 3) -> GraphProcess:
     """Each round, every arm joins one of `count` cliques at random, so alpha <= count."""
     process = _Sampled(_same_clique, [check_int("count", count)], n_arms, directed=False)
-    process.full_information = count == 1
+    process.full_information, process.max_cliques = count == 1, min(int(count), n_arms)
     return process
 
 

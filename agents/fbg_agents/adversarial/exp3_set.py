@@ -1,0 +1,141 @@
+"""Exp3-SET: exponential weights that also learn from side observations."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fbg_agents.adversarial.weights import (
+    check_tuning,
+    exponential_weights,
+    exposure,
+    fixed_rate_bound,
+    neighbour_mass,
+    reveal_probabilities,
+    uniform,
+)
+from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
+from fbg_agents.choices import draw
+from fbg_agents.compiled import CompiledAgent, Seen, Stream
+from fbg_agents.needs import Needs
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym.errors import check_real
+from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Problem
+
+
+class State(NamedTuple):
+    estimates: Floats
+    p: Floats
+    q: Floats
+    exposure: Floats  # One number: the sum of Q over the rounds so far.
+    eta: float
+    anytime: bool
+    undirected: bool
+
+
+@kernel
+def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    return draw(state.p, rng)
+
+
+@kernel
+def update(state: State, seen: Seen, rng: Stream) -> None:
+    p, q, eta = state.p, state.q, state.eta
+    if state.undirected and not state.anytime:  # Then q is needed for the revealed arms only.
+        for i in seen.arms:
+            q[i] = neighbour_mass(seen.graph, p, i)
+    else:
+        reveal_probabilities(seen.graph, p, q)
+    for j, i in enumerate(seen.arms):
+        state.estimates[i] += seen.losses[j] / q[i]
+    if state.anytime:
+        state.exposure[0] += exposure(p, q)
+        eta = math.sqrt(math.log(len(p)) / (len(p) + state.exposure[0]))
+    exponential_weights(state.estimates, eta, p)
+
+
+class Exp3SET(CompiledAgent[State]):
+    r"""Exponential weights that also learn from side observations.
+
+    Draws an arm from :math:`p_t(i) \propto e^{-\eta L(i)}`. Once the round's graph is shown, each
+    revealed arm's estimate L(i) grows by :math:`\ell_t(i) / q_t(i)`, where
+
+    .. math:: q_t(i) = \sum_{j \to i} p_t(j)
+
+    is the chance that it was revealed. With all self-loops, expected regret is at most
+    :math:`\ln K / \eta + (\eta / 2) \sum_t E Q_t`, where :math:`Q_t = \sum_i p_t(i) / q_t(i)` is at
+    most the graph's mas number, which is alpha if it is undirected. So for mas at most m,
+    :math:`\eta = \sqrt{2 \ln K / (m T)}` gives :math:`\sqrt{2 m T \ln K}`. Rule and bound are
+    checked against Mohri's lecture.
+
+    The anytime rate :math:`\eta_t = \sqrt{\ln K / (K + \sum_{s<t} Q_s)}` and its bound
+    :math:`2 E \sqrt{(K + \sum_t Q_t) \ln K}` are our own derivation.
+
+    By default a fixed graph gives m, as a quick upper bound on its mas number, and changing graphs
+    get the anytime rate.
+
+    Args:
+        eta: A learning rate of your own.
+        mas: An upper bound m of your own, from which to tune the rate.
+        anytime: Use the anytime rate even on a fixed graph.
+
+    References:
+        Alon, Cesa-Bianchi, Gentile and Mansour, From bandits to experts: a tale of domination and
+        independence, NIPS 2013. Mohri, Online learning with feedback graphs, lecture slides.
+    """
+
+    needs = Needs(graph="after", self_loops=True)
+    assumes = Needs(oblivious=True)
+    about = About("sqrt(2 mas T ln K)", "K + E", "Alon et al. 2013")
+    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+
+    def __init__(
+        self, *, eta: float | None = None, mas: float | None = None, anytime: bool = False
+    ) -> None:
+        self.eta, self.anytime = check_tuning(eta, anytime, mas=mas), anytime
+        self.mas = None if mas is None else check_real("mas", mas, 1)
+        if mas is not None:
+            self.needs = Needs(graph="after", self_loops=True, horizon=True)
+
+    def initial_state(self, problem: Problem) -> State:
+        k, self.plans = problem.n_arms, self._tunes_from_graph(problem)
+        eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
+        anytime = not (self.eta or self.mas or self.plans)
+        undirected = bool(problem.undirected)
+        return State(np.zeros(k), uniform(k), np.zeros(k), np.zeros(1), eta, anytime, undirected)
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        self.state = self.state._replace(eta=_tuned_rate(self.problem, _mas_bound(graph)))
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the next arm."""
+        return self.state.p.copy()
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        k, mas, facts = instance.n_arms, instance.mas, instance.facts
+        if self._tunes_from_graph(facts) and instance.graph is not None:
+            return fixed_rate_bound(k, _tuned_rate(facts, _mas_bound(instance.graph)), mas, "mas")
+        if self.eta or self.mas:
+            return fixed_rate_bound(k, self.initial_state(facts).eta, mas, "mas")
+        formula = "2 sqrt((K + mas t) ln K)"
+        return Bound(formula, "finite-time", lambda t: 2 * np.sqrt((k + mas * t) * math.log(k)))
+
+    def _tunes_from_graph(self, problem: Problem) -> bool:
+        told = self.eta or self.mas or self.anytime
+        return bool(not told and problem.fixed_graph and problem.horizon)
+
+
+def _tuned_rate(problem: Problem, mas: float) -> float:
+    assert problem.horizon is not None
+    return math.sqrt(2 * math.log(problem.n_arms) / (mas * problem.horizon))
+
+
+@functools.lru_cache(maxsize=4)
+def _mas_bound(graph: FeedbackGraph) -> int:
+    return invariants.mas_number(graph, time_limit=0).upper

@@ -1,0 +1,71 @@
+"""What the exponential-weights algorithms share."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.bounds import Bound
+from fbg_agents.choices import least
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym.errors import InputError, check_flag, check_real
+from fbg_gym.graphs.graph import Rows
+
+
+@kernel
+def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
+    """Set p(i) proportional to exp(-eta totals(i)). Shifting by the least total keeps it finite."""
+    low, mass = least(totals), 0.0
+    for i in range(len(p)):
+        p[i] = math.exp(-eta * (totals[i] - low))
+        mass += p[i]
+    for i in range(len(p)):
+        p[i] /= mass
+
+
+@kernel
+def reveal_probabilities(graph: Rows, p: Floats, q: Floats) -> None:
+    """Set q(i) to the sum of p(j) over the edges j -> i: the chance that i is revealed."""
+    q[:] = 0.0
+    for j in range(len(p)):
+        for edge in range(graph.indptr[j], graph.indptr[j + 1]):
+            q[graph.indices[edge]] += p[j]
+
+
+@kernel
+def neighbour_mass(graph: Rows, p: Floats, i: int) -> float:
+    """The sum of p(j) over the edges i -> j. On an undirected graph this is q(i)."""
+    mass = 0.0
+    for edge in range(graph.indptr[i], graph.indptr[i + 1]):
+        mass += p[graph.indices[edge]]
+    return mass
+
+
+@kernel
+def exposure(p: Floats, q: Floats) -> float:
+    """Q, the sum of p(i) / q(i), with 0 / 0 = 0."""
+    total = 0.0
+    for i in range(len(p)):
+        total += p[i] / q[i] if p[i] > 0.0 else 0.0
+    return total
+
+
+def uniform(n_arms: int) -> Floats:
+    """The uniform distribution."""
+    return np.full(n_arms, 1 / n_arms)
+
+
+def check_tuning(eta: float | None, anytime: bool, **others: Any) -> float | None:
+    """Return the given learning rate, after refusing more than one way of setting it."""
+    given = {"eta": eta, "anytime": check_flag("anytime", anytime) or None, **others}
+    names = [name for name, value in given.items() if value is not None]
+    if len(names) > 1:
+        raise InputError(f"{' and '.join(names)} each set the learning rate; give only one.")
+    return None if eta is None else check_real("eta", eta, 0, above=True)
+
+
+def fixed_rate_bound(n_arms: int, eta: float, variance: float, name: str) -> Bound:
+    """The bound ln K / eta + eta m t / 2, where m = ``variance`` is called ``name``."""
+    start = math.log(n_arms) / eta if n_arms > 1 else 0.0
+    return Bound(f"ln K/η + η {name} t/2", "finite-time", lambda t: start + eta * variance * t / 2)

@@ -1,0 +1,1 @@
+"""One module per subcommand. They hold no logic of their own."""

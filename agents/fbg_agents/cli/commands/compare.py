@@ -1,0 +1,65 @@
+"""``fbg compare``."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fbg_agents.cli import options
+from fbg_agents.experiments.comparison import compare
+from fbg_agents.experiments.defaults import default_agents, default_env
+from fbg_agents.experiments.outputs import Outputs
+from fbg_agents.experiments.tables import as_json
+from fbg_gym.errors import InputError
+
+
+def command(
+    env_id: Annotated[str | None, typer.Argument(metavar="[ENV]", help="See fbg list.")] = None,
+    env: Annotated[str | None, typer.Option(help="The same as ENV.")] = None,
+    agents: options.Agents = None,
+    graph: options.Graph = None,
+    directed: options.Directed = None,
+    losses: options.Losses = None,
+    n_arms: options.NArms = None,
+    horizon: options.Horizon = None,
+    reveal: options.Reveal = None,
+    self_loops: options.SelfLoops = None,
+    instance_seed: options.InstanceSeed = None,
+    option: options.EnvOptions = None,
+    seeds: Annotated[int, typer.Option(help="Play the seeds 0 .. SEEDS - 1.")] = 20,
+    workers: options.Workers = None,
+    plot: Annotated[Path | None, typer.Option(help="The plot: .png, .pdf or .svg.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Regret by agent, seed and round.")] = None,
+    save: Annotated[Path | None, typer.Option(help="An .npz file for load_results.")] = None,
+    files: Annotated[bool, typer.Option(help="Write regret.png and regret.csv by default.")] = True,
+    json: options.Json = False,
+) -> None:
+    """Compare agents on the same loss sequences: a table, a plot and a CSV.
+
+    With no arguments, it shows what side observations are worth on a real social network.
+    """
+    if env and env_id:
+        raise InputError(f"Two envs were given, {env_id!r} and {env!r}; keep one.")
+    env_kwargs = options.env_options(
+        option,
+        directed,
+        graph=graph,
+        losses=losses,
+        n_arms=n_arms,
+        horizon=horizon,
+        reveal=reveal,
+        self_loops=self_loops,
+        instance_seed=instance_seed,
+    )
+    outputs = Outputs.settle(plot, csv, save, defaults=files)
+    env = env or env_id or default_env(env_kwargs)
+    entries = options.read_agents(agents) if agents else default_agents(env, env_kwargs)
+    results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
+    if json:
+        options.print_json(as_json(results))
+    else:
+        print(results)
+    sys.stdout.flush()
+    for path in outputs.write(results):
+        print(f"Wrote {path}", file=sys.stderr)

@@ -1,0 +1,117 @@
+"""Options that several subcommands share, and how their text is read."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fbg_gym._strings import parse_value
+from fbg_gym.errors import InputError, unknown
+
+Graph = Annotated[
+    str | None,
+    typer.Option(help="A file, or a family such as star:20 or erdos-renyi:50,p=0.1."),
+]
+Directed = Annotated[
+    bool | None,
+    typer.Option("--directed/--undirected", help="How to read the edges of a graph file."),
+]
+Losses = Annotated[
+    str | None,
+    typer.Option(help="A table file, or a process such as bernoulli:gap=0.2 or beta."),
+]
+NArms = Annotated[int | None, typer.Option(help="Arms, unless the graph or losses fix them.")]
+Horizon = Annotated[float | None, typer.Option(metavar="INTEGER", help="Rounds per run.")]
+Reveal = Annotated[str | None, typer.Option(help="informed, uninformed or hidden.")]
+SelfLoops = Annotated[str | None, typer.Option(help="add (the default) or as-given.")]
+InstanceSeed = Annotated[int | None, typer.Option(help="Use the same instance in every run.")]
+EnvOptions = Annotated[
+    list[str] | None,
+    typer.Option("--option", "-o", metavar="KEY=VALUE", help="Another env option; may repeat."),
+]
+Agents = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Names with options, as in ucb-n,exp3-set:eta=0.01; file.py:Class for your own; "
+        "or a trained model's file. May repeat."
+    ),
+]
+Workers = Annotated[int | None, typer.Option(help="Cores to use; all by default.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def env_options(
+    pairs: list[str] | None = None, directed: bool | None = None, **core: Any
+) -> dict[str, Any]:
+    """The env's keywords: the ``core`` options that were given, and the ``--option`` pairs."""
+    options = {key: value for key, value in core.items() if value is not None}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        key = key.strip().replace("-", "_")
+        if not equals:
+            raise InputError(f"--option takes KEY=VALUE, got {pair!r}.")
+        if key in options:
+            raise InputError(f"The option {key} is given twice; keep one.")
+        values = [parse_value(part) for part in value.split(",")]
+        numbers = len(values) > 1 and not any(isinstance(part, str) for part in values)
+        options[key] = values if numbers else parse_value(value)
+    if isinstance(options.get("horizon"), float) and options["horizon"].is_integer():
+        options["horizon"] = int(options["horizon"])
+    if directed is not None:
+        if "graph" not in options:
+            raise InputError("--directed and --undirected describe a --graph; give one.")
+        graph = options["graph"]
+        joint = "," if ":" in graph and not Path(graph).exists() else ":"
+        options["graph"] = f"{graph}{joint}directed={directed}"
+    return options
+
+
+def split_agents(texts: list[str]) -> list[str]:
+    """Split at commas, except that a ``key=value`` token belongs to the name before it.
+
+    >>> split_agents(["ucb-n,exp3-set:mas=4,hedge,eta=0.1", "ts"])
+    ['ucb-n', 'exp3-set:mas=4', 'hedge:eta=0.1', 'ts']
+    """
+    entries: list[str] = []
+    for token in filter(None, (part.strip() for text in texts for part in text.split(","))):
+        if "=" not in token.partition(":")[0] or Path(token).exists():
+            entries.append(token)
+        elif entries:
+            entries[-1] += ("," if ":" in entries[-1] else ":") + token
+        else:
+            raise InputError(f"The option {token!r} in --agents must follow an agent's name.")
+    return entries
+
+
+def read_agents(texts: list[str]) -> list[Any]:
+    """The entries of ``--agents``, with a class loaded for each ``file.py:Class``."""
+    entries: list[Any] = []
+    for text in split_agents(texts):
+        file, found, name = text.partition(".py:")
+        entries.append({name: _load_class(Path(f"{file}.py"), name)} if found else text)
+    return entries
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON to standard output."""
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def _load_class(path: Path, name: str) -> Any:
+    if not path.is_file():
+        raise InputError(f"There is no file {path} to take the agent {name} from.")
+    # Left out of sys.modules, its classes travel to workers by value.
+    spec = importlib.util.spec_from_file_location(f"_fbg_agent_{path.stem}", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        del sys.modules[spec.name]
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    if name not in classes:
+        raise unknown(f"class in {path}:", name, classes)
+    return classes[name]

@@ -1,0 +1,1 @@
+"""Running agents on problems, and what comes of it."""

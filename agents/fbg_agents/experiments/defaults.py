@@ -1,0 +1,24 @@
+"""What to compare when the user does not say."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fbg_agents.experiments.players import fitting
+from fbg_agents.experiments.task import Task
+
+_PAIRS = ("exp3", "exp3-set", "ucb1", "ucb-n", "ts", "ts-n")
+"""Three algorithms, each without and with side observations."""
+
+
+def default_env(env_kwargs: Mapping[str, Any]) -> str:
+    """A real social network, unless the options describe another problem."""
+    own = env_kwargs.keys() & {"graph", "losses", "n_arms"}
+    return "FeedbackGraph-Informed-v0" if own else "FeedbackGraph-SocialNetwork-v0"
+
+
+def default_agents(env: str, env_kwargs: Mapping[str, Any]) -> list[str]:
+    """The founding algorithms that fit the problem, filled up with others if they are few."""
+    fits = fitting(Task.create(env, env_kwargs).game)
+    chosen = [name for name in _PAIRS if name in fits]
+    others = [name for name in reversed(fits) if name not in chosen and not name.startswith("ppo")]
+    return chosen if len(chosen) >= 4 else chosen + others[: 5 - len(chosen)]

@@ -1,0 +1,50 @@
+"""Writing files so that a failure never costs what was there."""
+
+import contextlib
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from fbg_gym.errors import InputError
+
+
+def check_writable(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that cannot become a file. Missing folders are no obstacle."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder; give the name of a file.")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write {target}: {folder} is not a writable folder.")
+    return target
+
+
+@contextlib.contextmanager
+def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path`` only once it is completely written."""
+    target = check_writable(path).resolve()
+    if target.exists() and not target.is_file():  # A pipe or a device must not be replaced.
+        with target.open("wb") as stream:
+            yield stream
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def unused_stem(stem: str, suffixes: tuple[str, ...]) -> str:
+    """``stem``, or ``stem-2`` and so on: the first for which no file with these suffixes exists."""
+    name, number = stem, 1
+    while any(Path(name + suffix).exists() for suffix in suffixes):
+        number += 1
+        name = f"{stem}-{number}"
+    return name

@@ -1,0 +1,46 @@
+"""The files that a comparison writes, settled before it runs so that no work is lost."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fbg_agents.experiments.files import check_writable, unused_stem
+from fbg_agents.experiments.results import Results
+from fbg_agents.experiments.storage import check_results_path
+from fbg_gym.errors import InputError
+
+
+class Outputs(NamedTuple):
+    """Where the plot, the CSV and the results file go; None for nowhere."""
+
+    plot: Path | None
+    csv: Path | None
+    save: Path | None
+
+    @classmethod
+    def settle(
+        cls, plot: Path | None, csv: Path | None, save: Path | None, defaults: bool
+    ) -> "Outputs":
+        """Check the paths. Default names are numbered, so they never replace a file."""
+        if plot is not None:
+            from fbg_agents.experiments.plots import figure_format
+
+            figure_format(plot)
+        if save is not None:
+            check_results_path(save)
+        if defaults:
+            stem = unused_stem("regret", (".png", ".csv"))
+            plot, csv = plot or Path(f"{stem}.png"), csv or Path(f"{stem}.csv")
+        paths = [check_writable(path).resolve() for path in (plot, csv, save) if path is not None]
+        for path in paths:
+            if paths.count(path) > 1:
+                raise InputError(f"Two outputs would both be written to {path}; rename one.")
+        return cls(plot, csv, save)
+
+    def write(self, results: Results) -> Iterator[Path]:
+        """Write the files, the data first, and yield each path."""
+        writers = (results.save, self.save), (results.to_csv, self.csv), (results.plot, self.plot)
+        for write, path in writers:
+            if path is not None:
+                write(path)
+                yield path

@@ -1,0 +1,163 @@
+"""Players: every kind of entry in a comparison, behind one interface."""
+
+import copy
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_agents import fit, registry
+from fbg_agents.agent import About, Agent, agent_rng
+from fbg_agents.experiments import engine
+from fbg_agents.experiments.task import Run, Task
+from fbg_agents.needs import Needs
+from fbg_agents.policy import Policy
+from fbg_gym._strings import call
+from fbg_gym.errors import InputError
+from fbg_gym.game import Game
+
+Tick = Callable[[int], None]
+"""Told of each further number of rounds played. It raises if the work is to stop."""
+
+
+class Player(ABC):
+    """Something that can play seeds of a task. Its runs depend on nothing but task and seed."""
+
+    needs: Needs = Needs()
+    about: About = About()
+    block: int = 1
+    """The number of seeds that it likes to be given at once."""
+
+    @abstractmethod
+    def refusal(self, game: Game) -> str | None:
+        """Why it cannot play ``game``, or None if it can."""
+
+    def notes(self, game: Game) -> list[str]:
+        """What a reader should know about all of its runs on ``game``."""
+        return []
+
+    def in_threads(self, task: Task) -> bool:
+        """Whether it releases the GIL, so that threads suit it better than processes."""
+        return False
+
+    @abstractmethod
+    def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
+        """One run per seed."""
+
+    @abstractmethod
+    def policy(self, env: Any, game: Game, seed: int | None) -> Any:
+        """An object with SB3's ``predict``, which replays run ``seed`` on ``env``."""
+
+
+class AgentPlayer(Player):
+    """Plays a fresh copy of an :class:`Agent` for each seed."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.needs, self.about = agent, agent.needs, agent.about
+
+    def refusal(self, game: Game) -> str | None:
+        return fit.refusal(self.agent, game)
+
+    def notes(self, game: Game) -> list[str]:
+        void = fit.void_guarantee(self.agent, game)
+        return [void] if void else []
+
+    def in_threads(self, task: Task) -> bool:
+        return engine.is_compiled(self.fresh(task.game, 0), task.game.run(0))
+
+    def fresh(self, game: Game, seed: int) -> Agent:
+        """The agent as run ``seed`` starts it."""
+        agent = copy.deepcopy(self.agent)
+        agent.reset(game.problem, agent_rng(seed))
+        return agent
+
+    def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
+        return [self._run(task, seed, tick) for seed in seeds]
+
+    def _run(self, task: Task, seed: int, tick: Tick) -> Run:
+        agent, marks = self.fresh(task.game, seed), task.checkpoints
+        curve, t, kept = np.empty(len(marks)), 0, 0
+        for actions, regret in engine.play(agent, task.game.run(seed)):
+            reached = np.searchsorted(marks, t + len(actions), side="right")
+            curve[kept:reached] = regret[marks[kept:reached] - t - 1]
+            t, kept = t + len(actions), int(reached)
+            tick(len(actions))
+        return Run(curve, tuple(agent.run_notes()))
+
+    def policy(self, env: Any, game: Game, seed: int | None) -> Policy:
+        space = getattr(env, "single_observation_space", env.observation_space)
+        if not isinstance(space, gym.spaces.Dict) or "observed" not in space.spaces:
+            raise InputError(
+                "This agent learns from each round's feedback, which a flat or 'stats' observation "
+                "does not hold. Make the env with observation='round' and no flattening wrapper."
+            )
+        graph = None if game.reveal == "hidden" else game.graphs.constant
+        return Policy(copy.deepcopy(self.agent), game.problem, graph, seed)
+
+
+def as_player(entry: Any) -> Player:
+    """Convert a name, an agent class or instance, or a trained SB3 model."""
+    if isinstance(entry, str):
+        entry = registry.build(entry)
+    elif isinstance(entry, type) and issubclass(entry, Agent):
+        if inspect.isabstract(entry):
+            missing = " and ".join(sorted(entry.__abstractmethods__))
+            raise InputError(f"The agent {entry.__name__} must define {missing}.")
+        entry = call(entry, f"{entry.__name__} (pass an instance to give it some)", [], {})
+    if isinstance(entry, Player):
+        return entry
+    if isinstance(entry, Agent):
+        return AgentPlayer(entry)
+    if hasattr(entry, "predict") and hasattr(entry, "policy") and not isinstance(entry, type):
+        from fbg_agents.learned import from_sb3
+
+        return from_sb3(entry)
+    raise InputError(
+        f"An agent cannot be {entry!r}. Give a name from fbg_agents.names(), a subclass of "
+        "fbg_agents.Agent or an instance of one, or a trained SB3 model."
+    )
+
+
+def as_players(agents: Any) -> dict[str, Player]:
+    """The players of a list of entries, a dict of them by label, or a list that mixes both."""
+    if isinstance(agents, str | Mapping) or not isinstance(agents, Iterable):
+        agents = [agents]
+    players: dict[str, Player] = {}
+    for item in agents:
+        for label, entry in item.items() if isinstance(item, Mapping) else [(label_of(item), item)]:
+            if not isinstance(label, str) or not label:
+                raise InputError(f"An agent's label must be text, got {label!r}.")
+            if label in players:
+                raise InputError(
+                    f"Two agents have the label {label!r}. Drop one, or name them with a dict "
+                    "{label: agent}."
+                )
+            players[label] = as_player(entry)
+    if not players:
+        raise InputError("There are no agents; give at least one, such as 'ucb-n'.")
+    return players
+
+
+def label_of(entry: Any) -> str:
+    """The label of an entry that was given none: a string itself, else the name of its class."""
+    if isinstance(entry, str):
+        return entry
+    return (
+        entry.__name__ if isinstance(entry, type) else getattr(entry, "label", type(entry).__name__)
+    )
+
+
+def fitting(game: Game) -> list[str]:
+    """The names of the built-in agents that can play ``game``."""
+    return [name for name in registry.names() if as_player(name).refusal(game) is None]
+
+
+def check_fit(label: str, player: Player, game: Game) -> None:
+    """Refuse a player that cannot play ``game``, and name some that can."""
+    reason = player.refusal(game)
+    if reason is not None:
+        others = ", ".join(fitting(game)) or "none of the built-in ones"
+        raise InputError(f"{label} cannot play this problem: {reason}. Agents that fit: {others}.")

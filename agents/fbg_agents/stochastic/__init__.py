@@ -1,0 +1,32 @@
+"""Algorithms for i.i.d. losses, and simple baselines."""
+
+from collections.abc import Callable
+
+from fbg_agents.agent import Agent
+from fbg_agents.stochastic.alpha_elimination import AlphaElimination
+from fbg_agents.stochastic.alpha_sample import AlphaSample
+from fbg_agents.stochastic.greedy import GreedyN
+from fbg_agents.stochastic.thompson import TSN, ThompsonSampling
+from fbg_agents.stochastic.ucb import UCB1, UCBN
+from fbg_agents.stochastic.uniform import Uniform
+
+__all__ = [
+    "TSN",
+    "UCB1",
+    "UCBN",
+    "AlphaElimination",
+    "AlphaSample",
+    "GreedyN",
+    "ThompsonSampling",
+    "Uniform",
+]
+
+NAMES: dict[str, Callable[..., Agent]] = {
+    "ucb1": UCB1,
+    "ucb-n": UCBN,
+    "ts": ThompsonSampling,
+    "ts-n": TSN,
+    "greedy-n": GreedyN,
+    "alpha-elimination": AlphaElimination,
+    "uniform": Uniform,
+}

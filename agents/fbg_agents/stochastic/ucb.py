@@ -1,0 +1,143 @@
+"""UCB1 and UCB-N: optimism, without and with side observations."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
+from fbg_agents.choices import argmin
+from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
+from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_gym._arrays import Flags, Floats
+from fbg_gym._jit import kernel
+from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Problem
+
+
+class State(NamedTuple):
+    counts: Floats
+    total: Floats
+    mean: Floats  # -inf until the arm is observed, so that it is tried first.
+    spread: Floats  # 1 / sqrt(counts).
+    lower: Floats
+
+
+def new_state(n_arms: int) -> State:
+    """The state of a learner that has observed nothing."""
+    count, total, spread, lower = np.zeros((4, n_arms))
+    return State(count, total, np.full(n_arms, -np.inf), spread, lower)
+
+
+@kernel
+def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    width = math.sqrt(2.0 * math.log(t))
+    for i in range(len(state.lower)):
+        state.lower[i] = state.mean[i] - width * state.spread[i]
+    return argmin(state.lower, rng)
+
+
+@kernel
+def observe(state: State, i: int, loss: float) -> None:
+    state.counts[i] += 1.0
+    state.total[i] += loss
+    state.mean[i] = state.total[i] / state.counts[i]
+    state.spread[i] = 1.0 / math.sqrt(state.counts[i])
+
+
+@kernel
+def update_own(state: State, seen: Seen, rng: Stream) -> None:
+    observe(state, seen.arm, own_loss(seen))
+
+
+@kernel
+def update_revealed(state: State, seen: Seen, rng: Stream) -> None:
+    for j, i in enumerate(seen.arms):
+        observe(state, i, seen.losses[j])
+
+
+class _Optimist(CompiledAgent[State]):
+    choose_rule = staticmethod(choose)
+
+    def initial_state(self, problem: Problem) -> State:
+        return new_state(problem.n_arms)
+
+    def intervals(self, t: int) -> tuple[Floats, Floats]:
+        """Each arm's confidence interval in round t; unbounded for an arm not yet observed."""
+        radius = math.sqrt(2 * math.log(t)) * self.state.spread
+        upper = np.where(self.state.counts > 0, self.state.mean + radius, np.inf)
+        return self.state.mean - radius, upper
+
+
+class UCB1(_Optimist):
+    r"""Optimism that ignores side observations: the stochastic bandit baseline.
+
+    Plays the arm with the least :math:`m(i) - \sqrt{2 \ln t / n(i)}`, where n(i) and m(i) are the
+    number and the mean of its plays. On i.i.d. losses, pseudo-regret is at most
+    :math:`\sum_i 8 \ln T / \Delta_i + (1 + \pi^2 / 3) \sum_i \Delta_i` over the suboptimal arms
+    (recalled, not checked against the paper).
+
+    The paper speaks of rewards. Unplayed arms come first in random order, and ties are random.
+
+    References:
+        Auer, Cesa-Bianchi and Fischer, Finite-time analysis of the multiarmed bandit problem,
+        Machine Learning 47, 2002.
+    """
+
+    needs = Needs(self_loops=True)
+    assumes = Needs(iid=True)
+    about = About("sum of 8 ln T / gap", "K", "Auer et al. 2002")
+    update_rule = staticmethod(update_own)
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        gaps = instance.gaps
+        return clique_bound(gaps, [[arm] for arm in np.flatnonzero(gaps).tolist()], "arms")
+
+
+class UCBN(_Optimist):
+    r"""UCB that learns from every revealed arm. It never reads the graph.
+
+    Plays the arm with the least :math:`m(i) - \sqrt{2 \ln t / n(i)}`, where n(i) and m(i) are the
+    number and the mean of its *observations*. On i.i.d. losses and a fixed undirected graph, for
+    any cover of the suboptimal arms by cliques C, pseudo-regret is at most
+
+    .. math:: \sum_C 8 \ln T \frac{\max_C \Delta}{\min_C \Delta^2}
+        + (1 + \pi^2 / 3) \sum_i \Delta_i.
+
+    On other graphs with all self-loops the same argument holds for cliques whose edges run both
+    ways in every round, single arms at worst. Rule and bound are checked against Mohri's lecture,
+    not the paper. The lecture speaks of rewards; we use ln t as in its text, where its pseudocode
+    has ln T. Unobserved arms come first in random order, and ties are random.
+
+    References:
+        Caron, Kveton, Lelarge and Bhagat, Leveraging side observations in stochastic bandits,
+        UAI 2012.
+    """
+
+    assumes = STOCHASTIC
+    about = About("sum over cliques of 8 ln T max gap / min gap^2", "K", "Caron et al. 2012")
+    update_rule = staticmethod(update_revealed)
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        gaps = instance.gaps
+        cover = [[arm] for arm in np.flatnonzero(gaps).tolist()]
+        bounds = [clique_bound(gaps, cover, "arms")]
+        if instance.graph is not None and cover:
+            bounds.append(clique_bound(gaps, _cover(instance.graph, gaps > 0), "cliques"))
+        return min(bounds, key=lambda bound: float(bound.curve(np.array([instance.horizon]))[0]))
+
+
+def clique_bound(gaps: Floats, cover: list[list[int]], parts: str) -> Bound:
+    """UCB-N's bound for a ``cover`` of the suboptimal arms, whose members are called ``parts``."""
+    slope = sum(8 * gaps[clique].max() / gaps[clique].min() ** 2 for clique in cover)
+    constant = (1 + math.pi**2 / 3) * gaps.sum()
+    return Bound(f"ln t, over {parts}", "finite-time", lambda t: slope * np.log(t) + constant)
+
+
+def _cover(graph: FeedbackGraph, keep: Flags) -> list[list[int]]:
+    arms = np.flatnonzero(keep)
+    subgraph = FeedbackGraph(graph.to_scipy()[arms][:, arms])
+    cliques = invariants.clique_cover_number(subgraph, time_limit=0).witness
+    return [arms[list(clique)].tolist() for clique in cliques]
