@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from fbg_gym._files import InputFile
@@ -112,8 +113,8 @@ class Delimited:
                 lines, skip = [line], number - 1
         self.separator = declared or _separator(lines, decimal_comma)
         rows = []
-        for row in self.rows(skip) if lines else ():
-            rows.append(Row(row.number, [cell.strip() for cell in row.cells]))
+        for number, cells in self.plain_rows(skip) if lines else ():
+            rows.append(Row(number, [cell.strip() for cell in cells]))
             if len(rows) == len(lines):
                 break
         if not rows:
@@ -122,18 +123,22 @@ class Delimited:
 
     def rows(self, after: int) -> Iterator[Row]:
         """The rows below line ``after``, without the blank ones."""
+        return map(Row._make, self.plain_rows(after))
+
+    def plain_rows(self, after: int) -> Iterator[tuple[int, list[str]]]:
+        """The same as bare tuples, which are much cheaper to make by the million."""
         lines = self.file.lines(after)
         if self.separator is None:
-            yield from (Row(number, cells) for number, line in lines if (cells := _words(line)))
+            yield from ((number, cells) for number, line in lines if (cells := _words(line)))
             return
-        texts = (line for _, line in lines)
+        texts = map(itemgetter(1), lines)
         reader = csv.reader(texts, delimiter=self.separator, skipinitialspace=True, strict=True)
         number = after
         try:
             for cells in reader:
                 number = after + reader.line_num
                 if cells and (cells[0].strip() or filled_width(cells)):
-                    yield Row(number, cells)
+                    yield number, cells
         except csv.Error as error:
             raise self.file.error(f"{error}. Look for a stray quote.", number + 1) from None
 
@@ -154,7 +159,9 @@ def _separator(lines: Iterable[str], decimal_comma: bool) -> str | None:
     marks = "\t;|" if decimal_comma and not any("x," in line for line in bare) else "\t;,|"
     counts = {mark: sum(mark in line for line in bare) for mark in marks}
     # With decimal commas most lines hold both marks, and a title may hold a comma alone.
-    best = next(mark for mark in marks if counts[mark] >= 0.7 * max(counts.values()))
+    common = [mark for mark in marks if counts[mark] >= 0.7 * max(counts.values())]
+    regular = [mark for mark in common if len({line.count(mark) for line in bare}) == 1]
+    best = (regular or common)[0]
     if not counts[best] or (2 * counts[best] < len(bare) and best not in bare[-1]):
         return None
     if best == "\t" and all(is_number(word) for line in bare for word in line.split()):

@@ -9,7 +9,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -77,12 +77,14 @@ class InputFile:
     def lines(self, after: int = 0) -> Iterator[tuple[int, str]]:
         """The lines that follow line ``after``, each with its number, counted from 1."""
         with self.text() as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), "")):
+            for number, line in enumerate(
+                iter(partial(stream.readline, MAX_LINE_CHARACTERS), ""), 1
+            ):
                 if len(line) == MAX_LINE_CHARACTERS:
                     limit = f"{MAX_LINE_CHARACTERS:,} characters"
-                    raise self.error(f"the line is past the limit of {limit}.", number + 1)
-                if number >= after:
-                    yield number + 1, line
+                    raise self.error(f"the line is past the limit of {limit}.", number)
+                if number > after:
+                    yield number, line
 
     @cached_property
     def n_lines(self) -> int:

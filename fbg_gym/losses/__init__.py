@@ -2,7 +2,19 @@
 
 from fbg_gym.losses.adversaries import Adaptive, Oblivious
 from fbg_gym.losses.piecewise import Piecewise
+from fbg_gym.losses.readers import read_bids, read_table, read_valuations
 from fbg_gym.losses.stochastic import Bernoulli, Beta, Correlated
 from fbg_gym.losses.table import Table
 
-__all__ = ["Adaptive", "Bernoulli", "Beta", "Correlated", "Oblivious", "Piecewise", "Table"]
+__all__ = [
+    "Adaptive",
+    "Bernoulli",
+    "Beta",
+    "Correlated",
+    "Oblivious",
+    "Piecewise",
+    "Table",
+    "read_bids",
+    "read_table",
+    "read_valuations",
+]

@@ -29,7 +29,10 @@ def describe(graph):
 PATH = "1 2 3 | 1-2 2-3"
 NAMED = "a b c | a-b b-c"
 FORK = "a b c | a>b a>c"
-GRAPHML = '<graphml><graph edgedefault="{}"><node id="a"/><node id="b"/><node id="c"/>{}</graph></graphml>'
+GRAPHML = (
+    '<graphml><graph edgedefault="{}"><node id="a"/><node id="b"/><node id="c"/>'
+    "{}</graph></graphml>"
+)
 
 READ = {
     "plain": ("1 2\n2 3\n", PATH),
@@ -91,6 +94,12 @@ READ = {
     "dimacs, no edges": ("p edge 2 0\n", "1 2 |"),
     "pace": ("c x\np tw 3 2\n1 2\n2 3\n", PATH),
     "pace, two sides": ("p ocr 2 1 2\n1 3\n2 3\n", "1 2 3 | 1-3 2-3"),
+    "pace, an ordering": ("p ocr 1 1 1 1\n2\n1\n1 2\n", "1 2 | 1-2"),
+    "pace 2018": (
+        "SECTION Graph\nNodes 3\nEdges 2\nE 1 2 5\nE 2 3 1\nEND\n\nSECTION Terminals\nT 1\nEND\n",
+        PATH,
+    ),
+    "semicolons in a cell": ("from,to,tags\na,b,x;y\nb,c,x;y\nb,a,z;y\nc,b,z;x\n", NAMED),
     "pace 2022": ("% x\n4 3 0\n\n1 3\n2\n\n", "1 2 3 4 | 2>1 2>3 3>2"),
     "pace 2022, end trimmed": ("4 1 0\n\n1\n", "1 2 3 4 | 2>1"),
     "pace 2022, cycle": ("3 3 0\n2\n3\n1\n", "1 2 3 | 1>2 2>3 3>1"),
@@ -117,7 +126,8 @@ READ = {
     "graphml, igraph names": (
         '<?xml version="1.0"?><graphml><key id="v" for="node" attr.name="name"/>'
         '<graph edgedefault="directed"><node id="n0"><data key="v">A &amp; B</data></node>'
-        '<node id="n1"><data key="v">C</data></node><edge source="n1" target="n0"/></graph></graphml>',
+        '<node id="n1"><data key="v">C</data></node><edge source="n1" target="n0"/>'
+        "</graph></graphml>",
         "A & B C | C>A & B",
     ),
 }
@@ -137,6 +147,8 @@ REFUSED = {
     "unknown kind": ("Source,Target,Type\na,b,Directed\nb,c,Often\n", "line 3: column 3"),
     "matrix cut short": ("0,1,1,0\n0,0,0,1\n1,0,0,0\n", "3 rows and 4 columns"),
     "matrix cell": (",a,b,c\na,0,1,1\nb,0,x,0\nc,0,0,0\n", "line 3: column 3 holds 'x'"),
+    "matrix with totals": (",a,b\na,0,3\nb,2,0\nTotal,2,3\n", "line 4: there are more rows"),
+    "spaces and decimal commas": ("1 2 0,5\n2 3 1,5\n", "mixes spaces"),
     "matrix NaN": ("0 1 1\n0 nan 0\n0 0 0\n", "line 2: column 2 holds 'nan'"),
     "matrix names": (",a,b,c\nb,0,1,1\nz,0,0,0\nc,0,0,0\n", "'z' has no column"),
     "mtx oblong": ("%%MatrixMarket matrix coordinate pattern general\n2 3 0\n", "2 x 3"),

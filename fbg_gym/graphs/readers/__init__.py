@@ -12,7 +12,7 @@ from fbg_gym.graphs.readers._edge_lists import read_edge_list
 from fbg_gym.graphs.readers._listing import Listing
 from fbg_gym.graphs.readers._markup import read_gml, read_graphml
 from fbg_gym.graphs.readers._matrices import looks_like_matrix, read_adjacency, read_matrix_market
-from fbg_gym.graphs.readers._numbered import read_dimacs, read_metis, try_metis
+from fbg_gym.graphs.readers._numbered import read_dimacs, read_metis, read_steiner, try_metis
 
 __all__ = ["FORMATS", "read_graph"]
 
@@ -24,12 +24,14 @@ _READERS: dict[str, Callable[[InputFile], Listing]] = {
     "mtx": read_matrix_market,
     "dimacs": read_dimacs,
     "metis": read_metis,
+    "stp": read_steiner,
 }
 FORMATS = tuple(_READERS)
 """The values that ``format=`` takes."""
 
 _BY_SUFFIX = {".graphml": "graphml", ".gml": "gml", ".metis": "metis"}
 _SIGNATURES = {
+    "stp": r"(?i)\s*(33D32945|SECTION (Graph|Comment))",
     "graphml": r"\s*<(\?xml|!--|!DOCTYPE|graphml)",
     "mtx": r"\s*%+ ?(?i:MatrixMarket)",
     "dimacs": r"(?:[ \t]*+(?:[c#%].*+)?\n)*+[ \t]*p[ \t]+(?:[A-Za-z]+[ \t]+)\d+[ \t]+\d+",
@@ -76,7 +78,7 @@ def read_graph(
             edges, but not all, are listed both ways, and a matrix when it is not symmetric.
         self_loops: ``"add"`` lets every arm reveal itself; ``"as-given"`` keeps the file's loops.
         format: ``"edgelist"``, ``"adjacency"``, ``"graphml"``, ``"gml"``, ``"mtx"``,
-            ``"dimacs"`` or ``"metis"``. By default the content decides.
+            ``"dimacs"``, ``"metis"`` or ``"stp"``. By default the content decides.
 
     Raises:
         InputError: The file is missing, malformed, cut short or past a size limit.

@@ -9,7 +9,14 @@ from itertools import chain, islice
 import numpy as np
 
 from fbg_gym._arrays import Ints
-from fbg_gym._delimited import COMMENT_MARKS, Delimited, clean_name, filled_width, is_number
+from fbg_gym._delimited import (
+    COMMENT_MARKS,
+    SAMPLE_ROWS,
+    Delimited,
+    clean_name,
+    filled_width,
+    is_number,
+)
 from fbg_gym.graphs.readers._edge_columns import Columns, find_columns, named_ends
 from fbg_gym.graphs.readers._listing import Listing, as_edges, check_header
 from fbg_gym.graphs.readers._numbered import whole_numbers
@@ -91,9 +98,9 @@ def _counts_row(text: Delimited) -> tuple[int, int] | None:
     # Among a handful of edges, a first one that fits by chance is likelier than a header.
     if max(ids) > n_arms or (len(below[0].cells) == len(counts) and n_edges < 10):
         return None
-    if n_edges >= text.file.n_lines:
+    if not n_edges < text.file.n_lines < 2 * n_edges + SAMPLE_ROWS:
         return None
-    if sum(1 for _ in islice(text.rows(top.number), n_edges + 1)) != n_edges:
+    if sum(1 for _ in islice(text.plain_rows(top.number), n_edges + 1)) != n_edges:
         return None
     check_header(text.file, n_arms, n_edges)
     return n_arms, n_edges
@@ -146,7 +153,13 @@ def _named_edges(
     seen: dict[str, int] = {}
     arm_of: dict[str, int] = {}
     ends = array("q")
-    for number, cells in text.rows(after):
+    for number, cells in text.plain_rows(after):
+        if len(cells) == width and kind is None:  # The usual row: two nodes that are known.
+            u, v = seen.get(cells[source]), seen.get(cells[target])
+            if u is not None and v is not None and cells[0][:1] not in "#%":
+                ends.append(u)
+                ends.append(v)
+                continue
         if cells == header or (cells[0][:1] in "#%" and _is_remark(cells[0], columns)):
             continue
         if len(cells) != width:
@@ -195,6 +208,8 @@ def _check_names(text: Delimited, columns: Columns, edges: Ints, names: list[str
     odd = [name for name in names if not name.isdigit()]
     if odd and not words and not named_ends(columns.header):
         raise text.file.error(f"{odd[0]!r} is not a node number. Is this a table of losses? {fix}")
+    if not columns.header and " " in names[0] and all(map(is_number, names[0].split())):
+        raise text.file.error(f"it mixes spaces with another separator. {fix}", top.number)
     if not columns.header and text.separator is None and words:
         extra = top.cells[2:3]
         if extra and extra[0][:1].isalpha():

@@ -23,6 +23,11 @@ def looks_like_matrix(text: Delimited) -> bool:
     if not below or width < 2:
         return False
     has_header, has_names = _margins(text)
+    heads = {name for name in top[1:] if name and (not top[0] or _value(name) is None)}
+    heads_rows = len(heads & {cells[0] for cells in below})
+    numeric = sum(len(cells) > 1 and is_number(cells[1]) for cells in below)
+    if heads_rows > 1 and 2 * numeric > len(below):
+        return True
     body = [cells[has_names:width] for cells in (below if has_header else [top, *below])]
     if not all(_value(cells[0]) is not None for cells in body if cells):
         return has_header and len(below) > 2 and _names_match(top, below)
@@ -33,7 +38,7 @@ def looks_like_matrix(text: Delimited) -> bool:
     if all(value in (0, 1) for row in values for value in row[:3]):
         return size > 2 or len(body) == size == 2
     if size > 4:
-        return len(body) == size or not top[0] or (size > 8 and not has_header)
+        return len(body) == size or not top[0] or size > (50 if has_header else 8)
     if size < 3 or any(len(row) != size for row in values) or len(body) != size:
         return False
     return not any(row[at] for at, row in enumerate(values)) or not top[0]

@@ -2,9 +2,11 @@
 
 from array import array
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from fbg_gym._delimited import SAMPLE_ROWS
 from fbg_gym._files import InputFile
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.readers._listing import Listing, as_edges, check_edge_count, check_header
@@ -41,19 +43,44 @@ def read_dimacs(file: InputFile) -> Listing:
     if problem in _NOT_GRAPHS:
         raise file.error(f"'p {problem}' is a formula or a hypergraph, not a graph.", number)
     # A crossing-minimisation file gives the sizes of the two sides of a bipartite graph.
-    n_arms, n_edges = (sum(counts[:2]), counts[-1]) if problem == "ocr" else counts[:2]
+    two_sides = problem == "ocr" and len(counts) > 2
+    n_arms, n_edges = (sum(counts[:2]), counts[2]) if two_sides else counts[:2]
     check_header(file, n_arms, n_edges)
     ends, one_way = array("q"), array("b")
     for number, words in records:
         kind = words.pop(0) if words[0].isalpha() else ""
-        if kind in ("n", "v", "d", "x"):  # Weights and positions of nodes.
-            continue
+        if kind in ("n", "v", "d", "x") or (two_sides and counts[3:] and len(words) == 1):
+            continue  # Weights, positions or an ordering of the nodes.
         if kind not in ("", "e", "a") or len(words) < 2:
             found = " ".join([kind, *words]).strip()[:40]
             raise file.error(f"expected an edge such as 'e 1 2', got {found!r}.", number)
         ends.extend((node(file, number, words[0], n_arms), node(file, number, words[1], n_arms)))
         one_way.append(kind == "a" or (not kind and problem in _DIRECTED_PROBLEMS))
     notes = check_edge_count(file, n_edges, len(one_way))
+    listing = Listing(n_arms, as_edges(ends), range(1, n_arms + 1), notes=notes)
+    listing.set_directions(one_way)
+    return listing
+
+
+def read_steiner(file: InputFile) -> Listing:
+    """Read the ``SECTION Graph`` of a SteinLib or PACE 2018 file; terminals are ignored."""
+    counts = {"nodes": 0, "edges": 0, "arcs": 0}
+    ends, one_way, inside = array("q"), array("b"), False
+    for number, line in file.lines():
+        key, *words = line.lower().split() or [""]
+        if key in ("section", "end"):
+            inside = words == ["graph"]
+        elif inside and key in counts and (count := whole_numbers(words)):
+            counts[key] = count[0]
+            check_header(file, counts["nodes"], counts["edges"] + counts["arcs"])
+        elif inside and key in ("e", "a") and len(words) > 1:
+            ends.extend(node(file, number, word, counts["nodes"]) for word in words[:2])
+            one_way.append(key == "a")
+        elif inside and key:
+            raise file.error(f"expected an edge such as 'E 1 2 5', got {line[:40]!r}.", number)
+    n_arms = counts["nodes"]
+    check_header(file, n_arms, 0)
+    notes = check_edge_count(file, counts["edges"] + counts["arcs"], len(one_way))
     listing = Listing(n_arms, as_edges(ends), range(1, n_arms + 1), notes=notes)
     listing.set_directions(one_way)
     return listing
@@ -103,19 +130,23 @@ def try_metis(file: InputFile, header: list[str]) -> Listing | None:
     counts = whole_numbers(header)
     if counts is None or not 2 <= len(counts) <= 4 or not _is_weight_code(counts[2:3]):
         return None
-    body = [words for (_, words), _ in zip(_metis_records(file), range(200), strict=False)]
+    body = [words for _, words in islice(_metis_records(file), SAMPLE_ROWS)]
     body = body[body.index(header) + 1 :] if header in body else body
     if any(whole_numbers(words) is None for words in body):
         return None
     widths = {len(words) for words in body if words}
     ragged = len(widths) > 2 or (1 in widths and 3 not in widths and len(counts) == 3)
+    if len(widths) == 1 and not ragged and abs(file.n_lines - counts[0]) > SAMPLE_ROWS:
+        return None  # Spares a long edge list a slow and futile pass.
     try:
         listing = read_metis(file)
     except InputError:
         if ragged:
             raise
         return None
-    if widths <= {len(header)} and (listing.directed or counts[0] > len(body) < 199):
+    if widths <= {len(header)} and (
+        listing.directed or len(body) < min(counts[0], SAMPLE_ROWS - 1)
+    ):
         return None  # Every line is as good an edge as the first.
     if widths == {2} and len(header) == 2 and np.any(listing.edges[:, 0] == listing.edges[:, 1]):
         return None

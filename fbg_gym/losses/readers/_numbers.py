@@ -27,8 +27,8 @@ def find_decimal(cells: Iterable[str]) -> DecimalMark | None:
     """The decimal mark that most cells prove, if any does: 1,234 proves neither."""
     votes = {"point": 0, "comma": 0}
     for cell in cells:
-        if is_number(cell.replace(" ", "")):
-            fits = [mark for mark in votes if _plain(cell, mark) is not None]
+        if is_number("".join(parts := cell.removesuffix("%").split())):
+            fits = [mark for mark in votes if _plain(" ".join(parts), mark) is not None]
             if len(fits) == 1:
                 votes[fits[0]] += 1
     if not any(votes.values()):

@@ -100,7 +100,8 @@ class Sheet:
                     raise InputError(
                         f"{self.name}: row {row.number} has {filled_width(row.cells)} cells, but "
                         f"the table has {self.width} columns. Quote any cell that holds the "
-                        "separator; for decimal commas, set decimal=comma."
+                        "separator; for decimal commas, set decimal=comma; for a header further "
+                        "down, set skip=."
                     )
                 row = Row(row.number, padded(row.cells, self.width))
             yield row

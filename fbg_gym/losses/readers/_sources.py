@@ -95,7 +95,8 @@ def _from_workbook(
     margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
     rows = [Row(number, cells[margin:]) for number, cells in rows]
     sample, notes = split_titles(rows[:SAMPLE_ROWS])
-    sheet = lay_out(file.name, sample, lambda after: (r for r in rows if r.number > after), header)
+    called = file.name if len(titles) == 1 else f"{file.name} (sheet {page.title!r} of {titles})"
+    sheet = lay_out(called, sample, lambda after: (r for r in rows if r.number > after), header)
     if name is None and len(titles) > 1:
         notes.append(f"Read the first of {len(titles)} sheets, {page.title!r}; sheet= chooses.")
     sheet.notes[:0] = notes
