@@ -1,11 +1,13 @@
 """The env ids. Changed dynamics get a new version, and the old one stays."""
 
 import difflib
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 from fbg_gym.errors import InputError
+from fbg_gym.settings import ENTRY_POINTS
 
 PREFIX = "FeedbackGraph-"
 _NAMED = {
@@ -21,6 +23,8 @@ _NAMED = {
     "markets": ("Auction", "Pricing"),
     "hidden": ("HiddenLowerBound", "HiddenLong", "Unlearnable"),
     "partial": ("AppleTasting", "RevealingAction"),
+    "hard": ("IndependentSetLowerBound", "WeakLowerBound", "Unobservable"),
+    "wheel": ("ReinforcedWheel",),
 }
 
 
@@ -29,8 +33,11 @@ def register_all() -> None:
     for reveal in ("informed", "uninformed", "hidden"):
         _register(reveal.title(), "fbg_gym.envs.env:FeedbackGraphEnv", reveal=reveal)
     for module, names in _NAMED.items():
-        for name in names:
-            _register(name, f"fbg_gym.envs.named.{module}:{name}")
+        if (Path(__file__).parent / "named" / f"{module}.py").exists():
+            for name in names:
+                _register(name, f"fbg_gym.envs.named.{module}:{name}")
+    for name, entry_point in ENTRY_POINTS.items():
+        _register(name, entry_point)
 
 
 def _register(name: str, entry_point: str, **kwargs: Any) -> None:

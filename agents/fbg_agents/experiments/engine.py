@@ -66,7 +66,8 @@ def is_compiled(agent: Agent, episode: Episode) -> bool:
         and type(agent).choose is CompiledAgent.choose
         and type(agent).update is CompiledAgent.update
         and (bool(episode.game.facts.fixed_graph) or not agent.plans)
-        and type(episode) is Episode
+        and type(episode).play is Episode.play
+        and type(episode).context is Episode.context
         and isinstance(episode.losses, KernelLosses)
         and isinstance(episode.graphs, StoredGraphs | KernelGraphs)
     )
