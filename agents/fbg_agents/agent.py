@@ -7,6 +7,7 @@ import numpy as np
 
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.needs import Needs
+from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
 
 
@@ -56,6 +57,14 @@ class Agent(ABC):
 
     def update(self, feedback: Feedback) -> None:  # noqa: B027
         """Learn from a round."""
+
+    def graph_refusal(self, graph: FeedbackGraph) -> str | None:
+        """Why it cannot play on ``graph``, in words that follow "cannot play this problem:".
+
+        It is asked before round 1 about each graph that a problem stores, hidden ones too, and
+        never of an agent that is playing.
+        """
+        return None
 
     def run_notes(self) -> list[str]:
         """What a reader of the results should know about the run that has just ended."""

@@ -156,6 +156,10 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             strip[self.feedback.arms] = 255 * (1 - self.feedback.losses[:, None])
         return np.tile(strip.repeat(16, axis=0), (16, 1, 1))
 
+    def running_regret(self) -> float:
+        """The regret so far, named by ``episode.ledger.kind``. It is for display, not learners."""
+        return 0.0 if self.episode is None else self._score(self.episode)
+
     def _observe(self, episode: Episode) -> Any:
         graph = episode.disclosed_graph() if self.observer.with_graph else None
         return self.observer.observe(self.feedback, graph)
