@@ -8,6 +8,7 @@ import numpy as np
 
 from fbg_gym._arrays import Floats
 from fbg_gym.errors import check_real
+from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import Rows, SelfLoops
 from fbg_gym.graphs.invariants import _greedy, _sparse, _targets
 
@@ -46,7 +47,7 @@ def fractional_domination(
     self-loops or ``loopless_only``.
 
     Args:
-        graph: A FeedbackGraph, or anything that converts to one.
+        graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         loopless_only: Cover just the arms without a self-loop, by the arms that reveal them. If
             there are none, the value is 0.
         time_limit: Seconds after which bounds will do. None solves the program, with the same
@@ -62,7 +63,7 @@ def fractional_domination(
         1.3333
     """
     seconds = math.inf if time_limit is None else check_real("time_limit", time_limit, 0)
-    sets, holders = _targets.by_option(_sparse.coerce(graph, self_loops), loopless_only)
+    sets, holders = _targets.by_option(as_graph(graph, self_loops), loopless_only)
     weights = _greedy.set_cover(sets, holders).astype(np.float64)
     best = _record(weights, _greedy.set_cover_prices(sets, holders).sum())
     return best if best.exact or not seconds else _solve(holders, best, seconds)

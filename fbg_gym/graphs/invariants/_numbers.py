@@ -11,6 +11,7 @@ import numpy as np
 
 from fbg_gym._arrays import Flags
 from fbg_gym.errors import check_real
+from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.graphs.invariants import _greedy, _sparse, _targets
 from fbg_gym.graphs.invariants._exact.clock import Clock
@@ -51,7 +52,7 @@ def independence_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[Ar
     """alpha: the most arms with no edge between any two, in either direction.
 
     Args:
-        graph: A FeedbackGraph, or anything that converts to one. Self-loops are ignored.
+        graph: A FeedbackGraph, or anything that ``as_graph`` takes. Self-loops are ignored.
         time_limit: Seconds to spend on closing the gap between the bounds. With 0, they come from
             one greedy pass, which is the same on every run. ``math.inf`` sets no limit.
 
@@ -61,7 +62,7 @@ def independence_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[Ar
         Invariant(lower=3, upper=3, exact=True, witness=(1, 2, 3))
     """
     with _clock(time_limit) as clock:
-        joined = _sparse.either_way(*_directions(_sparse.coerce(graph)))
+        joined = _sparse.either_way(*_directions(as_graph(graph)))
         return _largest_acyclic(joined, joined, clock)
 
 
@@ -76,7 +77,7 @@ def mas_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmSet]:
         2
     """
     with _clock(time_limit) as clock:
-        return _largest_acyclic(*_directions(_sparse.coerce(graph)), clock)
+        return _largest_acyclic(*_directions(as_graph(graph)), clock)
 
 
 def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tuple[ArmSet, ...]]:
@@ -90,7 +91,7 @@ def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tu
         ((0, 2), (1,))
     """
     with _clock(time_limit) as clock:
-        mutual = _sparse.both_ways(*_directions(_sparse.coerce(graph)))
+        mutual = _sparse.both_ways(*_directions(as_graph(graph)))
         clique = _greedy.clique_partition(mutual)
         lower = int(_greedy.acyclic_set(mutual, mutual).sum())
         if clock and lower <= clique.max() and clock.has_time_to_repeat():
@@ -117,7 +118,7 @@ def domination_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmS
         Invariant(lower=1, upper=1, exact=True, witness=(0,))
     """
     with _clock(time_limit) as clock:
-        return _smallest_cover(*_targets.every_arm(_sparse.coerce(graph)), clock)
+        return _smallest_cover(*_targets.every_arm(as_graph(graph)), clock)
 
 
 def weak_domination_number(
@@ -129,7 +130,7 @@ def weak_domination_number(
     are not counted: see :func:`observability`.
 
     Args:
-        graph: A FeedbackGraph, or anything that converts to one.
+        graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         time_limit: As for :func:`independence_number`.
         self_loops: Applies if ``graph`` needs converting; ``"add"`` makes the number 0.
 
@@ -138,7 +139,7 @@ def weak_domination_number(
         (0,)
     """
     with _clock(time_limit) as clock:
-        return _smallest_cover(*_targets.weak_arms(_sparse.coerce(graph, self_loops)), clock)
+        return _smallest_cover(*_targets.weak_arms(as_graph(graph, self_loops)), clock)
 
 
 def greedy_dominating_set(
@@ -150,7 +151,7 @@ def greedy_dominating_set(
     covers itself, as in :func:`domination_number`. The arms come in increasing order.
 
     Args:
-        graph: A FeedbackGraph, or anything that converts to one.
+        graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         loopless_only: Cover just the arms without a self-loop, each by an arm that reveals it.
         self_loops: Applies if ``graph`` needs converting.
 
@@ -162,7 +163,7 @@ def greedy_dominating_set(
         >>> greedy_dominating_set(nx.path_graph(6))
         (1, 4)
     """
-    sets, holders = _targets.by_option(_sparse.coerce(graph, self_loops), loopless_only)
+    sets, holders = _targets.by_option(as_graph(graph, self_loops), loopless_only)
     return _arms(_greedy.set_cover(sets, holders))
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 
 from fbg_gym._arrays import Flags
+from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
-from fbg_gym.graphs.invariants._sparse import coerce
 
 Observability = Literal["strong", "weak", "unobservable"]
 
@@ -19,7 +19,7 @@ def observability(graph: Any, *, self_loops: SelfLoops = "add") -> Observability
     domination number. :func:`arms_by_observability` names the arms responsible.
 
     Args:
-        graph: A FeedbackGraph, or anything that converts to one.
+        graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         self_loops: Applies if ``graph`` needs converting; ``"add"`` makes every graph strong.
 
     Example:
@@ -28,7 +28,7 @@ def observability(graph: Any, *, self_loops: SelfLoops = "add") -> Observability
         >>> observability([[1, 1, 1], [0, 0, 0], [0, 0, 0]], self_loops="as-given")
         'weak'
     """
-    flags = classify(coerce(graph, self_loops))
+    flags = classify(as_graph(graph, self_loops))
     if flags["unobservable"].any():
         return "unobservable"
     return "weak" if flags["weak"].any() else "strong"
@@ -46,7 +46,7 @@ def arms_by_observability(
         >>> arms_by_observability([[1, 1, 0], [0, 0, 0], [0, 0, 0]], self_loops="as-given")
         {'strong': (0,), 'weak': (1,), 'unobservable': (2,)}
     """
-    flags = classify(coerce(graph, self_loops))
+    flags = classify(as_graph(graph, self_loops))
     return {name: tuple(np.flatnonzero(arms).tolist()) for name, arms in flags.items()}
 
 

@@ -10,21 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbg_gym._arrays import Flags, Ints
-from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Whole = NDArray[np.integer[Any]]
-
-
-def coerce(graph: Any, self_loops: SelfLoops = "add") -> FeedbackGraph:
-    """``graph`` as a FeedbackGraph, whatever form it came in."""
-    if isinstance(graph, FeedbackGraph):
-        return graph
-    if hasattr(graph, "is_directed"):
-        return FeedbackGraph.from_networkx(graph, self_loops=self_loops)
-    return FeedbackGraph(graph, self_loops=self_loops)
 
 
 def size(rows: Rows) -> int:
