@@ -95,13 +95,16 @@ def draw_graph(
     graph = as_graph(graph)
     group, grouped = _groups(witness, graph.n_arms)
     summary = graph.n_arms > MAX_DRAWN_ARMS
+    size = (7.0, 4.0)
     if not summary:
         spots = layout(graph) if positions is None else np.asarray(positions, np.float64)
         if spots.shape != (graph.n_arms, 2):
             raise InputError(f"positions must be {graph.n_arms} x 2, got shape {spots.shape}.")
-    if ax is None:
         side = float(np.clip(3.5 + 0.45 * np.sqrt(graph.n_arms), 4.5, 10))
-        ax = Figure((7, 4) if summary else (side, side), layout="constrained").add_subplot()
+        wide, high = np.ptp(spots, axis=0) + 1e-9
+        size = (side, side * float(np.clip(high / wide + 0.1, 0.6, 1.1)))
+    if ax is None:
+        ax = Figure(size, layout="constrained").add_subplot()
     if summary and grouped:
         _draw_counts(ax, np.bincount(group[group >= 0]), None, "")
         ax.set(xlabel="Arms in the group", ylabel="Groups")
@@ -188,7 +191,7 @@ def _draw_edges(ax: Axes, graph: FeedbackGraph, spots: Floats, group: Ints | Non
 def _draw_arms(
     ax: Axes, graph: FeedbackGraph, spots: Floats, group: Ints, grouped: bool, label: str
 ) -> None:
-    inches = min(ax.bbox.width, ax.bbox.height) / ax.figure.dpi
+    inches = np.sqrt(ax.bbox.width * ax.bbox.height) / ax.figure.dpi
     diameter = float(np.clip(21 * inches / np.sqrt(graph.n_arms), 4, 22))
     colours = np.array([_PLAIN] * graph.n_arms, object)
     marked = np.flatnonzero(group >= 0)
