@@ -15,7 +15,6 @@ def build_app() -> typer.Typer:
     """The command with all its subcommands."""
     app = typer.Typer(
         help="Online learning with feedback graphs. Start with: fbg compare",
-        no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -29,11 +28,20 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. Bad input gives one line and status 2."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        build_app()(args=arguments, prog_name="fbg")
-    except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        status = build_app()(args=words, prog_name="fbg", standalone_mode=False)
+    except typer.Abort:
+        return 130
     except (InputError, ImportError, OSError) as error:
-        print(f"Error: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return 2
-    return 0
+        return _refuse(str(error))
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Usage errors have no public class in typer.
+            raise
+        return _refuse(error.format_message())
+    return status if isinstance(status, int) else 0
+
+
+def _refuse(message: str) -> int:
+    print(f"Error: {' '.join(message.splitlines())}", file=sys.stderr)
+    return 2

@@ -91,7 +91,7 @@ def add_legend(ax: Axes, lines: list[Any], title: str | None = None) -> None:
         alignment="left",
         fontsize=8,
         title_fontsize=8,
-        edgecolor="none",
+        frameon=False,
         **place,
     )
     for text, line in zip(legend.get_texts(), lines, strict=True):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fbg_agents.experiments.files import atomic
 from fbg_agents.experiments.results import PathLike, Results
 from fbg_agents.experiments.statistics import estimate
+from fbg_gym.regret import HINDSIGHT_REGRET, PSEUDO_REGRET
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,12 @@ def as_text(results: Results) -> str:
         )
         rows.append((label, f"{mean:,.{digits}f}", interval))
     seeds = f"{len(results.seeds):,} seed{'s' * (len(results.seeds) > 1)}"
-    lines = [describe(results), f"Mean at the last round, over {seeds}", "", aligned(rows, "<>>")]
+    lines = [
+        describe(results),
+        f"Final {_named(results.regret_kind)}, over {seeds}",
+        "",
+        aligned(rows, "<>>"),
+    ]
     if results.notes:
         lines += ["", *(f"Note: {note}" for note in results.notes)]
     return "\n".join(lines)
@@ -78,6 +84,10 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
         safe[column] = frame[column].map({text: _inert(text) for text in frame[column].unique()})
     with atomic(path) as file:
         safe.rename(columns=_inert).to_csv(file, index=False)
+
+
+def _named(kind: str) -> str:
+    return kind + " against the best fixed arm" * (kind in (PSEUDO_REGRET, HINDSIGHT_REGRET))
 
 
 def _inert(text: Any) -> Any:
