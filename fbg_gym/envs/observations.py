@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fbg_gym._arrays import Arms, Ints, Losses
 from fbg_gym._jit import kernel
+from fbg_gym.envs.stats import Stats, initial_stats, record_round, stats_space
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Feedback
 
@@ -69,7 +70,29 @@ class RoundObserver(Observer):
         return obs
 
 
-OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver}
+class StatsObserver(Observer):
+    """Per-arm sufficient statistics of all rounds so far, laid out as ``envs.stats`` says."""
+
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
+        super().__init__(n_arms, horizon, with_graph)
+        self.space = stats_space(n_arms, with_graph)
+        self._forget()
+
+    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Stats:
+        if feedback is None:
+            self._forget()
+        else:
+            progress = feedback.t / self.horizon
+            record_round(self._tally, self._stats, feedback.arms, feedback.losses, progress)
+        if self.with_graph:
+            return np.concatenate([self._stats, self.flat_graph(graph)])
+        return self._stats.copy()
+
+    def _forget(self) -> None:
+        self._tally, self._stats = np.zeros((self.n_arms, 2)), initial_stats(self.n_arms)
+
+
+OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver, "stats": StatsObserver}
 """The values of ``observation=``."""
 
 

@@ -1,0 +1,90 @@
+"""Saved policies, as SB3 models and as agents."""
+
+import functools
+import os
+import types
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.utils import ConstantSchedule
+from stable_baselines3.common.vec_env import VecNormalize
+
+from fbg_agents.experiments.players import Player
+from fbg_agents.learned import storage
+from fbg_agents.learned.models import load_weights
+from fbg_agents.learned.policy import policy_class
+from fbg_agents.learned.pretrained import FILES
+from fbg_agents.learned.sb3 import from_sb3
+from fbg_gym.envs.observations import OBSERVERS
+from fbg_gym.errors import InputError, check_choice
+
+
+def load(source: str | os.PathLike[str], env: Any, **options: Any) -> PPO:
+    """A PPO model with saved weights, to inspect or to train further. No code is unpickled.
+
+    Args:
+        source: A file from ``fbg train``, or ``"ppo-hidden"`` or ``"ppo-informed"``.
+        env: The model's env or ``VecEnv``, with the observation that it trained on. For the
+            shared policy, it may have any number of arms.
+        **options: Passed to ``PPO``.
+    """
+    header, arrays = storage.read(FILES.get(str(source), source))
+    space = getattr(env, "observation_space", None)
+    if space is None:
+        raise InputError(f"load takes an env or a VecEnv, got {env!r}; use gymnasium.make.")
+    n_arms = int(env.action_space.n) if header["policy"] == "shared" else header["n_arms"]
+    if space != _space(header, n_arms):
+        graph = "a" if header["reads_graph"] else "no"
+        raise InputError(
+            f"{source} reads observation={header['observation']!r} on {n_arms} arms with {graph} "
+            f"graph, but the env gives {space}. Set observation=, reveal= and graph_in_obs= to fit."
+        )
+    model = PPO(policy_class(header["policy"], header["observation"]), env, **options)
+    load_weights(model.policy, arrays)
+    return model
+
+
+def mlp_player(saved: storage.Saved, deterministic: bool) -> Player:
+    """The agent of a file from ``fbg train --policy mlp``."""
+    header, arrays = saved
+    spaces = _space(header, header["n_arms"]), gym.spaces.Discrete(header["n_arms"])
+    with torch.random.fork_rng(devices=[]):
+        policy = policy_class("mlp", header["observation"])(*spaces, ConstantSchedule(0))
+    load_weights(policy, arrays)
+    return from_sb3(types.SimpleNamespace(policy=policy), deterministic=deterministic)
+
+
+def zip_player(
+    path: str,
+    *,
+    deterministic: bool = False,
+    observation: str | None = None,
+    normalize: str | None = None,
+) -> Player:
+    """The agent of a file from any SB3 model's ``save``. Like SB3's ``load``, it unpickles."""
+    for file in filter(None, (path, normalize)):
+        if not Path(str(file)).is_file():
+            raise InputError(f"There is no file {file!r}.")
+    data: Any = None
+    if zipfile.is_zipfile(path):
+        data, weights, _ = load_from_zip_file(path, device="cpu")
+    if not data or "policy_class" not in data:
+        raise InputError(f"{path!r} is not a model saved by stable-baselines3.")
+    spaces = data["observation_space"], data["action_space"]
+    with torch.random.fork_rng(devices=[]):
+        policy = data["policy_class"](*spaces, ConstantSchedule(0), **data["policy_kwargs"])
+    policy.load_state_dict(weights["policy"])
+    outer: list[Any] = [functools.partial(VecNormalize.load, normalize)] if normalize else []
+    kept = {key: data.get(key) for key in ("seed", "n_envs", "_last_obs")}
+    model = types.SimpleNamespace(policy=policy, **kept)
+    return from_sb3(model, vec_wrappers=outer, observation=observation, deterministic=deterministic)
+
+
+def _space(header: dict[str, Any], n_arms: int) -> gym.Space[Any]:
+    observer = OBSERVERS[check_choice("observation", header["observation"], OBSERVERS)]
+    return observer(n_arms, 1, header["reads_graph"]).space

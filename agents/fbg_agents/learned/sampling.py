@@ -1,0 +1,87 @@
+"""Turns a network's probabilities into arms, with the agent's random stream and never torch's."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_agents.agent import agent_rng
+from fbg_gym._arrays import Flags, Floats, Ints
+from fbg_gym.errors import InputError
+
+Rule = Callable[[Any, Flags], Floats]
+"""Maps stacked observations, and which of them start an episode, to weights over the arms."""
+
+_DRAWS_AT_ONCE = 64
+
+
+def pick(weights: Floats, uniforms: Floats) -> Ints:
+    """For each row, the arm at which the cumulative weight passes that share of the total."""
+    cumulative = weights.cumsum(axis=1)
+    if not np.isfinite(cumulative[:, -1]).all():
+        raise InputError("The model's probabilities are not finite; its training has diverged.")
+    arms: Ints = (cumulative[:, :-1] <= (uniforms * cumulative[:, -1])[:, None]).sum(axis=1)
+    return arms
+
+
+class Draws:
+    """One uniform number per run and round: those of ``agent_rng(seed).random()``."""
+
+    def __init__(self, seeds: Iterable[int | None]) -> None:
+        self._rngs = [agent_rng(seed) for seed in seeds]
+        self._ahead: list[Floats] = []
+
+    def next(self) -> Floats:
+        """The numbers of the next round."""
+        if not self._ahead:
+            self._ahead = list(np.array([rng.random(_DRAWS_AT_ONCE) for rng in self._rngs]).T[::-1])
+        return self._ahead.pop()
+
+
+class LearnedPolicy:
+    """A learned policy behind SB3's ``predict``. Row i has the random stream of ``seed + i``."""
+
+    def __init__(self, rule: Rule, space: gym.Space[Any], seed: int | None) -> None:
+        self._rule, self._space, self._seed = rule, space, seed
+        self._draws, self._count = Draws([]), 0
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        *,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """The next arm (or one per env), and ``state`` as it came.
+
+        A recurrent model keeps its memory here and clears it where ``episode_start`` is true.
+        ``deterministic`` is ignored: it is an option of the agent, so that replays agree.
+        """
+        batch, count, batched = _stacked(observation, self._space)
+        if count != self._count:
+            first = self._seed
+            self._draws = Draws(None if first is None else first + i for i in range(count))
+        starts = np.broadcast_to(False if episode_start is None else episode_start, count)
+        starts, self._count = starts.astype(np.bool_) | (count != self._count), count
+        arms = pick(self._rule(batch, starts), self._draws.next())
+        return (arms if batched else arms[0]), state
+
+
+def _stacked(observation: Any, space: Any) -> tuple[Any, int, bool]:
+    """The observation with a leading axis, the length of that axis, and whether it had one."""
+    if isinstance(space, gym.spaces.Dict):
+        if isinstance(observation, Mapping) and observation.keys() == space.keys():
+            parts = {key: _stacked(observation[key], box) for key, box in space.items()}
+            _, count, batched = next(iter(parts.values()))
+            return {key: part[0] for key, part in parts.items()}, count, batched
+    elif not isinstance(observation, tuple | Mapping):
+        array = np.asarray(observation)
+        if space.shape in (array.shape, array.shape[1:]):
+            batched = array.shape != space.shape
+            return (array, len(array), True) if batched else (array[None], 1, False)
+    hint = " reset() returns (obs, info): pass obs." if isinstance(observation, tuple) else ""
+    got = getattr(observation, "shape", type(observation).__name__)
+    raise InputError(f"This policy reads observations from {space}, got {got}.{hint}")

@@ -1,0 +1,143 @@
+"""Plays a trained arm-shared network on any number of arms. Torch is loaded on first play."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.agent import About, Agent
+from fbg_agents.experiments.players import AgentPlayer, Tick
+from fbg_agents.experiments.task import Run, Task
+from fbg_agents.learned.extra import has_rl, require_rl
+from fbg_agents.learned.sampling import Draws, LearnedPolicy, pick
+from fbg_agents.learned.storage import Saved
+from fbg_agents.needs import Needs
+from fbg_gym._arrays import Flags, Floats
+from fbg_gym.envs.observations import StatsObserver
+from fbg_gym.envs.stats import PER_ARM, Stats, has_graph, is_stats
+from fbg_gym.envs.vector.batch import Batch, batchable
+from fbg_gym.errors import InputError, check_flag, missing_extra
+from fbg_gym.game import Game
+from fbg_gym.records import Context, Feedback, Problem
+
+MAX_GRAPH_ARMS = 1000
+"""Messages pass through a dense K x K array."""
+_CELLS_AT_ONCE = 2**18
+
+
+class SharedAgent(Agent):
+    """A trained ``SharedArmPolicy``, round by round.
+
+    It computes in double precision, where the rounding that depends on the size of a batch is
+    far too small to change a sampled arm. So it replays the runs of :class:`SharedPlayer`.
+    """
+
+    def __init__(self, saved: Saved, deterministic: bool, graph: bool = True) -> None:
+        self._arrays, self._has_messages = saved.arrays, saved.header["reads_graph"]
+        self._deterministic = check_flag("deterministic", deterministic)
+        self.reads_graph = check_flag("graph", graph) and self._has_messages
+        self._network: Any = None
+        informed = saved.header["training"].get("reveal") == "informed"
+        when: Any = ("before" if informed else "after") if self.reads_graph else "never"
+        self.needs = Needs(graph=when, horizon=True)
+        self.about = About("none", "K^2" if self.reads_graph else "K", "learned with PPO")
+
+    def weights(self, stats: Stats, n_arms: int) -> Floats:
+        """Each arm's probability, up to a factor, for each row of statistics."""
+        if self._network is None:
+            require_rl("A learned policy")
+            from fbg_agents.learned.models import shared_network
+
+            self._network = shared_network(self._arrays, self._has_messages)
+        size = PER_ARM * n_arms + 1 + self.reads_graph * n_arms**2
+        logits = self._network.infer(stats[:, :size], n_arms)
+        logits -= logits.max(axis=1, keepdims=True)
+        weights: Floats = (logits > -1e-9).astype(float) if self._deterministic else np.exp(logits)
+        return weights
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        for unmet in self.needs.unmet(problem)[:1]:
+            raise InputError(f"This learned policy needs {unmet}.")
+        super().reset(problem, rng)
+        self._observer = StatsObserver(problem.n_arms, problem.horizon or 1, with_graph=False)
+        self._stats, self._last_graph = self._observer.observe(None, None), None
+
+    def choose(self, context: Context) -> int:
+        stats = self._stats
+        if self.reads_graph:
+            graph = self._last_graph if context.graph is None else context.graph
+            stats = np.concatenate([stats, self._observer.flat_graph(graph)])
+        return int(pick(self.weights(stats[None], self.problem.n_arms), self.rng.random(1))[0])
+
+    def update(self, feedback: Feedback) -> None:
+        self._stats = self._observer.observe(feedback, None)
+        self._last_graph = feedback.graph  # type: ignore[assignment]
+
+
+class SharedPlayer(AgentPlayer):
+    """Plays a :class:`SharedAgent` on a whole block of seeds with each pass of its network."""
+
+    agent: SharedAgent
+    block = 256
+    label = "SharedArmPolicy"
+    trained_on: range = range(0)
+
+    def refusal(self, game: Game) -> str | None:
+        reason = super().refusal(game)
+        if reason is None and self.agent.reads_graph and game.n_arms > MAX_GRAPH_ARMS:
+            return f"it reads graphs of up to {MAX_GRAPH_ARMS:,} arms, not {game.n_arms:,}"
+        return reason or (None if has_rl() else str(missing_extra("it", "rl")))
+
+    def in_threads(self, task: Task) -> bool:
+        return True  # Loading torch in another process takes longer than most comparisons.
+
+    def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
+        require_rl("A learned policy")
+        from fbg_agents.learned.models import single_threaded
+
+        agent, n_arms = self.agent, task.game.n_arms
+        env = batchable(
+            task.make_env(observation="stats", graph_in_obs=agent.reads_graph, render_mode=None)
+        )
+        size = max(1, min(self.block, _CELLS_AT_ONCE // n_arms ** (1 + agent.reads_graph)))
+        with single_threaded():
+            if env is None:
+                return super().play(task, seeds, tick)
+            curves = [
+                self._play_block(Batch(env, len(block)), task, block, tick)
+                for block in (list(seeds[i : i + size]) for i in range(0, len(seeds), size))
+            ]
+        return as_runs(np.concatenate(curves), seeds, self.trained_on)
+
+    def _play_block(self, batch: Batch, task: Task, seeds: list[Any], tick: Tick) -> Floats:
+        batch.reset(range(len(seeds)), seeds)
+        draws, marks, curve = Draws(seeds), set(task.checkpoints.tolist()), []
+        for t in range(1, task.game.horizon + 1):
+            batch.step(pick(self.agent.weights(batch.observe(), task.game.n_arms), draws.next()))
+            if t in marks:
+                curve.append(batch.regret())
+            tick(len(seeds))
+        return np.array(curve).T
+
+    def policy(self, env: Any, game: Game, seed: int | None) -> Any:
+        space = getattr(env, "single_observation_space", env.observation_space)
+        if not is_stats(space, game.n_arms):
+            return super().policy(env, game, seed)
+        if self.agent.reads_graph and not has_graph(space, game.n_arms):
+            raise InputError("This policy reads the graph; make the env with graph_in_obs=True.")
+        return LearnedPolicy(_Rule(self.agent, game.n_arms), space, seed)
+
+
+class _Rule:
+    def __init__(self, agent: SharedAgent, n_arms: int) -> None:
+        self._agent, self._n_arms = agent, n_arms
+
+    def __call__(self, stats: Stats, starts: Flags) -> Floats:
+        return self._agent.weights(stats, self._n_arms)
+
+
+def as_runs(curves: Floats, seeds: Sequence[int], trained_on: range) -> list[Run]:
+    """The runs, each with a note if the model may have met its episode in training."""
+    note = "its training seed may have given it this very episode; train with a seed from 2**31 on"
+    pairs = zip(curves, seeds, strict=True)
+    return [Run(curve, (note,) if seed in trained_on else ()) for curve, seed in pairs]

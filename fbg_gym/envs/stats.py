@@ -1,0 +1,73 @@
+r"""The layout of ``observation="stats"``: all that i.i.d. losses have taught, in one flat box.
+
+For an arm seen n times with losses that sum to S, a uniform prior on a Bernoulli mean gives
+
+=============== ===================================================================
+Entries         Hold
+=============== ===================================================================
+``[0, K)``      the posterior mean, m = (S + 1) / (n + 2)
+``[K, 2K)``     the posterior deviation, sqrt(m (1 - m) / (n + 3))
+``[2K, 3K)``    the confidence width, 1 / sqrt(n + 1)
+``3K``          the progress, t / T
+the K * K after the disclosed graph, row-major, if the observation has one
+=============== ===================================================================
+
+The mean and the width give back S and n. No entry's scale depends on K or T, so one policy can
+read problems of any size.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Space
+from numpy.typing import NDArray
+
+from fbg_gym._arrays import Arms, Floats, Losses
+from fbg_gym._jit import kernel
+
+Stats = NDArray[np.float32]
+PER_ARM = 3
+
+
+def stats_space(n_arms: int, with_graph: bool) -> Box:
+    """The space. Its bound on the deviations tells it from a flattened round of the same size."""
+    high = np.ones(PER_ARM * n_arms + 1 + with_graph * n_arms**2, np.float32)
+    high[n_arms : 2 * n_arms] = 0.5
+    return Box(np.zeros_like(high), high)
+
+
+def has_graph(space: Space[Any], n_arms: int) -> bool:
+    """Whether a space of statistics is long enough to hold a graph."""
+    return space.shape == (PER_ARM * n_arms + 1 + n_arms**2,)
+
+
+def is_stats(space: Space[Any], n_arms: int) -> bool:
+    """Whether this is the space of statistics for that many arms, with a graph or without."""
+    return stats_space(n_arms, has_graph(space, n_arms)) == space
+
+
+def initial_stats(n_arms: int) -> Stats:
+    """The statistics and the progress before round 1."""
+    return np.repeat([1 / 2, math.sqrt(1 / 12), 1, 0], [n_arms] * PER_ARM + [1]).astype(np.float32)
+
+
+@kernel
+def record(tally: Floats, stats: Stats, arm: int, loss: float) -> None:
+    """Add a revealed loss to ``tally``, which holds each arm's S and n, and refresh ``stats``."""
+    n_arms = len(tally)
+    tally[arm, 0] += float(loss)
+    tally[arm, 1] += 1.0
+    count = tally[arm, 1]
+    mean = (tally[arm, 0] + 1.0) / (count + 2.0)
+    stats[arm] = mean
+    stats[n_arms + arm] = math.sqrt(mean * (1.0 - mean) / (count + 3.0))
+    stats[2 * n_arms + arm] = 1.0 / math.sqrt(count + 1.0)
+
+
+@kernel
+def record_round(tally: Floats, stats: Stats, arms: Arms, losses: Losses, progress: float) -> None:
+    """Add all that one round revealed."""
+    for j in range(len(arms)):
+        record(tally, stats, int(arms[j]), losses[j])
+    stats[-1] = progress

@@ -1,0 +1,89 @@
+"""The native Gymnasium vector env."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from fbg_gym._arrays import Flags, Floats
+from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.envs.vector.batch import Batch, row_of
+from fbg_gym.errors import InputError
+
+
+class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many copies of an env, stepped together. Make it with ``gymnasium.make_vec(id, n)``.
+
+    It returns exactly what a ``SyncVectorEnv`` of single envs would, in all three autoreset
+    modes: ``reset(seed=s)`` gives copy i the seed s + i, and later episodes go on from there.
+
+    Args:
+        env: The bare env to copy.
+        num_envs: The number of copies.
+        autoreset_mode: As in Gymnasium. Give it to ``make_vec`` as a keyword of its own.
+    """
+
+    def __init__(
+        self,
+        env: FeedbackGraphEnv,
+        num_envs: int,
+        *,
+        autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.num_envs, self.game, self.oracle_info = num_envs, env.game, env.oracle_info
+        self.autoreset_mode = autoreset_mode
+        self.metadata = {**env.metadata, "autoreset_mode": autoreset_mode}
+        self.single_observation_space = env.observation_space
+        self.single_action_space = env.action_space
+        self.observation_space = batch_space(env.observation_space, num_envs)
+        self.action_space = batch_space(env.action_space, num_envs)
+        self._batch = Batch(env, num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start new episodes: in all copies, or those that ``options["reset_mask"]`` marks."""
+        seeds: Any = range(int(seed), int(seed) + self.num_envs) if _whole(seed) else seed  # type: ignore[arg-type]
+        if seeds is not None and np.shape(seeds) != (self.num_envs,):
+            raise InputError(f"seed must be an integer or a list of {self.num_envs}, got {seed!r}.")
+        mask = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise InputError(f"reset_mask must hold {self.num_envs} booleans, got {mask!r}.")
+        self._batch.reset(np.flatnonzero(mask), seeds)
+        return self._batch.observe(), self._regret_info(mask & self.oracle_info)
+
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
+        """Play one arm in each copy."""
+        batch = self._batch
+        stale = np.flatnonzero(batch.over)
+        if len(stale) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(f"The episode of env {stale[0]} has ended; reset it first.")
+        rewards = batch.step(actions)
+        batch.reset(stale)
+        observations, over, info = batch.observe(), batch.over, {}
+        scored = over | self.oracle_info
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
+            ended, final = np.flatnonzero(over), np.full(self.num_envs, None, object)
+            for e in ended:
+                final[e] = row_of(observations, e)
+            info = {"final_obs": final, "final_info": self._regret_info(over)}
+            info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
+            batch.reset(ended)
+            observations, scored = batch.observe(), np.full(self.num_envs, self.oracle_info)
+        return observations, rewards, over, np.zeros_like(over), info | self._regret_info(scored)
+
+    def _regret_info(self, mask: Flags) -> Any:
+        if not mask.any():
+            return {}
+        return {"regret": np.where(mask, self._batch.regret(), 0.0), "_regret": mask.copy()}
+
+
+def _whole(value: object) -> bool:
+    return isinstance(value, Integral)
