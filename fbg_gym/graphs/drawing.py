@@ -202,7 +202,7 @@ def _draw_arms(
         if arms.any():
             x, y, fill = spots[arms, 0], spots[arms, 1], colours[arms].tolist()
             ax.scatter(x, y, diameter**2, fill, marker=marker, lw=widths[arms], ec="0.15", zorder=3)
-    if graph.n_arms <= _MAX_LABELLED_ARMS:
+    if named := graph.n_arms <= _MAX_LABELLED_ARMS:
         _draw_names(ax, [str(name) for name in graph.labels], spots, diameter)
     keys: list[Artist] = []
     if len(marked):
@@ -212,8 +212,9 @@ def _draw_arms(
     if keys:
         below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         ax.legend(handles=keys, frameon=False, ncols=2, fontsize=9, **below)
-    ax.margins(0.09)
-    ax.set_aspect("equal", adjustable="datalim")
+    margin = (np.ptp(spots, axis=0).max() or 1) * (0.1 if named else 0.03)
+    low, high = spots.min(axis=0) - margin, spots.max(axis=0) + margin
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
 
 

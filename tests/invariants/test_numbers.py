@@ -5,6 +5,7 @@ import math
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph
@@ -149,12 +150,19 @@ def test_loopless_arms_cannot_cover_themselves():
             function([[1, 0], [0, 0]], loopless_only=True, self_loops="as-given")
 
 
-@pytest.mark.parametrize(("n", "degree"), [(10, 3), (31, 4), (800, 6)])
-def test_fractional_domination_of_a_regular_graph(n, degree):
-    graph = FeedbackGraph.from_networkx(nx.random_regular_graph(degree, n, seed=0))
+def test_fractional_domination_of_a_regular_graph():
+    found = fractional_domination(nx.petersen_graph(), time_limit=0)
+    assert found.exact
+    assert found.weights == pytest.approx([1 / 4] * 10)
+
+
+@pytest.mark.parametrize("n", [10, 40, 600])
+def test_fractional_domination_equals_its_dual_program(n):
+    graph = FeedbackGraph(np.random.default_rng(n).random((n, n)) < n**-0.65)
+    truth = -linprog(-np.ones(n), graph.to_scipy(), np.ones(n)).fun
     for limit in (0, 0.01, None):
         found = fractional_domination(graph, time_limit=limit)
-        assert found.lower - 1e-6 <= n / (degree + 1) <= found.value + 1e-6
+        assert found.lower - 1e-6 <= truth <= found.value + 1e-6
         assert found.weights.min() >= 0
         assert (found.weights @ graph.to_scipy()).min() >= 1 - 1e-12
         assert found.value == pytest.approx(found.weights.sum())

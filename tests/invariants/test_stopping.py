@@ -48,10 +48,11 @@ def test_a_hopeless_search_ends_with_honest_bounds(function):
 
 def test_ctrl_c_stops_a_compiled_search(interrupt_soon):
     independence_number(nx.gnp_random_graph(60, 0.2, seed=0))
+    independence_number(HOPELESS, time_limit=0.5)  # Compile first, to interrupt the search itself.
     threads = threading.active_count()
     interrupt_soon()
     with pytest.raises(KeyboardInterrupt):
-        independence_number(HOPELESS, time_limit=math.inf)
+        independence_number(HOPELESS, time_limit=60)
     assert threading.active_count() <= threads + 1  # The timer may linger.
 
 

@@ -65,6 +65,10 @@ def fractional_domination(
     seconds = math.inf if time_limit is None else check_real("time_limit", time_limit, 0)
     sets, holders = _targets.by_option(as_graph(graph, self_loops), loopless_only)
     weights = _greedy.set_cover(sets, holders).astype(np.float64)
+    spread = np.zeros(len(weights))  # Each target asks the same of all the arms that cover it.
+    np.maximum.at(spread, _sparse.owners(sets), 1 / _sparse.lengths(holders)[sets.indices])
+    if spread.sum() < weights.sum() - 1e-9:
+        weights = spread
     best = _record(weights, _greedy.set_cover_prices(sets, holders).sum())
     return best if best.exact or not seconds else _solve(holders, best, seconds)
 
@@ -77,7 +81,8 @@ def _solve(holders: Rows, greedy: FractionalDomination, seconds: float) -> Fract
     found = []
     with Clock.start(seconds) as clock:
         if seconds < math.inf:
-            found.append(programs.relax(holders, need, n, n + 1, clock.share(0.4)))
+            share = 0.4 if programs.worth_trying(holders, clock.share(0.6), whole=False) else 1
+            found.append(programs.relax(holders, need, n, n + 1, clock.share(share)))
         weights, bound = programs.solve(holders, need, n, clock, whole=False)
     if weights is not None:
         found = [(weights, bound)]

@@ -52,6 +52,12 @@ def relax(rows: Rows, need: Floats, n: int, goal: int, clock: Clock) -> tuple[Fl
     return x, bound
 
 
+def worth_trying(rows: Rows, clock: Clock, *, whole: bool) -> bool:
+    """Whether HiGHS has a chance in the time left."""
+    rate = _ENTRIES_PER_SECOND * (1 if whole else 10)
+    return clock.left >= max(_SHORTEST_RUN, len(rows.indices) / rate)
+
+
 def solve(
     rows: Rows, need: Floats, n: int, clock: Clock, *, whole: bool = True
 ) -> tuple[Floats | None, float]:
@@ -59,7 +65,7 @@ def solve(
     covers = _sparse.matrix(rows, n)
     if not whole and covers.nnz <= _SMALL_LP:
         return highs_worker.solve(covers, need, whole, np.inf)
-    if clock.left < max(_SHORTEST_RUN, whole * covers.nnz / _ENTRIES_PER_SECOND):
+    if not worth_trying(rows, clock, whole=whole):
         return None, 0.0
     reply = None
     idle = _idle[os.getpid()]
