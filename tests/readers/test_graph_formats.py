@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fbg_gym.errors import InputError
-from fbg_gym.graphs.readers import read_graph
+from fbg_gym.graphs.readers import _edge_lists, read_graph
 
 
 def describe(graph):
@@ -264,6 +264,26 @@ def test_the_argument_overrules_the_file_and_says_so(write):
 )
 def test_doubts_are_noted(write, text, note):
     assert note in " ".join(read_graph(write(text)).notes)
+
+
+def test_a_symmetric_matrix_keeps_both_triangles_when_read_as_directed(write):
+    assert read_graph(write(READ["mtx"][0]), directed=True).n_edges == 4
+
+
+def test_the_fast_path_agrees_with_the_plain_one(write, monkeypatch):
+    monkeypatch.setattr(_edge_lists, "integer_edges", lambda *_: None)
+    monkeypatch.setattr(_edge_lists, "named_edges", lambda *_: None)
+    for text, expected in READ.values():
+        assert describe(read_graph(write(text), self_loops="as-given")) == expected
+
+
+@pytest.mark.parametrize("prefix", ["", "n"])
+def test_a_late_oddity_in_a_long_list(write, prefix):
+    text = "".join(f"{prefix}{u},{prefix}{u + 1}\n" for u in range(100_000))
+    graph = read_graph(write(text), directed=True, self_loops="as-given")
+    assert np.array_equal(graph.edges()[1], np.arange(1, 100_001))
+    with pytest.raises(InputError, match="line 100001: expected 2 columns"):
+        read_graph(write(text + "1,2,3\n"))
 
 
 def test_format_settles_an_ambiguous_file(write):

@@ -12,6 +12,9 @@ from fbg_gym._delimited import (
     name_key,
 )
 
+KINDS = {"directed": True, "undirected": False, "mutual": False}
+"""Gephi's words for an edge, and whether each means one-way."""
+
 _NOUN = r"(node|vertex)?(id|name|label)?"
 _SOURCE = re.compile(rf"(source|src|from|origin|sender|start|ego){_NOUN}")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|receiver|recipient|end|alter){_NOUN}")
@@ -34,6 +37,11 @@ class Columns(NamedTuple):
     source: int = 0
     target: int = 1
     kind: int | None = None
+
+    def is_comment(self, start: str) -> bool:
+        """Whether a row that starts so is a comment. Below a header, ``#word`` is a name."""
+        start = start.lstrip()
+        return start.startswith(COMMENT_MARKS) and not (self.header and start[1:2].isalpha())
 
     def note(self) -> list[str]:
         """Say which columns were not read."""

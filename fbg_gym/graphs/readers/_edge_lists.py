@@ -2,30 +2,29 @@
 
 import re
 from array import array
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
 from fbg_gym._arrays import Ints
 from fbg_gym._delimited import (
-    COMMENT_MARKS,
     SAMPLE_ROWS,
     Delimited,
     clean_name,
     filled_width,
     is_number,
 )
-from fbg_gym.graphs.readers._edge_columns import Columns, find_columns, named_ends
+from fbg_gym.graphs.readers._edge_columns import KINDS, Columns, find_columns, named_ends
 from fbg_gym.graphs.readers._listing import Listing, as_edges, check_header
 from fbg_gym.graphs.readers._numbered import whole_numbers
+from fbg_gym.graphs.readers._regular import integer_edges, named_edges
 from fbg_gym.limits import check_graph_size
 
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 _KONECT_COUNTS = re.compile(r"%\s*(\d{1,99})\s+(\d{1,99})\s+(\d{1,99})")
 _SNAP_COUNTS = re.compile(r"Nodes:\s*(\d{1,99})\s+Edges:\s*(\d{1,99})")
-_LEADING_ZERO = re.compile(r"0(?<![\w.:/-]0)\d")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d*)?([eE][-+]?\d{1,2})?", re.ASCII)
 
 
@@ -44,10 +43,11 @@ def read_edge_list(text: Delimited, *, guess_counts: bool = False) -> Listing:
     columns = find_columns(text)
     after = text.sample[0].number - (not columns.header)
     labels: Sequence[Hashable]
-    one_way = array("b")
-    ids = _integer_edges(text, columns, after) if columns.kind is None else None
+    one_way: list[bool] = []
+    ids = integer_edges(text, columns, after)
     if ids is None:
-        edges, names = _named_edges(text, columns, after, one_way, ragged=bool(konect))
+        regular = named_edges(text, columns, after)
+        edges, names, one_way = regular or _row_by_row(text, columns, after, ragged=bool(konect))
         if (numbers := _as_integers(names)) is not None:
             ids = numbers[edges]
         else:
@@ -106,61 +106,17 @@ def _counts_row(text: Delimited) -> tuple[int, int] | None:
     return n_arms, n_edges
 
 
-def _integer_edges(text: Delimited, columns: Columns, after: int) -> Ints | None:
-    """The fast path for a regular list of whole numbers, or None if the file is anything else."""
-    ends = (columns.source, columns.target)
-    fields = [(f"f{at}", "i8" if at in ends else "U1") for at in range(columns.width)]
-    if len(text.sample) == bool(columns.header):
-        return None
-    with text.file.text() as stream:
-        next(islice(stream, after, after), None)
-
-        def blocks() -> Iterator[list[str]]:
-            while lines := stream.readlines(2**20):
-                joined = "".join(lines)
-                if _LEADING_ZERO.search(joined):
-                    raise ValueError("007 is a name, not the number 7")
-                if "%" in joined or "#" in joined:
-                    lines = [line for line in lines if not _is_remark(line, columns)]
-                yield lines
-
-        try:
-            table = np.loadtxt(
-                chain.from_iterable(blocks()),
-                np.dtype(fields),
-                comments=None,
-                delimiter=text.separator,
-                quotechar='"',
-                ndmin=1,
-            )
-        except (ValueError, OverflowError):
-            return None
-    return np.column_stack([table[f"f{at}"] for at in ends])
-
-
-def _is_remark(start: str, columns: Columns) -> bool:
-    """Whether a row is a comment. Below a header, ``#word`` is a name."""
-    start = start.lstrip()
-    return start.startswith(COMMENT_MARKS) and not (columns.header and start[1:2].isalpha())
-
-
-def _named_edges(
-    text: Delimited, columns: Columns, after: int, one_way: "array[int]", ragged: bool
-) -> tuple[Ints, list[str]]:
-    """The edges and the names in order of appearance; Gephi's directions go to ``one_way``."""
+def _row_by_row(
+    text: Delimited, columns: Columns, after: int, ragged: bool
+) -> tuple[Ints, list[str], list[bool]]:
+    """The edges, the names in order of appearance, and each edge's direction if it has one."""
     header, width, source, target, kind = columns
     file, needed = text.file, max(source, target, kind or 0) + 1
     seen: dict[str, int] = {}
     arm_of: dict[str, int] = {}
-    ends = array("q")
+    ends, one_way = array("q"), []
     for number, cells in text.plain_rows(after):
-        if len(cells) == width and kind is None:  # The usual row: two nodes that are known.
-            u, v = seen.get(cells[source]), seen.get(cells[target])
-            if u is not None and v is not None and cells[0][:1] not in "#%":
-                ends.append(u)
-                ends.append(v)
-                continue
-        if cells == header or (cells[0][:1] in "#%" and _is_remark(cells[0], columns)):
+        if cells == header or columns.is_comment(cells[0]):
             continue
         if len(cells) != width:
             short = len(cells) < (needed if ragged or header else width)
@@ -181,13 +137,13 @@ def _named_edges(
             ends.append(arm)
         if kind is not None:
             word = cells[kind].strip().lower()
-            if word not in ("directed", "undirected", "mutual"):
+            if word not in KINDS:
                 found = f"column {kind + 1} holds {cells[kind]!r}"
                 raise file.error(f"{found}; write Directed or Undirected.", number)
-            one_way.append(word == "directed")
+            one_way.append(KINDS[word])
     if not ends:
         raise file.error("it has a header but no edges.")
-    return as_edges(ends), list(arm_of)
+    return as_edges(ends), list(arm_of), one_way
 
 
 def _as_integers(names: list[str]) -> Ints | None:

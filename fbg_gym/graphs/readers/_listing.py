@@ -45,7 +45,9 @@ class Listing:
 
     def to_graph(self, name: str, directed: bool | None, self_loops: SelfLoops) -> FeedbackGraph:
         """Build the graph; ``directed``, if given, overrules the file."""
-        notes = list(self.notes)
+        notes, edges = list(self.notes), self.edges
+        if directed and self.matrix and self.directed is False:  # One triangle stands for both.
+            edges = np.concatenate([edges, edges[:, ::-1]])
         if directed is None and self.directed is None:
             directed, reason = self._infer_direction()
             notes.append(reason)
@@ -54,10 +56,10 @@ class Listing:
         elif self.directed not in (None, directed):
             stated, asked = ("undirected", "directed") if directed else ("directed", "undirected")
             notes.append(f"The file says it is {stated}; it was read as {asked}, on request.")
-        check_graph_size(name, self.n_arms, len(self.edges) * (1 if directed else 2))
+        check_graph_size(name, self.n_arms, len(edges) * (1 if directed else 2))
         return FeedbackGraph.from_edges(
             self.n_arms,
-            *self.edges.T,
+            *edges.T,
             directed=bool(directed),
             labels=self.labels,
             self_loops=self_loops,

@@ -189,6 +189,5 @@ def read_matrix_market(file: InputFile) -> Listing:
         )
     edges = as_edges(ends)
     notes = [_WEIGHTS] if weighted or (len(edges) < found and not dense) else []
-    if mirrored:
-        return Listing(n_arms, edges, range(1, n_arms + 1), False, notes=notes)
-    return Listing(n_arms, edges, range(1, n_arms + 1), matrix=True, notes=notes)
+    directed = False if mirrored else None
+    return Listing(n_arms, edges, range(1, n_arms + 1), directed, matrix=True, notes=notes)

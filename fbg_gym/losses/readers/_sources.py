@@ -60,6 +60,7 @@ def _from_text(text: Delimited, header: bool | None) -> Sheet:
         names = [name.strip() for name in text.comments[-1].lstrip("#%").split(text.separator)]
         if len(names) == len(sample[0].cells) > 1 and (text.separator or header):
             sample = [Row(sample[0].number - 1, names), *sample]
+            text.notes.append("Took the names of the columns from the comment above them.")
     sheet = lay_out(text.file.name, sample, text.rows, header)
     check_table_size(text.file.name, (text.file.n_lines - sheet.sample[0].number) * sheet.width)
     sheet.notes[:0] = text.notes
