@@ -70,23 +70,40 @@ class Game:
         return self.start(np.random.default_rng(seed))
 
 
+class Rule:
+    """What a setting adds to each round of one episode. An episode can have several."""
+
+    def inform(self, context: Context) -> None:
+        """Add to what the learner knows before the round."""
+
+    def settle(self, feedback: Feedback, loss: float) -> float:
+        """Add to the round's feedback, and return what the learner pays in place of ``loss``."""
+        return loss
+
+
 class Episode:
     """One play of a game, round by round.
 
     Attributes:
         t: The number of rounds played.
         ledger: Scores the arms played. Whoever drives the episode adds them, in order.
+        rules: They only add fields to the records and change what is paid, so a loop that needs
+            neither can play from ``graphs`` and ``losses`` alone.
     """
 
     def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
         self.game, self.graphs, self.losses = game, graphs, losses
         self.ledger = losses.ledger()
+        self.rules: tuple[Rule, ...] = ()
         self.t = 0
 
     def context(self) -> Context:
         """What the learner knows before the coming round."""
         informed = self.game.reveal == "informed"
-        return Context(self.t + 1, self.graphs.graph(self.t + 1) if informed else None)
+        context = Context(self.t + 1, self.graphs.graph(self.t + 1) if informed else None)
+        for rule in self.rules:
+            rule.inform(context)
+        return context
 
     def play(self, arm: int) -> tuple[Feedback, float]:
         """Play a valid arm. Returns the learner's feedback and, not for the learner, its loss."""
@@ -95,7 +112,11 @@ class Episode:
         arms = self.graphs.reveals(t, arm)
         loss, losses = self.losses.play(t, arm, arms)
         self.t = t
-        return Feedback(t, arm, arms, losses, graph), loss
+        feedback = Feedback(t, arm, arms, losses, graph)
+        if self.rules:
+            for rule in self.rules:
+                loss = rule.settle(feedback, loss)
+        return feedback, loss
 
     def disclosed_graph(self) -> FeedbackGraph | None:
         """The coming round's graph if informed, the last round's if uninformed, else None."""

@@ -1,13 +1,40 @@
 """All that a learner is ever told. The records can gain fields: read them by name."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from fbg_gym._arrays import Arms, Losses
+from fbg_gym._arrays import Arms, Flags, Floats, Losses
 from fbg_gym.graphs.graph import FeedbackGraph
 
 Reveal = Literal["informed", "uninformed", "hidden"]
 REVEALS: tuple[Reveal, ...] = ("informed", "uninformed", "hidden")
+
+
+class BaseArms(NamedTuple):
+    """How K actions are made of n base arms, such as paths of links. The arrays are read-only.
+
+    Attributes:
+        costs: K x n. The loss of action j is ``costs[j] @ base_losses``.
+        observes: K x n. The base arms that each action reveals, among them all that it pays for.
+        labels: The name of each base arm.
+    """
+
+    costs: Floats
+    observes: Flags
+    labels: tuple[Hashable, ...]
+
+
+class Readings(NamedTuple):
+    """What a round showed besides the exact losses of arms.
+
+    Attributes:
+        sources: The arms read with noise, or the base arms revealed, in increasing order.
+        values: One value for each. Noisy ones can lie outside [0, 1].
+    """
+
+    sources: Arms
+    values: Losses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +53,13 @@ class Problem:
         independent_graphs: The graphs do not depend on the losses.
         iid: The loss vectors are independent and identically distributed.
         oblivious: The losses do not react to the learner.
-        setting: The rules of the game; ``"standard"`` unless an extension changes them.
+        setting: The rules of the game: ``"standard"``, ``"noisy"``, ``"gaussian"``,
+            ``"sleeping"`` or ``"base-arms"``.
+        switching_cost: What each change of arm costs, in any setting.
+        weights: Noisy setting: the K x K weights, from 0 for pure noise to 1 for the exact loss.
+        noise: Noisy setting: a bound on the size of the noise.
+        sigma: Gaussian setting: the K x K standard deviations, infinite where nothing is seen.
+        base_arms: Base-arms setting: what the actions are made of.
     """
 
     n_arms: int
@@ -40,6 +73,11 @@ class Problem:
     iid: bool | None = None
     oblivious: bool | None = None
     setting: str = "standard"
+    switching_cost: float = 0.0
+    weights: Floats | None = field(default=None, compare=False, repr=False)
+    noise: float = 0.0
+    sigma: Floats | None = field(default=None, compare=False, repr=False)
+    base_arms: BaseArms | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -49,10 +87,12 @@ class Context:
     Attributes:
         t: The round, counted from 1.
         graph: This round's graph in the informed mode, else None.
+        awake: The arms that are awake, in increasing order; None where arms never sleep.
     """
 
     t: int
     graph: FeedbackGraph | None = None
+    awake: Arms | None = None
 
 
 @dataclass(slots=True)
@@ -63,8 +103,9 @@ class Feedback:
         t: The round, counted from 1.
         arm: The arm played. It is among ``arms`` only if it has a self-loop.
         arms: The revealed arms, in increasing order.
-        losses: Their losses.
+        losses: Their losses. In the Gaussian setting, one unbounded sample of each.
         graph: This round's graph, or None in the hidden mode.
+        readings: The noisy side observations, or the base arms' losses, in those two settings.
     """
 
     t: int
@@ -72,3 +113,4 @@ class Feedback:
     arms: Arms
     losses: Losses
     graph: FeedbackGraph | None = None
+    readings: Readings | None = None

@@ -26,7 +26,9 @@ class Agent(ABC):
     Attributes:
         needs: What it cannot play without. Other problems are refused before round 1.
         assumes: What its guarantee asks besides. Elsewhere it runs, and the results say so.
-        settings: The values of ``problem.setting`` that it can play.
+        settings: The values of ``problem.setting`` that it is written for, and ``"switching"`` if
+            it allows for switching costs. An agent for the standard setting plays most others
+            too, without their extra fields, and the results say so.
 
     Example:
         >>> class FollowTheLeader(Agent):
@@ -57,6 +59,10 @@ class Agent(ABC):
 
     def update(self, feedback: Feedback) -> None:  # noqa: B027
         """Learn from a round."""
+
+    def suited_to(self, problem: Problem) -> "Agent":
+        """The agent that plays ``problem`` for this one: itself, unless it has another form."""
+        return self
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         """Why it cannot play on ``graph``, in words that follow "cannot play this problem:".

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.agent import Agent, agent_rng
+from fbg_agents.fit import suited
+from fbg_gym._arrays import Arms
 from fbg_gym.envs.env import check_arm
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph, as_graph
 from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.settings.observations import awake_in, readings_in
 
 
 class Policy:
@@ -24,7 +27,8 @@ class Policy:
     def __init__(
         self, agent: Agent, problem: Problem, graph: FeedbackGraph | None, seed: int | None
     ) -> None:
-        self._agent, self._problem, self._graph, self._seed = agent, problem, graph, seed
+        self._agent = suited(agent, problem)
+        self._problem, self._graph, self._seed = problem, graph, seed
         self._rows: list[_Row] = []
 
     @property
@@ -79,25 +83,31 @@ class _Row:
         self._arm = 0
         self._graph: FeedbackGraph | None = None
         self._flat_graph = b""
+        self._awake: Arms | None = None
 
     def act(self, obs: dict[str, Any], start: bool, given: FeedbackGraph | None) -> int:
         problem, before = self._problem, self._graph
         informed = problem.reveal == "informed"
         t = self._rounds_played(obs)
         graph = self._disclosed(obs, given, t)
-        if t == self._t and (t > 0 or (not start and graph is before)):
+        awake = awake_in(obs)
+        if t == self._t and (t > 0 or (not start and graph is before and self._was(awake))):
             return self._arm  # The same observation again.
         if t == 0:
             self.agent.reset(problem, self._rng)
         else:
             arms = np.flatnonzero(obs["observed"]).astype(np.int32)
             played, losses = int(np.argmax(obs["played"])), obs["losses"][arms]
-            self.agent.update(Feedback(t, played, arms, losses, before if informed else graph))
-        self._t, self._graph = t, graph
+            shown = before if informed else graph
+            self.agent.update(Feedback(t, played, arms, losses, shown, readings_in(obs)))
+        self._t, self._graph, self._awake = t, graph, awake
         if t != problem.horizon:
-            arm = self.agent.choose(Context(t + 1, graph if informed else None))
+            arm = self.agent.choose(Context(t + 1, graph if informed else None, awake))
             self._arm = check_arm(arm, problem.n_arms, f"{type(self.agent).__name__}'s choice")
         return self._arm
+
+    def _was(self, awake: Arms | None) -> bool:
+        return awake is None or self._awake is None or np.array_equal(awake, self._awake)
 
     def _rounds_played(self, obs: dict[str, Any]) -> int:
         horizon, progress = self._problem.horizon or 1, obs["progress"][0]

@@ -10,11 +10,12 @@ import numpy as np
 from fbg_gym._strings import keywords
 from fbg_gym.assemble import Parts, assemble
 from fbg_gym.envs.observations import OBSERVERS, Observer
-from fbg_gym.errors import InputError, check_choice, check_flag, unknown
+from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import REVEALS, Feedback, Reveal
+from fbg_gym.settings.switching_cost import with_switching_cost
 
 
 class FeedbackGraphEnv(gym.Env[Any, Any]):
@@ -36,6 +37,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         self_loops: ``"add"`` gives every arm of a file, an array or a networkx graph its
             self-loop; ``"as-given"`` does not.
         instance_seed: Pins what is drawn once per episode, and leaves the noise random.
+        switching_cost: Paid in round 1 and at each change of arm. Reward and regret include it.
         observation: ``"round"`` shows the last round; ``"stats"`` gives per-arm statistics,
             which a policy without memory needs in order to explore.
         graph_in_obs: False leaves the K x K graph out of the observation.
@@ -50,8 +52,12 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
     default_losses: ClassVar[str] = "bernoulli"
     default_arms: ClassVar[int] = 10
     default_horizon: ClassVar[int] = 1000
+    default_switching_cost: ClassVar[float] = 0.0
     reveals: ClassVar[tuple[Reveal, ...]] = REVEALS
     """The modes that do not give the answer away. The first is the default."""
+    reveal_refusal: ClassVar[str] = (
+        "would give this problem's losses away, since its graphs depend on them"
+    )
 
     def __init__(
         self,
@@ -63,6 +69,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         horizon: int | None = None,
         self_loops: SelfLoops = "add",
         instance_seed: int | None = None,
+        switching_cost: float | None = None,
         observation: str = "round",
         graph_in_obs: bool = True,
         oracle_info: bool = False,
@@ -72,10 +79,8 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         self._refuse(unexpected)
         reveal = check_choice("reveal", self.reveals[0] if reveal is None else reveal, REVEALS)
         if reveal not in self.reveals:
-            raise InputError(
-                f"reveal={reveal!r} would give this problem's losses away, since its graphs "
-                f"depend on them. Use {' or '.join(map(repr, self.reveals))}."
-            )
+            modes = " or ".join(map(repr, self.reveals))
+            raise InputError(f"reveal={reveal!r} {self.reveal_refusal}. Use {modes}.")
         parts = assemble(
             self.default_graph if graph is None else graph,
             self.default_losses if losses is None else losses,
@@ -90,6 +95,9 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         if with_graph:
             check_dense_size("The observation's graph", parts.n_arms, "Pass graph_in_obs=False.")
         self.observer = self._make_observer(observation, with_graph)
+        cost = self.default_switching_cost if switching_cost is None else switching_cost
+        if check_real("switching_cost", cost, 0):
+            self.game, self.observer = with_switching_cost(self.game, self.observer, float(cost))
         self.observation_space = self.observer.space
         self.action_space = gym.spaces.Discrete(parts.n_arms)
         self.oracle_info = check_flag("oracle_info", oracle_info)
