@@ -1,0 +1,187 @@
+"""Exp3.G: exponential weights with explicit exploration, for any observable graph."""
+
+import dataclasses
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
+from fbg_agents.adversarial._planning import checked_bound, once_per_graph, tuning_alpha
+from fbg_agents.adversarial.weights import exponential_weights, reveal_probabilities, uniform
+from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
+from fbg_agents.choices import draw
+from fbg_agents.compiled import Seen, Stream
+from fbg_agents.needs import Needs
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym.errors import check_real
+from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Problem
+
+
+class State(NamedTuple):
+    estimates: Floats
+    p: Floats
+    q: Floats
+    explore: Floats
+    eta: float
+    gamma: float
+    watch: Watch
+
+
+@kernel
+def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    return draw(state.p, rng)
+
+
+@kernel
+def update(state: State, seen: Seen, rng: Stream) -> None:
+    p, q, gamma = state.p, state.q, state.gamma
+    inspect(state.watch, seen.graph)
+    reveal_probabilities(seen.graph, p, q)
+    for j, i in enumerate(seen.arms):
+        state.estimates[i] += seen.losses[j] / q[i]
+    exponential_weights(state.estimates, state.eta, p)
+    for i in range(len(p)):
+        p[i] = (1 - gamma) * p[i] + gamma * state.explore[i]
+
+
+class Tuning(NamedTuple):
+    """The parameters for one class of graph."""
+
+    kind: Literal["strong", "loopless clique", "weak"]
+    eta: float
+    gamma: float
+    weights: Floats  # Exploration is in proportion to these. On a weak graph they sum to d.
+
+
+class Exp3G(ObservableAgent[State]):
+    r"""Exponential weights with explicit exploration, for graphs with or without self-loops.
+
+    Draws an arm from :math:`p_t = (1 - \gamma) w_t + \gamma u`, where
+    :math:`w_t(i) \propto e^{-\eta L(i)}` and u is uniform on a set U. A revealed arm's L(i) grows
+    by its loss over the chance under :math:`p_t` that it was revealed. The graph's class sets the
+    parameters, with gamma at most 1/2 (rule and rates checked against the paper):
+
+    - Strongly observable: U holds all arms, :math:`\gamma = 1 / \sqrt{\alpha T}` and
+      :math:`\eta = 2 \gamma`. Regret is of order :math:`\sqrt{\alpha T} \ln KT`.
+    - The loopless clique: U holds all arms, :math:`\eta = \sqrt{\ln K / (2 T)}` and
+      :math:`\gamma = 2 \eta`. Regret is at most :math:`5 \sqrt{T \ln K}`.
+    - Weakly observable: U is a dominating set of size d, :math:`\gamma = (d \ln K / T)^{1/3}` and
+      :math:`\eta = \gamma^2 / d`. Regret is at most :math:`5 (d \ln K)^{1/3} T^{2/3}` once
+      :math:`T \ge K^3 \ln K / d^2`.
+
+    Two departures close gaps that we find in the published proof. On a strongly observable graph
+    that may lack a self-loop, it goes through only for :math:`\eta \le \gamma / 2`, so there we
+    keep the paper's eta and set :math:`\gamma = 2 \eta`. And our U, a greedy set, reveals every arm
+    without a self-loop, not just the weakly observable ones: a lone member cannot reveal itself.
+
+    A fixed graph that is shown only afterwards is not known in round 1, which is then uniform.
+    Changing graphs get the strongly observable tuning (recalled, not checked against the paper),
+    with K for alpha; if one of them is not strongly observable, the results say so.
+
+    Args:
+        alpha: An upper bound of your own on the independence number. A fixed graph gives a quick
+            one by default.
+        eta: A learning rate of your own.
+        gamma: An exploration rate of your own. With 0 the rule is Exp3-SET.
+
+    References:
+        Alon, Cesa-Bianchi, Dekel and Koren, Online learning with feedback graphs: beyond bandits,
+        COLT 2015.
+    """
+
+    needs = Needs(graph="after", horizon=True)
+    assumes = Needs(oblivious=True)
+    about = About(
+        "sqrt(alpha T) ln KT; weak graphs: (d ln K)^(1/3) T^(2/3)", "K + E", "Alon et al. 2015"
+    )
+    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    plays_weak_graphs = True
+
+    def __init__(
+        self, *, alpha: float | None = None, eta: float | None = None, gamma: float | None = None
+    ) -> None:
+        self.alpha = checked_bound("alpha", alpha)
+        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
+        self.gamma = None if gamma is None else check_real("gamma", gamma, 0, 1)
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        early = problem.reveal == "informed" and problem.fixed_graph  # Then round 1 can use it.
+        self.needs = dataclasses.replace(self.needs, graph="before" if early else "after")
+        super().reset(problem, rng)
+
+    def initial_state(self, problem: Problem) -> State:
+        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
+        _, eta, gamma, _ = self._tuning(problem, None)
+        watch = new_watch(problem)
+        return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), eta, gamma, watch)
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        super().plan(graph)
+        _, eta, gamma, weights = self._tuning(self.problem, graph)
+        self.state = self.state._replace(explore=weights / weights.sum(), eta=eta, gamma=gamma)
+        if self.needs.graph == "before":
+            self.state.p[:] = (1 - gamma) * self.state.p + gamma * self.state.explore
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the next arm."""
+        return self.state.p.copy()
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        k, graph = instance.n_arms, instance.graph
+        if reason := self._not_strong(instance) if graph is None else self.graph_refusal(graph):
+            return reason
+        kind, eta, gamma, weights = self._tuning(instance.facts, graph)
+        if not 0 < gamma <= 1 / 2:
+            return "its bound assumes that gamma is above 0 and at most 1/2"
+        if kind == "loopless clique" and self.eta is None and self.gamma is None:
+            total = 5 * math.sqrt(instance.horizon * math.log(k))
+            return Bound("5 sqrt(T ln K)", "finite-time", lambda t: np.full(np.shape(t), total))
+        if kind == "weak":
+            name, variance = self._weak_variance(weights.sum(), gamma, k)
+        elif instance.facts.self_loops or eta <= gamma / 2:
+            name, alpha = "2 (1 + 4 alpha ln(4K²/(alpha γ)))", instance.alpha
+            variance = 2 * (1 + 4 * alpha * math.log(4 * k**2 / (alpha * gamma)))
+        else:
+            return "without all self-loops, its bound assumes that eta is at most gamma / 2"
+        start, slope = math.log(k) / eta, gamma + eta * variance
+        return Bound(f"ln K/η + γ t + η t {name}", "finite-time", lambda t: start + slope * t)
+
+    def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> Tuning:
+        """The parameters for the fixed ``graph``, or for changing ones if it is None."""
+        assert problem.horizon is not None
+        k, horizon, weights = problem.n_arms, problem.horizon, np.ones(problem.n_arms)
+        if graph is not None and (cover := self._cover(graph)) is not None:
+            d = float(cover.sum())
+            gamma = min((d * math.log(k) / horizon) ** (1 / 3), 1 / 2)
+            tuning = Tuning("weak", gamma**2 / d, gamma, cover)
+        elif graph is not None and not graph.has_self_loop.any():
+            eta = min(math.sqrt(math.log(k) / (2 * horizon)), 1 / 4)
+            tuning = Tuning("loopless clique", eta, 2 * eta, weights)
+        else:
+            gamma = min(1 / math.sqrt(tuning_alpha(self.alpha, k, graph) * horizon), 1 / 2)
+            tuning = Tuning("strong", 2 * gamma, gamma, weights)
+            if not (problem.self_loops if graph is None else graph.has_self_loop.all()):
+                eta = min(tuning.eta, 1 / 4)
+                tuning = Tuning("strong", eta, 2 * eta, weights)
+        gamma = tuning.gamma if self.gamma is None else self.gamma
+        return tuning._replace(eta=self.eta or tuning.eta, gamma=gamma)
+
+    def _cover(self, graph: FeedbackGraph) -> Floats | None:
+        """Weights under which each loopless arm's revealers weigh 1, if the weak tuning applies."""
+        return _greedy_cover(graph) if invariants.observability(graph) == "weak" else None
+
+    def _weak_variance(self, d: float, gamma: float, n_arms: int) -> tuple[str, float]:
+        return "(d/γ + 2K)", d / gamma + 2 * n_arms
+
+
+@once_per_graph
+def _greedy_cover(graph: FeedbackGraph) -> Floats:
+    weights = np.zeros(graph.n_arms)
+    weights[list(invariants.greedy_dominating_set(graph, loopless_only=True))] = 1
+    return weights
