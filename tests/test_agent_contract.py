@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand
 
 import fbg_agents
 import fbg_gym
 from fbg_agents.experiments.players import AgentPlayer, as_player
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli
+from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand
 
 HORIZON = 60
 AGENTS = [name for name in fbg_agents.names() if isinstance(as_player(name), AgentPlayer)]

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from support import HIDDEN, INFORMED, FollowTheLeader, by_engine, by_hand
 
 import fbg_agents
 from fbg_agents.bounds import Bound
 from fbg_agents.stochastic import UCBN
 from fbg_gym.losses import Adaptive
+from support import HIDDEN, INFORMED, FollowTheLeader, by_engine, by_hand
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_importing_the_envs_is_light():
     code = (
         "import sys, gc, fbg_gym; from numba.core.dispatcher import Dispatcher\n"
         "print([m for m in ('torch', 'pandas', 'matplotlib', 'fbg_agents') if m in sys.modules],\n"
-        "      [d for d in gc.get_objects() if type(d) in Dispatcher.__subclasses__() and d.signatures])"
+        "      [d for d in gc.get_objects() if issubclass(type(d), Dispatcher) and d.signatures])"
     )
     assert run_python(["-c", code]) == "[] []\n"
 

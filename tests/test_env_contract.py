@@ -11,9 +11,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from stable_baselines3.common.env_util import make_vec_env
-from support import rounds
 
 import fbg_gym
+from support import rounds
 
 pytestmark = pytest.mark.parametrize("env_id", fbg_gym.env_ids())
 HORIZON = 40

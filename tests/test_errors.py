@@ -3,12 +3,12 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import HIDDEN, INFORMED
 
 import fbg_agents
 from fbg_gym import InputError
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli
+from support import HIDDEN, INFORMED
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import HIDDEN, INFORMED, UNINFORMED, by_engine
 
 import fbg_agents
 from fbg_agents import AlphaSample, Context, Feedback, Problem
@@ -15,6 +14,7 @@ from fbg_agents.experiments.players import as_player
 from fbg_agents.stochastic import TSN, UCB1, UCBN, AlphaElimination, GreedyN, ThompsonSampling
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli
+from support import HIDDEN, INFORMED, UNINFORMED, by_engine
 
 GRAPH = FeedbackGraph([[1, 1, 0], [0, 1, 1], [0, 0, 1]])
 
@@ -168,7 +168,8 @@ def test_a_sweep_of_a_total_order_takes_the_harmonic_number_of_rounds():
 
 
 def test_elimination_by_hand():
-    # With K = 3 and T = 5000, n_1 = 330 and n_2 = 1320. Phase 1 drops gaps above 1/2, phase 2 above 1/4.
+    # With K = 3 and T = 5000, n_1 = 330 and n_2 = 1320.
+    # Phase 1 drops gaps above 1/2, and phase 2 gaps above 1/4.
     table = np.tile([0, 0.5, 0.51], (5000, 1))
     actions, _ = by_engine(AlphaElimination(), gym.make(HIDDEN, graph="bandit", losses=table), 0)
     assert math.ceil(32 * math.log(30_000)) == 330
@@ -179,8 +180,9 @@ def test_elimination_uses_only_the_samples_of_the_current_phase():
     table = np.tile([0.0, 0.45], (4000, 1))
     table[310:] = [0.3, 0.0]  # Over both phases the gap would be too small to drop arm 0.
     actions, _ = by_engine(AlphaElimination(), gym.make(HIDDEN, graph="complete", losses=table), 0)
-    assert set(actions[310 + 1239 :]) == {1}
-    assert 0 in actions[310 + 1200 : 310 + 1239]
+    assert [math.ceil(n * math.log(16_000)) for n in (32, 128)] == [310, 1240]
+    assert set(actions[310 + 1240 :]) == {1}
+    assert 0 in actions[310 + 1220 : 310 + 1240]
 
 
 def test_results_say_when_elimination_never_left_phase_one():

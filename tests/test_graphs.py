@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from support import HIDDEN, INFORMED, UNINFORMED, graph_rounds, rounds
 
 from fbg_gym.graphs import FeedbackGraph, GraphSequence, as_graph, independence_number
+from support import HIDDEN, INFORMED, UNINFORMED, graph_rounds, rounds
 
 ARRAY = np.array([[0, 1, 0], [0, 0, 1], [0, 0, 1]])
 

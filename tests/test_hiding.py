@@ -7,13 +7,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand, rounds
 
 import fbg_agents
 from fbg_agents.compiled import CompiledAgent
 from fbg_agents.stochastic import uniform
 from fbg_gym._jit import kernel
 from fbg_gym.losses import Bernoulli
+from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand, rounds
 
 # The same from arm 0, which reveals arms 0 and 1, but different in all else.
 TWINS = [

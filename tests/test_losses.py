@@ -5,10 +5,10 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.stats
-from support import HIDDEN, loss_rows, rounds
 
 import fbg_agents
 from fbg_gym.losses import Adaptive, Bernoulli, Beta, Correlated, Oblivious, Piecewise, Table
+from support import HIDDEN, loss_rows, rounds
 
 MEANS = [0.0, 0.2, 0.5, 0.9, 1.0]
 

@@ -3,9 +3,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import rounds
 
 import fbg_agents
+from support import rounds
 
 
 def make(name, **options):

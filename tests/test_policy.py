@@ -7,9 +7,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import SubprocVecEnv
-from support import HIDDEN, INFORMED, UNINFORMED, FollowTheLeader, by_engine, by_hand, rounds
 
 import fbg_agents
+from support import HIDDEN, INFORMED, UNINFORMED, FollowTheLeader, by_engine, by_hand, rounds
 
 
 def test_a_users_agent_replays_its_run():

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from fbg_gym.errors import InputError
+from fbg_gym.mdp import ENTRY_POINTS as MDP_ENTRY_POINTS
 from fbg_gym.settings import ENTRY_POINTS
 
 PREFIX = "FeedbackGraph-"
@@ -36,12 +37,14 @@ def register_all() -> None:
         if (Path(__file__).parent / "named" / f"{module}.py").exists():
             for name in names:
                 _register(name, f"fbg_gym.envs.named.{module}:{name}")
-    for name, entry_point in ENTRY_POINTS.items():
+    for name, entry_point in (ENTRY_POINTS | MDP_ENTRY_POINTS).items():
         _register(name, entry_point)
 
 
 def _register(name: str, entry_point: str, **kwargs: Any) -> None:
-    gym.register(f"{PREFIX}{name}-v0", entry_point, kwargs=kwargs)
+    env_id = f"{PREFIX}{name}-v0"
+    vector_entry_point = f"fbg_gym.envs.vector:{env_id}"
+    gym.register(env_id, entry_point, vector_entry_point=vector_entry_point, kwargs=kwargs)
 
 
 def env_ids() -> list[str]:

@@ -46,9 +46,10 @@ def erdos_renyi(
     draw = functools.partial(_draw_erdos_renyi, n_arms, p, directed, loops)
     if redraw == "never":
         return draw(np.random.default_rng(seed or 0))
-    process: GraphProcess = _Drawn(draw, n_arms, directed, redraw)
+    process: _Random = _Drawn(draw, n_arms, directed, redraw)
     if redraw == "round":
         process = _Sampled(_erdos_renyi_edge, [p, directed, loops], n_arms, directed)
+        process.edge_probability = p
     process.self_loops, process.loopless_arm = loops, None if loops else 0
     process.full_information = loops and (p == 1 or n_arms == 1)
     return process
@@ -96,6 +97,8 @@ def _settled(redraw: Redraw | None, seed: int | None, default: Redraw) -> Redraw
 class _Random(GraphProcess):
     self_loops: bool | None = True
     full_information: bool | None = False
+    edge_probability: float | None = None
+    """Set if each round draws every edge independently."""
 
     def __init__(self, n_arms: int, directed: bool) -> None:
         self.n_arms, self.undirected = n_arms, not directed

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fbg_agents.agent import Agent
+from fbg_agents.experiments.players import Player
 from fbg_gym._strings import parse_value
 from fbg_gym.errors import InputError, unknown
 
@@ -111,7 +113,8 @@ def _load_class(path: Path, name: str) -> Any:
         spec.loader.exec_module(module)
     finally:
         del sys.modules[spec.name]
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    kinds = type | Agent | Player
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, kinds)}
     if name not in classes:
-        raise unknown(f"class in {path}:", name, classes)
+        raise unknown(f"agent in {path}:", name, classes)
     return classes[name]

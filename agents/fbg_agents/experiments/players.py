@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -70,7 +71,7 @@ class AgentPlayer(Player):
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
-        agent = copy.deepcopy(self.agent)
+        agent = fit.suited(copy.deepcopy(self.agent), game.problem)
         agent.reset(game.problem, agent_rng(seed))
         return agent
 
@@ -100,8 +101,11 @@ class AgentPlayer(Player):
 
 def as_player(entry: Any) -> Player:
     """Convert a name, an agent class or instance, or a trained SB3 model."""
-    if isinstance(entry, str):
-        entry = registry.build(entry)
+    if isinstance(entry, str | os.PathLike):
+        from fbg_agents.learned.files import from_file, is_model_file
+
+        entry = os.fspath(entry)
+        entry = from_file(entry) if is_model_file(entry) else registry.build(entry)
     elif isinstance(entry, type) and issubclass(entry, Agent):
         if inspect.isabstract(entry):
             missing = " and ".join(sorted(entry.__abstractmethods__))
@@ -143,8 +147,8 @@ def as_players(agents: Any) -> dict[str, Player]:
 
 def label_of(entry: Any) -> str:
     """The label of an entry that was given none: a string itself, else the name of its class."""
-    if isinstance(entry, str):
-        return entry
+    if isinstance(entry, str | os.PathLike):
+        return str(entry)
     return (
         entry.__name__ if isinstance(entry, type) else getattr(entry, "label", type(entry).__name__)
     )
