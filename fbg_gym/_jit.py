@@ -1,4 +1,4 @@
-"""The two decorators behind all compiled code. Both compile on first call and cache on disk.
+"""The decorators behind all compiled code. They compile on first call and cache on disk.
 
 Numba checks only a function's own file before reusing its cache, and never reuses that of a
 closure over other compiled functions. The cache here is keyed on the source of everything that
@@ -8,14 +8,16 @@ a function reaches, so an edit to a shared helper cannot leave a stale copy behi
 import contextlib
 import functools
 import hashlib
+import marshal
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,7 +37,12 @@ def compiled(function: Function, variant: str = "", **options: Any) -> Function:
         plain = FunctionType(plain.__code__, plain.__globals__, closure=plain.__closure__)
     if variant or plain.__closure__:
         plain.__qualname__ += "." + _digest([variant, *map(_describe, _captured(plain))])
+    # Numba would take these two from whichever caller happens to be compiled first.
+    options = {"_nrt": True, "forceinline": False, **options}
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(plain)
+    # It would also compile anew for each constant argument, as in fold(key, 0) and fold(key, 1).
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(_plain, args)), kws)
     if importable:
         dispatcher.__reduce_ex__ = lambda protocol: plain.__qualname__  # Pickle it by name.
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
@@ -52,6 +59,47 @@ def kernel(function: Function, **options: Any) -> Function:
     return compiled(function, _nrt=False, **options)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a small kernel that is always merged into its callers, so their loops vectorise."""
+    return kernel(function, forceinline=True)
+
+
+def by_address(signature: Any) -> tuple[Callable[[Any], Any], Callable[..., Any]]:
+    """Lets one compiled loop call any kernel of this signature, without compiling again.
+
+    Returns ``address(kernel)``, for Python, and ``call(address, arguments)``, for compiled code.
+    Numba's first-class functions do the same, but look the address up anew on each entry from
+    Python, which costs as much as a thousand rounds.
+    """
+    if not JIT_ENABLED:
+        return lambda function: function, lambda function, arguments: function(*arguments)
+
+    @functools.cache
+    def address(function: Any) -> int:
+        function.compile(signature.args)
+        result = function.overloads[signature.args]
+        assert result.signature == signature
+        return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        convention, kinds = context.call_conv, (signature.return_type, signature.args)
+        callee = builder.inttoptr(args[0], convention.get_function_type(*kinds).as_pointer())
+        values = [builder.extract_value(args[1], i) for i in range(len(signature.args))]
+        status, value = convention.call_function(builder, callee, *kinds, values)
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    def call(typing: Any, address: Any, arguments: Any) -> Any:
+        return signature.return_type(numba.int64, numba.types.Tuple(signature.args)), build
+
+    return address, intrinsic(call)
+
+
+def _plain(kind: Any) -> Any:
+    return kind.literal_type if isinstance(kind, numba.types.IntegerLiteral) else kind
+
+
 class _SourceCache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return signature, codegen.magic_tuple(), _digest(_sources(self._py_func, set()))
@@ -60,13 +108,15 @@ class _SourceCache(FunctionCache):  # type: ignore[misc]
 def _sources(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:
     """The files and constants that the machine code of ``function`` depends on."""
     seen.add(function)
-    yield _file_digest(function.__code__.co_filename)
+    yield _file_digest(function.__code__.co_filename) or marshal.dumps(function.__code__).hex()
     names = function.__code__.co_names
     used = [function.__globals__[name] for name in names if name in function.__globals__]
     for module in [value for value in used if isinstance(value, ModuleType)]:
         used += [vars(module)[name] for name in names if is_jitted(vars(module).get(name))]
     for value in used + _captured(function):
         yield _describe(value)
+        if isinstance(value, FunctionType):  # Such as those of _lanes.py, which numba is taught.
+            yield _file_digest(value.__code__.co_filename)
         if is_jitted(value) and value.py_func not in seen:
             yield from _sources(value.py_func, seen)
 
@@ -78,6 +128,10 @@ def _captured(function: FunctionType) -> list[Any]:
 def _describe(value: Any) -> str:
     if isinstance(value, int | float | str):
         return repr(value)
+    if isinstance(value, tuple):
+        return f"({','.join(map(_describe, value))})"
+    if isinstance(value, np.ndarray | np.generic):
+        return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     if is_jitted(value) or isinstance(value, type):
         return f"{value.__module__}.{value.__qualname__}{getattr(value, '_fields', '')}"
     return ""
@@ -85,7 +139,7 @@ def _describe(value: Any) -> str:
 
 @functools.cache
 def _file_digest(path: str) -> str:
-    return _digest([Path(path).read_text(encoding="utf-8")]) if Path(path).is_file() else path
+    return _digest([Path(path).read_text(encoding="utf-8")]) if Path(path).is_file() else ""
 
 
 def _digest(parts: Any) -> str:

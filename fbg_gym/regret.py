@@ -3,6 +3,7 @@
 Sums run in the order of the rounds, so the result does not depend on how rounds are batched.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbg_gym._arrays import Floats, Ints
+from fbg_gym._jit import kernel
 
 PSEUDO_REGRET = "pseudo-regret"
 HINDSIGHT_REGRET = "regret in hindsight"
@@ -39,10 +41,8 @@ class GapLedger(Ledger):
         self._total = 0.0
 
     def add(self, actions: Ints) -> Floats:
-        gaps = self._gaps[actions]
-        gaps[0] += self._total
-        regret: Floats = np.cumsum(gaps, out=gaps)
-        self._total = regret[-1]
+        regret = np.empty(len(actions))
+        self._total = _add_gaps(self._gaps, actions, self._total, regret)
         return regret
 
 
@@ -64,13 +64,26 @@ class RowLedger(Ledger):
         self._totals = np.zeros(n_arms)
 
     def add(self, actions: Ints) -> Floats:
-        totals = np.array(self._rows(self._rounds + 1, len(actions)), np.float64)
-        paid = totals[np.arange(len(actions)), actions]
-        paid[0] += self._paid
-        totals[0] += self._totals
-        np.cumsum(paid, out=paid)
-        np.cumsum(totals, axis=0, out=totals)
+        rows, regret = self._rows(self._rounds + 1, len(actions)), np.empty(len(actions))
+        self._paid = _add_rows(rows, actions, self._paid, self._totals, regret)
         self._rounds += len(actions)
-        self._paid, self._totals = paid[-1], totals[-1].copy()
-        regret: Floats = paid - totals.min(axis=1)
         return regret
+
+
+@functools.partial(kernel, boundscheck=True)
+def _add_gaps(gaps: Floats, actions: Ints, total: float, regret: Floats) -> float:
+    for t in range(len(actions)):
+        total += gaps[actions[t]]
+        regret[t] = total
+    return total
+
+
+@functools.partial(kernel, boundscheck=True)
+def _add_rows(rows: Floats, actions: Ints, paid: float, totals: Floats, regret: Floats) -> float:
+    for t in range(len(actions)):
+        paid, best = paid + np.float64(rows[t, actions[t]]), np.inf
+        for arm in range(len(totals)):
+            totals[arm] += rows[t, arm]
+            best = min(best, totals[arm])
+        regret[t] = paid - best
+    return paid

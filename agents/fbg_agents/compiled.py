@@ -8,7 +8,7 @@ import numpy as np
 
 from fbg_agents.agent import Agent
 from fbg_gym._arrays import Arms, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined
 from fbg_gym._random import KEY_LIMIT, fold
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
@@ -87,14 +87,14 @@ class CompiledAgent(Agent, Generic[State]):
         return graph._rows
 
 
-@kernel
+@inlined
 def next_key(rng: Stream) -> int:
     """A fresh key, for the samplers of ``fbg_gym._random``."""
     rng[1] += 1
     return fold(rng[0], rng[1])
 
 
-@kernel
+@inlined
 def own_loss(seen: Seen) -> float:
     """The loss of the arm played, which must have a self-loop."""
     low, high = 0, len(seen.arms) - 1

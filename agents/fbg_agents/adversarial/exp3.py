@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.weights import (
+    Weights,
     check_tuning,
+    equal_weights,
     exponential_weights,
     fixed_rate_bound,
+    normalise,
+    reweigh,
     uniform,
 )
 from fbg_agents.agent import About
@@ -17,7 +21,7 @@ from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
@@ -27,18 +31,23 @@ class State(NamedTuple):
     p: Floats
     eta: float
     anytime: bool
+    weights: Weights
 
 
-@kernel
+@inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     return draw(state.p, rng)
 
 
-@kernel
+@inlined
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    state.estimates[seen.arm] += own_loss(seen) / state.p[seen.arm]
-    eta = state.eta / math.sqrt(seen.t + 1) if state.anytime else state.eta
-    exponential_weights(state.estimates, eta, state.p)
+    estimates, p, loss = state.estimates, state.p, own_loss(seen)
+    estimates[seen.arm] += loss / p[seen.arm]
+    if state.anytime:
+        exponential_weights(estimates, state.eta / math.sqrt(seen.t + 1), p)
+    elif loss > 0.0:  # The same p, but at a fixed rate only one weight has changed.
+        reweigh(state.weights, estimates, state.eta, seen.arm)
+        normalise(state.weights, estimates, state.eta, p)
 
 
 class Exp3(CompiledAgent[State]):
@@ -73,7 +82,8 @@ class Exp3(CompiledAgent[State]):
     def initial_state(self, problem: Problem) -> State:
         k, horizon = problem.n_arms, None if self.anytime else problem.horizon
         tuned = math.sqrt(2 * math.log(k) / (k * horizon) if horizon else math.log(k) / k)
-        return State(np.zeros(k), uniform(k), self.eta or tuned, not (self.eta or horizon))
+        anytime = not (self.eta or horizon)
+        return State(np.zeros(k), uniform(k), self.eta or tuned, anytime, equal_weights(k))
 
     @property
     def probabilities(self) -> Floats:

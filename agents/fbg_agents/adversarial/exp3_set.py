@@ -6,13 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial.arithmetic import Bits, total_over
 from fbg_agents.adversarial.weights import (
+    Weights,
     check_tuning,
+    equal_weights,
     exponential_weights,
     exposure,
     fixed_rate_bound,
     neighbour_mass,
+    normalise,
     reveal_probabilities,
+    reweigh,
     uniform,
 )
 from fbg_agents.agent import About
@@ -21,11 +26,13 @@ from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
+
+_NO_SETS = np.zeros((0, 0), np.uint8)
 
 
 class State(NamedTuple):
@@ -36,27 +43,41 @@ class State(NamedTuple):
     eta: float
     anytime: bool
     undirected: bool
+    weights: Weights
+    revealers: Bits  # For a fixed dense graph, row i is the set of arms j -> i. Else no rows.
 
 
-@kernel
+@inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     return draw(state.p, rng)
 
 
-@kernel
+@inlined
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, q, eta = state.p, state.q, state.eta
-    if state.undirected and not state.anytime:  # Then q is needed for the revealed arms only.
-        for i in seen.arms:
-            q[i] = neighbour_mass(seen.graph, p, i)
-    else:
+    estimates, p, q = state.estimates, state.p, state.q
+    if state.anytime or not (state.undirected or len(state.revealers)):
         reveal_probabilities(seen.graph, p, q)
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += seen.losses[j] / q[i]
+    for j in range(len(seen.arms)):
+        i, loss = seen.arms[j], seen.losses[j]
+        if loss > 0.0 and state.anytime:
+            estimates[i] += loss / q[i]
+        elif loss > 0.0:  # At a fixed rate, only these arms need their q and a new weight.
+            estimates[i] += loss / _chance(state, seen.graph, i)
+            reweigh(state.weights, estimates, state.eta, i)
     if state.anytime:
         state.exposure[0] += exposure(p, q)
         eta = math.sqrt(math.log(len(p)) / (len(p) + state.exposure[0]))
-    exponential_weights(state.estimates, eta, p)
+        exponential_weights(estimates, eta, p)
+    else:
+        normalise(state.weights, estimates, state.eta, p)
+
+
+@inlined
+def _chance(state: State, graph: Rows, i: int) -> float:
+    """q(i), by the cheapest way that the graph allows."""
+    if len(state.revealers):
+        return total_over(state.revealers, i, state.p)
+    return neighbour_mass(graph, state.p, i) if state.undirected else float(state.q[i])
 
 
 class Exp3SET(CompiledAgent[State]):
@@ -103,14 +124,16 @@ class Exp3SET(CompiledAgent[State]):
             self.needs = Needs(graph="after", self_loops=True, horizon=True)
 
     def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, self._tunes_from_graph(problem)
+        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
         eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
-        anytime = not (self.eta or self.mas or self.plans)
-        undirected = bool(problem.undirected)
-        return State(np.zeros(k), uniform(k), np.zeros(k), np.zeros(1), eta, anytime, undirected)
+        anytime = not (self.eta or self.mas or self._tunes_from_graph(problem))
+        arrays = np.zeros(k), uniform(k), np.zeros(k), np.zeros(1)
+        return State(*arrays, eta, anytime, bool(problem.undirected), equal_weights(k), _NO_SETS)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        self.state = self.state._replace(eta=_tuned_rate(self.problem, _mas_bound(graph)))
+        self.state = self.state._replace(revealers=_revealers(graph))
+        if self._tunes_from_graph(self.problem):
+            self.state = self.state._replace(eta=_tuned_rate(self.problem, _mas_bound(graph)))
 
     @property
     def probabilities(self) -> Floats:
@@ -134,6 +157,18 @@ class Exp3SET(CompiledAgent[State]):
 def _tuned_rate(problem: Problem, mas: float) -> float:
     assert problem.horizon is not None
     return math.sqrt(2 * math.log(problem.n_arms) / (mas * problem.horizon))
+
+
+@functools.lru_cache(maxsize=4)
+def _revealers(graph: FeedbackGraph) -> Bits:
+    """One bit per pair of arms, if that is both faster and smaller than the list of edges."""
+    k = graph.n_arms
+    if len(graph._rows.indices) * 16 < k * k:
+        return _NO_SETS
+    sources, targets = graph.edges()
+    sets = np.zeros((k, (k + 7) // 8), np.uint8)
+    np.bitwise_or.at(sets, (targets, sources >> 3), (1 << (sources & 7)).astype(np.uint8))
+    return sets
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,14 +1,15 @@
 """What the exponential-weights algorithms share."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial.arithmetic import exp, total
 from fbg_agents.bounds import Bound
 from fbg_agents.choices import least
 from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined, kernel
 from fbg_gym.errors import InputError, check_flag, check_real
 from fbg_gym.graphs.graph import Rows
 
@@ -16,12 +17,53 @@ from fbg_gym.graphs.graph import Rows
 @kernel
 def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
     """Set p(i) proportional to exp(-eta totals(i)). Shifting by the least total keeps it finite."""
-    low, mass = least(totals), 0.0
+    low = least(totals)
     for i in range(len(p)):
-        p[i] = math.exp(-eta * (totals[i] - low))
-        mass += p[i]
+        p[i] = exp(-eta * (totals[i] - low))
+    scale = 1.0 / total(p)
     for i in range(len(p)):
-        p[i] /= mass
+        p[i] *= scale
+
+
+class Weights(NamedTuple):
+    """The weights exp(-eta (totals(i) - shift)), kept between rounds while eta stays the same.
+
+    After totals have grown, ``reweigh`` for each of them and then ``normalise`` give the p of
+    :func:`exponential_weights`. A weight always comes from its total, so no error builds up.
+    """
+
+    values: Floats
+    shift: Floats  # One number.
+
+
+def equal_weights(n_arms: int) -> Weights:
+    """The weights while all totals are 0."""
+    return Weights(np.ones(n_arms), np.zeros(1))
+
+
+@inlined
+def reweigh(weights: Weights, totals: Floats, eta: float, i: int) -> None:
+    """Bring the weight of arm i up to date."""
+    weights.values[i] = exp(-eta * (totals[i] - weights.shift[0]))
+
+
+@inlined
+def normalise(weights: Weights, totals: Floats, eta: float, p: Floats) -> None:
+    """Set p proportional to the weights. If they have all grown small, shift them back up."""
+    mass = total(weights.values)
+    if mass < 1e-6:
+        mass = _shift(weights, totals, eta)
+    scale = 1.0 / mass
+    for i in range(len(p)):
+        p[i] = weights.values[i] * scale
+
+
+@kernel
+def _shift(weights: Weights, totals: Floats, eta: float) -> float:
+    weights.shift[0] = least(totals)
+    for i in range(len(totals)):
+        reweigh(weights, totals, eta, i)
+    return total(weights.values)
 
 
 @kernel
@@ -29,8 +71,9 @@ def reveal_probabilities(graph: Rows, p: Floats, q: Floats) -> None:
     """Set q(i) to the sum of p(j) over the edges j -> i: the chance that i is revealed."""
     q[:] = 0.0
     for j in range(len(p)):
+        chance = p[j]
         for edge in range(graph.indptr[j], graph.indptr[j + 1]):
-            q[graph.indices[edge]] += p[j]
+            q[np.uint32(graph.indices[np.uint64(edge)])] += chance  # Unsigned: no test for < 0.
 
 
 @kernel
@@ -38,17 +81,17 @@ def neighbour_mass(graph: Rows, p: Floats, i: int) -> float:
     """The sum of p(j) over the edges i -> j. On an undirected graph this is q(i)."""
     mass = 0.0
     for edge in range(graph.indptr[i], graph.indptr[i + 1]):
-        mass += p[graph.indices[edge]]
+        mass += p[np.uint32(graph.indices[np.uint64(edge)])]
     return mass
 
 
 @kernel
 def exposure(p: Floats, q: Floats) -> float:
     """Q, the sum of p(i) / q(i), with 0 / 0 = 0."""
-    total = 0.0
+    result = 0.0
     for i in range(len(p)):
-        total += p[i] / q[i] if p[i] > 0.0 else 0.0
-    return total
+        result += p[i] / q[i] if p[i] > 0.0 else 0.0
+    return result
 
 
 def uniform(n_arms: int) -> Floats:

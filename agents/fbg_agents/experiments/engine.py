@@ -4,14 +4,13 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba import types
 
 from fbg_agents.agent import Agent
 from fbg_agents.compiled import NO_GRAPH, CompiledAgent, Seen, Stream
-from fbg_gym._arrays import Floats, Ints, Losses
-from fbg_gym._jit import JIT_ENABLED, kernel
+from fbg_gym._arrays import Arms, Floats, Ints, Losses
+from fbg_gym._jit import by_address, inlined, kernel
 from fbg_gym.envs.env import check_arm
 from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import Rows
@@ -21,6 +20,12 @@ from fbg_gym.losses.process import KernelLosses, filler
 _WORK_PER_BLOCK = 2**24
 """Rounds x arms between two returns to Python, which keep progress bars and Ctrl-C alive."""
 
+_INT, _PARAMS, _ARMS = types.int64, types.float64[:, ::1], types.int32[::1]
+_row_address, _fill_row = by_address(_INT(_PARAMS, _INT, _INT, _INT, _INT, _ARMS))
+_losses_address, _fill_losses = by_address(
+    types.void(_PARAMS, _INT, _INT, _ARMS, types.float32[::1])
+)
+
 
 class World(NamedTuple):
     """An episode as the compiled loop sees it. No rule ever gets it."""
@@ -28,8 +33,10 @@ class World(NamedTuple):
     n_arms: int
     period: int  # The number of stored graphs, or 0 if each round samples its own.
     rows: Rows  # The stored graphs, or room for a sampled one.
+    fill_row: int  # The address of the kernel that samples one row.
     edge_params: Floats
     edge_key: int
+    fill_losses: int  # And of the one that gives the losses of some arms.
     loss_params: Floats
     loss_key: int
     losses: Losses  # Room for a round's revealed losses.
@@ -90,82 +97,63 @@ def _compiled_player(agent: CompiledAgent[Any], episode: Episode) -> Callable[[I
     )
     if isinstance(graphs, KernelGraphs):
         room = Rows(np.zeros(k + 1, np.int64), np.empty(k * k if after else k, np.int32))
-        fill_row, source = row_filler(graphs.edge), (0, room, graphs.params, graphs.key)
+        edges = 0, room, _row_address(row_filler(graphs.edge)), graphs.params, graphs.key
     else:
         assert isinstance(graphs, StoredGraphs)
-        fill_row, source = _no_row, (len(graphs.graphs), graphs.rows, losses.params, 0)
-    revealed = np.empty(k, np.float32)
-    world = World(k, *source, losses.params, losses.key, revealed, before, after, NO_GRAPH)
-    loop = _loop(numba.typeof(agent.state)) if JIT_ENABLED else _play_rounds
-    rules = agent.choose_rule, agent.update_rule, fill_row, filler(losses.loss)
+        edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
+    source = _losses_address(filler(losses.loss)), losses.params, losses.key
+    world = World(k, *edges, *source, np.empty(k, np.float32), before, after, NO_GRAPH)
+    loop = _loop(agent.choose_rule, agent.update_rule)
 
     def advance(actions: Ints) -> None:
-        loop(*rules, agent.state, agent.stream, world, episode.t + 1, actions)
+        loop(agent.state, agent.stream, world, episode.t + 1, actions)
         episode.t += len(actions)
 
     return advance
 
 
-def _play_rounds(
-    choose: Any,
-    update: Any,
-    fill_row: Any,
-    fill_losses: Any,
-    state: Any,
-    rng: Stream,
-    world: World,
-    first: int,
-    actions: Ints,
-) -> None:
-    k, (indptr, indices) = world.n_arms, world.rows
-    graph = Rows(indptr[: k + 1], indices)
-    for i in range(len(actions)):
-        t = first + i
-        if world.period > 1:
-            start = (t - 1) % world.period * k
-            graph = Rows(indptr[start : start + k + 1], indices)
-        elif world.period == 0 and world.graph_after:
-            for u in range(k):
-                count = fill_row(world.edge_params, world.edge_key, t, u, k, indices[indptr[u] :])
-                indptr[u + 1] = indptr[u] + count
-        arm = choose(state, t, graph if world.graph_before else world.no_graph, rng)
-        if not 0 <= arm < k:
-            raise ValueError("A compiled rule chose an arm that does not exist.")
-        if world.period > 0 or world.graph_after:
-            arms = indices[graph.indptr[arm] : graph.indptr[arm + 1]]
-        else:  # Nobody sees this graph, so only the row of the arm played is drawn.
-            arms = indices[: fill_row(world.edge_params, world.edge_key, t, arm, k, indices)]
-        losses = world.losses[: len(arms)]
-        fill_losses(world.loss_params, world.loss_key, t, arms, losses)
-        update(
-            state, Seen(t, arm, arms, losses, graph if world.graph_after else world.no_graph), rng
-        )
-        actions[i] = arm
-
-
 @functools.cache
-def _loop(state: Any) -> Any:
-    """The loop, compiled for one type of state. It takes the rules as first-class functions."""
-    number, rng, params = types.int64, types.int64[::1], types.float64[:, ::1]
-    arms, losses, rows = types.int32[::1], types.float32[::1], numba.typeof(NO_GRAPH)
-    seen = types.NamedTuple([number, number, arms, losses, rows], Seen)
-    fields = [number, number, rows, params, number, params, number, losses]
-    world = types.NamedTuple([*fields, types.boolean, types.boolean, rows], World)
-    signature = types.void(
-        types.FunctionType(number(state, number, rows, rng)),
-        types.FunctionType(types.void(state, seen, rng)),
-        types.FunctionType(number(params, number, number, number, number, arms)),
-        types.FunctionType(types.void(params, number, number, arms, losses)),
-        state,
-        rng,
-        world,
-        number,
-        types.int64[::1],
-    )
-    variant = f"{state.instance_class.__module__}.{state.name}"
-    return kernel(_play_rounds, variant=variant).compile(signature)  # type: ignore[attr-defined]
+def _loop(choose: Any, update: Any) -> Callable[[Any, Stream, World, int, Ints], None]:
+    """The loop of one pair of rules. It is compiled with them, and serves every world."""
+
+    @kernel
+    def play_rounds(state: Any, rng: Stream, world: World, first: int, actions: Ints) -> None:
+        for i in range(len(actions)):
+            t = first + i
+            graph = _graph(world, t)
+            arm = choose(state, t, graph if world.graph_before else world.no_graph, rng)
+            arms, losses = _reveal(world, graph, t, arm)
+            shown = graph if world.graph_after else world.no_graph
+            update(state, Seen(t, arm, arms, losses, shown), rng)
+            actions[i] = arm
+
+    return play_rounds
 
 
-@kernel
-def _no_row(params: Floats, key: int, t: int, u: int, n_arms: int, out: Any) -> int:
-    return 0
+@inlined
+def _graph(world: World, t: int) -> Rows:
+    """The graph of round t. One that is sampled and that nobody sees is left undrawn."""
+    k, (indptr, indices) = world.n_arms, world.rows
+    if world.period > 1:
+        start = (t - 1) % world.period * k
+        return Rows(indptr[start : start + k + 1], indices)
+    if world.period == 0 and world.graph_after:
+        for u in range(k):
+            row = world.edge_params, world.edge_key, t, u, k, indices[indptr[u] :]
+            indptr[u + 1] = indptr[u] + _fill_row(world.fill_row, row)
+    return world.rows
+
+
+@inlined
+def _reveal(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Losses]:
+    """The arms that ``arm`` reveals in round t, and their losses."""
+    if not 0 <= arm < world.n_arms:
+        raise ValueError("A compiled rule chose an arm that does not exist.")
+    if world.period > 0 or world.graph_after:
+        arms = graph.indices[graph.indptr[arm] : graph.indptr[arm + 1]]
+    else:
+        row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
+        arms = graph.indices[: _fill_row(world.fill_row, row)]
+    losses = world.losses[: len(arms)]
+    _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+    return arms, losses

@@ -11,8 +11,8 @@ from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key, own_loss
 from fbg_agents.needs import STOCHASTIC, Needs
 from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import beta, fold, unit
+from fbg_gym._jit import inlined
+from fbg_gym._random import betas, unit
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
@@ -28,27 +28,25 @@ def new_state(n_arms: int) -> State:
     return State(np.ones(n_arms), np.ones(n_arms), np.zeros(n_arms))
 
 
-@kernel
+@inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    key = next_key(rng)
-    for i in range(len(state.theta)):
-        state.theta[i] = beta(fold(key, i), state.a[i], state.b[i])
+    betas(next_key(rng), state.a, state.b, state.theta)
     return argmin(state.theta, rng)
 
 
-@kernel
+@inlined
 def observe(state: State, i: int, loss: float, rng: Stream) -> None:
     outcome = unit(next_key(rng)) < loss  # A loss inside (0, 1) becomes a coin with that bias.
     state.a[i] += outcome
     state.b[i] += 1 - outcome
 
 
-@kernel
+@inlined
 def update_own(state: State, seen: Seen, rng: Stream) -> None:
     observe(state, seen.arm, own_loss(seen), rng)
 
 
-@kernel
+@inlined
 def update_revealed(state: State, seen: Seen, rng: Stream) -> None:
     for j, i in enumerate(seen.arms):
         observe(state, i, seen.losses[j], rng)

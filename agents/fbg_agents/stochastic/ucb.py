@@ -11,7 +11,7 @@ from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import STOCHASTIC, Needs
 from fbg_gym._arrays import Flags, Floats
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
@@ -31,7 +31,7 @@ def new_state(n_arms: int) -> State:
     return State(count, total, np.full(n_arms, -np.inf), spread, lower)
 
 
-@kernel
+@inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     width = math.sqrt(2.0 * math.log(t))
     for i in range(len(state.lower)):
@@ -39,7 +39,7 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     return argmin(state.lower, rng)
 
 
-@kernel
+@inlined
 def observe(state: State, i: int, loss: float) -> None:
     state.counts[i] += 1.0
     state.total[i] += loss
@@ -47,12 +47,12 @@ def observe(state: State, i: int, loss: float) -> None:
     state.spread[i] = 1.0 / math.sqrt(state.counts[i])
 
 
-@kernel
+@inlined
 def update_own(state: State, seen: Seen, rng: Stream) -> None:
     observe(state, seen.arm, own_loss(seen))
 
 
-@kernel
+@inlined
 def update_revealed(state: State, seen: Seen, rng: Stream) -> None:
     for j, i in enumerate(seen.arms):
         observe(state, i, seen.losses[j])

@@ -1,0 +1,150 @@
+"""Each fast path against the plain computation that it stands for."""
+
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from fbg_agents import compare
+from fbg_agents.adversarial.arithmetic import exp, total, total_over
+from fbg_agents.adversarial.exp3 import Exp3
+from fbg_agents.adversarial.exp3_set import Exp3SET
+from fbg_agents.choices import argmin, draw
+from fbg_agents.stochastic.uniform import Uniform
+from fbg_gym._jit import kernel
+from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.regret import GapLedger, RowLedger
+
+SIZES = [1, 7, 8, 15, 16, 17, 32, 33, 45, 100]
+
+
+def test_exp_is_within_rounding_of_the_library():
+    points = np.concatenate([np.linspace(-708, 709, 5001), np.linspace(-1, 1, 5001)])
+    np.testing.assert_allclose([exp(x) for x in points], np.exp(points), rtol=5e-16)
+    assert [exp(x) for x in (0.0, -709.0, -1e300, -math.inf)] == [1.0, 0.0, 0.0, 0.0]
+    assert math.isnan(exp(math.nan))
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_sums_are_right_and_have_the_same_bits_as_in_python(size):
+    rng = np.random.default_rng(size)
+    values, members = rng.random(size), rng.random((3, size)) < 0.5
+    sets = np.packbits(members, axis=1, bitorder="little")
+    assert total(values) == pytest.approx(math.fsum(values), rel=1e-15)
+    assert total(values) == getattr(total, "py_func", total)(values)
+    assert total(values) == total(values.repeat(2)[::2])
+    for i in range(3):
+        assert total_over(sets, i, values) == pytest.approx(values @ members[i], rel=1e-15)
+        assert total_over(sets, i, values) == getattr(total_over, "py_func", total_over)(
+            sets, i, values
+        )
+
+
+@pytest.mark.parametrize("size", [5, 16, 17, 70])
+def test_draw_follows_p(size):
+    p = np.random.default_rng(size).uniform(0.5, 1, size) * (np.arange(size) % 3 > 0)
+    p, stream = p / p.sum(), np.array([size, 0])
+    counts = np.bincount([draw(p, stream) for _ in range(20_000)], minlength=size)
+    assert not counts[p == 0].any()
+    assert stats.chisquare(counts[p > 0], 20_000 * p[p > 0]).pvalue > 1e-4
+
+
+def test_draw_survives_a_short_sum_and_refuses_nan():
+    p, stream = np.zeros(40), np.array([0, 0])
+    p[3] = 0.5
+    assert {draw(p, stream) for _ in range(50)} == {3}
+    with pytest.raises(ValueError, match="NaN"):
+        draw(np.full(40, np.nan), stream)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_argmin_finds_every_least_place(size):
+    stream = np.array([0, 0])
+    assert [argmin(-np.eye(size)[i], stream) for i in range(size)] == list(range(size))
+    values = np.arange(size) % 7.0
+    assert {argmin(values, stream) for _ in range(300)} == set(range(0, size, 7))
+
+
+@pytest.mark.parametrize(
+    ("agent", "density", "directed", "fixed"),
+    [
+        (Exp3, 0.0, False, True),
+        *[
+            (Exp3SET, density, directed, fixed)
+            for density in (0.01, 0.4)
+            for directed in (False, True)
+            for fixed in (False, True)
+        ],
+    ],
+)
+def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed, fixed):
+    k, eta, rng = 45, 0.5, np.random.default_rng(0)
+    edges = np.nonzero(rng.random((k, k)) < density)
+    graph = FeedbackGraph.from_edges(k, *edges, directed=directed)
+    dense, learner = graph.to_numpy(), agent(eta=eta)
+    promises = {"self_loops": True, "undirected": not directed, "fixed_graph": fixed}
+    learner.reset(Problem(n_arms=k, horizon=600, reveal="uninformed", **promises), rng)
+    for t in range(1, 601):
+        p, before = learner.probabilities, learner.state.estimates.copy()
+        arm = learner.choose(Context(t))
+        arms = graph.reveals(arm)
+        losses = rng.choice(np.float32([0, 0.3, 1]), len(arms))
+        learner.update(Feedback(t, arm, arms, losses, graph))
+        before[arms] += losses / (p @ dense)[arms]
+        np.testing.assert_allclose(learner.state.estimates, before, rtol=1e-13)
+        expected = special.softmax(-eta * learner.state.estimates)
+        np.testing.assert_allclose(learner.probabilities, expected, rtol=1e-12, atol=1e-290)
+    assert learner.state.weights.shift[0] > 0
+
+
+def test_ledgers_equal_running_sums():
+    rng = np.random.default_rng(0)
+    table, actions = rng.random((50, 4), np.float32), rng.integers(4, size=50)
+    rows = RowLedger("any", 4, lambda first, count: table[first - 1 :][:count])
+    exact = table.astype(float)
+    expected = exact[np.arange(50), actions].cumsum() - exact.cumsum(axis=0).min(axis=1)
+    assert [*rows.add(actions[:7]), *rows.add(actions[7:])] == expected.tolist()
+    gaps = GapLedger(exact[0])
+    expected = (exact[0] - exact[0].min())[actions].cumsum()
+    assert [*gaps.add(actions[:7]), *gaps.add(actions[7:])] == expected.tolist()
+    with pytest.raises(IndexError):
+        gaps.add(np.array([4]))
+
+
+def always(arm):
+    @kernel
+    def choose(state, t, graph, rng):
+        return arm
+
+    class Always(Uniform):
+        choose_rule = staticmethod(choose)
+
+    return Always
+
+
+def test_rules_that_differ_only_in_a_constant_get_their_own_loops():
+    problem = {"losses": "bernoulli:0.25,0.75", "horizon": 8, "seeds": 1, "workers": 1}
+    results = compare("FeedbackGraph-Bandit-v0", {"0": always(0), "1": always(1)}, **problem)
+    assert [results.final_regret(label)[0] for label in "01"] == [0.0, 4.0]
+    with pytest.raises(ValueError, match="does not exist"):
+        compare("FeedbackGraph-Bandit-v0", [always(2)], **problem)
+
+
+def test_runs_are_the_same_without_the_compiler():
+    agents = ["exp3", "exp3-set", "exp3-set:anytime=true", "ucb-n", "ts-n"]
+    options = {"graph": "erdos-renyi:20,p=0.3,seed=0", "horizon": 150, "seeds": 1, "workers": 1}
+    call = f"compare('FeedbackGraph-Uninformed-v0', {agents}, **{options}).regret.tolist()"
+    plain = subprocess.run(
+        [sys.executable, "-W", "error", "-c", f"from fbg_agents import compare; print({call})"],
+        env={**os.environ, "NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    results = compare("FeedbackGraph-Uninformed-v0", agents, **options)
+    assert plain.stdout.strip() == str(results.regret.tolist())
