@@ -51,6 +51,11 @@ def play(agent: Agent, episode: Episode) -> Iterator[tuple[Ints, Floats]]:
     Yields:
         For each block of rounds, the arms played and the regret after each round.
     """
+    if _in_extended_loop(agent, episode):
+        from fbg_agents.extensions import engine
+
+        yield from engine.play(agent, episode)
+        return
     game = episode.game
     block = min(episode.ledger.batch, max(16, _WORK_PER_BLOCK // game.n_arms))
     advance: Callable[[Ints], None] = functools.partial(_play_in_python, agent, episode)
@@ -68,7 +73,7 @@ def play(agent: Agent, episode: Episode) -> Iterator[tuple[Ints, Floats]]:
 
 def is_compiled(agent: Agent, episode: Episode) -> bool:
     """Whether the compiled loop can play this agent, which has been reset, on this episode."""
-    return (
+    return _in_extended_loop(agent, episode) or (
         isinstance(agent, CompiledAgent)
         and type(agent).choose is CompiledAgent.choose
         and type(agent).update is CompiledAgent.update
@@ -78,6 +83,14 @@ def is_compiled(agent: Agent, episode: Episode) -> bool:
         and isinstance(episode.losses, KernelLosses)
         and isinstance(episode.graphs, StoredGraphs | KernelGraphs)
     )
+
+
+def _in_extended_loop(agent: Agent, episode: Episode) -> bool:
+    if not episode.rules:
+        return False
+    from fbg_agents.extensions import engine
+
+    return engine.takes(agent, episode)
 
 
 def _play_in_python(agent: Agent, episode: Episode, actions: Ints) -> None:
