@@ -1,0 +1,31 @@
+"""Following the leader, regularised by the Tsallis entropy."""
+
+import math
+
+from fbg_agents.choices import least
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+
+
+@kernel
+def tsallis_weights(totals: Floats, eta: float, q: float, p: Floats) -> None:
+    """Set p to the distribution that minimises eta <p, totals> - sum(p^q) / (1 - q).
+
+    For q in [1/2, 1), that is p(i) = (z + d(i))^(-1 / (1 - q)), where d is a multiple of the
+    distance from the least total. The sum is convex and falls with z, and is at least 1 at z = 1.
+    So Newton's method from there climbs to the root and never passes it, as a warm start might.
+    """
+    low, scale, power, z = least(totals), eta * (1 - q) / q, 1 / (1 - q), 1.0
+    while True:
+        mass = slope = 0.0
+        for i in range(len(p)):
+            inverse = 1 / (z + scale * (totals[i] - low))
+            p[i] = inverse * inverse if q == 0.5 else math.exp(power * math.log(inverse))
+            mass += p[i]
+            slope += power * p[i] * inverse
+        step = (mass - 1) / slope
+        if not step > 1e-14 * z:
+            break
+        z += step
+    for i in range(len(p)):
+        p[i] /= mass

@@ -1,0 +1,121 @@
+"""Exp3-Res: exponential weights for side observations that come at an unknown rate."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fbg_agents.adversarial.weights import exponential_weights, uniform
+from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
+from fbg_agents.choices import draw
+from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
+from fbg_agents.needs import Needs
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym._random import unit
+from fbg_gym.errors import check_real
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Problem
+
+
+class State(NamedTuple):
+    estimates: Floats
+    p: Floats
+    squares: Floats  # One number: K^2 plus the sum so far of p(i) times the squared estimates.
+    known: bool
+    r: float
+
+
+@kernel
+def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    return draw(state.p, rng)
+
+
+@kernel
+def update(state: State, seen: Seen, rng: Stream) -> None:
+    p, k = state.p, len(state.p)
+    for j, i in enumerate(seen.arms):
+        if state.known:
+            weight = 1 / (p[i] + (1 - p[i]) * state.r)
+        else:
+            left_out = 1 if i == seen.arm else 2
+            weight = resample(p[i], len(seen.arms) - left_out, k - left_out, k - 1, rng)
+        estimate = weight * seen.losses[j]
+        state.estimates[i] += estimate
+        state.squares[0] += p[i] * estimate**2
+    exponential_weights(state.estimates, math.sqrt(math.log(k) / state.squares[0]), p)
+
+
+@kernel
+def resample(chance: float, revealed: int, others: int, limit: int, rng: Stream) -> float:
+    """The first trial that succeeds, or ``limit``.
+
+    A trial draws one of ``others`` arms without replacement, as a shuffle would. It succeeds if
+    that is one of the ``revealed`` ones, or else with ``chance``.
+    """
+    trial = 1
+    while trial < limit:
+        share = revealed / (others - trial + 1)
+        if unit(next_key(rng)) < share + (1 - share) * chance:
+            break
+        trial += 1
+    return float(trial)
+
+
+class Exp3Res(CompiledAgent[State]):
+    r"""Exponential weights for hidden Erdős-Rényi graphs, whose density it never estimates.
+
+    Each arm besides the one played is revealed independently with an unknown probability r, so
+    arm i is revealed with probability :math:`o(i) = p(i) + (1 - p(i)) r`. In place of 1 / o(i),
+    the estimate multiplies a revealed loss by a waiting time G: go through the other arms in
+    random order, until one was revealed or a fresh coin of bias p(i) comes up. G stops at K - 1,
+    so the estimate's mean is :math:`\ell(i) (1 - (1 - o(i))^{K-1})`. Arms are drawn from
+    :math:`p_t(i) \propto e^{-\eta_t L(i)}`, with
+
+    .. math:: \eta_t = \sqrt{\ln K / (K^2 + \sum_{s<t} \sum_i p_s(i) \hat\ell_s(i)^2)}
+
+    The rule is checked against the paper. If :math:`r \ge \ln T / (2K - 2)`, expected regret is at
+    most :math:`2 \sqrt{(K^2 + 2T / r) \ln K} + \sqrt{T}`. The paper states T / r, but we find that
+    its proof gives 2T / r. On other graphs the estimates are biased, and no bound holds.
+
+    Args:
+        r: The true probability, if you know it. That gives the paper's baseline Exp3-R, which
+            divides by o(i). We give it the same learning rate.
+
+    References:
+        Kocák, Neu and Valko, Online learning with Erdős-Rényi side-observation graphs, UAI 2016.
+    """
+
+    needs = Needs(self_loops=True)
+    assumes = Needs(oblivious=True, independent_graphs=True)
+    about = About("sqrt((T / r) ln K) on Erdős-Rényi graphs", "K", "Kocák et al. 2016")
+    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+
+    def __init__(self, *, r: float | None = None) -> None:
+        self.r = None if r is None else check_real("r", r, 0, 1)
+
+    def initial_state(self, problem: Problem) -> State:
+        k = problem.n_arms
+        squares = np.full(1, float(k) ** 2)
+        return State(np.zeros(k), uniform(k), squares, self.r is not None, self.r or 0.0)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the next arm."""
+        return self.state.p.copy()
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        k, horizon = instance.n_arms, instance.horizon
+        r: float | None = getattr(instance.game.graphs, "edge_probability", None)
+        if self.r is not None:
+            return "no regret bound is claimed for the baseline that is told r"
+        if r is None:
+            return "its bound assumes Erdős-Rényi graphs that are drawn each round"
+        if r == 0 or r * (2 * k - 2) < math.log(horizon):
+            return f"its bound assumes a positive r of at least ln T / (2K - 2), but r = {r:g}"
+        return Bound(
+            "2 sqrt((K² + 2t/r) ln K) + sqrt(t)",
+            "finite-time",
+            lambda t: 2 * np.sqrt((k**2 + 2 * t / r) * math.log(k)) + np.sqrt(t),
+        )

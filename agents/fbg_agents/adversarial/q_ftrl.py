@@ -1,0 +1,139 @@
+"""q-FTRL: the Tsallis entropy whose exponent suits the graph."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
+from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
+from fbg_agents.adversarial._tsallis import tsallis_weights
+from fbg_agents.adversarial.weights import reveal_probabilities, uniform
+from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
+from fbg_agents.choices import draw
+from fbg_agents.compiled import Seen, Stream
+from fbg_agents.needs import Needs
+from fbg_gym._arrays import Floats
+from fbg_gym._jit import kernel
+from fbg_gym.errors import check_real
+from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Problem
+
+
+class State(NamedTuple):
+    estimates: Floats
+    p: Floats
+    revealed: Floats  # The chance of each arm.
+    eta: float
+    q: float
+    watch: Watch
+
+
+@kernel
+def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    return draw(state.p, rng)
+
+
+@kernel
+def update(state: State, seen: Seen, rng: Stream) -> None:
+    inspect(state.watch, seen.graph)
+    reveal_probabilities(seen.graph, state.p, state.revealed)
+    favourite = _loopless_favourite(seen.graph, state.p)
+    if favourite >= 0:
+        state.estimates[favourite] += 1.0
+    for j, i in enumerate(seen.arms):
+        baseline = 1.0 if i == favourite else 0.0
+        state.estimates[i] += (seen.losses[j] - baseline) / state.revealed[i]
+    tsallis_weights(state.estimates, state.eta, state.q, state.p)
+
+
+@kernel
+def _loopless_favourite(graph: Rows, p: Floats) -> int:
+    """The arm of probability above 1/2, if it lacks a self-loop; else -1."""
+    for i in range(len(p)):
+        if p[i] > 0.5:
+            for edge in range(graph.indptr[i], graph.indptr[i + 1]):
+                if graph.indices[edge] == i:
+                    return -1
+            return i
+    return -1
+
+
+class QFTRL(ObservableAgent[State]):
+    r"""Follow the leader with the q-Tsallis entropy: the minimax rate on undirected graphs.
+
+    Draws from the p that minimises :math:`\eta \langle p, L \rangle - \sum_i p(i)^q / (1 - q)`. A
+    revealed arm's L(i) grows by its loss over the chance P(i) that it was revealed. With
+    :math:`y = \ln(K / \alpha)`,
+
+    .. math:: q = \frac12 \left(1 + \frac{y}{\sqrt{y^2 + 4} + 2}\right), \quad
+        \eta = \sqrt{\frac{2 q K^{1-q}}{T (1 - q) \alpha^q}}
+
+    and expected regret is at most :math:`2 \sqrt{e \alpha T (2 + y)}` on undirected graphs. At
+    alpha = K, q is 1/2: this is Tsallis-INF with a fixed rate.
+
+    On a strongly observable graph that may lack a self-loop, eta is a third as large and the bound
+    three times. There, an arm without a self-loop whose p(i) is above 1/2 gets the estimate 1, plus
+    :math:`(\ell(i) - 1) / P(i)` if it was revealed.
+
+    The rate is checked against the paper's abstract; the rule and constants are recalled.
+
+    Args:
+        alpha: An upper bound of your own on the independence number. By default a fixed graph
+            gives a quick one, and changing graphs get K.
+        eta: A learning rate of your own.
+
+    References:
+        Eldowa, Esposito, Cesari and Cesa-Bianchi, On the minimax regret for online learning with
+        feedback graphs, NeurIPS 2023.
+    """
+
+    needs = Needs(graph="after", horizon=True)
+    assumes = Needs(undirected=True, oblivious=True)
+    about = About("2 sqrt(e alpha T (2 + ln(K / alpha)))", "K + E", "Eldowa et al. 2023")
+    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+
+    def __init__(self, *, alpha: float | None = None, eta: float | None = None) -> None:
+        self.alpha = checked_bound("alpha", alpha)
+        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
+
+    def initial_state(self, problem: Problem) -> State:
+        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
+        eta, q = self._tuning(problem, None)
+        return State(np.zeros(k), uniform(k), np.zeros(k), eta, q, new_watch(problem))
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        super().plan(graph)
+        eta, q = self._tuning(self.problem, graph)
+        self.state = self.state._replace(eta=eta, q=q)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the next arm."""
+        return self.state.p.copy()
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        k, horizon = instance.n_arms, instance.horizon
+        alpha = tuning_alpha(self.alpha, k, instance.graph)
+        if reason := self._not_strong(instance):
+            return reason
+        if self.eta is not None:
+            return "its bound assumes its own learning rate"
+        if alpha < instance.alpha:
+            return f"its bound assumes alpha <= {alpha:g}, but it may be {instance.alpha}"
+        factor = 2 if instance.facts.self_loops else 6
+        total = factor * math.sqrt(math.e * alpha * horizon * (2 + math.log(k / alpha)))
+        formula = f"{factor} sqrt(e alpha T (2 + ln(K/alpha)))"
+        return Bound(formula, "finite-time", lambda t: np.full(np.shape(t), total))
+
+    def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> tuple[float, float]:
+        """Eta and q for the fixed ``graph``, or for changing ones if it is None."""
+        assert problem.horizon is not None
+        k, alpha = problem.n_arms, tuning_alpha(self.alpha, problem.n_arms, graph)
+        y = math.log(k / alpha)
+        q = (1 + y / (math.sqrt(y**2 + 4) + 2)) / 2
+        eta = math.sqrt(2 * q * k ** (1 - q) / (problem.horizon * (1 - q) * alpha**q))
+        loops = problem.self_loops if graph is None else graph.has_self_loop.all()
+        return self.eta or (eta if loops else eta / 3), q
