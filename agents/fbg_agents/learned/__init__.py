@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fbg_agents.learned.extra import require_rl
 from fbg_agents.learned.index import IndexN
-from fbg_agents.learned.pretrained import ppo_hidden
+from fbg_agents.learned.pretrained import ppo_hidden, ppo_informed
 
 if TYPE_CHECKING:
     from fbg_agents.learned.loading import load
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = ["IndexN", "SharedArmPolicy", "from_sb3", "load", "make_vec_env", "train"]
 
-NAMES = {"index-n": IndexN, "ppo-hidden": ppo_hidden}
+NAMES = {"index-n": IndexN, "ppo-hidden": ppo_hidden, "ppo-informed": ppo_informed}
 
 _ON_DEMAND = {
     "SharedArmPolicy": "policy",

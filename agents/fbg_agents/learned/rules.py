@@ -1,6 +1,7 @@
 """Any SB3 policy as a rule from observations to weights over the arms."""
 
 import copy
+import inspect
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,10 @@ class ModelRule:
 
     def __init__(self, policy: Any, deterministic: bool) -> None:
         self._policy, self._deterministic = policy, deterministic
+        self._masks = "action_masks" in inspect.signature(policy.predict).parameters
         self._memory: dict[int, tuple[torch.Tensor, ...]] = {}
 
-    def __call__(self, observations: Any, starts: Flags) -> Floats:
+    def __call__(self, observations: Any, starts: Flags, masks: Flags | None = None) -> Floats:
         count, parts = len(starts), []
         for first in range(0, count, ROWS):
             rows = np.minimum(np.arange(first, first + ROWS), count - 1)
@@ -42,11 +44,13 @@ class ModelRule:
                 padded: Any = {key: value[rows] for key, value in observations.items()}
             else:
                 padded = observations[rows]
+            given = {"action_masks": masks[rows]} if self._masks and masks is not None else {}
             with torch.no_grad():
-                parts.append(self._pass(self._policy.obs_to_tensor(padded)[0], starts[rows], first))
+                tensors = self._policy.obs_to_tensor(padded)[0]
+                parts.append(self._pass(tensors, starts[rows], first, given))
         return np.concatenate(parts, dtype=np.float64)[:count]
 
-    def _pass(self, observations: Any, starts: Flags, first: int) -> Any:
+    def _pass(self, observations: Any, starts: Flags, first: int, given: dict[str, Flags]) -> Any:
         policy = self._policy
         if hasattr(policy, "lstm_actor"):
             layers, _, width = policy.lstm_hidden_state_shape
@@ -55,7 +59,7 @@ class ModelRule:
             going_on = torch.zeros(ROWS)  # SB3 takes another code path if any row starts.
             found, self._memory[first] = policy.get_distribution(observations, memory, going_on)
         elif hasattr(policy, "get_distribution"):
-            found = policy.get_distribution(observations)
+            found = policy.get_distribution(observations, **given)
         else:
             return self._certain(policy._predict(observations, deterministic=True))
         probabilities = found.distribution.probs

@@ -10,8 +10,8 @@ from fbg_agents.agent import agent_rng
 from fbg_gym._arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
 
-Rule = Callable[[Any, Flags], Floats]
-"""Maps stacked observations, and which of them start an episode, to weights over the arms."""
+Rule = Callable[[Any, Flags, Flags | None], Floats]
+"""Maps stacked observations, episode starts and playable arms to weights over the arms."""
 
 _DRAWS_AT_ONCE = 64
 
@@ -59,6 +59,7 @@ class LearnedPolicy:
 
         A recurrent model keeps its memory here and clears it where ``episode_start`` is true.
         ``deterministic`` is ignored: it is an option of the agent, so that replays agree.
+        ``action_masks`` reaches a model that takes them, such as MaskablePPO.
         """
         batch, count, batched = _stacked(observation, self._space)
         if count != self._count:
@@ -66,7 +67,8 @@ class LearnedPolicy:
             self._draws = Draws(None if first is None else first + i for i in range(count))
         starts = np.broadcast_to(False if episode_start is None else episode_start, count)
         starts, self._count = starts.astype(np.bool_) | (count != self._count), count
-        arms = pick(self._rule(batch, starts), self._draws.next())
+        masks = None if action_masks is None else np.reshape(action_masks, (count, -1))
+        arms = pick(self._rule(batch, starts, masks), self._draws.next())
         return (arms if batched else arms[0]), state
 
 

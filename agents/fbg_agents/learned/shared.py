@@ -132,7 +132,7 @@ class _Rule:
     def __init__(self, agent: SharedAgent, n_arms: int) -> None:
         self._agent, self._n_arms = agent, n_arms
 
-    def __call__(self, stats: Stats, starts: Flags) -> Floats:
+    def __call__(self, stats: Stats, starts: Flags, masks: Flags | None) -> Floats:
         return self._agent.weights(stats, self._n_arms)
 
 

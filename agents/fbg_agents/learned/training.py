@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import joblib
 import numpy as np
 import torch
@@ -30,6 +31,7 @@ from fbg_agents.learned.policy import POLICIES, policy_class
 from fbg_agents.learned.progress import Progress
 from fbg_agents.learned.vec_env import make_vec_env
 from fbg_gym.envs.registry import resolve_id
+from fbg_gym.envs.vector.batch import batchable
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int, check_real
 from fbg_gym.wrappers import RegretReward
 
@@ -86,9 +88,13 @@ def train(
         "reward": check_choice("reward", reward, ("regret", "loss")),
         "learning_rate": check_real("learning_rate", learning_rate, 0, 1, above=True),
     }
-    game = make_vec_env(env_id, **options).get_attr("game")[0]
-    if game.facts.setting != "standard":
-        raise InputError(f"{env_id} has rules of its own; train on it with SB3 directly.")
+    env = batchable(gym.make(env_id, **options))
+    if env is None:
+        raise InputError(
+            f"With these options, {env_id} is not the standard game, which is all that this "
+            "trainer plays. Train on it with SB3 directly."
+        )
+    game = env.game
     fitting = max(1, min(MAX_ENVS, STAGE_STEPS // game.horizon, int(steps) // (20 * game.horizon)))
     plan["n_envs"] = n_envs = check_int("n_envs", fitting if n_envs is None else n_envs)
     wrappers = [RegretReward] if reward == "regret" else []
