@@ -14,7 +14,7 @@ __all__ = ["FlatObservation", "RegretReward"]
 _Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 
 
-class FlatObservation(VectorWrapper):  # type: ignore[type-arg]
+class FlatObservation(VectorWrapper):
     """The batched form of :class:`fbg_gym.wrappers.FlatObservation`."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
@@ -36,7 +36,7 @@ class FlatObservation(VectorWrapper):  # type: ignore[type-arg]
         return flatten(observations), rewards, terminated, truncated, info
 
 
-class RegretReward(VectorWrapper):  # type: ignore[type-arg]
+class RegretReward(VectorWrapper):
     """The batched form of :class:`fbg_gym.wrappers.RegretReward`, for training only."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:

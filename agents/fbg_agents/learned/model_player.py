@@ -113,8 +113,9 @@ class ModelPlayer(Player):
 
     def _settle(self, make: Callable[..., Any], reveal: str) -> _Fit | str:
         """The env options and wrappers that give the model's spaces, or why there are none."""
-        wanted, fits, failure = self._policy.observation_space, {}, ""
-        choices = [self._wrappers] if self._wrappers else [[FlatObservation], []]
+        wanted, failure = self._policy.observation_space, ""
+        fits: dict[str, _Fit] = {}
+        choices: list[Any] = [self._wrappers] if self._wrappers else [[FlatObservation], []]
         for observation, graph, wrappers in itertools.product(
             self._observations, (True, False), choices
         ):

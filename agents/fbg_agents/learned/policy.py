@@ -51,7 +51,8 @@ class SharedArmPolicy(ActorCriticPolicy):
             )
         if options.get("net_arch"):
             raise InputError("SharedArmPolicy takes no net_arch; set width instead.")
-        super().__init__(observation_space, action_space, lr_schedule, **options | {"net_arch": []})
+        options["net_arch"] = []
+        super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
         n_arms = int(self.action_space.n)  # type: ignore[attr-defined]

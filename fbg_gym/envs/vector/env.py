@@ -50,7 +50,9 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         """Start new episodes: in all copies, or those that ``options["reset_mask"]`` marks."""
-        seeds: Any = range(int(seed), int(seed) + self.num_envs) if _whole(seed) else seed  # type: ignore[arg-type]
+        seeds: Any = seed
+        if isinstance(seeds, Integral):
+            seeds = range(int(seeds), int(seeds) + self.num_envs)
         if seeds is not None and np.shape(seeds) != (self.num_envs,):
             raise InputError(f"seed must be an integer or a list of {self.num_envs}, got {seed!r}.")
         mask = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
@@ -71,7 +73,7 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         scored = over | self.oracle_info
         if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
             ended, final = np.flatnonzero(over), np.full(self.num_envs, None, object)
-            for e in ended:
+            for e in ended.tolist():
                 final[e] = row_of(observations, e)
             info = {"final_obs": final, "final_info": self._regret_info(over)}
             info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
@@ -83,7 +85,3 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         if not mask.any():
             return {}
         return {"regret": np.where(mask, self._batch.regret(), 0.0), "_regret": mask.copy()}
-
-
-def _whole(value: object) -> bool:
-    return isinstance(value, Integral)
