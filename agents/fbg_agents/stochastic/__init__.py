@@ -5,17 +5,21 @@ from collections.abc import Callable
 from fbg_agents.agent import Agent
 from fbg_agents.stochastic.alpha_elimination import AlphaElimination
 from fbg_agents.stochastic.alpha_sample import AlphaSample
+from fbg_agents.stochastic.epsilon_greedy_lp import EpsilonGreedyLP
 from fbg_agents.stochastic.greedy import GreedyN
 from fbg_agents.stochastic.thompson import TSN, ThompsonSampling
 from fbg_agents.stochastic.ucb import UCB1, UCBN
+from fbg_agents.stochastic.ucb_lp import UCBLP
 from fbg_agents.stochastic.uniform import Uniform
 
 __all__ = [
     "TSN",
     "UCB1",
+    "UCBLP",
     "UCBN",
     "AlphaElimination",
     "AlphaSample",
+    "EpsilonGreedyLP",
     "GreedyN",
     "ThompsonSampling",
     "Uniform",
@@ -28,5 +32,7 @@ NAMES: dict[str, Callable[..., Agent]] = {
     "ts-n": TSN,
     "greedy-n": GreedyN,
     "alpha-elimination": AlphaElimination,
+    "epsilon-greedy-lp": EpsilonGreedyLP,
+    "ucb-lp": UCBLP,
     "uniform": Uniform,
 }
