@@ -1,0 +1,136 @@
+"""Plays one agent through one run of an MDP: in a compiled loop where it can, else in Python."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbg_agents.compiled import Stream
+from fbg_agents.mdp import optimistic
+from fbg_agents.mdp.agent import MDPAgent
+from fbg_agents.mdp.optimistic import OptimisticVI
+from fbg_gym._arrays import Arms, Floats, Ints, Losses
+from fbg_gym._jit import kernel
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.mdp import MDPProblem
+from fbg_gym.mdp.checks import as_chances, as_policy
+from fbg_gym.mdp.game import MDPRun
+from fbg_gym.mdp.model import Law, expected_gaps, first_state, sample
+
+_WORK_PER_BLOCK = 2**25
+"""Steps x S^2 A between two returns to Python, which keep progress bars and Ctrl-C alive."""
+_PYTHON_STEPS = 2**10
+
+
+class Actor:
+    """Takes an agent's actions from the policies that it commits to.
+
+    Attributes:
+        policy: That of the current episode.
+    """
+
+    policy: NDArray[Any]
+
+    def __init__(self, agent: MDPAgent, problem: MDPProblem, rng: np.random.Generator) -> None:
+        self.agent, self._rng = agent, rng
+        self._shape = (problem.episode_length, problem.n_states, problem.n_actions)
+        agent.reset(problem, rng)
+
+    def act(self, t: int, state: int) -> int:
+        """The action in ``state`` after t steps. Ask once for each t, in order."""
+        episode, step = divmod(t, self._shape[0])
+        if step == 0:
+            name = f"{type(self.agent).__name__}'s policy"
+            self.policy = as_policy(name, self.agent.plan(episode + 1), self._shape)
+        if self.policy.ndim == 2:
+            return int(self.policy[step, state])
+        sums = self.policy[step, state].cumsum()
+        return int((sums / sums[-1]).searchsorted(self._rng.random(), side="right"))
+
+
+def play(actor: Actor, run: MDPRun) -> Iterator[tuple[Ints, Floats]]:
+    """Play a fresh ``run`` to its end.
+
+    Yields:
+        For each block of steps, the actions taken and the episodic regret after each step.
+    """
+    mdp, horizon, fast = run.mdp, run.game.horizon, is_compiled(actor.agent)
+    steps = min(2**16, _WORK_PER_BLOCK // mdp.transitions.size) if fast else _PYTHON_STEPS
+    block, total = max(1, steps // mdp.episode_length) * mdp.episode_length, 0.0
+    for t in range(0, horizon, block):
+        count = min(block, horizon - t)
+        actions, gaps = np.empty(count, np.int64), np.empty(count)
+        (_play_compiled if fast else _play_in_python)(actor, run, t, actions, gaps)
+        gaps[0] += total
+        regret = np.cumsum(gaps)
+        total = regret[-1]
+        yield actions, regret
+
+
+def is_compiled(agent: MDPAgent) -> bool:
+    """Whether the compiled loop does just what this agent's methods do."""
+    return type(agent).plan is OptimisticVI.plan and type(agent).update is OptimisticVI.update
+
+
+def _play_in_python(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Floats) -> None:
+    length = run.mdp.episode_length
+    for i in range(len(actions)):
+        actions[i] = action = actor.act(t + i, run.state)
+        if i % length == 0:
+            chances = as_chances(actor.policy, run.mdp.n_actions)
+            gaps[i : i + length] = run.ledger.score(chances, run.state)[: len(gaps) - i]
+        actor.agent.update(run.play(action)[0])
+
+
+class _Room(NamedTuple):
+    losses: Losses
+    next_states: Arms
+    chances: Floats
+    visits: Floats
+
+
+def _play_compiled(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Floats) -> None:
+    agent, mdp, graph = actor.agent, run.mdp, run.game.graph
+    assert isinstance(agent, OptimisticVI)
+    room = _Room(
+        np.empty(graph.n_arms, np.float32),
+        np.empty(graph.n_arms, np.int32),
+        np.zeros(mdp.optimal_q.shape),
+        np.empty((2, mdp.n_states)),
+    )
+    _episodes(agent.state, agent.stream, mdp._law, graph._rows, run.key, t, room, actions, gaps)
+
+
+@kernel
+def _episodes(
+    agent: optimistic.State,
+    rng: Stream,
+    law: Law,
+    graph: Rows,
+    key: int,
+    t: int,
+    room: _Room,
+    actions: Ints,
+    gaps: Floats,
+) -> None:
+    length, n_states, n_actions = room.chances.shape
+    state = 0
+    for i in range(len(actions)):
+        step = i % length
+        if step == 0:
+            optimistic.plan(agent, rng)
+            for h in range(length):
+                for s in range(n_states):
+                    for a in range(n_actions):
+                        room.chances[h, s, a] = a == agent.policy[h, s]
+            state = first_state(law, key, (t + i) // length)
+            expected_gaps(law, room.chances, state, room.visits, gaps[i : i + length])
+        actions[i] = agent.policy[step, state]
+        taken = state * n_actions + actions[i]
+        pairs = graph.indices[graph.indptr[taken] : graph.indptr[taken + 1]]
+        sample(law, key, t + i + 1, pairs, room.losses, room.next_states)
+        optimistic.update(agent, taken, pairs, room.losses, room.next_states)
+        for j in range(len(pairs)):
+            if pairs[j] == taken:
+                state = int(room.next_states[j])

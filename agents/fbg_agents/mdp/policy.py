@@ -1,0 +1,106 @@
+"""An MDP agent behind stable-baselines3's ``predict``."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.agent import agent_rng
+from fbg_agents.mdp.agent import MDPAgent
+from fbg_agents.mdp.engine import Actor
+from fbg_gym.errors import InputError
+from fbg_gym.mdp import MDPProblem
+from fbg_gym.mdp.observations import feedback_in, observation_space
+
+
+class MDPPolicy:
+    """Plays an MDP agent from observations, on one env or a batch. Made by ``fbg_agents.make``.
+
+    Row i of a batch has its own copy of the agent, and the random stream of ``seed + i``. The
+    policy keeps its memory itself, so it needs every observation, in order.
+    """
+
+    def __init__(self, agent: MDPAgent, problem: MDPProblem, seed: int | None) -> None:
+        self._agent, self._problem, self._seed = agent, problem, seed
+        self._shapes = {key: box.shape for key, box in observation_space(problem, False).items()}
+        self._rows: list[_Row] = []
+
+    @property
+    def agent(self) -> MDPAgent:
+        """The agent that plays the first env."""
+        return self._rows[0].agent if self._rows else self._agent
+
+    def predict(
+        self,
+        observation: Mapping[str, Any],
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[Any, Any]:
+        """Learn from the observation, and return the next action (or one per env) and ``state``.
+
+        ``episode_start`` marks the start of a whole run, and may be left out. ``deterministic``
+        is ignored: a randomised policy samples regardless.
+        """
+        batch = self._as_batch(observation)
+        count = len(batch["progress"])
+        starts = np.broadcast_to(False if episode_start is None else episode_start, count)
+        for i in range(len(self._rows), count):
+            seed = None if self._seed is None else self._seed + i
+            self._rows.append(_Row(copy.deepcopy(self._agent), self._problem, seed))
+        actions = np.empty(count, np.int64)
+        for i, row in enumerate(self._rows[:count]):
+            actions[i] = row.act({key: value[i] for key, value in batch.items()}, starts[i])
+        return (actions if np.ndim(observation["progress"]) == 2 else actions[0]), state
+
+    def _as_batch(self, obs: Any) -> dict[str, Any]:
+        if not isinstance(obs, Mapping) or not obs.keys() >= self._shapes.keys():
+            hint = " reset() returns (obs, info): pass obs." if isinstance(obs, tuple) else ""
+            raise InputError(
+                f"predict needs the MDP env's dict with the keys {', '.join(self._shapes)}, "
+                f"got {type(obs).__name__}.{hint}"
+            )
+        batch = {key: np.atleast_2d(obs[key]) for key in self._shapes}
+        for key, shape in self._shapes.items():
+            if batch[key].shape[1:] != shape:
+                raise InputError(
+                    f"This policy was made for an MDP whose {key!r} has shape {shape}, got "
+                    f"{np.shape(obs[key])}. Make a policy for this env."
+                )
+        return batch
+
+
+class _Row:
+    """One env's agent, and where it stands in the run."""
+
+    _actor: Actor
+
+    def __init__(self, agent: MDPAgent, problem: MDPProblem, seed: int | None) -> None:
+        self.agent, self._problem, self._rng = agent, problem, agent_rng(seed)
+        self._t, self._state, self._action = -1, 0, 0
+
+    def act(self, obs: dict[str, Any], start: bool) -> int:
+        t, state = self._steps_taken(obs), int(np.argmax(obs["state"]))
+        if t == self._t and (t > 0 or (not start and state == self._state)):
+            return self._action  # The same observation again.
+        if t == 0:
+            self._actor = Actor(self.agent, self._problem, self._rng)
+        else:
+            self.agent.update(feedback_in(obs, self._problem, t))
+        self._t, self._state = t, state
+        if t != self._problem.horizon:
+            self._action = self._actor.act(t, state)
+        return self._action
+
+    def _steps_taken(self, obs: dict[str, Any]) -> int:
+        horizon, progress = self._problem.horizon or 1, obs["progress"][0]
+        for t in (0, self._t + 1, max(self._t, 0)):
+            in_step = obs["step"][t % self._problem.episode_length] == 1
+            if in_step and progress == np.float32(t / horizon):
+                return t
+        raise InputError(
+            f"This observation is at progress {progress:g}, which does not follow the "
+            f"{max(self._t, 0)} of {horizon} steps that the policy has seen. It needs every "
+            "observation of one env from reset() on, unscaled."
+        )
