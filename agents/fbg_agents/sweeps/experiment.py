@@ -1,0 +1,269 @@
+"""The experiment file: its keys, their shapes and its grids. Nothing is built here."""
+
+import contextlib
+import itertools
+import math
+import os
+import re
+import tomllib
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fbg_agents.experiments.players import label_of
+from fbg_agents.experiments.task import MAX_CHECKPOINTS, check_seeds
+from fbg_gym._files import InputFile
+from fbg_gym.errors import InputError, check_int, unknown
+
+VERSION = 1
+MAX_GRID_POINTS = 10_000
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+_KEYS = ("version", "title", "folder", "seeds", "checkpoints", "baseline", "agents", "problems")
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+
+
+class Entry(NamedTuple):
+    """A problem or an agent as it is written, before its grid is expanded.
+
+    Attributes:
+        key: Where it stands, such as ``problems[0]``.
+        options: Everything but the label and the grid, with ``env`` or ``agent`` among them.
+        agents: Who plays it, if it is a problem.
+    """
+
+    key: str
+    label: str
+    options: dict[str, Any]
+    grid: dict[str, list[Any]]
+    agents: tuple["Entry", ...] = ()
+
+    def points(self) -> list[dict[str, Any]]:
+        """Every combination of the grid's values."""
+        combinations = itertools.product(*self.grid.values())
+        return [dict(zip(self.grid, values, strict=True)) for values in combinations]
+
+
+class Experiment(NamedTuple):
+    """A checked experiment file. ``base`` is the folder that its paths are relative to."""
+
+    name: str
+    title: str
+    base: Path
+    folder: Path | None
+    seeds: list[int]
+    checkpoints: int | list[int]
+    baseline: str | None
+    problems: list[Entry]
+    written: Mapping[str, Any]
+
+
+@contextlib.contextmanager
+def at(key: str) -> Iterator[None]:
+    """Put ``key`` before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from error.__cause__
+
+
+def read_experiment(source: Source) -> Experiment:
+    """Read a TOML file, or take a dict with the same keys."""
+    if isinstance(source, Mapping):
+        with at("experiment"):
+            return _check("experiment", source, Path(), None)
+    file = InputFile(source)
+    try:
+        with file.text() as stream:
+            written = tomllib.loads(stream.read())
+    except tomllib.TOMLDecodeError as error:
+        raise file.error(f"it is not valid TOML: {error}.") from None
+    with at(file.name):
+        return _check(file.name, written, file.path.parent, f"{file.path.stem}-results")
+
+
+def placeholders(value: Any) -> set[str]:
+    """The names that stand in braces in the strings of ``value``."""
+    if isinstance(value, str):
+        return set(_PLACEHOLDER.findall(value))
+    return set().union(*map(placeholders, value)) if isinstance(value, list) else set()
+
+
+def fill(value: Any, point: Mapping[str, Any]) -> Any:
+    """Replace each ``{name}``. A string that is nothing else takes the value's own type.
+
+    >>> fill(["star:{k}", "{k}"], {"k": 20})
+    ['star:20', 20]
+    """
+    if isinstance(value, list):
+        return [fill(item, point) for item in value]
+    if not isinstance(value, str):
+        return value
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return point[whole[1]]
+    return _PLACEHOLDER.sub(lambda match: shown(point[match[1]]), value)
+
+
+def shown(value: Any) -> str:
+    """A parameter's value as text, which the string forms read back exactly."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return ",".join(map(shown, value)) if isinstance(value, list) else str(value)
+
+
+def labelled(label: str, point: Mapping[str, Any]) -> str:
+    """The label of one point of a grid.
+
+    >>> labelled("ring", {"p": 0.1, "horizon": 1e4})
+    'ring (p=0.1, horizon=10000)'
+    """
+    pairs = ", ".join(f"{name}={shown(value)}" for name, value in point.items())
+    return f"{label} ({pairs})" if pairs else label
+
+
+def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Experiment:
+    with at("version"):
+        if check_int("It", written.get("version", 1)) > VERSION:
+            raise InputError(f"this fbg-gym reads experiments up to version {VERSION}. Upgrade it.")
+    for key in written:
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+    with at("seeds"):
+        seeds = check_seeds(written.get("seeds", 20))
+    checkpoints = written.get("checkpoints", 200)
+    if isinstance(checkpoints, list | tuple | range | np.ndarray):
+        checkpoints = [check_int("Each of checkpoints", t) for t in checkpoints]
+    else:
+        checkpoints = check_int("checkpoints", checkpoints, 1, MAX_CHECKPOINTS)
+    folder = written.get("folder", folder)
+    if folder is not None and not isinstance(folder, os.PathLike):
+        _text("folder", folder)
+    agents = _agents("agents", written["agents"]) if "agents" in written else ()
+    tables = written.get("problems")
+    if not isinstance(tables, list | tuple) or not tables:
+        raise InputError("problems: give at least one, each under a line [[problems]].")
+    problems = [_problem(f"problems[{i}]", table, agents) for i, table in enumerate(tables)]
+    _check_distinct(problems)
+    baseline = _text("baseline", written["baseline"]) if "baseline" in written else None
+    title = _text("title", written.get("title", Path(name).stem))
+    folder = None if folder is None else base / os.path.expanduser(folder)
+    base = base.absolute()
+    return Experiment(name, title, base, folder, seeds, checkpoints, baseline, problems, written)
+
+
+def _problem(key: str, table: Any, shared: tuple[Entry, ...]) -> Entry:
+    if not isinstance(table, Mapping):
+        raise InputError(f'{key}: expected a table such as {{env = "star"}}, got {table!r}.')
+    for name in ("version", "title", "folder", "seeds", "checkpoints", "baseline"):
+        if name in table:
+            raise InputError(f"{key}.{name}: it belongs at the top of the file, above any table.")
+    agents = _agents(f"{key}.agents", table["agents"]) if "agents" in table else shared
+    if not agents:
+        raise InputError(f'agents: {key} has none. Write agents = ["ucb-n"] above any table.')
+    env, graph = table.get("env"), table.get("graph")
+    label = env if isinstance(env, str) else graph if isinstance(graph, str) else "problem"
+    entry = _entry(key, {name: table[name] for name in table if name != "agents"}, label)
+    _check_placeholders(entry, entry.grid)
+    for agent in agents:
+        for name in agent.grid.keys() & entry.grid.keys():
+            raise InputError(f"{agent.key}.grid.{name}: {key} sweeps that name too; rename one.")
+        _check_placeholders(agent, [*agent.grid, *entry.grid])
+    return entry._replace(agents=agents)
+
+
+def _agents(key: str, written: Any) -> tuple[Entry, ...]:
+    tables: dict[str, Mapping[str, Any]]
+    if isinstance(written, Mapping):
+        tables = {f"{key}.{k}": {"label": k, **_as_table(v)} for k, v in written.items()}
+    elif isinstance(written, list | tuple):
+        tables = {f"{key}[{i}]": _as_table(item) for i, item in enumerate(written)}
+    else:
+        raise InputError(f'{key}: expected a list such as ["ucb1", "ucb-n"], got {written!r}.')
+    entries = []
+    for where, table in tables.items():
+        if "agent" not in table:
+            raise InputError(f'{where}.agent: it is missing. Write, say, agent = "ucb-n".')
+        label = re.sub(r"^.*\.py:", "", label_of(table["agent"]))
+        entry = _entry(where, table, label)
+        if "label" not in table:
+            plain = {k: v for k, v in entry.options.items() if k != "agent" and _is_plain(v)}
+            entry = entry._replace(label=labelled(label, plain))
+        entries.append(entry)
+    _check_distinct(entries)
+    return tuple(entries)
+
+
+def _as_table(item: Any) -> Mapping[str, Any]:
+    return item if isinstance(item, Mapping) else {"agent": item}
+
+
+def _entry(key: str, table: Mapping[str, Any], label: str) -> Entry:
+    options = dict(table)
+    label = _text(f"{key}.label", options.pop("label", label))
+    grid, more = options.pop("grid", {}), options.pop("options", {})
+    for name, value in ("grid", grid), ("options", more):
+        if not isinstance(value, Mapping):
+            raise InputError(f"{key}.{name}: expected a table, got {value!r}.")
+    for name in more.keys() & options.keys():
+        raise InputError(f"{key}.options.{name}: {key}.{name} is given too; keep one.")
+    options |= more
+    for name in grid:
+        if name in options and name not in placeholders(options[name]):
+            raise InputError(f"{key}.grid.{name}: {key}.{name} fixes it too; keep one.")
+    grid = {name: _values(f"{key}.grid.{name}", values) for name, values in grid.items()}
+    if (size := math.prod(map(len, grid.values()))) > MAX_GRID_POINTS:
+        raise InputError(f"{key}.grid: it has {size:,} points; the limit is {MAX_GRID_POINTS:,}.")
+    return Entry(key, label, options, grid)
+
+
+def _values(key: str, values: Any) -> list[Any]:
+    if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+        raise InputError(f"{key}: expected a list of values, got {values!r}.")
+    listed = [v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in values]
+    listed = [os.fspath(v) if isinstance(v, os.PathLike) else v for v in listed]
+    seen = set()
+    for value in listed:
+        if not _is_plain(value):
+            raise InputError(
+                f"{key}: a grid takes finite numbers, booleans, strings and lists, not {value!r}."
+            )
+        if shown(value) in seen:
+            raise InputError(f"{key}: {value!r} is repeated; give each value once.")
+        seen.add(shown(value))
+    return listed
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+
+
+def _text(key: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"{key}: expected text, got {value!r}.")
+    if any(unicodedata.category(mark) in ("Cc", "Cs") for mark in value):
+        raise InputError(f"{key}: {value!r} holds a line break or a control character; drop it.")
+    return value
+
+
+def _check_placeholders(entry: Entry, names: Collection[str]) -> None:
+    for option, value in entry.options.items():
+        for name in sorted(placeholders(value).difference(names)):
+            raise InputError(f"{entry.key}.{option}: {unknown('grid parameter', name, names)}")
+
+
+def _check_distinct(entries: list[Entry]) -> None:
+    owners: dict[str, str] = {}
+    for entry in entries:
+        for label in {entry.label, *(labelled(entry.label, point) for point in entry.points())}:
+            if owners.setdefault(label, entry.key) != entry.key:
+                raise InputError(
+                    f"{entry.key}.label: {owners[label]} has the label {label!r} too. Give each "
+                    "a label of its own."
+                )

@@ -1,0 +1,238 @@
+"""The results folder. ``docs/sweeps.md`` describes its format.
+
+A shard is written once, atomically, under the hash of its own bytes, and never changed. So a
+reader needs no lock, damage always shows, and two writers can at worst do the same work twice.
+"""
+
+import contextlib
+import hashlib
+import io
+import json
+import logging
+import platform
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict, cast
+
+import numpy as np
+
+from fbg_agents.experiments.files import atomic, check_writable
+from fbg_agents.experiments.task import Run
+from fbg_gym import __version__
+from fbg_gym.errors import InputError
+
+FORMAT = "fbg-gym sweep"
+VERSION = 1
+MANIFEST = "experiment.json"
+
+log = logging.getLogger("fbg_agents.sweeps")
+
+
+class StoredAgent(TypedDict):
+    """One point of an agent's grid. Its runs are in ``runs/<key>``."""
+
+    label: str
+    agent: str
+    parameters: dict[str, Any]
+    key: str
+
+
+class StoredCell(TypedDict):
+    """One point of a problem's grid."""
+
+    label: str
+    problem: str
+    parameters: dict[str, Any]
+    description: dict[str, Any]
+    regret_kind: str
+    notes: list[str]
+    agents: list[StoredAgent]
+    checkpoints: list[int]
+
+
+class Manifest(TypedDict):
+    """All that is needed to read the runs, with no need to build a problem or an agent."""
+
+    title: str
+    baseline: str | None
+    versions: dict[str, str]
+    inputs: dict[str, str]
+    configuration: dict[str, Any]
+    seeds: list[int]
+    cells: list[StoredCell]
+
+
+class Failure(TypedDict):
+    """Why some runs are missing."""
+
+    key: str
+    seeds: list[int]
+    reason: str
+    details: str
+
+
+class Stored(NamedTuple):
+    """The runs under one key by seed, the software that played them, and the damaged shards."""
+
+    runs: dict[int, Run]
+    versions: list[dict[str, str]]
+    damaged: list[Path]
+
+
+def versions() -> dict[str, str]:
+    """The software that a run depends on."""
+    return {"fbg-gym": __version__, "python": platform.python_version(), **_LIBRARIES}
+
+
+_LIBRARIES = {n: metadata.version(n) for n in ("numpy", "scipy", "numba", "networkx", "gymnasium")}
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Read ``experiment.json``, or a file from ``history``."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored.pop("format") != FORMAT:
+            raise ValueError("it has another format")
+        if (version := stored.pop("version")) > VERSION:
+            raise NewerFormatError(
+                f"{path} has format version {version}, and this fbg-gym reads up to {VERSION}. "
+                "Upgrade it."
+            )
+        if stored.pop("sha256") != _checksum(stored):
+            raise ValueError("its checksum is wrong")
+    except NewerFormatError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} does not describe an experiment's results, or is damaged ({error}). "
+            "`fbg run` writes it, and keeps the runs that are there."
+        ) from None
+    return cast(Manifest, stored)
+
+
+class NewerFormatError(InputError):
+    """A later fbg-gym wrote the folder."""
+
+
+class Folder:
+    """A results folder, which need not exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def check(self) -> None:
+        """Refuse a place that is not writable, holds something else, or has a later format."""
+        check_writable(self.path / MANIFEST)
+        held = {p.name for p in self.path.glob("*") if not p.name.startswith(".")}
+        try:
+            read_manifest(self.path / MANIFEST)
+        except NewerFormatError:
+            raise
+        except InputError:
+            if held - {"history"} and not held >= {"history", "runs"}:
+                raise InputError(
+                    f"{self.path} holds other files. Give the results a new or empty folder."
+                ) from None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other run to end. The system frees the lock of a process that is killed."""
+        import filelock
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(NotImplementedError):  # Some network disks have no locks.
+                try:
+                    stack.enter_context(lock.acquire(timeout=0))
+                except filelock.Timeout:
+                    log.warning("Waiting for another run that is using %s.", self.path)
+                    stack.enter_context(lock.acquire(poll_interval=0.2))
+                for draft in self.path.glob("runs/*/.*.part"):
+                    draft.unlink(missing_ok=True)
+            yield
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """Make ``manifest`` the current one. Every one stays in ``history``."""
+        checksum = _checksum(manifest)
+        stored = {"format": FORMAT, "version": VERSION, "sha256": checksum, **manifest}
+        contents = _json(stored)
+        history, ending = self.path / "history", f"-{checksum[:12]}.json"
+        now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        _write(next(history.glob(f"*{ending}"), history / f"{now}{ending}"), contents)
+        (self.path / "runs").mkdir(exist_ok=True)
+        _write(self.path / MANIFEST, contents)
+
+    def write_runs(self, key: str, runs: Mapping[int, Run], software: Mapping[str, str]) -> None:
+        """Add a shard."""
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "key": key,
+            "seeds": list(runs),
+            "notes": [run.notes for run in runs.values()],
+            "versions": software,
+        }
+        regret = np.array([run.regret for run in runs.values()], np.float64)
+        np.savez_compressed(buffer := io.BytesIO(), header=json.dumps(header), regret=regret)
+        digest = hashlib.sha256(buffer.getvalue()).hexdigest()[:16]
+        _write(self.path / "runs" / key / f"{min(runs)}-{digest}.npz", buffer.getvalue())
+
+    def read_runs(self, key: str) -> Stored:
+        """Read every sound shard under ``key``."""
+        stored = Stored({}, [], [])
+        for path in sorted((self.path / "runs" / key).glob("[0-9]*.npz")):
+            try:
+                contents = path.read_bytes()
+                if hashlib.sha256(contents).hexdigest()[:16] not in path.name:
+                    raise ValueError("its bytes changed")
+                with np.load(io.BytesIO(contents), allow_pickle=False) as archive:
+                    header, regret = json.loads(str(archive["header"])), archive["regret"]
+                if header["key"] != key:
+                    raise ValueError("it belongs elsewhere")
+            except (OSError, ValueError):
+                stored.damaged.append(path)
+                continue
+            for seed, curve, notes in zip(header["seeds"], regret, header["notes"], strict=True):
+                stored.runs.setdefault(seed, Run(curve, tuple(notes)))
+            stored.versions.append(header["versions"])
+        return stored
+
+    def set_aside(self, shard: Path) -> None:
+        """Keep a damaged shard, under a name that is no longer read."""
+        with contextlib.suppress(OSError):
+            shard.replace(shard.with_suffix(".damaged"))
+
+    def write_failures(self, failures: Sequence[Failure]) -> None:
+        """Record the failures of the latest run, if there is room."""
+        path = self.path / "failures.json"
+        with contextlib.suppress(OSError, InputError):
+            path.unlink(missing_ok=True)
+            if failures:
+                _write(path, _json({"format": FORMAT, "version": VERSION, "failures": failures}))
+
+    def read_failures(self) -> list[Failure]:
+        """The failures of the latest run. They only explain, so a damaged list counts as none."""
+        try:
+            listed = json.loads((self.path / "failures.json").read_bytes())["failures"]
+            return [Failure(**failure) for failure in listed]  # type: ignore[typeddict-item]
+        except (OSError, ValueError, KeyError, TypeError):
+            return []
+
+
+def _checksum(manifest: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, indent=1, allow_nan=False).encode() + b"\n"
+
+
+def _write(path: Path, contents: bytes) -> None:
+    with contextlib.suppress(OSError):
+        if path.read_bytes() == contents:
+            return
+    with atomic(path) as file:
+        file.write(contents)

@@ -1,0 +1,207 @@
+"""Digests of Python objects and of the user's code, and pickles that carry that code along.
+
+A pickle's bytes differ from one process to the next, so a digest walks the object itself.
+"""
+
+import copyreg
+import functools
+import hashlib
+import io
+import os
+import pickle
+import site
+import sys
+import sysconfig
+import types
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from fbg_agents.agent import Agent
+from fbg_gym.graphs.graph import FeedbackGraph
+
+_OURS = ("fbg_gym", "fbg_agents")
+_BOOKKEEPING = {
+    *("__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"),
+    *("__annotations__", "__annotations_cache__", "__annotate_func__", "_abc_impl"),
+}
+"""What Python adds to a class, in part only once it is used."""
+
+
+def is_installed(module: str | None) -> bool:
+    """Whether a module is part of Python, of fbg-gym or of an installed package."""
+    if module is None or module.partition(".")[0] in _OURS:
+        return True
+    if module == "__main__" or module not in sys.modules:
+        return False
+    file = getattr(sys.modules[module], "__file__", None)
+    places = [file] if file else list(getattr(sys.modules[module], "__path__", ()))
+    return not places or os.path.realpath(places[0]).startswith(_libraries())
+
+
+@functools.cache
+def _libraries() -> tuple[str, ...]:
+    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    paths += [*site.getsitepackages(), site.getusersitepackages()]
+    return tuple(os.path.realpath(path) + os.sep for path in paths)
+
+
+class Digests:
+    """Gives equal objects equal digests, in any process.
+
+    The user's classes and functions count with their code and with the globals that it names.
+    Installed ones count by name alone.
+
+    Attributes:
+        modules: The user's modules that were met.
+    """
+
+    def __init__(self) -> None:
+        self.modules: set[str] = set()
+        self._seen: dict[int, tuple[Any, str]] = {}
+
+    def of(self, value: Any) -> str:
+        """The SHA-256 digest of ``value``."""
+        try:
+            return self._digest(value)
+        finally:
+            self._seen.clear()
+
+    def _digest(self, value: Any) -> str:
+        if value is None or type(value) in (bool, int, float, complex, str):
+            return repr(value)
+        if type(value) is bytes:
+            return hashlib.sha256(value).hexdigest()
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, "cycle"  # Holding it keeps its id from being reused.
+            text = "\n".join(map(self._digest, self._parts(value)))
+            self._seen[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()
+        return self._seen[id(value)][1]
+
+    def _parts(self, value: Any) -> list[Any]:
+        if type(value) in (list, tuple):
+            return [type(value).__name__, *value]
+        if type(value) in (dict, types.MappingProxyType):
+            return ["dict", *value.items()]
+        if type(value) in (set, frozenset):
+            return ["set", *sorted(map(self._digest, value))]
+        return self._code(value) or _data(value) or _reduced(value)
+
+    def _code(self, value: Any) -> list[Any]:
+        if isinstance(value, types.ModuleType):
+            if not self._is_users(value.__name__):
+                return [value.__name__]
+            return ["module", {k: v for k, v in vars(value).items() if not k.startswith("__")}]
+        if isinstance(value, type):
+            foreign = issubclass(value, Agent) and not value.__module__.startswith(_OURS)
+            if not self._is_users(value.__module__) and not foreign:
+                return [value.__module__, value.__qualname__]
+            members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)
+            source = _source_digest(value.__module__) if is_installed(value.__module__) else None
+            return [value.__name__, value.__bases__, members, source]
+        if isinstance(value, types.FunctionType):
+            cells = [cell.cell_contents for cell in value.__closure__ or () if cell != _EMPTY]
+            if not self._is_users(value.__module__):
+                return [value.__module__, value.__qualname__, cells]
+            names = sorted(_names(value.__code__) & value.__globals__.keys() - {"__file__"})
+            used = {name: value.__globals__[name] for name in names}
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used]
+        if isinstance(value, types.CodeType):
+            names = [*value.co_names, *value.co_varnames, *value.co_freevars]
+            return [value.co_code, value.co_exceptiontable, value.co_consts, names]
+        if isinstance(value, property):
+            return [value.fget, value.fset]
+        if isinstance(value, functools.cached_property):
+            return [value.func]
+        if isinstance(value, staticmethod | classmethod | functools._lru_cache_wrapper):
+            return [type(value), value.__wrapped__]
+        if isinstance(value, types.MethodType):
+            return [value.__func__, value.__self__]
+        return [value.py_func] if is_jitted(value) else []
+
+    def _is_users(self, module: str) -> bool:
+        if is_installed(module):
+            return False
+        self.modules.add(module)
+        return True
+
+
+_EMPTY = types.CellType()
+
+
+def _names(code: types.CodeType) -> set[str]:
+    inner = [_names(const) for const in code.co_consts if isinstance(const, types.CodeType)]
+    return set(code.co_names).union(*inner)
+
+
+def _source_digest(module: str) -> bytes:
+    path = Path(getattr(sys.modules[module], "__file__", None) or "")
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _data(value: Any) -> list[Any]:
+    """The contents of containers whose pickles also hold caches or addresses."""
+    package = type(value).__module__.partition(".")[0]
+    if type(value) in (np.ndarray, np.memmap):
+        cells = value.tolist() if value.dtype.hasobject else value.tobytes()
+        return [str(value.dtype), value.shape, cells]
+    if isinstance(value, FeedbackGraph):
+        return ["graph", *value._rows, list(value.labels)]
+    if package == "networkx" and hasattr(value, "is_directed"):
+        return [type(value), list(value.nodes(data=True)), list(value.edges(data=True))]
+    if package == "pandas" and hasattr(value, "columns"):
+        return ["frame", list(value.columns), np.asarray(value.index), value.to_numpy()]
+    if package == "scipy" and hasattr(value, "tocoo"):
+        listed = value.tocoo()
+        return ["sparse", listed.shape, listed.row, listed.col, listed.data]
+    if package == "torch" and hasattr(type(value), "detach"):
+        return ["tensor", value.detach().cpu().numpy()]
+    return []
+
+
+def _reduced(value: Any) -> list[Any]:
+    reducer: Any = copyreg.dispatch_table.get(type(value))
+    try:
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except (TypeError, pickle.PicklingError):  # It has no state that a worker could be sent.
+        return [type(value)]
+    if isinstance(reduced, str):
+        return [type(value), reduced]
+    return [*reduced[:3], *(items and list(items) for items in reduced[3:5])]
+
+
+def pack(value: Any, modules: Collection[str]) -> bytes:
+    """Pickle ``value`` for a worker, with the code of ``modules`` inside. It is never stored."""
+    import cloudpickle
+
+    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, item: Any) -> Any:
+            if is_jitted(item) and not is_installed(item.py_func.__module__):
+                return _jitted, (item.py_func, item.targetoptions)
+            if isinstance(item, functools._lru_cache_wrapper) and not is_installed(item.__module__):
+                return _cached, (item.__wrapped__, item.cache_parameters())
+            if isinstance(item, functools.cached_property):
+                return functools.cached_property, (item.func,), {"attrname": item.attrname}
+            return super().reducer_override(item)
+
+    names = set(modules) & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value()
+    for name in names:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
+    try:
+        Packer(buffer := io.BytesIO()).dump(value)
+    finally:
+        for name in names:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
+    return buffer.getvalue()
+
+
+def _jitted(function: Any, options: Mapping[str, Any]) -> Any:
+    return numba.jit(**options)(function)
+
+
+def _cached(function: Any, parameters: Mapping[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)

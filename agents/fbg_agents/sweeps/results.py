@@ -1,0 +1,278 @@
+"""The outcome of an experiment, as read from its folder."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fbg_agents.experiments.results import PathLike, Results
+from fbg_agents.experiments.statistics import estimate
+from fbg_agents.sweeps.folder import (
+    MANIFEST,
+    Failure,
+    Folder,
+    Manifest,
+    StoredAgent,
+    StoredCell,
+    read_manifest,
+)
+from fbg_gym.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Missing(NamedTuple):
+    """Runs that the experiment asks for and its folder lacks."""
+
+    problem: str
+    agent: str
+    seeds: tuple[int, ...]
+    reason: str
+
+
+class Row(NamedTuple):
+    """An agent's mean final regret on a cell, or its mean difference from ``versus``."""
+
+    cell: StoredCell
+    agent: StoredAgent
+    mean: float
+    low: float
+    high: float
+    seeds: int
+    versus: str | None
+
+
+class Sweep:
+    """The results of an experiment. Printing it gives the table of final regret.
+
+    ``sweep[label]`` is the :class:`Results` of one problem at one point of its grid. Those
+    share their seeds, so while runs are missing they leave out, with a note, any agent that lacks
+    a seed of the most complete one. :meth:`summary` and :meth:`to_frame` use every stored run.
+
+    Attributes:
+        title: The experiment's title.
+        folder: Where the results are.
+        labels: The problems, one for each point of their grids, as in ``"star (k=5)"``.
+        seeds: The seeds that the experiment asks for.
+        missing: The runs that are not there, each with ``problem``, ``agent``, ``seeds`` and
+            ``reason``. It is empty once the experiment is complete.
+        notes: What a reader should know about the folder, such as a damaged file.
+        played: The number of runs that the call which returned this object added.
+    """
+
+    def __init__(
+        self,
+        store: Folder,
+        manifest: Manifest,
+        failures: Sequence[Failure] | None = None,
+        played: int = 0,
+    ) -> None:
+        self._manifest = manifest
+        self._cells = {cell["label"]: cell for cell in manifest["cells"]}
+        self.title, self.folder, self.played = manifest["title"], store.path, played
+        self.labels, self.seeds = tuple(self._cells), tuple(manifest["seeds"])
+        stored = {agent["key"]: store.read_runs(agent["key"]) for _, agent in self._pairs()}
+        self._runs = {
+            key: {seed: found.runs[seed] for seed in self.seeds if seed in found.runs}
+            for key, found in stored.items()
+        }
+        self.missing = tuple(self._missing(store.read_failures() if failures is None else failures))
+        notes = [
+            f"{path.relative_to(store.path).as_posix()} is damaged, and its runs are left out."
+            for found in stored.values()
+            for path in found.damaged
+        ]
+        used = {item for found in stored.values() for v in found.versions for item in v.items()}
+        for name in manifest["versions"]:
+            if len(numbers := sorted(number for other, number in used if other == name)) > 1:
+                notes.append(f"The runs were played with {name} {' and '.join(numbers)}.")
+        self.notes = tuple(notes)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The ``configuration``, the software's ``versions`` and the hashes of the ``inputs``."""
+        manifest: Mapping[str, Any] = self._manifest
+        return {
+            key: copy.deepcopy(manifest[key]) for key in ("configuration", "versions", "inputs")
+        }
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, label: str) -> Results:
+        if label not in self._cells:
+            raise unknown("problem", label, self.labels)
+        cell = self._cells[label]
+        runs = {agent["label"]: self._runs[agent["key"]] for agent in cell["agents"]}
+        seeds = max(runs.values(), key=len).keys()
+        if not seeds:
+            raise InputError(f"{label!r} has no runs yet; `fbg run` plays them.")
+        labels = tuple(name for name in runs if runs[name].keys() >= seeds)
+        notes = list(cell["notes"])
+        for name, played in runs.items():
+            counts = Counter(note for run in played.values() for note in run.notes)
+            notes += [f"{name}: {text} ({n} of {len(played)} runs)." for text, n in counts.items()]
+            if len(played) < len(self.seeds):
+                fate = "" if name in labels else ", so its curve is left out"
+                notes.append(f"{name}: only {len(played)} of {len(self.seeds)} runs exist{fate}.")
+        return Results(
+            labels=labels,
+            seeds=tuple(seeds),
+            checkpoints=np.array(cell["checkpoints"], np.int64),
+            regret=np.array([[runs[name][seed].regret for seed in seeds] for name in labels]),
+            regret_kind=cell["regret_kind"],
+            notes=tuple(notes),
+            problem=copy.deepcopy(cell["description"]),
+        )
+
+    def summary(self, *, versus: str | None = None) -> pd.DataFrame:
+        """Mean final regret with its 95% interval: a row per problem, grid point and agent.
+
+        The columns are problem, agent, one per swept parameter, mean, low, high, seeds and
+        regret_kind.
+
+        Args:
+            versus: Subtract this agent's regret on the seeds that both have, which gives paired
+                intervals. Problems that it does not play are left out.
+        """
+        if versus is None:
+            return self._frame(self._rows({}))
+        baselines = self._baselines(versus)
+        return self._frame([row for row in self._rows(baselines) if row.versus == versus])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Every stored run: problem, agent, the swept parameters, seed, t, regret, regret_kind."""
+        import pandas as pd
+
+        frames, names = [], self._names()
+        for cell, agent in self._pairs():
+            runs, rounds = self._runs[agent["key"]], cell["checkpoints"]
+            columns = {
+                "seed": np.repeat(np.array(list(runs), np.int64), len(rounds)),
+                "t": np.tile(rounds, len(runs)),
+                "regret": np.ravel([run.regret for run in runs.values()]),
+                "regret_kind": cell["regret_kind"],
+            }
+            frames.append(pd.DataFrame(_coordinates(cell, agent, names) | columns))
+        frame = pd.concat([f for f in frames if len(f)] or frames, ignore_index=True)
+        return frame.reindex(columns=["problem", "agent", *names.values(), *columns])
+
+    def report(
+        self,
+        path: PathLike | None = None,
+        *,
+        export: PathLike | None = None,
+        versus: str | None = None,
+    ) -> Path:
+        """Write one self-contained HTML page, and return its path.
+
+        Args:
+            path: The page; ``report.html`` in the results folder by default.
+            export: Also save each figure as PDF and SVG, and each table as CSV and LaTeX, here.
+            versus: The agent to subtract in the paired differences. The default is the
+                experiment's ``baseline``, or else each problem's first agent.
+        """
+        from fbg_agents.sweeps.report import write_report
+
+        page = self.folder / "report.html" if path is None else Path(path)
+        write_report(self, page, None if export is None else Path(export), versus)
+        return page
+
+    def __repr__(self) -> str:
+        from fbg_agents.sweeps.tables import as_text
+
+        return as_text(self)
+
+    def _pairs(self) -> list[tuple[StoredCell, StoredAgent]]:
+        return [(cell, agent) for cell in self._cells.values() for agent in cell["agents"]]
+
+    def _missing(self, failures: Sequence[Failure]) -> Iterator[Missing]:
+        reasons = {(f["key"], seed): f["reason"] for f in failures for seed in f["seeds"]}
+        for cell, agent in self._pairs():
+            key, by_reason = agent["key"], dict[str, list[int]]()
+            for seed in self.seeds:
+                if seed not in self._runs[key]:
+                    by_reason.setdefault(reasons.get((key, seed), "not played"), []).append(seed)
+            for reason, seeds in by_reason.items():
+                yield Missing(cell["label"], agent["label"], tuple(seeds), reason)
+
+    def _baselines(self, versus: str | None) -> dict[str, StoredAgent]:
+        """For each cell the agent ``versus``, or where that does not play, the first."""
+        versus = self._manifest["baseline"] if versus is None else versus
+        labels = dict.fromkeys(agent["label"] for _, agent in self._pairs())
+        if versus is not None and versus not in labels:
+            raise unknown("agent", versus, labels)
+        return {
+            label: next((a for a in cell["agents"] if a["label"] == versus), cell["agents"][0])
+            for label, cell in self._cells.items()
+        }
+
+    def _rows(self, baselines: Mapping[str, StoredAgent]) -> list[Row]:
+        rows = []
+        for cell, agent in self._pairs():
+            final = {seed: run.regret[-1] for seed, run in self._runs[agent["key"]].items()}
+            if baseline := baselines.get(cell["label"]):
+                other = self._runs[baseline["key"]]
+                final = {s: value - other[s].regret[-1] for s, value in final.items() if s in other}
+            if final:
+                mean, low, high = map(float, estimate(np.array(list(final.values()))))
+                versus = baseline["label"] if baseline else None
+                rows.append(Row(cell, agent, mean, low, high, len(final), versus))
+        return rows
+
+    def _names(self) -> dict[str, str]:
+        """The column of each swept parameter."""
+        taken = "problem agent mean low high seeds seed t regret regret_kind".split()  # noqa: SIM905
+        swept = [name for pair in self._pairs() for part in pair for name in part["parameters"]]
+        return {name: f"grid.{name}" if name in taken else name for name in swept}
+
+    def _frame(self, rows: Sequence[Row]) -> pd.DataFrame:
+        import pandas as pd
+
+        names, measures = self._names(), ["mean", "low", "high", "seeds"]
+        records = [
+            _coordinates(row.cell, row.agent, names)
+            | {name: getattr(row, name) for name in measures}
+            | {"regret_kind": kind_of(row)}
+            for row in rows
+        ]
+        columns = ["problem", "agent", *names.values(), *measures, "regret_kind"]
+        return pd.DataFrame(records, columns=columns)
+
+
+def kind_of(row: Row) -> str:
+    """What the row's mean is a mean of."""
+    return row.cell["regret_kind"] + (f" minus that of {row.versus}" if row.versus else "")
+
+
+def _coordinates(cell: StoredCell, agent: StoredAgent, names: Mapping[str, str]) -> dict[str, Any]:
+    point = cell["parameters"] | agent["parameters"]
+    values = {names[k]: str(v) if isinstance(v, list) else v for k, v in point.items()}
+    return {"problem": cell["problem"], "agent": agent["agent"], **values}
+
+
+def load_sweep(path: PathLike) -> Sweep:
+    """Open a results folder, or an earlier state of it through a file in its ``history``.
+
+    It reads plain data: no agent is built, and no input file is needed.
+    """
+    target = Path(os.path.expanduser(path))
+    file = target / MANIFEST if target.is_dir() else target
+    if not file.is_file():
+        raise InputError(f"{target} is not a results folder; `fbg run` writes one.")
+    if file.suffix == ".toml":
+        raise InputError(f"{target} is an experiment; give the folder that `fbg run` wrote for it.")
+    root = file.parent
+    if file.name != MANIFEST and root.absolute().name == "history":
+        root = root.absolute().parent
+    return Sweep(Folder(root), read_manifest(file))
