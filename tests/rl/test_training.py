@@ -94,7 +94,7 @@ def test_a_file_plays_as_the_model_that_it_came_from(options):
         (["--policy", "shared", "--observation", "round"], "observation='stats'"),
         (["-o", "switching_cost=1"], "SB3 directly"),
         (["--steps", "0"], "steps must be"),
-        (["--n-arms", "5000"], "fewer arms"),
+        (["--n-arms", "1000", "--horizon", "300"], "fewer arms"),
     ],
 )
 def test_bad_options_get_one_line(arguments, message, tmp_path, capsys):

@@ -134,6 +134,13 @@ def test_stepping_without_an_episode_is_refused():
         envs.step([0, 0])
 
 
+def test_only_shared_attributes_can_be_read():
+    for envs in (gym.make_vec(HIDDEN, 2), make_vec_env(HIDDEN, 2)):
+        assert [game.n_arms for game in envs.get_attr("game")] == [10, 10]
+        with pytest.raises(AttributeError, match="no single envs"):
+            envs.get_attr("disclosed_graph")
+
+
 def test_a_pickled_vector_env_goes_on():
     envs = gym.make_vec("FeedbackGraph-MetaStar-v0", N, horizon=3, observation="stats")
     envs.reset(seed=0)

@@ -1,6 +1,5 @@
 """The file of a trained policy or a checkpoint: an ``.npz`` of plain arrays and a JSON header."""
 
-import io
 import json
 import os
 import zipfile
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fbg_agents.experiments.files import atomic
 from fbg_gym.errors import InputError
 
 FORMAT = "fbg-policy"
@@ -35,11 +35,8 @@ def write(path: Path, saved: Saved) -> None:
     """Replace the file in one step, so that an interruption leaves the old one whole."""
     header = json.dumps({"format": FORMAT, "version": VERSION, **saved.header})
     arrays: dict[str, Any] = {"header": np.frombuffer(header.encode(), np.uint8), **saved.arrays}
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(buffer.getvalue())
-    os.replace(partial, path)
+    with atomic(path) as file:
+        np.savez_compressed(file, **arrays)
 
 
 def read(path: str | os.PathLike[str]) -> Saved:

@@ -25,6 +25,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
+from fbg_agents.experiments.files import check_writable
 from fbg_agents.learned import storage
 from fbg_agents.learned.models import load_weights, single_threaded
 from fbg_agents.learned.policy import POLICIES, policy_class
@@ -76,9 +77,9 @@ def train(
         overwrite: Start afresh, replacing ``out`` and its checkpoint.
         on_progress: Called before the first stage and after each.
     """
-    policy = policy or ("shared" if observation == "stats" else "mlp")
     env_id, options = resolve_id(env_id), {**(env_kwargs or {})}
     options["observation"] = observation = options.get("observation", observation)
+    policy = policy or ("shared" if observation == "stats" else "mlp")
     plan = {
         "env": env_id,
         "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
@@ -103,6 +104,7 @@ def train(
         run = _Run(envs, game.horizon, plan, None if out is None else Path(out))
         run.restore(check_flag("overwrite", overwrite))
         run.finish(on_progress or (lambda progress: None))
+    run.model.lr_schedule = ConstantSchedule(learning_rate)
     return run.model
 
 
@@ -136,16 +138,14 @@ class _Run:
         """Check the files, and load the checkpoint if there is one."""
         if self.out is None or self.checkpoint is None:
             return
-        if self.out.suffix != ".npz" or self.out.is_dir():
+        if check_writable(self.out).suffix != ".npz":
             raise InputError(f"The policy file {str(self.out)!r} needs a name that ends in .npz.")
         if overwrite or not self.checkpoint.exists():
             if self.out.exists() and not overwrite:
-                raise InputError(f"{str(self.out)!r} exists. Choose another name, or overwrite it.")
-            try:
-                self.out.parent.mkdir(parents=True, exist_ok=True)
-                storage.write(self.checkpoint, self._snapshot())
-            except OSError as error:
-                raise InputError(f"Cannot write {str(self.out)!r}: {error.strerror}.") from None
+                raise InputError(
+                    f"{str(self.out)!r} exists. Choose another name, or pass --overwrite."
+                )
+            storage.write(self.checkpoint, self._snapshot())
             return
         header, arrays = storage.read(self.checkpoint)
         for key, value in self.plan.items():
@@ -153,7 +153,7 @@ class _Run:
                 raise InputError(
                     f"{str(self.checkpoint)!r} is from a run with {key}="
                     f"{header['training'].get(key)!r}, not {value!r}. Repeat that run's options "
-                    "to resume it, or overwrite it."
+                    "to resume it, or pass --overwrite."
                 )
         self.stage, self.regret, self.cpu_seconds = (
             header["training"][key] for key in ("stage", "regret", "cpu_seconds")

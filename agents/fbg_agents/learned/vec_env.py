@@ -20,6 +20,7 @@ from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.wrappers.single import FlatObservation, RegretReward, flat_space, flatten
 
 Wrapper = Callable[[Any], Any]
+_FIX = "Use make_vec_env from stable_baselines3.common.env_util for that."
 
 
 def make_vec_env(
@@ -166,19 +167,17 @@ class FeedbackGraphVecEnv(_Seeded):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute that all envs share, such as ``game``."""
-        if attr_name in ("episode", "feedback", "disclosed_graph", "np_random", "unwrapped"):
-            raise AttributeError(_no_single_envs(f"read {attr_name!r} of"))
-        return [getattr(self._env, attr_name) for _ in self._get_indices(indices)]
+        return [self._batch.shared_attribute(attr_name, _FIX) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Not possible: there are no single envs."""
-        raise NotImplementedError(_no_single_envs(f"set {attr_name!r} on"))
+        raise NotImplementedError(f"There are no single envs to set {attr_name!r} on. {_FIX}")
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Not possible: there are no single envs."""
-        raise NotImplementedError(_no_single_envs(f"call {method_name!r} on"))
+        raise NotImplementedError(f"There are no single envs to call {method_name!r} on. {_FIX}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Whether the envs act as if they had this wrapper."""
@@ -193,10 +192,3 @@ class FeedbackGraphVecEnv(_Seeded):
         if scored or self._shaped:
             return [{"regret": regret, **base} for regret in self._regret.tolist()]
         return [base.copy() for _ in range(self.num_envs)]
-
-
-def _no_single_envs(verb: str) -> str:
-    return (
-        f"The native VecEnv has no single envs to {verb}. Use make_vec_env from "
-        "stable_baselines3.common.env_util for that."
-    )

@@ -1,5 +1,6 @@
 """The core of both vector envs: many copies of one env, with no rule about when they reset."""
 
+import inspect
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -20,6 +21,14 @@ from fbg_gym.game import Game
 from fbg_gym.regret import GapLedger, Ledger
 
 _LOG_ROUNDS = 256
+_PER_EPISODE = (
+    "episode",
+    "feedback",
+    "disclosed_graph",
+    "np_random",
+    "np_random_seed",
+    "unwrapped",
+)
 
 
 def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
@@ -38,7 +47,7 @@ class Batch:
     """``n_envs`` copies of a batchable env. Copy e has the episodes of one env with its seed."""
 
     def __init__(self, env: FeedbackGraphEnv, n_envs: int) -> None:
-        self.game, self.n_envs = env.game, n_envs
+        self.game, self.n_envs, self._env = env.game, n_envs, env
         self._with_graph = env.observer.with_graph
         self._with_stats = isinstance(env.observer, StatsObserver)
         self._rounds = Rounds(self.game, n_envs)
@@ -100,6 +109,15 @@ class Batch:
     def regret(self) -> Floats:
         """Each episode's regret so far. It is not for learners."""
         return self._scores.regret()
+
+    def shared_attribute(self, name: str, fix: str) -> Any:
+        """An attribute that is the same in every copy, such as ``game``."""
+        value = getattr(self._env, name)
+        if name in _PER_EPISODE or inspect.ismethod(value):
+            raise AttributeError(
+                f"A native vector env has no single envs to ask for {name!r}. {fix}"
+            )
+        return value
 
     def _checked(self, actions: Any, active: Flags) -> Ints:
         given = np.asarray(actions)

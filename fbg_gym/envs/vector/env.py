@@ -81,6 +81,11 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
             observations, scored = batch.observe(), np.full(self.num_envs, self.oracle_info)
         return observations, rewards, over, np.zeros_like(over), info | self._regret_info(scored)
 
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute that all copies share, such as ``game``, once for each."""
+        fix = "Pass vectorization_mode='sync' to make_vec for that."
+        return (self._batch.shared_attribute(name, fix),) * self.num_envs
+
     def _regret_info(self, mask: Flags) -> Any:
         if not mask.any():
             return {}
