@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
 from fbg_gym._arrays import Floats
 from fbg_gym.game import Game
@@ -61,7 +61,15 @@ class Instance:
         """An upper bound on the mas number of every round's graph."""
         return self._upper(invariants.mas_number)
 
-    def _upper(self, invariant: Callable[..., object]) -> int:
-        limit = 2.0 if len(self.graphs) == 1 else 0.0
-        uppers = (invariant(graph, time_limit=limit).upper for graph in set(self.graphs))  # type: ignore[attr-defined]
+    def invariant(self, measure: Callable[..., Any], graph: FeedbackGraph) -> Any:
+        """An invariant's bounds. A lone graph gets a short search, and others only quick bounds."""
+        return _measured(measure, graph, 2.0 if len(self.graphs) == 1 else 0.0)
+
+    def _upper(self, measure: Callable[..., Any]) -> int:
+        uppers = (self.invariant(measure, graph).upper for graph in set(self.graphs))
         return int(max(uppers, default=self.game.graphs.max_cliques or self.n_arms))
+
+
+@lru_cache(maxsize=16)
+def _measured(measure: Callable[..., Any], graph: FeedbackGraph, time_limit: float) -> Any:
+    return measure(graph, time_limit=time_limit)

@@ -1,6 +1,7 @@
 """The ``fbg`` command. Each module in ``commands`` is a subcommand, named ``command`` in it."""
 
 import importlib
+import itertools
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -38,8 +39,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # Usage errors have no public class in typer.
             raise
-        return _refuse(error.format_message())
+        return _refuse(error.format_message() + _given(error, words))
     return status if isinstance(status, int) else 0
+
+
+def _given(error: Exception, words: list[str]) -> str:
+    """The value that a usage error is about, which its own message leaves out."""
+    flags = getattr(getattr(error, "param", None), "opts", ())
+    pieces = [piece for word in words for piece in word.split("=", 1)]
+    values = [value for flag, value in itertools.pairwise(pieces) if flag in flags]
+    return f" (got {values[-1]!r})" if values else ""
 
 
 def _refuse(message: str) -> int:

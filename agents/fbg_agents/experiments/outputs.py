@@ -1,9 +1,11 @@
 """The files that a comparison writes, settled before it runs so that no work is lost."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from fbg_agents.bounds import Bound
 from fbg_agents.experiments.files import check_writable, unused_stem
 from fbg_agents.experiments.results import Results
 from fbg_agents.experiments.storage import check_results_path
@@ -37,9 +39,10 @@ class Outputs(NamedTuple):
                 raise InputError(f"Two outputs would both be written to {path}; rename one.")
         return cls(plot, csv, save)
 
-    def write(self, results: Results) -> Iterator[Path]:
+    def write(self, results: Results, bounds: Mapping[str, Bound | str]) -> Iterator[Path]:
         """Write the files, the data first, and yield each path."""
-        writers = (results.save, self.save), (results.to_csv, self.csv), (results.plot, self.plot)
+        plot = functools.partial(results.plot, bounds=bounds)
+        writers = (results.save, self.save), (results.to_csv, self.csv), (plot, self.plot)
         for write, path in writers:
             if path is not None:
                 write(path)

@@ -1,5 +1,6 @@
 """The regret plot."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,11 +31,11 @@ def series_style(i: int) -> dict[str, Any]:
 
 
 def plot_regret(
-    results: Results, path: PathLike | None, ax: Axes | None, bounds: Mapping[str, Bound]
+    results: Results, path: PathLike | None, ax: Axes | None, bounds: Mapping[str, Bound | str]
 ) -> Figure:
     """See :meth:`Results.plot`."""
     if ax is None:
-        ax = new_figure(for_file=path is not None).add_subplot()
+        ax = new_figure(path is not None, (9.0 if bounds else 6.0, 3.8)).add_subplot()
         ax.set_title(
             describe(results).removeprefix("FeedbackGraph-"), fontsize=9, loc="left", wrap=True
         )
@@ -48,17 +49,11 @@ def plot_regret(
         ax.fill_between(t, low, high, color=style["color"], alpha=0.18, lw=0)
         entries.append((mean[-1], line))
     lines = [line for _, line in sorted(entries, key=lambda entry: -entry[0])]
-    for i, (name, bound) in enumerate(bounds.items()):
-        colour = (
-            series_style(results.labels.index(name))["color"] if name in results.labels else "0.35"
-        )
-        dashes = ("--", ":", "-.")[0 if name in results.labels else (i + 1) % 3]
-        values = bound.curve(t[1:].astype(float))
-        label = f"{name}: {bound.formula} ({bound.kind})"
-        lines += ax.plot(t[1:], values, dashes, color=colour, lw=1.2, label=label)
+    drawn = {name: bound for name, bound in bounds.items() if isinstance(bound, Bound)}
+    lines += _overlay(ax, results, drawn)
     seeds = len(results.seeds)
     title = f"Mean of {seeds:,} seeds, 95% interval" if seeds > 1 else "One seed"
-    add_legend(ax, lines, title)
+    add_legend(ax, lines, title, beside=bool(drawn))
     kind = results.regret_kind
     ax.set(xlabel="Round", ylabel=kind[0].upper() + kind[1:], xlim=(0, t[-1]))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
@@ -70,6 +65,22 @@ def plot_regret(
     return figure
 
 
+def _overlay(ax: Axes, results: Results, bounds: Mapping[str, Bound]) -> list[Any]:
+    """Draw an agent's bound dashed in its colour, and any other in grey."""
+    t, lines, greys = results.checkpoints, [], itertools.cycle((":", "-."))
+    top = results.regret.mean(axis=1).max()
+    for name, bound in bounds.items():
+        style = {"color": "0.35", "ls": next(greys)} if name not in results.labels else {}
+        style = style or {"color": series_style(results.labels.index(name))["color"], "ls": "--"}
+        values = bound.curve(t.astype(float))
+        lines += ax.plot(
+            t, values, lw=1.2, label=f"{name}: {bound.formula} ({bound.kind})", **style
+        )
+        if 0 < 10 * top < np.max(values):
+            ax.set_yscale("symlog", linthresh=1, linscale=0.3)
+    return lines
+
+
 def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure:
     """A figure. Only one that may be shown is known to pyplot, which would keep it alive."""
     if for_file:
@@ -79,10 +90,10 @@ def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure
     return plt.figure(figsize=size, layout="constrained")
 
 
-def add_legend(ax: Axes, lines: list[Any], title: str | None = None) -> None:
+def add_legend(ax: Axes, lines: list[Any], title: str | None = None, beside: bool = False) -> None:
     """A legend whose labels stay plain text. A long one goes beside the axes."""
     place: dict[str, Any] = {"loc": "upper left"}
-    if len(lines) > 8:
+    if beside or len(lines) > 8:
         place["bbox_to_anchor"] = (1, 1)
     legend = ax.legend(
         lines,

@@ -89,14 +89,15 @@ class Results:
         path: PathLike | None = None,
         *,
         ax: Axes | None = None,
-        bounds: Mapping[str, Bound] | None = None,
+        bounds: Mapping[str, Bound | str] | None = None,
     ) -> Figure:
         """Plot each agent's mean regret with its 95% interval.
 
         Args:
             path: Save the figure here, in the format of the suffix, such as .png, .pdf or .svg.
             ax: Draw on these axes, in place of a new figure.
-            bounds: Regret bounds to overlay, by name.
+            bounds: Bounds to overlay by name, as from :func:`fbg_agents.theory.bounds`. The axis
+                turns logarithmic if they dwarf the runs.
         """
         from fbg_agents.experiments.plots import plot_regret
 

@@ -1,4 +1,4 @@
-"""The one interval that every table and plot uses."""
+"""The intervals that every table and plot uses."""
 
 from typing import NamedTuple
 
@@ -22,3 +22,12 @@ def estimate(values: Floats) -> Estimate:
     n, mean = len(values), np.mean(values, axis=0)
     half = stdtrit(n - 1, 0.975) * np.std(values, axis=0, ddof=1) / np.sqrt(n) if n > 1 else np.nan
     return Estimate(mean, mean - half, mean + half)
+
+
+def proportion(hits: int, trials: int) -> Estimate:
+    """A frequency, with Clopper and Pearson's interval."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(hits, trials - hits + 1, 0.025) if hits else 0.0
+    high = betaincinv(hits + 1, trials - hits, 0.975) if hits < trials else 1.0
+    return Estimate(*map(np.asarray, (hits / trials, low, high)))

@@ -11,6 +11,7 @@ from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
 from fbg_agents.experiments.outputs import Outputs
 from fbg_agents.experiments.tables import as_json
+from fbg_agents.experiments.task import Task
 from fbg_gym.errors import InputError
 
 
@@ -33,6 +34,7 @@ def command(
     csv: Annotated[Path | None, typer.Option(help="Regret by agent, seed and round.")] = None,
     save: Annotated[Path | None, typer.Option(help="An .npz file for load_results.")] = None,
     files: Annotated[bool, typer.Option(help="Write regret.png and regret.csv by default.")] = True,
+    bounds: Annotated[bool, typer.Option("--bounds", help="Draw theory's bounds too.")] = False,
     json: options.Json = False,
 ) -> None:
     """Compare agents on the same loss sequences: a table, a plot and a CSV.
@@ -61,5 +63,13 @@ def command(
     else:
         print(results)
     sys.stdout.flush()
-    for path in outputs.write(results):
+    overlay = {}
+    if bounds:
+        from fbg_agents import theory
+
+        overlay = theory.bounds(Task.create(env, env_kwargs).game, entries, seeds=seeds)
+    for label, reason in overlay.items():
+        if isinstance(reason, str):
+            print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
+    for path in outputs.write(results, overlay):
         print(f"Wrote {path}", file=sys.stderr)

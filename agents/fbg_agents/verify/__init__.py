@@ -1,0 +1,1 @@
+"""Theorems, checked by running them: the machinery behind ``fbg verify``."""

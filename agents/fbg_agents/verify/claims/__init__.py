@@ -1,0 +1,1 @@
+"""The claims. Each module here lists its own in ``CLAIMS``."""

@@ -1,0 +1,65 @@
+"""How long a sweep of AlphaSample takes."""
+
+import math
+
+import numpy as np
+
+from fbg_agents.agent import agent_rng
+from fbg_agents.experiments.plots import add_legend, series_style, tidy
+from fbg_agents.experiments.statistics import proportion
+from fbg_agents.experiments.task import Task
+from fbg_agents.stochastic import AlphaSample
+from fbg_agents.verify.claim import Claim, Finding, Trial, finding
+
+N_ARMS, DELTA = 64, 0.05
+ALPHAS = {"total-order": 1, "random-cliques:count=4": 4, "cliques:count=16": 16}
+
+
+def _sweeps(graph: str, count: int) -> list[list[int]]:
+    """For each sweep, the number of arms that lack a sample before each round and at the end."""
+    options = {"graph": graph, "n_arms": N_ARMS, "horizon": N_ARMS * count}
+    game = Task.create("FeedbackGraph-Hidden-v0", options).game
+    episode, agent, sweeps = game.run(0), AlphaSample(), []
+    agent.reset(game.problem, agent_rng(0))
+    for _ in range(count):
+        lacking = [N_ARMS]
+        while lacking[-1]:
+            agent.update(episode.play(agent.choose(episode.context()))[0])
+            lacking.append(N_ARMS - len(agent.samples))
+        sweeps.append(lacking)
+    return sweeps
+
+
+def _lengths(trial: Trial) -> list[Finding]:
+    findings, lines, ax = [], [], trial.figure.add_subplot()
+    for i, (graph, alpha) in enumerate(ALPHAS.items()):
+        sweeps = _sweeps(graph, trial.size(200, 5000))
+        lengths = np.array([len(sweep) - 1 for sweep in sweeps])
+        mean_bound, tail_bound = 10 * alpha * math.log(N_ARMS), 4 * alpha * math.log(N_ARMS / DELTA)
+        shares = [1 - sweep[1] / sweep[0] for sweep in sweeps]
+        long = proportion(int(np.sum(lengths > tail_bound)), len(lengths))
+        findings += [
+            finding(f"{graph}: mean length (Lemma 7)", lengths, most=mean_bound),
+            finding(f"{graph}: P(length > {tail_bound:.0f}) (Theorem 12)", long, most=DELTA),
+            finding(f"{graph}: share seen in round 1 (Lemma 13)", shares, least=1 / (2 * alpha)),
+        ]
+        rounds = np.arange(1, 500)
+        tail, colour = (lengths[:, None] >= rounds).mean(axis=0), series_style(i)["color"]
+        lines += ax.step(rounds, tail, where="post", color=colour, label=f"{graph}, alpha {alpha}")
+        ax.plot(rounds, np.minimum(1, N_ARMS * np.exp(-rounds / (4 * alpha))), "--", color=colour)
+    ax.set(xscale="log", xlabel=f"Rounds n (K = {N_ARMS}; dashed: Theorem 12)", ylim=(0, 1.35))
+    ax.set(ylabel="P(a sweep takes n rounds or more)", yticks=[0, 0.25, 0.5, 0.75, 1])
+    add_legend(ax, lines)
+    tidy(ax)
+    return findings
+
+
+CLAIMS = [
+    Claim(
+        "alpha-sample",
+        "A sweep of AlphaSample takes at most 10 alpha ln K rounds on average, and at most "
+        "4 alpha ln(K/delta) with probability 1 - delta; a round sees 1/(2 alpha) of what is left.",
+        "Cohen, Hazan and Koren, Lemmas 7 and 13, Theorem 12",
+        _lengths,
+    )
+]

@@ -1,0 +1,92 @@
+"""Algorithm 1 of Cohen, Hazan and Koren."""
+
+import math
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_agents import theory
+from fbg_agents.agent import agent_rng
+from fbg_agents.experiments import engine
+from fbg_agents.experiments.plots import COLOURS, tidy
+from fbg_agents.experiments.task import Task
+from fbg_agents.verify.claim import Claim, Finding, Trial, finding
+from fbg_agents.verify.scaling import exponent, plot_scaling
+from fbg_gym._arrays import Floats
+
+NAME, LONG = "alpha-elimination", "FeedbackGraph-HiddenLong-v0"
+GAP = 0.3  # That of every suboptimal arm of HiddenLong.
+
+
+def _survivors(trial: Trial) -> list[Finding]:
+    options = {"losses": "bernoulli", "n_arms": 30, "horizon": 150_000}
+    game, worst = Task.create(LONG, options).game, {}
+    for seed in range(trial.size(8, 200)):
+        agent, episode = trial.agent(NAME), game.run(seed)
+        agent.reset(game.problem, agent_rng(seed))
+        means = episode.losses.means
+        assert means is not None
+        episode.ledger.batch = 400  # Shorter than any phase, so that none goes unseen.
+        for _ in engine.play(agent, episode):
+            worst[seed, agent.phase - 1] = means[agent.survivors].max() - means.min()
+    phases, gaps = np.transpose([(r, gap) for (_, r), gap in worst.items() if r > 0])
+    allowed = {int(r): 4 * 0.5 ** (r + 1) for r in np.unique(phases)}
+    ax = trial.figure.add_subplot()
+    ax.plot(phases, gaps, ".", color=COLOURS[0], alpha=0.4, label="One run")
+    ax.plot(list(allowed), list(allowed.values()), "--", color=COLOURS[3], label="Lemma 8")
+    ax.set(xlabel="Phase r", ylabel="Largest gap among its survivors", xticks=list(allowed))
+    ax.legend(frameon=False)
+    tidy(ax)
+    return [
+        finding(f"largest gap after phase {r}, in any run", gaps[phases == r].max(), most=bound)
+        for r, bound in allowed.items()
+    ]
+
+
+def _regret(trial: Trial) -> list[Finding]:
+    def regret(n_arms: int = 64, alpha: int = 4, horizon: int = 60_000) -> Floats:
+        options = {"n_arms": n_arms, "horizon": horizon, "env_kwargs": {"alpha": alpha}}
+        return trial.compare(LONG, [NAME], seeds=trial.size(12, 60), **options).final_regret(NAME)
+
+    horizons = trial.size([50_000, 150_000, 450_000], [50_000, 500_000, 5_000_000])
+    alphas, sizes = [2, 4, 8], [16, 64, 256]
+    by_size = {
+        "Horizon T": (horizons, [regret(horizon=horizon) for horizon in horizons], 0, 0.25),
+        "alpha": (alphas, [regret(alpha=alpha) for alpha in alphas], 0.75, 1.25),
+        "Arms K": (sizes, [regret(n_arms=n_arms) for n_arms in sizes], -0.25, 0.25),
+    }
+    trial.figure.set_size_inches(10, 3.4)
+    findings = []
+    for ax, (name, case) in zip(trial.figure.subplots(1, 3), by_size.items(), strict=True):
+        values, regrets, least, most = case
+        plot_scaling(ax, name, values, {NAME: regrets})
+        slope = exponent(values, regrets)
+        findings.append(finding(f"exponent of {name.split()[-1]}", slope, least=least, most=most))
+    horizon, longest = horizons[-1], by_size["Horizon T"][1][-1]
+    worst_case = theory.guarantee(NAME, gym.make(LONG, n_arms=64, alpha=4, horizon=horizon))
+    assert isinstance(worst_case, theory.Bound)
+    # Lemmas 10 and 11, with the 256 that their proofs give. All 63 gaps are among the least.
+    by_gaps = 256 * 63 / GAP * math.log(2 * 64 * horizon)
+    what = f"regret at T = {horizon:,}"
+    return [
+        *findings,
+        finding(f"{what} (Theorem 6)", longest, most=worst_case.curve(np.array([horizon]))[0]),
+        finding(f"{what} (Theorem 9)", longest, most=by_gaps),
+    ]
+
+
+CLAIMS = [
+    Claim(
+        "elimination-survivors",
+        "With probability 1 - 1/T, the survivors of phase r have gaps of at most 4 eps_r.",
+        "Cohen, Hazan and Koren, Lemma 8",
+        _survivors,
+    ),
+    Claim(
+        "elimination-regret",
+        "On hidden, changing graphs, Algorithm 1's regret is logarithmic in T, and follows alpha "
+        "and not K.",
+        "Cohen, Hazan and Koren, Theorems 6 and 9",
+        _regret,
+    ),
+]
