@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents import adversarial, stochastic
+from fbg_agents import adversarial, stochastic, theory
 from fbg_agents.agent import Agent
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.results import Results
@@ -16,6 +16,7 @@ from fbg_gym.records import Context, Feedback, Problem
 
 if TYPE_CHECKING:
     from fbg_agents.learned import from_sb3
+    from fbg_agents.teaching import check_agent, record
 
 __all__ = [
     "Agent",
@@ -26,15 +27,18 @@ __all__ = [
     "Problem",
     "Results",
     "adversarial",
+    "check_agent",
     "compare",
     "from_sb3",
     "load_results",
     "make",
     "names",
+    "record",
     "stochastic",
+    "theory",
 ]
 
-_ON_DEMAND = {"from_sb3": "learned"}
+_ON_DEMAND = {"from_sb3": "learned", "check_agent": "teaching", "record": "teaching"}
 
 
 def __getattr__(name: str) -> Any:
