@@ -6,6 +6,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from fbg_agents.catalogue import markdown_table
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
@@ -25,3 +27,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         )  # Tracebacks then name the page's line.
         exec(compile(padding + block[1], str(page), "exec"), namespace)
     plt.close("all")
+
+
+def test_the_table_of_agents_is_up_to_date():
+    page = (ROOT / "docs" / "agents.md").read_text(encoding="utf-8")
+    assert markdown_table() in page, "run: python scripts/agents_table.py"

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from fbg_agents import registry
+from fbg_agents.agent import Agent
 from fbg_agents.experiments.players import as_player
 from fbg_agents.experiments.tables import aligned
 from fbg_gym.envs.registry import PREFIX, env_ids
@@ -73,6 +74,19 @@ def details(env: dict[str, Any]) -> str:
     return "\n".join(
         [_heading(env), env["summary"], "", aligned([("agent", "fits", "note"), *rows], "<<<")]
     )
+
+
+def markdown_table() -> str:
+    """Every agent's own declarations, as the docs show them."""
+    lines = ["| Name | Needs | Regret | If also | Cost of a round | Source |", "|---" * 6 + "|"]
+    for name in registry.names():
+        player = as_player(name)
+        assumes = str(getattr(player, "agent", Agent).assumes).replace("nothing", "")
+        guarantee, cost, source = player.about
+        cells = [f"`{name}`", str(player.needs), guarantee, assumes, cost, source]
+        escaped = (cell.replace("|", r"\|").replace("*", r"\*") for cell in cells)
+        lines.append(f"| {' | '.join(escaped)} |")
+    return "\n".join(lines)
 
 
 def _heading(env: dict[str, Any]) -> str:

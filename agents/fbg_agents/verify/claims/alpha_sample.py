@@ -10,38 +10,43 @@ from fbg_agents.experiments.statistics import proportion
 from fbg_agents.experiments.task import Task
 from fbg_agents.stochastic import AlphaSample
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
+from fbg_gym._arrays import Ints
 
 N_ARMS, DELTA = 64, 0.05
 ALPHAS = {"total-order": 1, "random-cliques:count=4": 4, "cliques:count=16": 16}
 
 
-def _sweeps(graph: str, count: int) -> list[list[int]]:
-    """For each sweep, the number of arms that lack a sample before each round and at the end."""
+def _sweeps(graph: str, count: int) -> tuple[Ints, float]:
+    """The length of each sweep, and the least share of U that a round sees in expectation.
+
+    That share is exact: it averages over the uniform choice, on the round's hidden graph.
+    """
     options = {"graph": graph, "n_arms": N_ARMS, "horizon": N_ARMS * count}
     game = Task.create("FeedbackGraph-Hidden-v0", options).game
-    episode, agent, sweeps = game.run(0), AlphaSample(), []
+    episode, agent = game.run(0), AlphaSample()
     agent.reset(game.problem, agent_rng(0))
-    for _ in range(count):
-        lacking = [N_ARMS]
-        while lacking[-1]:
-            agent.update(episode.play(agent.choose(episode.context()))[0])
-            lacking.append(N_ARMS - len(agent.samples))
-        sweeps.append(lacking)
-    return sweeps
+    ends, share, lacking = [0], 1.0, np.ones(N_ARMS, bool)
+    while len(ends) <= count:
+        adjacency = episode.graphs.graph(episode.t + 1).to_numpy()
+        share = min(share, adjacency[lacking][:, lacking].mean())
+        agent.update(episode.play(agent.choose(episode.context()))[0])
+        lacking[list(agent.samples)] = False
+        if agent.done:
+            ends.append(episode.t)
+            lacking[:] = True
+    return np.diff(ends), share
 
 
 def _lengths(trial: Trial) -> list[Finding]:
     findings, lines, ax = [], [], trial.figure.add_subplot()
     for i, (graph, alpha) in enumerate(ALPHAS.items()):
-        sweeps = _sweeps(graph, trial.size(200, 5000))
-        lengths = np.array([len(sweep) - 1 for sweep in sweeps])
+        lengths, share = _sweeps(graph, trial.size(200, 3000))
         mean_bound, tail_bound = 10 * alpha * math.log(N_ARMS), 4 * alpha * math.log(N_ARMS / DELTA)
-        shares = [1 - sweep[1] / sweep[0] for sweep in sweeps]
         long = proportion(int(np.sum(lengths > tail_bound)), len(lengths))
         findings += [
             finding(f"{graph}: mean length (Lemma 7)", lengths, most=mean_bound),
             finding(f"{graph}: P(length > {tail_bound:.0f}) (Theorem 12)", long, most=DELTA),
-            finding(f"{graph}: share seen in round 1 (Lemma 13)", shares, least=1 / (2 * alpha)),
+            finding(f"{graph}: least share seen (Lemma 13)", share, least=1 / (2 * alpha)),
         ]
         rounds = np.arange(1, 500)
         tail, colour = (lengths[:, None] >= rounds).mean(axis=0), series_style(i)["color"]

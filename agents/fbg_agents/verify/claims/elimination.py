@@ -50,19 +50,33 @@ def _regret(trial: Trial) -> list[Finding]:
 
     horizons = trial.size([50_000, 150_000, 450_000], [50_000, 500_000, 5_000_000])
     alphas, sizes = [2, 4, 8], [16, 64, 256]
-    by_size = {
-        "Horizon T": (horizons, [regret(horizon=horizon) for horizon in horizons], 0, 0.25),
-        "alpha": (alphas, [regret(alpha=alpha) for alpha in alphas], 0.75, 1.25),
-        "Arms K": (sizes, [regret(n_arms=n_arms) for n_arms in sizes], -0.25, 0.25),
-    }
+    by_horizon = [regret(horizon=horizon) for horizon in horizons]
+    by_alpha = [regret(alpha=alpha) for alpha in alphas]
+    by_arms = [regret(n_arms=k) for k in sizes]
     trial.figure.set_size_inches(10, 3.4)
-    findings = []
-    for ax, (name, case) in zip(trial.figure.subplots(1, 3), by_size.items(), strict=True):
-        values, regrets, least, most = case
+    panels = (
+        ("Horizon T", horizons, by_horizon),
+        ("alpha", alphas, by_alpha),
+        ("Arms K", sizes, by_arms),
+    )
+    for ax, (name, values, regrets) in zip(trial.figure.subplots(1, 3), panels, strict=True):
         plot_scaling(ax, name, values, {NAME: regrets})
-        slope = exponent(values, regrets)
-        findings.append(finding(f"exponent of {name.split()[-1]}", slope, least=least, most=most))
-    horizon, longest = horizons[-1], by_size["Horizon T"][1][-1]
+    # The theorems allow K its logarithms: ln K in a sweep's length, and ln 2KT in their number.
+    beyond_logs = [
+        regrets / (math.log(k) * math.log(2 * k * 60_000))
+        for k, regrets in zip(sizes, by_arms, strict=True)
+    ]
+    findings = [
+        finding("exponent of T", exponent(horizons, by_horizon), least=0, most=0.25),
+        finding("exponent of alpha", exponent(alphas, by_alpha), least=0.75, most=1.25),
+        finding(
+            "exponent of K, beyond ln K ln 2KT",
+            exponent(sizes, beyond_logs),
+            least=-0.25,
+            most=0.25,
+        ),
+    ]
+    horizon, longest = horizons[-1], by_horizon[-1]
     worst_case = theory.guarantee(NAME, gym.make(LONG, n_arms=64, alpha=4, horizon=horizon))
     assert isinstance(worst_case, theory.Bound)
     # Lemmas 10 and 11, with the 256 that their proofs give. All 63 gaps are among the least.
@@ -85,7 +99,7 @@ CLAIMS = [
     Claim(
         "elimination-regret",
         "On hidden, changing graphs, Algorithm 1's regret is logarithmic in T, and follows alpha "
-        "and not K.",
+        "and not K, but for logarithms.",
         "Cohen, Hazan and Koren, Theorems 6 and 9",
         _regret,
     ),

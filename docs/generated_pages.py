@@ -1,0 +1,67 @@
+"""A Sphinx extension that writes a page per env, from its docstring, into docs/generated."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from sphinx.ext.napoleon import Config, GoogleDocstring
+
+from fbg_agents.catalogue import catalogue
+from fbg_agents.teaching import picture
+
+WHEN = {
+    "informed": "before the round (informed)",
+    "uninformed": "after the round (uninformed)",
+    "hidden": "never (hidden)",
+}
+
+
+def env_page(entry: dict[str, Any]) -> str:
+    """The page of one id, in reStructuredText."""
+    env_id, env = entry["id"], gym.make(entry["id"]).unwrapped
+    summary, _, body = (inspect.getdoc(type(env)) or "").partition("\n")
+    title = env_id.removeprefix("FeedbackGraph-")
+    fits = ", ".join(f"``{name}``" + r"\*" * (name in entry["notes"]) for name in entry["agents"])
+    keys = ", ".join(f"``{key}`` [{box.shape[0]}]" for key, box in env.observation_space.items())
+    return f"""{title}
+{"=" * len(title)}
+
+{summary}
+
+.. image:: {env_id}.png
+   :alt: A round of {env_id}, in the teacher's view
+
+.. code-block:: python
+
+   env = gym.make("{env_id}")
+
+{GoogleDocstring(body, Config())}
+
+As it comes
+-----------
+
+:Actions: {entry["n_arms"]:,}
+:Rounds: {entry["horizon"]:,}
+:Graph shown: {WHEN[entry["reveal"]]}
+:Observation: {keys}
+:Regret: {env.game.run(0).ledger.kind}
+:Agents that fit: {fits}
+
+A star marks an agent that runs with a caveat; ``fbg list {env_id}`` gives it. For the options and
+observations that envs share, see :doc:`/envs`.
+"""
+
+
+def write_pages(app: Any) -> None:
+    """Write each id's page and picture."""
+    folder = Path(app.srcdir) / "generated"
+    folder.mkdir(exist_ok=True)
+    for entry in catalogue()["envs"]:
+        (folder / f"{entry['id']}.rst").write_text(env_page(entry), encoding="utf-8")
+        picture(entry["id"]).save(folder / f"{entry['id']}.png")
+
+
+def setup(app: Any) -> dict[str, bool]:
+    app.connect("builder-inited", write_pages)
+    return {"parallel_read_safe": True}
