@@ -29,7 +29,7 @@ class State(NamedTuple):
     alive: Flags  # B.
     left: Ints  # One number: |B|.
     rota: Rota
-    index: Floats
+    score: Floats  # Room for the values whose least is played.
 
 
 def new_state(z: Floats, horizon: int) -> State:
@@ -45,9 +45,9 @@ def new_state(z: Floats, horizon: int) -> State:
 @kernel
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     if state.left[0] == 1 or state.phase[0] == len(state.quotas):
-        for v in range(len(state.index)):
-            state.index[v] = state.observed.mean[v] if state.alive[v] else np.inf
-        return argmin(state.index, rng)
+        for v in range(len(state.score)):
+            state.score[v] = state.observed.mean[v] if state.alive[v] else np.inf
+        return argmin(state.score, rng)
     if state.rota.size[0] == 0:
         _set_quotas(state, graph)
         begin(state.rota, rng)
