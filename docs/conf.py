@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import fbg_gym
 
@@ -25,3 +26,23 @@ nb_execution_mode = "force"
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
 nb_execution_in_temp = True
+
+
+def _skip(app: Any, what: str, name: str, member: Any, skip: bool, options: Any) -> bool | None:
+    """Leave out the hooks that every built-in agent and loss process overrides."""
+    owner = getattr(member, "__qualname__", "").partition(".")[0]
+    hooks = (
+        "initial_state",
+        "plan",
+        "guarantee",
+        "run_notes",
+        "graph_refusal",
+        "suited_to",
+        "start",
+    )
+    inside = name in ("choose_rule", "update_rule", "needs", "assumes", "about", "settings")
+    return True if inside or (name in hooks and owner not in ("Agent", name)) else None
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", _skip)

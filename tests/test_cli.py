@@ -9,6 +9,7 @@ import pytest
 import fbg_agents
 import fbg_gym
 from fbg_agents.cli import main
+from fbg_agents.experiments.defaults import default_agents
 
 QUICK = ["--horizon", "50", "--seeds", "2", "--workers", "1"]
 
@@ -71,7 +72,7 @@ def test_other_env_options(capsys):
 
 @pytest.mark.parametrize("env_id", fbg_gym.env_ids())
 def test_every_env_has_default_agents(env_id):
-    assert len(fbg_agents.experiments.defaults.default_agents(env_id, {})) >= 1
+    assert len(default_agents(env_id, {})) >= 1
 
 
 def test_list_shows_which_fit_which(capsys):

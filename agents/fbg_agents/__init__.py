@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents import adversarial, stochastic, theory
+from fbg_agents import adversarial, extensions, learned, mdp, stochastic, theory
 from fbg_agents.agent import Agent
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.results import Results
@@ -16,6 +16,7 @@ from fbg_gym.records import Context, Feedback, Problem
 
 if TYPE_CHECKING:
     from fbg_agents.learned import from_sb3
+    from fbg_agents.sweeps import Sweep, run_experiment
     from fbg_agents.teaching import check_agent, record
 
 __all__ = [
@@ -26,19 +27,30 @@ __all__ = [
     "Needs",
     "Problem",
     "Results",
+    "Sweep",
     "adversarial",
     "check_agent",
     "compare",
+    "extensions",
     "from_sb3",
+    "learned",
     "load_results",
     "make",
+    "mdp",
     "names",
     "record",
+    "run_experiment",
     "stochastic",
     "theory",
 ]
 
-_ON_DEMAND = {"from_sb3": "learned", "check_agent": "teaching", "record": "teaching"}
+_ON_DEMAND = {
+    "from_sb3": "learned",
+    "check_agent": "teaching",
+    "record": "teaching",
+    "run_experiment": "sweeps",
+    "Sweep": "sweeps",
+}
 
 
 def __getattr__(name: str) -> Any:

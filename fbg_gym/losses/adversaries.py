@@ -110,6 +110,7 @@ class _CalledLosses(LossStream):
                 f"The loss function gave {len(losses)} losses in round {t}, but the problem has "
                 f"{self._n_arms} arms. Return one loss per arm, or set n_arms={len(losses)}."
             )
+        self.latest = losses  # For the teacher's view.
         if self.means is None:
             self._unscored.append(losses)
         return float(losses[arm]), losses[arms]

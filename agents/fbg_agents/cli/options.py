@@ -1,17 +1,13 @@
 """Options that several subcommands share, and how their text is read."""
 
-import importlib.util
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fbg_agents.agent import Agent
-from fbg_agents.experiments.players import Player
 from fbg_gym._strings import parse_value
-from fbg_gym.errors import InputError, unknown
+from fbg_gym.errors import InputError
 
 Graph = Annotated[
     str | None,
@@ -90,31 +86,16 @@ def split_agents(texts: list[str]) -> list[str]:
 
 def read_agents(texts: list[str]) -> list[Any]:
     """The entries of ``--agents``, with a class loaded for each ``file.py:Class``."""
+    from fbg_agents.sweeps.inputs import Inputs
+
+    files = Inputs(Path())
     entries: list[Any] = []
     for text in split_agents(texts):
         file, found, name = text.partition(".py:")
-        entries.append({name: _load_class(Path(f"{file}.py"), name)} if found else text)
+        entries.append({name: files.load_class(Path(f"{file}.py"), name)[0]} if found else text)
     return entries
 
 
 def print_json(value: Any) -> None:
     """Print strict JSON to standard output."""
     print(json.dumps(value, indent=2, allow_nan=False))
-
-
-def _load_class(path: Path, name: str) -> Any:
-    if not path.is_file():
-        raise InputError(f"There is no file {path} to take the agent {name} from.")
-    # Left out of sys.modules, its classes travel to workers by value.
-    spec = importlib.util.spec_from_file_location(f"_fbg_agent_{path.stem}", path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        del sys.modules[spec.name]
-    kinds = type | Agent | Player
-    classes = {key: value for key, value in vars(module).items() if isinstance(value, kinds)}
-    if name not in classes:
-        raise unknown(f"agent in {path}:", name, classes)
-    return classes[name]

@@ -14,6 +14,7 @@ from fbg_agents import fit, registry
 from fbg_agents.agent import About, Agent, agent_rng
 from fbg_agents.experiments import engine
 from fbg_agents.experiments.task import Run, Task
+from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.needs import Needs
 from fbg_agents.policy import Policy
 from fbg_gym._strings import call
@@ -106,7 +107,7 @@ def as_player(entry: Any) -> Player:
 
         entry = os.fspath(entry)
         entry = from_file(entry) if is_model_file(entry) else registry.build(entry)
-    elif isinstance(entry, type) and issubclass(entry, Agent):
+    elif isinstance(entry, type) and issubclass(entry, Agent | MDPAgent):
         if inspect.isabstract(entry):
             missing = " and ".join(sorted(entry.__abstractmethods__))
             raise InputError(f"The agent {entry.__name__} must define {missing}.")
@@ -115,6 +116,10 @@ def as_player(entry: Any) -> Player:
         return entry
     if isinstance(entry, Agent):
         return AgentPlayer(entry)
+    if isinstance(entry, MDPAgent):
+        from fbg_agents.mdp.player import MDPPlayer
+
+        return MDPPlayer(entry)
     if hasattr(entry, "predict") and hasattr(entry, "policy") and not isinstance(entry, type):
         from fbg_agents.learned import from_sb3
 

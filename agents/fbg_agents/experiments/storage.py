@@ -8,6 +8,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,8 +47,12 @@ def save_results(results: Results, path: PathLike) -> None:
         )
 
 
-def load_results(path: PathLike) -> Results:
-    """Open a file that :meth:`Results.save` wrote."""
+def load_results(path: PathLike) -> Any:
+    """Open what was saved: a file as :class:`Results`, or a sweep's folder as a :class:`Sweep`."""
+    if Path(path).is_dir() or Path(path).suffix == ".json":
+        from fbg_agents.sweeps import load_sweep
+
+        return load_sweep(path)
     if not Path(path).is_file():
         raise InputError(f"There is no results file {path}.")
     try:
