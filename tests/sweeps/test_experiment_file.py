@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import fbg_agents
 from fbg_agents import Agent, compare
 from fbg_agents.cli import main
 from fbg_agents.sweeps import run_experiment
+from fbg_agents.sweeps.experiment import read_experiment
+from fbg_agents.sweeps.plan import make_plan
 from fbg_gym import InputError
 
 AGENTS = 'agents = ["uniform"]\n'
@@ -143,3 +146,15 @@ def test_the_example_in_the_manual_is_valid(tmp_path):
     file.write_text(page.partition("```toml")[2].partition("```")[0])
     sweep = run_experiment(file, dry_run=True)
     assert (sweep.labels[1], len(sweep.missing)) == ("Random graph (p=0.2)", 3 * 5)
+
+
+def test_a_model_file_is_hashed_with_its_options(study):
+    pytest.importorskip("stable_baselines3")
+    weights = Path(fbg_agents.__file__).parent / "learned" / "weights" / "ppo-hidden-v1.npz"
+    study.with_name("model.npz").write_bytes(weights.read_bytes())
+    study.write_text('agents = ["model.npz", "model.npz:deterministic=true"]\n' + PROBLEM)
+    plan = make_plan(read_experiment(study))
+    assert len(plan.series) == 2
+    assert plan.manifest["inputs"] == {
+        "model.npz": hashlib.sha256(weights.read_bytes()).hexdigest()
+    }

@@ -249,3 +249,42 @@ def test_a_folder_of_format_version_1_opens():
     }
     assert sweep.provenance["versions"]["fbg-gym"] == "0.1.0"
     assert sweep.provenance["configuration"]["problems"][0]["grid"] == {"horizon": [20, 40]}
+
+
+READER = """
+import pathlib
+from tools import arms
+from fbg_agents import Agent
+
+class Reader(Agent):
+    def __init__(self):
+        self.arm = int(pathlib.Path(__file__).with_name("arm.txt").read_text())
+
+    def choose(self, context):
+        return self.arm + arms.SHIFT
+"""
+
+
+def test_what_an_agent_reads_as_it_is_built_counts(tmp_path):
+    (tmp_path / "reader.py").write_text(READER)
+    (tmp_path / "tools").mkdir()
+    agents, problem = [f"{tmp_path}/reader.py:Reader"], {"losses": [[0, 0.25, 0.5]]}
+    for arm, shift, played in (0, 0, 1), (1, 0, 1), (1, 1, 1), (1, 0, 0):
+        (tmp_path / "arm.txt").write_text(str(arm))
+        (tmp_path / "tools" / "arms.py").write_text(f"SHIFT = {shift}")
+        sweep = run({"seeds": 1, "agents": agents, "problems": [problem]}, folder=tmp_path / "out")
+        assert (sweep.played, sweep.summary()["mean"][0]) == (played, (arm + shift) / 4)
+
+
+class Unseeded(Agent):
+    def __init__(self):
+        self.rng = np.random.default_rng()
+
+    def choose(self, context):
+        return self.rng.integers(2)
+
+
+def test_an_agent_with_a_random_constructor_resumes_with_a_warning(tmp_path, caplog):
+    experiment = {"seeds": 1, "agents": [Unseeded], "problems": [{"horizon": 2}]}
+    assert [run(experiment, folder=tmp_path).played for _ in range(2)] == [1, 0]
+    assert "Unseeded differs each time" in caplog.text

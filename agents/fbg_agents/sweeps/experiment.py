@@ -152,7 +152,7 @@ def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Ex
     baseline = _text("baseline", written["baseline"]) if "baseline" in written else None
     title = _text("title", written.get("title", Path(name).stem))
     folder = None if folder is None else base / os.path.expanduser(folder)
-    base = base.absolute()
+    base = base.resolve()
     return Experiment(name, title, base, folder, seeds, checkpoints, baseline, problems, written)
 
 

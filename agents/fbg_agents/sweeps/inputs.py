@@ -79,6 +79,8 @@ class Inputs:
     def hash(self, path: Path) -> str:
         """What stands for a file, wherever it lies."""
         if path not in self._hashes:
+            if not path.is_file():
+                InputFile(path)  # It words the error, with a near match.
             self._hashes[path] = _sha256(path)
         return self._hashes[path] + "".join(path.suffixes[-2:])
 
@@ -110,7 +112,7 @@ class Inputs:
     def load_class(self, path: Path, name: str) -> tuple[type, list[str]]:
         """A class from a Python file, with the hashes of that and of the neighbours it imports."""
         if path not in self._modules:
-            hashes = [self.hash(InputFile(path).path)]
+            hashes = [self.hash(path)]
             with _neighbours(path.parent) as imported:
                 module = _execute(path)
             self._modules[path] = module, hashes + sorted(map(self.hash, imported))
@@ -169,6 +171,7 @@ def _neighbours(folder: Path) -> Iterator[list[Path]]:
             file = getattr(sys.modules[name], "__file__", None)
             if file and Path(file).is_relative_to(folder):
                 imported.append(Path(file))
+            if not file or Path(file).is_relative_to(folder):  # A namespace package has no file.
                 del sys.modules[name]
         sys.path.remove(str(folder))
 

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -19,11 +20,10 @@ from fbg_agents.experiments.players import AgentPlayer, Player, as_player, check
 from fbg_agents.experiments.task import Run, Task
 from fbg_agents.registry import factories, names
 from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders, shown
-from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, versions
+from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, log, versions
 from fbg_agents.sweeps.identity import Digests, pack
 from fbg_agents.sweeps.inputs import Inputs
 from fbg_gym import __version__
-from fbg_gym._files import InputFile
 from fbg_gym._strings import call, keywords, parse, parse_path
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, unknown
@@ -191,12 +191,31 @@ class _Builder:
                 return as_player(built), identity
             path = self.inputs.base / os.path.expanduser(f"{file}.py")
             agent, sources = self.inputs.load_class(path, name)
-        identity = self._digest([agent, sources, self.inputs.hashed(options)])
-        if options and not isinstance(agent, type):
+        if isinstance(agent, type):
+            return self._instance(agent, options, sources)
+        if options:
             raise InputError(f"Options such as {next(iter(options))!r} go with a name or a class.")
-        if options and not inspect.isabstract(agent):
-            agent = call(agent, agent.__name__, [], self.inputs.located(options))
-        return as_player(agent), identity
+        player = as_player(agent)
+        return player, self._digest(player)
+
+    def _instance(
+        self, kind: type, options: Mapping[str, Any], sources: list[str]
+    ) -> tuple[Player, str]:
+        """Its state counts too, since a constructor may read files that no option names."""
+        identity = self._digest([kind, sources, self.inputs.hashed(options)])
+        located, plain = self.inputs.located(options), not options or inspect.isabstract(kind)
+        first, second = (
+            as_player(kind if plain else call(kind, kind.__name__, [], located)) for _ in range(2)
+        )
+        state = self._digest(first)
+        if state == self._digest(second):
+            return first, identity + state
+        log.warning(
+            "%s differs each time that it is built, so its runs may not be repeatable. Draw "
+            "random numbers in reset, from the generator that it is given.",
+            kind.__name__,
+        )
+        return first, identity
 
     def _model(self, text: str, options: Mapping[str, Any]) -> tuple[Player, str]:
         from fbg_agents.learned.files import from_file, is_model_file
@@ -207,7 +226,7 @@ class _Builder:
             raise unknown("agent", text.partition(":")[0], names())
         file, _, written = parse_path(str(self.inputs.base / os.path.expanduser(text)))
         options = _merged(written, options)
-        identity = [self.inputs.hash(InputFile(file).path), self.inputs.hashed(options)]
+        identity = [self.inputs.hash(Path(file)), self.inputs.hashed(options)]
         pairs = ",".join(f"{key}={shown(v)}" for key, v in self.inputs.located(options).items())
         return from_file(f"{file}:{pairs}" if pairs else file), self._digest(identity)
 

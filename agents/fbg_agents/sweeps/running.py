@@ -93,8 +93,8 @@ def _note_changes(store: Folder, plan: Plan) -> None:
         cells = read_manifest(store.path / MANIFEST)["cells"]
         if gone := {agent["key"] for cell in cells for agent in cell["agents"]} - set(plan.series):
             log.warning(
-                "The experiment changed: the earlier runs of %d of its agent-problem pairs no "
-                "longer apply. They are kept, and the files in %s open them.",
+                "The experiment changed, or its inputs or fbg-gym did: the earlier runs of %d "
+                "agent-problem pairs no longer apply. They are kept; the files in %s open them.",
                 len(gone),
                 store.path / "history",
             )
