@@ -4,12 +4,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from fbg_agents.adversarial._planning import arms_by_class
 from fbg_agents.bounds import Instance
 from fbg_agents.compiled import CompiledAgent
 from fbg_gym._arrays import Flags, Ints
 from fbg_gym._jit import kernel
 from fbg_gym.errors import InputError
-from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
@@ -23,9 +24,9 @@ class Watch(NamedTuple):
     lapsed: Flags  # One flag: such a graph has been seen.
 
 
-def new_watch(problem: Problem) -> Watch:
-    """A watch that is idle if the graph is fixed or has all self-loops."""
-    idle = problem.fixed_graph or problem.self_loops
+def new_watch(problem: Problem, plans: bool) -> Watch:
+    """A watch, which is idle if there are all self-loops or ``plan`` checks each graph."""
+    idle = plans or problem.self_loops
     return Watch(np.zeros(0 if idle else problem.n_arms, np.int64), np.zeros(1, np.bool_))
 
 
@@ -50,7 +51,7 @@ class ObservableAgent(CompiledAgent[State]):
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         """Why the agent cannot play on ``graph``, or None if it can."""
-        arms = invariants.arms_by_observability(graph)
+        arms = arms_by_class(graph)
         for arm in arms["unobservable"][:1]:
             return f"it needs an observable graph, but no arm reveals arm {graph.labels[arm]!r}"
         if arms["weak"] and not self.plays_weak_graphs:
@@ -75,8 +76,8 @@ class ObservableAgent(CompiledAgent[State]):
             return None
         if not instance.graphs:
             return "its bound assumes strongly observable graphs, which are not promised here"
-        for graph in set(instance.graphs):
-            if invariants.observability(graph) != "strong":
+        for arms in map(arms_by_class, set(instance.graphs)):
+            if arms["weak"] or arms["unobservable"]:
                 return "its bound assumes strongly observable graphs"
         return None
 

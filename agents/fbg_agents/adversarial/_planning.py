@@ -58,8 +58,14 @@ def mas_bound(graph: FeedbackGraph) -> int:
     return invariants.mas_number(graph, time_limit=0).upper
 
 
+@once_per_graph
+def arms_by_class(graph: FeedbackGraph) -> dict[invariants.Observability, tuple[int, ...]]:
+    """The strongly observable, the weakly observable and the unobservable arms."""
+    return invariants.arms_by_observability(graph)
+
+
 def checked_bound(name: str, value: float | None) -> float | None:
-    """The user's upper bound on alpha or mas, if there is one."""
+    """The user's upper bound on an invariant, if there is one."""
     return None if value is None else check_real(name, value, 1)
 
 

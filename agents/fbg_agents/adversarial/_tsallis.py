@@ -12,8 +12,9 @@ def tsallis_weights(totals: Floats, eta: float, q: float, p: Floats) -> None:
     """Set p to the distribution that minimises eta <p, totals> - sum(p^q) / (1 - q).
 
     For q in [1/2, 1), that is p(i) = (z + d(i))^(-1 / (1 - q)), where d is a multiple of the
-    distance from the least total. The sum is convex and falls with z, and is at least 1 at z = 1.
-    So Newton's method from there climbs to the root and never passes it, as a warm start might.
+    distance from the least total, and z makes the sum 1. That sum to the power q - 1 is concave,
+    nearly linear, rises with z and is at most 1 at z = 1. So Newton's method on it climbs from
+    there to the root in a few steps, and never passes it.
     """
     low, scale, power, z = least(totals), eta * (1 - q) / q, 1 / (1 - q), 1.0
     while True:
@@ -22,8 +23,8 @@ def tsallis_weights(totals: Floats, eta: float, q: float, p: Floats) -> None:
             inverse = 1 / (z + scale * (totals[i] - low))
             p[i] = inverse * inverse if q == 0.5 else math.exp(power * math.log(inverse))
             mass += p[i]
-            slope += power * p[i] * inverse
-        step = (mass - 1) / slope
+            slope += p[i] * inverse
+        step = (mass ** (1 - q) - 1) * mass / slope
         if not step > 1e-14 * z:
             break
         z += step

@@ -102,7 +102,7 @@ class BestOfBothWorlds(ObservableAgent[State]):
 
     def initial_state(self, problem: Problem) -> State:
         k, self.plans = problem.n_arms, bool(problem.fixed_graph)
-        c, watch = self._scale(problem, None), new_watch(problem)
+        c, watch = self._scale(problem, None), new_watch(problem, self.plans)
         sums = np.zeros(1), np.ones(1)
         return State(np.zeros(k), uniform(k), uniform(k), np.zeros(k), *sums, c, watch)
 

@@ -7,7 +7,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
-from fbg_agents.adversarial._planning import checked_bound, once_per_graph, tuning_alpha
+from fbg_agents.adversarial._planning import (
+    arms_by_class,
+    checked_bound,
+    once_per_graph,
+    tuning_alpha,
+)
 from fbg_agents.adversarial.weights import exponential_weights, reveal_probabilities, uniform
 from fbg_agents.agent import About
 from fbg_agents.bounds import Bound, Instance
@@ -16,7 +21,7 @@ from fbg_agents.compiled import Seen, Stream
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
-from fbg_gym.errors import check_real
+from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
@@ -55,7 +60,7 @@ class Tuning(NamedTuple):
     kind: Literal["strong", "loopless clique", "weak"]
     eta: float
     gamma: float
-    weights: Floats  # Exploration is in proportion to these. On a weak graph they sum to d.
+    weights: Floats  # Exploration is in proportion to these.
 
 
 class Exp3G(ObservableAgent[State]):
@@ -81,11 +86,14 @@ class Exp3G(ObservableAgent[State]):
 
     A fixed graph that is shown only afterwards is not known in round 1, which is then uniform.
     Changing graphs get the strongly observable tuning (recalled, not checked against the paper),
-    with K for alpha; if one of them is not strongly observable, the results say so.
+    with K for alpha; if one of them is not strongly observable, the results say so. For such
+    graphs give ``d``.
 
     Args:
         alpha: An upper bound of your own on the independence number. A fixed graph gives a quick
             one by default.
+        d: Use the weakly observable tuning, for dominating sets of this size. Each round explores
+            its own graph's set, so the graph must be shown beforehand.
         eta: A learning rate of your own.
         gamma: An exploration rate of your own. With 0 the rule is Exp3-SET.
 
@@ -103,21 +111,30 @@ class Exp3G(ObservableAgent[State]):
     plays_weak_graphs = True
 
     def __init__(
-        self, *, alpha: float | None = None, eta: float | None = None, gamma: float | None = None
+        self,
+        *,
+        alpha: float | None = None,
+        d: float | None = None,
+        eta: float | None = None,
+        gamma: float | None = None,
     ) -> None:
-        self.alpha = checked_bound("alpha", alpha)
+        if alpha is not None and d is not None:
+            raise InputError("alpha tunes for strong graphs and d for weak ones; give only one.")
+        self.alpha, self.d = checked_bound("alpha", alpha), checked_bound("d", d)
+        if d is not None:
+            self.needs = Needs(graph="before", horizon=True)
         self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
         self.gamma = None if gamma is None else check_real("gamma", gamma, 0, 1)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        early = problem.reveal == "informed" and problem.fixed_graph  # Then round 1 can use it.
+        early = self.d or (problem.reveal == "informed" and problem.fixed_graph)  # For round 1.
         self.needs = dataclasses.replace(self.needs, graph="before" if early else "after")
         super().reset(problem, rng)
 
     def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
+        k, self.plans = problem.n_arms, bool(self.d or problem.fixed_graph)
         _, eta, gamma, _ = self._tuning(problem, None)
-        watch = new_watch(problem)
+        watch = new_watch(problem, self.plans)
         return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), eta, gamma, watch)
 
     def plan(self, graph: FeedbackGraph) -> None:
@@ -125,6 +142,7 @@ class Exp3G(ObservableAgent[State]):
         _, eta, gamma, weights = self._tuning(self.problem, graph)
         self.state = self.state._replace(explore=weights / weights.sum(), eta=eta, gamma=gamma)
         if self.needs.graph == "before":
+            exponential_weights(self.state.estimates, eta, self.state.p)
             self.state.p[:] = (1 - gamma) * self.state.p + gamma * self.state.explore
 
     @property
@@ -134,16 +152,21 @@ class Exp3G(ObservableAgent[State]):
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, graph = instance.n_arms, instance.graph
-        if reason := self._not_strong(instance) if graph is None else self.graph_refusal(graph):
+        if graph is None and self.d is None and (reason := self._not_strong(instance)):
             return reason
-        kind, eta, gamma, weights = self._tuning(instance.facts, graph)
+        if self.d is not None and not instance.graphs:
+            return "its bound needs the sizes of the dominating sets, which are not known here"
+        for reason in filter(None, map(self.graph_refusal, set(instance.graphs))):
+            return reason
+        kind, eta, gamma, _ = self._tuning(instance.facts, graph)
         if not 0 < gamma <= 1 / 2:
             return "its bound assumes that gamma is above 0 and at most 1/2"
         if kind == "loopless clique" and self.eta is None and self.gamma is None:
             total = 5 * math.sqrt(instance.horizon * math.log(k))
             return Bound("5 sqrt(T ln K)", "finite-time", lambda t: np.full(np.shape(t), total))
         if kind == "weak":
-            name, variance = self._weak_variance(weights.sum(), gamma, k)
+            d = max(float(self._cover(each).sum()) for each in set(instance.graphs))
+            name, variance = self._weak_variance(d, gamma, k)
         elif instance.facts.self_loops or eta <= gamma / 2:
             name, alpha = "2 (1 + 4 alpha ln(4K²/(alpha γ)))", instance.alpha
             variance = 2 * (1 + 4 * alpha * math.log(4 * k**2 / (alpha * gamma)))
@@ -156,10 +179,12 @@ class Exp3G(ObservableAgent[State]):
         """The parameters for the fixed ``graph``, or for changing ones if it is None."""
         assert problem.horizon is not None
         k, horizon, weights = problem.n_arms, problem.horizon, np.ones(problem.n_arms)
-        if graph is not None and (cover := self._cover(graph)) is not None:
-            d = float(cover.sum())
+        if self.d is not None or (graph is not None and self._is_weak(graph)):
+            if graph is not None and not graph.has_self_loop.all():
+                weights = self._cover(graph)
+            d = self.d or float(weights.sum())
             gamma = min((d * math.log(k) / horizon) ** (1 / 3), 1 / 2)
-            tuning = Tuning("weak", gamma**2 / d, gamma, cover)
+            tuning = Tuning("weak", gamma**2 / d, gamma, weights)
         elif graph is not None and not graph.has_self_loop.any():
             eta = min(math.sqrt(math.log(k) / (2 * horizon)), 1 / 4)
             tuning = Tuning("loopless clique", eta, 2 * eta, weights)
@@ -172,9 +197,12 @@ class Exp3G(ObservableAgent[State]):
         gamma = tuning.gamma if self.gamma is None else self.gamma
         return tuning._replace(eta=self.eta or tuning.eta, gamma=gamma)
 
-    def _cover(self, graph: FeedbackGraph) -> Floats | None:
-        """Weights under which each loopless arm's revealers weigh 1, if the weak tuning applies."""
-        return _greedy_cover(graph) if invariants.observability(graph) == "weak" else None
+    def _is_weak(self, graph: FeedbackGraph) -> bool:
+        return bool(arms_by_class(graph)["weak"])
+
+    def _cover(self, graph: FeedbackGraph) -> Floats:
+        """Weights under which the arms that reveal any loopless arm weigh at least 1."""
+        return _greedy_cover(graph)
 
     def _weak_variance(self, d: float, gamma: float, n_arms: int) -> tuple[str, float]:
         return "(d/γ + 2K)", d / gamma + 2 * n_arms

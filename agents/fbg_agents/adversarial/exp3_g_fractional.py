@@ -43,6 +43,9 @@ class Exp3GFractional(Exp3G):
             return "it explores for the arms without a self-loop, but every arm has one"
         return super().graph_refusal(graph)
 
+    def _is_weak(self, graph: FeedbackGraph) -> bool:
+        return True
+
     def _cover(self, graph: FeedbackGraph) -> Floats:
         return _fractional_cover(graph)
 

@@ -102,7 +102,8 @@ class QFTRL(ObservableAgent[State]):
     def initial_state(self, problem: Problem) -> State:
         k, self.plans = problem.n_arms, bool(problem.fixed_graph)
         eta, q = self._tuning(problem, None)
-        return State(np.zeros(k), uniform(k), np.zeros(k), eta, q, new_watch(problem))
+        watch = new_watch(problem, self.plans)
+        return State(np.zeros(k), uniform(k), np.zeros(k), eta, q, watch)
 
     def plan(self, graph: FeedbackGraph) -> None:
         super().plan(graph)

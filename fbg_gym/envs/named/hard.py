@@ -181,7 +181,7 @@ class _Worlds(LossProcess):
         self.n_arms = len(means)
 
     def start(self, setup: Setup) -> KernelLosses:
-        arm, mean = self._changes[setup.instance_rng().integers(len(self._changes))]
+        arm, mean = self._changes[int(setup.instance_rng().integers(len(self._changes)))]
         means = self._means.copy()
         means[arm] = mean
         return KernelLosses(_world_loss, np.stack([means, self._constant]), setup, means)
