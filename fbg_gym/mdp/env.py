@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from fbg_gym._strings import keywords
 from fbg_gym.envs.env import check_arm
-from fbg_gym.errors import check_choice, check_flag, unknown
+from fbg_gym.errors import InputError, check_choice, check_flag, unknown
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
 from fbg_gym.mdp.game import MDPFamily, MDPGame, MDPRun
@@ -31,6 +31,7 @@ class MDPEnv(gym.Env[Any, Any]):
         episodes: The number of episodes, in place of ``horizon``; 200 by default.
         reveal: The graph is never shown (``"hidden"``), or known from the start (``"informed"``).
         instance_seed: Pins an MDP that is drawn at random, and leaves the noise random.
+        observation: Only ``"round"``: the current state and step, and the last step's samples.
         graph_in_obs: False leaves an informed graph out of the observation.
         oracle_info: Put ``regret`` in every ``info``, not only the last. It is not for learners.
         render_mode: As in Gymnasium.
@@ -49,6 +50,7 @@ class MDPEnv(gym.Env[Any, Any]):
         episodes: int | None = None,
         reveal: Reveal = "hidden",
         instance_seed: int | None = None,
+        observation: str = "round",
         graph_in_obs: bool = True,
         oracle_info: bool = False,
         render_mode: str | None = None,
@@ -57,6 +59,11 @@ class MDPEnv(gym.Env[Any, Any]):
         for key in unexpected:
             known = keywords(type(self).__init__)[1:] + keywords(MDPEnv.__init__)
             raise unknown("env option", key, dict.fromkeys(known))
+        if observation != "round":
+            raise InputError(
+                f"An MDP has only observation='round', got {observation!r}. Train on it with "
+                "stable-baselines3's MultiInputPolicy."
+            )
         self.game = MDPGame(
             mdps,
             pair_graph(graph, mdps.n_states, mdps.n_actions, self.relations),
