@@ -4,9 +4,12 @@ import operator
 from typing import Any, ClassVar
 
 import gymnasium as gym
+import numpy as np
 
 from fbg_gym._strings import keywords
 from fbg_gym.envs.env import check_arm
+from fbg_gym.envs.rendering import RENDER_FPS, RENDER_MODES, VIEWS, View
+from fbg_gym.envs.rendering.window import Window
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
@@ -34,10 +37,12 @@ class MDPEnv(gym.Env[Any, Any]):
         observation: Only ``"round"``: the current state and step, and the last step's samples.
         graph_in_obs: False leaves an informed graph out of the observation.
         oracle_info: Put ``regret`` in every ``info``, not only the last. It is not for learners.
-        render_mode: As in Gymnasium.
+        render_mode: ``"rgb_array"``, ``"ansi"`` or ``"human"``.
+        view: Frames show what the ``"learner"`` saw. The ``"teacher"`` also sees the optimal
+            actions and the regret.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": [*RENDER_MODES], "render_fps": RENDER_FPS}  # noqa: RUF012
     relations: ClassVar[dict[str, Relation]] = RELATIONS
 
     def __init__(
@@ -54,6 +59,7 @@ class MDPEnv(gym.Env[Any, Any]):
         graph_in_obs: bool = True,
         oracle_info: bool = False,
         render_mode: str | None = None,
+        view: View = "learner",
         **unexpected: Any,
     ) -> None:
         for key in unexpected:
@@ -82,7 +88,8 @@ class MDPEnv(gym.Env[Any, Any]):
         self.oracle_info = check_flag("oracle_info", oracle_info)
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode = render_mode
+        self.render_mode, self.view = render_mode, check_choice("view", view, VIEWS)
+        self._window = Window()
         self._run: MDPRun | None = None
         self._feedback: MDPFeedback | None = None
 
@@ -118,10 +125,17 @@ class MDPEnv(gym.Env[Any, Any]):
         """The table of pairs, with the samples that the last step revealed."""
         if self.render_mode is None:
             return None
-        from fbg_gym.mdp import rendering
+        from fbg_gym.mdp.rendering import Scene
 
-        draw = rendering.as_text if self.render_mode == "ansi" else rendering.as_image
-        return draw(self._started("render()"), self._feedback)
+        scene = Scene.of(self._started("render()"), self._feedback, self.view, self.oracle_info)
+        if self.render_mode == "human":
+            self._window.show(scene.picture, scene.text, self.metadata["render_fps"])
+            return None
+        return scene.text() if self.render_mode == "ansi" else np.array(scene.picture())
+
+    def close(self) -> None:
+        """Close the window of the human mode."""
+        self._window.close()
 
     def running_regret(self) -> float:
         """The action-gap regret so far. It is for display, not learners."""
@@ -133,6 +147,8 @@ class MDPEnv(gym.Env[Any, Any]):
         return self._run
 
     def _observe(self, run: MDPRun) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
         obs = observe(self.game.problem, run.state, self._feedback)
         if self._flat_graph is not None:
             obs["graph"] = self._flat_graph.copy()

@@ -1,78 +1,126 @@
 """A step as text or as a picture: the table of pairs, with the samples that it revealed."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL.Image import Image
 
+from fbg_gym._arrays import Floats
+from fbg_gym.envs.rendering import View
+from fbg_gym.envs.rendering.canvas import (
+    FAINT,
+    INK,
+    MUTED,
+    PAPER,
+    PLAYED,
+    TRUTH,
+    Box,
+    Canvas,
+    shades,
+)
 from fbg_gym.mdp.game import GAP_REGRET, MDPRun
 from fbg_gym.mdp.records import MDPFeedback
 
-MAX_TEXT_PAIRS = 400
-"""A larger MDP is shown in text by the step taken alone."""
-_MAX_WRITTEN = 8
-"""The most states or actions for which a picture has room to write in its cells."""
+_MAX_WRITTEN = 10
+"""The most states or actions for which there is room to write in the cells."""
+_TABLE = Box(84, 84, 784, 444)
 
 
-def as_text(run: MDPRun, feedback: MDPFeedback | None) -> str:
-    """A row for each state and a column for each action."""
-    lines, n_states, n_actions = _heading(run, feedback), run.mdp.n_states, run.mdp.n_actions
-    if n_states * n_actions <= MAX_TEXT_PAIRS:
-        cells = [["."] * n_actions for _ in range(n_states)]
-        for s, a, loss, after in _samples(feedback):
-            taken = feedback is not None and (s, a) == (feedback.state, feedback.action)
-            cells[s][a] = f"[{loss:.2f}>{after}]" if taken else f"{loss:.2f}>{after}"
-        rows = [["", *(f"action {a}" for a in range(n_actions))]]
-        rows += [[f"state {s}", *row] for s, row in enumerate(cells)]
-        lines += ["".join(f"{cell:^11}" for cell in row).rstrip() for row in rows]
-        lines += ["loss>next state; [ ] taken; . not revealed"]
-    return "\n".join(lines) + "\n"
+class Scene(NamedTuple):
+    """All that one view may show of a step."""
+
+    heading: tuple[str, str]
+    losses: Floats  # S x A; NaN where nothing was revealed.
+    samples: dict[tuple[int, int], str]
+    taken: tuple[int, int] | None
+    gaps: Floats | None  # S x A, at this step. Only the teacher sees them.
+
+    @classmethod
+    def of(cls, run: MDPRun, last: MDPFeedback | None, view: View, oracle: bool) -> "Scene":
+        """The scene after the step ``last``, or at reset if that is None."""
+        mdp, samples = run.mdp, {}
+        losses = np.full((mdp.n_states, mdp.n_actions), np.nan)
+        if last is not None:
+            losses[last.states, last.actions] = last.losses
+            columns = (part.tolist() for part in (last.states, last.actions, last.next_states))
+            for s, a, after in zip(*columns, strict=True):
+                samples[s, a] = f"{losses[s, a]:.2f}>{after}"
+        gaps = mdp._law.gaps[last.step if last else 0] if view == "teacher" else None
+        heading = _heading(run, last, with_regret=oracle or view == "teacher")
+        return cls(heading, losses, samples, (last.state, last.action) if last else None, gaps)
+
+    def text(self) -> str:
+        """A row for each state and a column for each action. A large MDP gets only the heading."""
+        lines, (n_states, n_actions) = list(self.heading), self.losses.shape
+        if n_actions <= _MAX_WRITTEN and n_states <= 4 * _MAX_WRITTEN:
+            rows = [["", *(f"action {a}" for a in range(n_actions))]]
+            for s in range(n_states):
+                rows.append([f"state {s}", *(self._cell(s, a) for a in range(n_actions))])
+            lines += ["".join(f"{cell:^11}" for cell in row).rstrip() for row in rows]
+            key = "loss>next state; [ ] taken; . not revealed"
+            lines.append(key + "; * optimal at this step" * (self.gaps is not None))
+        return "\n".join(lines) + "\n"
+
+    def picture(self) -> Image:
+        """The same table, in which a higher loss is darker."""
+        canvas, (n_states, n_actions) = Canvas(800, 480), self.losses.shape
+        canvas.text((14, 20), self.heading[0], 14)
+        canvas.text((14, 42), self.heading[1], 12, MUTED)
+        unseen = np.isnan(self.losses)[:, :, None]
+        canvas.cells(_TABLE, np.where(unseen, np.uint8(255), shades(np.nan_to_num(self.losses))))
+        xs = np.linspace(_TABLE.left, _TABLE.right, n_actions + 1)
+        ys = np.linspace(_TABLE.top, _TABLE.bottom, n_states + 1)
+        key = "Rows are states, columns actions. Framed: taken. White: not revealed."
+        if max(n_states, n_actions) <= _MAX_WRITTEN:
+            self._write(canvas, xs, ys)
+            key = "Cells: loss → next state. Framed: taken. White: not revealed."
+            key += " Dot: optimal at this step." * (self.gaps is not None)
+        else:
+            _frame(canvas, _TABLE, FAINT, 1)
+        if self.taken is not None:
+            s, a = self.taken
+            _frame(canvas, Box(xs[a], ys[s], xs[a + 1], ys[s + 1]), PLAYED, 3)
+        canvas.text((_TABLE.left, 463), key, 11, MUTED)
+        return canvas.finish()
+
+    def _cell(self, s: int, a: int) -> str:
+        sample = self.samples.get((s, a), ".") + "*" * self._optimal(s, a)
+        return f"[{sample}]" if (s, a) == self.taken else sample
+
+    def _optimal(self, s: int, a: int) -> bool:
+        return self.gaps is not None and bool(self.gaps[s, a] < 1e-12)
+
+    def _write(self, canvas: Canvas, xs: Floats, ys: Floats) -> None:
+        for s, a in np.ndindex(self.losses.shape):
+            x, y = (xs[a] + xs[a + 1]) / 2, (ys[s] + ys[s + 1]) / 2
+            _frame(canvas, Box(xs[a], ys[s], xs[a + 1], ys[s + 1]), FAINT, 1)
+            if s == 0:
+                canvas.text((x, _TABLE.top - 12), f"action {a}", 12, MUTED, "mm")
+            if a == 0:
+                canvas.text((_TABLE.left - 10, y), f"state {s}", 12, MUTED, "rm")
+            if (s, a) in self.samples:
+                ink = PAPER if self.losses[s, a] > 0.5 else INK
+                canvas.text((x, y), self.samples[s, a].replace(">", " → "), 12, ink, "mm")
+            if self._optimal(s, a):
+                canvas.mark((xs[a] + 9, ys[s] + 9), 4.5, TRUTH, PAPER)
 
 
-def as_image(run: MDPRun, feedback: MDPFeedback | None) -> NDArray[np.uint8]:
-    """The same table as an RGB picture, in which a higher loss is darker."""
-    from matplotlib import colormaps
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Rectangle
-    from matplotlib.ticker import MaxNLocator
-
-    figure = Figure((6.4, 4.8), dpi=100)
-    canvas, ax = FigureCanvasAgg(figure), figure.add_axes((0.1, 0.16, 0.86, 0.7))
-    losses = np.full((run.mdp.n_states, run.mdp.n_actions), np.nan)
-    for s, a, loss, after in _samples(feedback):
-        losses[s, a] = loss
-        if max(losses.shape) <= _MAX_WRITTEN:
-            colour = "white" if loss > 0.55 else "black"
-            ax.text(a, s, f"{loss:.2f} → {after}", ha="center", va="center", color=colour, size=9)
-    shades = colormaps["Blues"].with_extremes(bad="0.85")
-    ax.imshow(losses, cmap=shades, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    if feedback is not None:
-        corner = (feedback.action - 0.5, feedback.state - 0.5)
-        ax.add_patch(Rectangle(corner, 1, 1, fill=False, color="#D55E00", lw=3, clip_on=False))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="Action", ylabel="State")
-    ax.set_title("\n".join(_heading(run, feedback)), loc="left", size=10)
-    figure.text(0.1, 0.02, "Cells: loss → next state. Framed: taken. Grey: not revealed.", size=9)
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return np.array(canvas.buffer_rgba())[:, :, :3].copy()  # type: ignore[no-untyped-call]
+def _frame(canvas: Canvas, box: Box, colour: str, width: float) -> None:
+    left, top, right, bottom = box
+    corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+    canvas.line(corners, colour, width)
 
 
-def _heading(run: MDPRun, feedback: MDPFeedback | None) -> list[str]:
+def _heading(run: MDPRun, last: MDPFeedback | None, with_regret: bool) -> tuple[str, str]:
     length, episodes = run.mdp.episode_length, run.game.problem.n_episodes
-    if feedback is None:
-        return [f"Episode 1 of {episodes:,}, before its first step", f"In state {run.state}"]
-    where = "starts again in" if feedback.step + 1 == length else "now in"
-    return [
-        f"Episode {(run.t - 1) // length + 1:,} of {episodes:,}, step {feedback.step + 1} of "
-        f"{length}; {GAP_REGRET} {run.gap_regret:,.2f}",
-        f"Took action {feedback.action} in state {feedback.state}, saw {len(feedback.losses):,} of "
+    if last is None:
+        return f"Episode 1 of {episodes:,}, before its first step", f"In state {run.state}"
+    when = (
+        f"Episode {(run.t - 1) // length + 1:,} of {episodes:,}, step {last.step + 1} of {length}"
+    )
+    where = "the next episode starts in" if last.step + 1 == length else "now in"
+    return (
+        when + f"; {GAP_REGRET} {run.gap_regret:,.2f}" * with_regret,
+        f"Took action {last.action} in state {last.state}, saw {len(last.losses):,} of "
         f"{run.game.graph.n_arms:,} pairs; {where} state {run.state}",
-    ]
-
-
-def _samples(feedback: MDPFeedback | None) -> Iterator[tuple[int, int, float, int]]:
-    if feedback is not None:
-        columns = feedback.states, feedback.actions, feedback.losses, feedback.next_states
-        yield from zip(*(column.tolist() for column in columns), strict=True)
+    )

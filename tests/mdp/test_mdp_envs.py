@@ -203,5 +203,24 @@ def test_frames_keep_their_size_and_follow_the_play():
     first = env.render()
     env.step(2)
     second = env.render()
-    assert first.shape == second.shape == (480, 640, 3)
+    assert first.shape == second.shape == (480, 800, 3)
     assert (first != second).any(axis=2).mean() > 0.1
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
+@pytest.mark.parametrize("view", ["learner", "teacher"])
+def test_only_the_teacher_s_view_depends_on_what_was_not_revealed(mode, view):
+    frames = []
+    for unseen in (0, 1):
+        arrays = {"transitions": np.ones((1, 2, 1)), "losses": [[0.5, unseen]]}
+        env = started(TABULAR, render_mode=mode, view=view, **arrays)
+        env.step(0)
+        frames.append(env.render())
+    assert np.array_equal(*frames) == (view == "learner")
+
+
+def test_the_human_mode_shows_every_step_by_itself(capsys):
+    env = started(INVENTORY, render_mode="human")
+    env.step(1)
+    env.close()
+    assert capsys.readouterr().out.count("Episode 1 of 200") == 2
