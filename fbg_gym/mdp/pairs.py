@@ -66,11 +66,11 @@ def _pairs(nodes: Sequence[Hashable], n_states: int, n_actions: int) -> Ints:
     n_pairs = n_states * n_actions
     if any(isinstance(node, tuple) for node in nodes):
         return np.array([_number(node, n_states, n_actions) for node in nodes])
-    fix = "Name the nodes (state, action); pairs that are left out then reveal only themselves."
     if len(nodes) != n_pairs:
         raise InputError(
             f"The graph has {len(nodes):,} nodes, but {n_states:,} states and {n_actions:,} "
-            f"actions make {n_pairs:,} pairs. {fix}"
+            f"actions make {n_pairs:,} pairs. Give each pair a node (in an edge list, a "
+            "self-loop will do), or name the nodes (state, action)."
         )
     numbers = {str(pair): pair for pair in range(n_pairs)}
     for node in nodes:

@@ -47,11 +47,11 @@ def test_values_equal_a_sum_over_paths_and_the_optimum_is_the_least_of_all_polic
     assert mdp.evaluate(np.full((3, 3, 2), 0.5)) == pytest.approx(np.mean(values), abs=1e-12)
 
 
-def test_the_inventory_s_optimal_value_which_myopic_orders_reach():
+def test_the_inventory_s_optimal_value_which_myopic_orders_miss():
     mdp = started(INVENTORY).mdp
     assert mdp.optimal_value == pytest.approx(2.485240, abs=5e-7)
     myopic = np.tile(mdp.mean_losses.argmin(axis=1), (5, 1))
-    assert mdp.evaluate(myopic) == pytest.approx(mdp.optimal_value, abs=1e-12)
+    assert mdp.evaluate(myopic) > mdp.optimal_value + 0.01
 
 
 @pytest.mark.parametrize(("graph", "mas"), [("empty", 36), ("censored", 6), ("complete", 1)])
@@ -117,8 +117,9 @@ def test_nodes_are_matched_to_pairs_by_name_or_number_in_any_order(tmp_path):
     expected[5, 2] = 1
     numbered = nx.DiGraph([(5, 2)])
     numbered.add_nodes_from(range(6))
-    np.save(tmp_path / "graph.npy", expected)
-    for graph in (nx.DiGraph([((2, 1), (1, 0))]), numbered, expected, tmp_path / "graph.npy"):
+    path = tmp_path / "graph.csv"
+    path.write_text("source,target\n5,2\n" + "".join(f"{i},{i}\n" for i in range(6)))
+    for graph in (nx.DiGraph([((2, 1), (1, 0))]), numbered, expected, f"{path}:directed=true"):
         obs, _ = gym.make(TABULAR, graph=graph, reveal="informed", **OWN).reset()
         assert np.array_equal(obs["graph"].reshape(6, 6), expected)
 
