@@ -90,9 +90,10 @@ def test_exp3_dom_follows_its_definition_on_changing_graphs():
     k = 9
     run, z, spent = Driven("exp3-dom", "bandit:9", fixed_graph=False), np.zeros((4, k)), [0] * 4
     r = [next(r for r in range(20) if sqrt(2**b * log(k) / 2**r) <= 1 / 2) for b in range(4)]
-    first, used = list(r), set()
+    first, used, order = list(r), set(), run.agent.state.cover.order
     for losses, graph in [each for p in (0.02, 0.2, 0.8) for each in random_rounds(k, 100, p)]:
-        dominating, matrix = invariants.greedy_dominating_set(graph), graph.to_numpy()
+        matrix = graph.to_numpy()
+        dominating = order[list(invariants.greedy_dominating_set(matrix[order][:, order]))]
         b = int(np.log2(len(dominating)))
         gamma = sqrt(2**b * log(k) / 2 ** r[b])
         p = (1 - gamma) * softmin(z[b]) + gamma * np.isin(range(k), dominating) / len(dominating)

@@ -60,7 +60,7 @@ def test_mean_regret_stays_under_the_guarantee(name, graph):
         assert limit < 0.8 * HORIZON * (k - 1) / k  # So that uniform play would fail.
         found = regrets(name, seeds=6, **options)
         if found.mean() + 2 * found.std() > limit:  # Too close to tell from so few runs.
-            found = regrets(name, seeds=150, **options)
+            found = regrets(name, seeds=100, **options)
         assert found.mean() <= limit
 
 

@@ -31,6 +31,7 @@ class Cover(NamedTuple):
     size: Ints  # One number: 0 before the first graph.
     covered: Flags
     gain: Ints
+    order: Ints  # The arms, in the order that breaks ties.
 
 
 class State(NamedTuple):
@@ -73,11 +74,11 @@ def update(state: State, seen: Seen, rng: Stream) -> None:
 
 @kernel
 def dominate(graph: Rows, cover: Cover) -> None:
-    """Repeatedly take the arm that reveals the most uncovered arms, the lowest in a tie.
+    """Repeatedly take the arm that reveals the most uncovered arms, the earliest in a tie.
 
     ``gain`` holds upper bounds, each recounted only when it is the highest.
     """
-    taken, size, covered, gain = cover
+    taken, size, covered, gain, order = cover
     size[0] = highest = 0
     for u in range(len(taken)):
         taken[u] = covered[u] = False
@@ -85,7 +86,7 @@ def dominate(graph: Rows, cover: Cover) -> None:
         highest = max(highest, gain[u])
     while highest > 0:
         level, highest = highest, 0
-        for u in range(len(taken)):
+        for u in order:
             if gain[u] == level:
                 gain[u] = 0
                 for edge in range(graph.indptr[u], graph.indptr[u + 1]):
@@ -124,7 +125,8 @@ class Exp3DOM(CompiledAgent[State]):
     :math:`\ln K \sqrt{\ln(KT) \sum_t \alpha_t} + \ln K \ln KT`.
 
     The estimate and the mixing are checked against Kocák et al. (2014); the rest is recalled.
-    Starting at the least r with :math:`\gamma_b \le 1/2` is our choice.
+    Starting at the least r with :math:`\gamma_b \le 1/2` is our choice. So is breaking ties
+    for D by a random order, drawn once per run, so that the numbering of the arms does not matter.
 
     Args:
         gamma: One fixed rate for all copies, in place of the doubling.
@@ -150,7 +152,7 @@ class Exp3DOM(CompiledAgent[State]):
         if self.gamma is not None:
             gamma[:], budget[:] = self.gamma, np.inf
         flags, numbers = np.zeros(k, np.bool_), np.zeros(k, np.int64)
-        cover = Cover(flags, np.zeros(1, np.int64), flags.copy(), numbers)
+        cover = Cover(flags, np.zeros(1, np.int64), flags.copy(), numbers, self.rng.permutation(k))
         z, fixed = np.zeros((copies, k)), bool(problem.fixed_graph)
         return State(z, gamma, np.zeros(copies), budget, uniform(k), np.zeros(k), cover, fixed)
 
@@ -173,8 +175,10 @@ class Exp3DOM(CompiledAgent[State]):
                 "rate only",
                 lambda t: log_k * (np.sqrt(alpha * t * np.log(k * t)) + np.log(k * t)),
             )
-        sizes = {len(invariants.greedy_dominating_set(graph)) for graph in set(instance.graphs)}
-        used = {1 << size.bit_length() - 1 for size in sizes or range(1, k + 1)}
+        numbers = [invariants.domination_number(g, time_limit=0) for g in set(instance.graphs)]
+        fewest = min((number.lower for number in numbers), default=1)
+        most = max((int(number.upper * (1 + log_k)) for number in numbers), default=k)
+        used = {1 << size.bit_length() - 1 for size in range(fewest, min(most, k) + 1)}
         start = sum(used) * log_k / self.gamma
         slope = self.gamma * (1 + instance.mas / (2 * min(used)))
         formula = "Σ 2^b ln K/γ + γ t (1 + mas/2^(b+1))"
