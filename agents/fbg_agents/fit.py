@@ -63,7 +63,8 @@ def _needs_bounded_losses(agent: Agent) -> bool:
     from fbg_agents.stochastic import UCB1, UCBN, GreedyN, Uniform
 
     agent = getattr(agent, "inner", agent)
-    ours = ("fbg_agents.adversarial", "fbg_agents.stochastic", "fbg_agents.extensions")
+    packages = "adversarial", "stochastic", "learned", "extensions"
+    ours = tuple(f"fbg_agents.{package}" for package in packages)
     built_in = any(cls.__module__.startswith(ours) for cls in type(agent).__mro__)
     averages = type(agent) in (UCB1, UCBN, GreedyN, Uniform)
     return built_in and not averages and "gaussian" not in agent.settings

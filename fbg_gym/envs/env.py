@@ -10,6 +10,7 @@ import numpy as np
 from fbg_gym._strings import keywords
 from fbg_gym.assemble import Parts, assemble
 from fbg_gym.envs.observations import OBSERVERS, Observer
+from fbg_gym.envs.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
@@ -42,10 +43,11 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             which a policy without memory needs in order to explore.
         graph_in_obs: False leaves the K x K graph out of the observation.
         oracle_info: Put ``regret`` in every ``info``, not only the last. It is not for learners.
-        render_mode: As in Gymnasium.
+        render_mode: ``"rgb_array"``, ``"ansi"`` or ``"human"``, as in Gymnasium.
+        view: ``"learner"`` renders only what a learner is told; ``"teacher"`` renders it all.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": [*RENDER_MODES], "render_fps": RENDER_FPS}  # noqa: RUF012
 
     # A named problem is a subclass that overrides some of these.
     default_graph: ClassVar[str] = "erdos-renyi:p=0.05"
@@ -74,6 +76,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         graph_in_obs: bool = True,
         oracle_info: bool = False,
         render_mode: str | None = None,
+        view: View = "learner",
         **unexpected: Any,
     ) -> None:
         self._refuse(unexpected)
@@ -103,7 +106,8 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         self.oracle_info = check_flag("oracle_info", oracle_info)
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode = render_mode
+        self.render_mode, view = render_mode, check_choice("view", view, VIEWS)
+        self._display = None if render_mode is None else Display(render_mode, view)
         self.episode: Episode | None = None
         self.feedback: Feedback | None = None
         self._unscored: list[int] = []
@@ -136,6 +140,8 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         super().reset(seed=None if seed is None else operator.index(seed))
         self.episode = self.game.start(self.np_random)
         self.feedback, self._unscored, self._regret = None, [], 0.0
+        if self._display is not None:
+            self._display.follow(self)
         return self._observe(self.episode), {"regret": 0.0} if self.oracle_info else {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -153,16 +159,18 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             info["regret"] = self._score(episode)
         elif len(self._unscored) == episode.ledger.batch:
             self._score(episode)
+        if self._display is not None:
+            self._display.follow(self)
         return self._observe(episode), 0.0 - loss, over, False, info
 
     def render(self) -> Any:
-        """A strip with one cell per arm: grey if unseen, else the darker the higher the loss."""
-        if self.render_mode is None:
-            return None
-        strip = np.full((self.game.n_arms, 3), 160, np.uint8)
-        if self.feedback is not None:
-            strip[self.feedback.arms] = 255 * (1 - self.feedback.losses[:, None])
-        return np.tile(strip.repeat(16, axis=0), (16, 1, 1))
+        """The graph, the played arm, the revealed losses and the running regret."""
+        return None if self._display is None else self._display.render(self)
+
+    def close(self) -> None:
+        """Close the human mode's window."""
+        if self._display is not None:
+            self._display.close()
 
     def running_regret(self) -> float:
         """The regret so far, named by ``episode.ledger.kind``. It is for display, not learners."""
@@ -175,8 +183,10 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
     def _score(self, episode: Episode) -> float:
         """The regret so far. Rounds are scored in batches, which keeps a step cheap."""
         if self._unscored:
-            self._regret = float(episode.ledger.add(np.array(self._unscored))[-1])
-            self._unscored = []
+            regret = episode.ledger.add(np.array(self._unscored))
+            self._regret, self._unscored = float(regret[-1]), []
+            if self._display is not None:
+                self._display.history.add_regret(regret)
         return self._regret
 
 

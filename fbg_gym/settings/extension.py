@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbg_gym._jit import kernel
 from fbg_gym._random import fold
-from fbg_gym.game import Episode, Game
+from fbg_gym.game import Episode, Game, Rule
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -36,6 +36,11 @@ class ExtendedGame(Game):
         episode.game = self
         self._join(episode, rng)
         return episode
+
+
+def losses_as_rule(episode: Episode, rng: np.random.Generator) -> None:
+    """The ``join`` of a setting whose loss stream is its rule too."""
+    episode.rules += (cast(Rule, episode.losses),)
 
 
 def read_only(array: Array) -> Array:

@@ -9,6 +9,7 @@ from fbg_gym._arrays import Arms, Flags, Floats, Losses
 from fbg_gym._jit import kernel
 from fbg_gym.game import Rule
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Readings
 
 
 class Tape(NamedTuple):
@@ -42,6 +43,8 @@ class TapedRule(Rule, ABC):
 @kernel
 def read(tape: Tape, i: int, arm: int, sources: Arms, values: Losses) -> int:
     """Write what ``arm`` reads in the i-th round of the tape, and return the number of values."""
+    if not 0 <= arm < len(tape.rows.indptr) - 1:
+        raise ValueError("A compiled rule chose an arm that does not exist.")
     count = 0
     for e in range(tape.rows.indptr[arm], tape.rows.indptr[arm + 1]):
         v = tape.rows.indices[e]
@@ -52,6 +55,14 @@ def read(tape: Tape, i: int, arm: int, sources: Arms, values: Losses) -> int:
             values[count] = tape.gain[e] * tape.values[i, v] + tape.spread[e] * tape.noise[i, v]
         count += 1
     return count
+
+
+def readings(tape: Tape, arm: int) -> Readings:
+    """What ``arm`` reads in the first round of the tape, as new arrays."""
+    width = tape.values.shape[1]
+    sources, values = np.empty(width, np.int32), np.empty(width, np.float32)
+    count = read(tape, 0, arm, sources, values)
+    return Readings(sources[:count], values[:count])
 
 
 def rows_of(present: Flags) -> Rows:

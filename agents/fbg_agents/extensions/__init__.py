@@ -3,5 +3,32 @@
 from collections.abc import Callable
 
 from fbg_agents.agent import Agent
+from fbg_agents.extensions.bias_gated import BiasGatedUCB
+from fbg_agents.extensions.exp3_wix import Exp3WIX
+from fbg_agents.extensions.lp_tracking import LPTracking
+from fbg_agents.extensions.mini_batch import MiniBatch
+from fbg_agents.extensions.sleeping import AUERN, UCBSLG
+from fbg_agents.extensions.switching_cover import SwitchingCover
+from fbg_agents.extensions.switching_star import SwitchingStar
 
-NAMES: dict[str, Callable[..., Agent]] = {}
+__all__ = [
+    "AUERN",
+    "UCBSLG",
+    "BiasGatedUCB",
+    "Exp3WIX",
+    "LPTracking",
+    "MiniBatch",
+    "SwitchingCover",
+    "SwitchingStar",
+]
+
+NAMES: dict[str, Callable[..., Agent]] = {
+    "mini-batch": MiniBatch,
+    "switching-star": SwitchingStar,
+    "switching-cover": SwitchingCover,
+    "exp3-wix": Exp3WIX,
+    "lp-tracking": LPTracking,
+    "auer-n": AUERN,
+    "ucb-slg": UCBSLG,
+    "bias-gated-ucb": BiasGatedUCB,
+}

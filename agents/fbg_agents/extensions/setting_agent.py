@@ -15,12 +15,12 @@ class SettingAgent(CompiledAgent[State]):
     """A compiled agent whose rules get a setting's fields in place of the standard ones.
 
     Where arms sleep, ``choose`` finds the awake ones in the ``indices`` of its graph argument;
-    elsewhere those are empty. Where a round has readings, ``update`` finds them in ``seen.arms``
-    and ``seen.losses``.
+    elsewhere those are empty. In its own setting, where a round has readings, ``update`` finds them
+    in ``seen.arms`` and ``seen.losses``.
     """
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        if problem.setting not in self.settings:
+        if problem.setting not in self.settings and "standard" not in self.settings:
             raise InputError(
                 f"{type(self).__name__} plays the {' or '.join(self.settings)} setting, "
                 f"not the {problem.setting} one."
@@ -40,7 +40,9 @@ class SettingAgent(CompiledAgent[State]):
         return int(arm)
 
     def update(self, feedback: Feedback) -> None:
-        sources, values = feedback.readings or (feedback.arms, feedback.losses)
+        sources, values = feedback.arms, feedback.losses
+        if feedback.readings is not None and self.problem.setting in self.settings:
+            sources, values = feedback.readings
         arms, losses = np.asarray(sources, np.int32), np.asarray(values, np.float32)
         seen = Seen(feedback.t, int(feedback.arm), arms, losses, NO_GRAPH)
         self.update_rule(self.state, seen, self.stream)

@@ -1,0 +1,149 @@
+"""Side observations with bounded noise."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fbg_gym._arrays import Arms, Floats, Losses
+from fbg_gym._jit import kernel
+from fbg_gym._random import KEY_LIMIT, fold, unit
+from fbg_gym.assemble import Parts
+from fbg_gym.envs.observations import Observer
+from fbg_gym.errors import check_int, check_real
+from fbg_gym.game import Episode, Game
+from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.limits import MAX_DENSE_ARMS
+from fbg_gym.losses.convert import as_loss_process
+from fbg_gym.losses.process import KernelLosses, LossStream
+from fbg_gym.records import Feedback, Reveal
+from fbg_gym.regret import Ledger
+from fbg_gym.settings.extension import ExtendedGame, read_only
+from fbg_gym.settings.observations import LastReadings, ReadingStats
+from fbg_gym.settings.public import PublicStructure
+from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.weights import settle_values, unit_weights
+
+
+class Noisy(PublicStructure):
+    """Side observations mixed with noise, by the weights of a graph.
+
+    The model of Kocák, Neu and Valko (2016). Playing u gives, for each arm v with a weight
+    s = S[u, v] above 0, the reading ``s * loss(v) + (1 - s) * noise``. The noise is uniform on
+    [-N, N], drawn afresh for each arm and round. Readings can leave [0, 1] and are never clipped.
+    They come under the keys ``readings`` and ``read``, while ``losses``, ``observed`` and
+    ``graph`` keep to the exact ones, of weight 1.
+
+    By default 25 arms stand on a 5 x 5 grid, with S = min(3 / distance^2, 1) as in the paper,
+    for 1,000 rounds. One arm, drawn each episode, has Bernoulli mean 0.3 and the rest 0.5. The
+    weights are fixed and public, where the paper also lets them change.
+
+    Args:
+        weights: S, as a K x K array or a networkx graph whose edges have a ``weight``; or one
+            number for every edge of ``graph=``, which is complete by default. An arm always has
+            the weight 1 on itself.
+        noise: N.
+    """
+
+    default_losses = "bernoulli:gap=0.2"
+    default_arms = 25
+
+    def __init__(
+        self,
+        *,
+        weights: Any = None,
+        noise: float = 1.0,
+        graph: Any = None,
+        losses: Any = None,
+        n_arms: int | None = None,
+        **options: Any,
+    ) -> None:
+        self._noise = check_real("noise", noise, 0, 1e6)
+        losses = as_loss_process(self.default_losses if losses is None else losses)
+        size = (losses.n_arms or self.default_arms) if n_arms is None else n_arms
+        size, labels = check_int("n_arms", size, 1, MAX_DENSE_ARMS), None
+        if weights is None and graph is None:
+            values = _grid_weights(size)
+        else:
+            values, labels = settle_values("weights", weights, 0.0, graph, size, "add")
+            if np.isscalar(weights):
+                np.fill_diagonal(values, 1.0)
+        self._weights = read_only(unit_weights(values))
+        super().__init__(
+            FeedbackGraph(values == 1, labels=labels), losses, n_arms=n_arms, **options
+        )
+
+    def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
+        game, join = Game(parts, reveal, instance_seed), _Channel(self._weights, self._noise)
+        return ExtendedGame(game, join, setting="noisy", weights=self._weights, noise=self._noise)
+
+    def _make_observer(self, observation: str, with_graph: bool) -> Observer:
+        weights, noise = self._weights, self._noise
+        if observation == "stats":
+            reach = noise / weights[weights > 0].min()
+            return ReadingStats(self.game.horizon, weights, weights**2, min(reach, 1e30))
+        inner = super()._make_observer(observation, with_graph)
+        return LastReadings(inner, len(weights), -noise, max(1.0, noise))
+
+
+def _grid_weights(n_arms: int) -> Floats:
+    rows, columns = np.divmod(np.arange(n_arms), math.isqrt(n_arms - 1) + 1)
+    squares = (rows[:, None] - rows) ** 2 + (columns[:, None] - columns) ** 2
+    weights: Floats = 3 / np.maximum(squares, 3)
+    return weights
+
+
+class _Channel:
+    """The weights by edge. Called on an episode, it makes that one's observations noisy."""
+
+    def __init__(self, weights: Floats, noise: float) -> None:
+        self.rows, self.gain = rows_of(weights > 0), weights[weights > 0]
+        self.spread = (1 - self.gain) * noise
+
+    def __call__(self, episode: Episode, rng: np.random.Generator) -> None:
+        if not isinstance(episode.losses, KernelLosses):
+            episode.losses = _Remembered(episode.losses, episode.game.n_arms)
+        episode.rules += (_Noise(self, episode.losses, int(rng.integers(KEY_LIMIT))),)
+
+
+class _Remembered(LossStream):
+    """Keeps the last round of losses that can be asked for only once."""
+
+    def __init__(self, inner: LossStream, n_arms: int) -> None:
+        self._inner, self.means = inner, inner.means
+        self._all, self._row = np.arange(n_arms, dtype=np.int32), np.zeros(n_arms, np.float32)
+
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+        loss, self._row = self._inner.play(t, arm, self._all)
+        return loss, self._row[arms]
+
+    def rows(self, first: int, count: int) -> Losses:
+        return self._row[None]
+
+    def ledger(self) -> Ledger:
+        return self._inner.ledger()
+
+
+class _Noise(TapedRule):
+    def __init__(self, channel: _Channel, losses: KernelLosses | _Remembered, key: int) -> None:
+        self._channel, self._losses, self._key = channel, losses, key
+
+    def settle(self, feedback: Feedback, loss: float) -> float:
+        feedback.readings = readings(self.tape(True, feedback.t, 1), feedback.arm)
+        return loss
+
+    def has_tape(self, extended: bool) -> bool:
+        return extended and isinstance(self._losses, KernelLosses)
+
+    def tape(self, extended: bool, first: int, count: int) -> Tape:
+        channel, losses = self._channel, self._losses.rows(first, count)
+        noise = np.empty(losses.shape)
+        _fill_noise(self._key, first, noise)
+        return Tape(channel.rows, losses, channel.gain, channel.spread, noise)
+
+
+@kernel
+def _fill_noise(key: int, first: int, noise: Floats) -> None:
+    for i in range(noise.shape[0]):
+        for v in range(noise.shape[1]):
+            noise[i, v] = 2.0 * unit(fold(fold(key, first + i), v)) - 1.0
