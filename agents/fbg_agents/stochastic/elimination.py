@@ -65,6 +65,13 @@ def end_turn(rota: Rota) -> bool:
     return bool(rota.size[0] == 0)
 
 
+def idle_notes(survivors: int, n_arms: int) -> list[str]:
+    """The note for a run that ended with all of its arms."""
+    if 1 < survivors == n_arms:
+        return ["eliminated no arm, so it only explored; use a longer horizon"]
+    return []
+
+
 @kernel
 def eliminate(alive: Flags, counts: Floats, mean: Floats, log: float) -> int:
     """Drop the arms whose interval, mean +- sqrt(log / (2 counts)), lies wholly above another's.

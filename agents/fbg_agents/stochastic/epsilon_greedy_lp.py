@@ -90,6 +90,11 @@ class EpsilonGreedyLP(CompiledAgent[State]):
         z = exploration_weights(graph.to_scipy(), self.rng)
         self.state = new_state(z, self.c, self.d)._replace(observed=self.state.observed)
 
+    def run_notes(self) -> list[str]:
+        if self.problem.n_arms > 1 and self.state.rate >= (self.problem.horizon or np.inf):
+            return ["only explored, as c Z / d^2 is past the horizon; lower c or raise d"]
+        return []
+
     def guarantee(self, instance: Instance) -> Bound | str:
         gaps, c, d = instance.gaps, self.c, self.d
         assert instance.graph is not None

@@ -17,6 +17,7 @@ from fbg_agents.stochastic.elimination import (
     begin,
     eliminate,
     end_turn,
+    idle_notes,
     new_rota,
     shuffle,
     whose_turn,
@@ -183,6 +184,9 @@ class IndependentSetElimination(_Layered):
     def survivors(self) -> Ints:
         """The arms that have not been eliminated."""
         return np.flatnonzero(self.state.alive)
+
+    def run_notes(self) -> list[str]:
+        return idle_notes(len(self.survivors), self.problem.n_arms)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         return _level("32 L W log2 T", self._gap_bound(instance, 32))

@@ -10,6 +10,7 @@ from fbg_agents.bounds import Bound, Instance
 from fbg_agents.covering import cheapest_cover, unrevealed
 from fbg_agents.lower_bounds import d_star
 from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.stochastic.elimination import idle_notes
 from fbg_gym._arrays import Ints
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import FeedbackGraph
@@ -109,6 +110,9 @@ class PhasedLPElimination(Agent):
 
     def _log(self, n_arms: int, horizon: int) -> float:
         return math.log(2 * n_arms * horizon) - math.log(self.delta or 1 / horizon)
+
+    def run_notes(self) -> list[str]:
+        return idle_notes(len(self.survivors), self.problem.n_arms)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         gaps, k = instance.gaps, instance.n_arms

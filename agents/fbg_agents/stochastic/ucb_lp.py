@@ -12,7 +12,15 @@ from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.covering import exploration_weights
 from fbg_agents.needs import STOCHASTIC, Needs
 from fbg_agents.stochastic import ucb
-from fbg_agents.stochastic.elimination import Rota, begin, eliminate, end_turn, new_rota, whose_turn
+from fbg_agents.stochastic.elimination import (
+    Rota,
+    begin,
+    eliminate,
+    end_turn,
+    idle_notes,
+    new_rota,
+    whose_turn,
+)
 from fbg_gym._arrays import Flags, Floats, Ints
 from fbg_gym._jit import kernel
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
@@ -125,6 +133,11 @@ class UCBLP(CompiledAgent[State]):
     def survivors(self) -> Ints:
         """The arms that have not been eliminated."""
         return np.flatnonzero(self.state.alive)
+
+    def run_notes(self) -> list[str]:
+        if self.state.phase[0] == len(self.state.quotas):  # It went on to play greedily.
+            return []
+        return idle_notes(len(self.survivors), self.problem.n_arms)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         assert instance.graph is not None
