@@ -25,10 +25,11 @@ class Inventory(MDPEnv):
     Args:
         graph: ``"censored"``: a step reveals all pairs whose level is no higher.
             ``"complete"``: the demand is seen. ``"empty"``: only the step taken is. Any other
-            graph that :class:`MDPEnv` takes will do too.
+            graph on the pairs will do too.
         capacity: The largest stock, n.
         episode_length: The number of days of an episode.
-        **options: Those of :class:`MDPEnv`.
+        **options: ``horizon`` (in steps) or ``episodes``, ``reveal``, ``instance_seed``,
+            ``graph_in_obs``, ``oracle_info``, ``render_mode`` and ``view``.
     """
 
     relations: ClassVar[dict[str, Relation]] = {

@@ -1,5 +1,6 @@
 """Feedback graphs on state-action pairs. Pair (s, a) has the number s A + a."""
 
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -64,6 +65,7 @@ def pair_graph(
 def _pairs(nodes: Sequence[Hashable], n_states: int, n_actions: int) -> Ints:
     """The number of the pair that each node stands for."""
     n_pairs = n_states * n_actions
+    nodes = [_as_tuple(node) for node in nodes]
     if any(isinstance(node, tuple) for node in nodes):
         return np.array([_number(node, n_states, n_actions) for node in nodes])
     if len(nodes) != n_pairs:
@@ -80,6 +82,12 @@ def _pairs(nodes: Sequence[Hashable], n_states: int, n_actions: int) -> Ints:
                 f"action, from 0 to {n_pairs - 1}, or name them (state, action)."
             )
     return np.array([numbers[str(node)] for node in nodes])
+
+
+def _as_tuple(node: Hashable) -> Hashable:
+    """Undo what saving a graph to a file does to a node named (s, a)."""
+    found = re.fullmatch(r"\((\d+), ?(\d+)\)", node) if isinstance(node, str) else None
+    return (int(found[1]), int(found[2])) if found else node
 
 
 def _number(node: Hashable, n_states: int, n_actions: int) -> int:

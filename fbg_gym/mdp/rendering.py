@@ -1,5 +1,6 @@
 """A step as text or as a picture: the table of pairs, with the samples that it revealed."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -68,8 +69,8 @@ class Scene(NamedTuple):
         canvas.text((14, 42), self.heading[1], 12, MUTED)
         unseen = np.isnan(self.losses)[:, :, None]
         canvas.cells(_TABLE, np.where(unseen, np.uint8(255), shades(np.nan_to_num(self.losses))))
-        xs = np.linspace(_TABLE.left, _TABLE.right, n_actions + 1)
-        ys = np.linspace(_TABLE.top, _TABLE.bottom, n_states + 1)
+        xs = np.linspace(_TABLE.left, _TABLE.right, n_actions + 1).tolist()
+        ys = np.linspace(_TABLE.top, _TABLE.bottom, n_states + 1).tolist()
         key = "Rows are states, columns actions. Framed: taken. White: not revealed."
         if max(n_states, n_actions) <= _MAX_WRITTEN:
             self._write(canvas, xs, ys)
@@ -90,8 +91,8 @@ class Scene(NamedTuple):
     def _optimal(self, s: int, a: int) -> bool:
         return self.gaps is not None and bool(self.gaps[s, a] < 1e-12)
 
-    def _write(self, canvas: Canvas, xs: Floats, ys: Floats) -> None:
-        for s, a in np.ndindex(self.losses.shape):
+    def _write(self, canvas: Canvas, xs: list[float], ys: list[float]) -> None:
+        for s, a in itertools.product(range(len(ys) - 1), range(len(xs) - 1)):
             x, y = (xs[a] + xs[a + 1]) / 2, (ys[s] + ys[s + 1]) / 2
             _frame(canvas, Box(xs[a], ys[s], xs[a + 1], ys[s + 1]), FAINT, 1)
             if s == 0:

@@ -17,8 +17,9 @@ class TabularMDPEnv(MDPEnv):
     distribution uniformly from the simplex, and Bernoulli losses with means uniform on [0, 1].
 
     Args:
-        graph: As for :class:`MDPEnv`. The default is ``"empty"`` for your own MDP, and
-            ``"same-state"`` for a random one.
+        graph: ``"empty"`` (the default for your own MDP), ``"same-state"`` (for a random one),
+            ``"same-action"``, ``"complete"``, or any fixed graph whose nodes are named (s, a)
+            or numbered s A + a.
         losses: S x A, or S x A x S: an array, nested lists or the path of a ``.npy`` file.
         transitions: S x A x S, in the same forms.
         episode_length: H, the number of steps of an episode.
@@ -27,7 +28,8 @@ class TabularMDPEnv(MDPEnv):
         shared_noise: All samples of a step come from the same random numbers.
         n_states: S, for a random MDP.
         n_actions: A, for a random MDP.
-        **options: Those of :class:`MDPEnv`.
+        **options: ``horizon`` (in steps) or ``episodes``, ``reveal``, ``instance_seed``,
+            ``graph_in_obs``, ``oracle_info``, ``render_mode`` and ``view``.
     """
 
     def __init__(

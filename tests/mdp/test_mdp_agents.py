@@ -13,7 +13,8 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import fbg_agents
 from fbg_agents.cli import main
 from fbg_agents.experiments.players import as_player
-from fbg_agents.mdp import NAMES, MDPAgent, MDPFeedback, OptimisticVI, engine
+from fbg_agents.mdp import NAMES, MDPAgent, MDPFeedback, OptimisticVI, PlainOptimisticVI, engine
+from fbg_agents.verify import runner
 from fbg_gym import InputError
 from fbg_gym.wrappers import FlatObservation, RegretReward
 from support import by_hand
@@ -267,9 +268,9 @@ def test_values_stay_optimistic_as_they_rise(monkeypatch):
     assert values[-1, 0, 0] > 0.7 * run.mdp.optimal_value
 
 
-def test_inventory_regret_falls_with_the_graph_as_in_a_separate_implementation():
+def test_inventory_regret_falls_with_the_graph_to_its_known_figures():
     empty, censored, complete = (
-        final("optimistic-vi:ties=lowest", graph=graph, episodes=20_000).mean()
+        final("optimistic-vi:ties=lowest", seeds=1, graph=graph, episodes=20_000).mean()
         for graph in ("empty", "censored", "complete")
     )
     assert (empty, censored) == pytest.approx((1580, 510), rel=0.05)
@@ -281,8 +282,8 @@ def test_ppo_learns_the_inventory_and_enters_a_comparison():
     env = RegretReward(gym.make(INVENTORY, **options))
     settings = {"gamma": 0, "n_steps": 256, "batch_size": 128, "n_epochs": 4, "learning_rate": 0.01}
     model = PPO("MultiInputPolicy", env, seed=100, **settings)
-    before = final(model, **options).mean()
-    assert final(model.learn(1024), **options).mean() < before / 2
+    before = final(model, seeds=2, **options).mean()
+    assert final(model.learn(1024), seeds=2, **options).mean() < before / 2
 
 
 def test_the_command_line_picks_the_mdp_agents_and_names_the_regret(capsys):
@@ -290,3 +291,22 @@ def test_the_command_line_picks_the_mdp_agents_and_names_the_regret(capsys):
     assert main([*command, "--no-files"]) == 0
     text = capsys.readouterr().out
     assert all(word in text for word in ("Final episodic regret, over 2 seeds", *NAMES))
+
+
+def test_a_sweep_plays_an_mdp_from_files(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("p.npy", np.full((2, 2, 2), 0.5))
+    np.save("l.npy", np.eye(2))
+    (tmp_path / "sweep.toml").write_text(
+        'version = 1\nseeds = 2\nagents = ["optimistic-vi"]\n[[problems]]\nenv = "tabular-mdp"\n'
+        'transitions = "p.npy"\nlosses = "l.npy"\nepisodes = 5\ngrid.graph = ["empty", "complete"]'
+    )
+    assert main(["run", "sweep.toml", "--workers", "1"]) == 0
+    assert capsys.readouterr().out.count("episodic regret") == 2
+
+
+def test_the_claim_fails_for_an_agent_that_ignores_side_observations():
+    stand_ins = {"optimistic-vi": PlainOptimisticVI}
+    assert not runner.run(
+        *runner.select(["mdp"]), quick=True, workers=1, stand_ins=stand_ins
+    ).passed

@@ -83,7 +83,8 @@ def test_samples_follow_each_pair_s_law(shared):
     env = gym.make(
         TABULAR, graph="complete", bernoulli=True, shared_noise=shared, horizon=3000, **OWN
     )
-    after, losses = stacked(env, "next_states"), stacked(env, "losses")
+    seen = [(obs["next_states"], obs["losses"]) for _, obs, _, _ in rounds(env, 0, lambda t: t % 2)]
+    after, losses = map(np.array, zip(*seen, strict=True))
     hits, margin = after[:, :, None] == np.arange(3), 4 * 0.5 / 3000**0.5
     joint = OWN["transitions"] * OWN["losses"]
     assert set(losses.ravel()) == {0, 1}
@@ -119,7 +120,9 @@ def test_nodes_are_matched_to_pairs_by_name_or_number_in_any_order(tmp_path):
     numbered.add_nodes_from(range(6))
     path = tmp_path / "graph.csv"
     path.write_text("source,target\n5,2\n" + "".join(f"{i},{i}\n" for i in range(6)))
-    for graph in (nx.DiGraph([((2, 1), (1, 0))]), numbered, expected, f"{path}:directed=true"):
+    named, saved = nx.DiGraph([((2, 1), (1, 0))]), tmp_path / "graph.graphml"
+    nx.write_graphml(named, saved)
+    for graph in (named, saved, numbered, expected, f"{path}:directed=true"):
         obs, _ = gym.make(TABULAR, graph=graph, reveal="informed", **OWN).reset()
         assert np.array_equal(obs["graph"].reshape(6, 6), expected)
 
