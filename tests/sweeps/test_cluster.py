@@ -7,10 +7,9 @@ import numpy as np
 import psutil
 import pytest
 
-from fbg_agents import Agent
+from fbg_agents import Agent, load_results, run_experiment
 from fbg_agents.experiments.players import Player
 from fbg_agents.experiments.task import Run
-from fbg_agents.sweeps import load_sweep, run_experiment
 from fbg_gym import InputError
 
 distributed = pytest.importorskip("distributed")
@@ -77,7 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     next(worker for worker in workers if worker.pid in processes.waiting()).kill()
     processes.allow(100)
     assert run.wait(300) == 0, run.output()
-    assert load_sweep(folder).to_frame().equals(uninterrupted)
+    assert load_results(folder).to_frame().equals(uninterrupted)
 
     # From Python, with the caller's client, and classes from a module that no worker can import.
     problem = {"graph": copy / "ring.txt", "losses": f"{copy}/rewards.csv:rewards=true"}

@@ -11,6 +11,7 @@ import pytest
 import fbg_agents
 from fbg_agents import Agent, compare
 from fbg_agents.cli import main
+from fbg_agents.learned.extra import has_rl
 from fbg_agents.sweeps import run_experiment
 from fbg_agents.sweeps.experiment import read_experiment
 from fbg_agents.sweeps.plan import make_plan
@@ -148,8 +149,8 @@ def test_the_example_in_the_manual_is_valid(tmp_path):
     assert (sweep.labels[1], len(sweep.missing)) == ("Random graph (p=0.2)", 3 * 5)
 
 
+@pytest.mark.skipif(not has_rl(), reason="needs the rl extra")
 def test_a_model_file_is_hashed_with_its_options(study):
-    pytest.importorskip("stable_baselines3")
     weights = Path(fbg_agents.__file__).parent / "learned" / "weights" / "ppo-hidden-v1.npz"
     study.with_name("model.npz").write_bytes(weights.read_bytes())
     study.write_text('agents = ["model.npz", "model.npz:deterministic=true"]\n' + PROBLEM)
@@ -158,3 +159,12 @@ def test_a_model_file_is_hashed_with_its_options(study):
     assert plan.manifest["inputs"] == {
         "model.npz": hashlib.sha256(weights.read_bytes()).hexdigest()
     }
+
+
+def test_a_file_may_hold_a_built_agent(study, uninterrupted):
+    with study.with_name("mine.py").open("a") as file:
+        file.write("\nbuilt = Greedy(0.3)\n")
+    text = study.read_text().replace("mine.py:Greedy", "mine.py:built")
+    study.write_text(text.replace(", explore = 0.3", ""))
+    assert run_experiment(study, workers=1).to_frame().equals(uninterrupted)
+    assert run_experiment(study, workers=1).played == 0

@@ -6,14 +6,14 @@ import signal
 import psutil
 import pytest
 
-from fbg_agents.sweeps import load_sweep, run_experiment
+from fbg_agents import load_results, run_experiment
 
 
 def stored(folder):
     """How many runs a reader finds, at any moment."""
     if not (folder / "experiment.json").exists():
         return 0
-    return 24 - sum(len(group.seeds) for group in load_sweep(folder).missing)
+    return 24 - sum(len(group.seeds) for group in load_results(folder).missing)
 
 
 def has_ended(process):
@@ -28,7 +28,7 @@ def test_a_stopped_run_resumes_to_the_same_result(study, processes, uninterrupte
     folder = study.parent / "study-results"
     processes.allow(5)
     run = processes.start("fbg_agents", "run", study, "--workers", 2)
-    processes.until(lambda: processes.waiting() and stored(folder) == 12 + 5)
+    processes.until(lambda: len(processes.waiting()) == 2 and stored(folder) == 12 + 5)
     children = psutil.Process(run.pid).children(recursive=True)
     assert set(processes.waiting()) <= {child.pid for child in children}
 
@@ -56,7 +56,7 @@ def test_a_second_run_waits_and_repeats_nothing(study, processes, uninterrupted)
     processes.allow(100)
     assert (first.wait(300), second.wait(300)) == (0, 0)
     assert len(list(processes.gate.glob("taken-*"))) == 12
-    assert load_sweep(folder).to_frame().equals(uninterrupted)
+    assert load_results(folder).to_frame().equals(uninterrupted)
 
 
 CRASH = """
@@ -79,6 +79,6 @@ def test_an_agent_that_kills_its_process_costs_only_its_own_runs(tmp_path, proce
     file.write_text('seeds = 1\nagents = ["two.py:Sound", "two.py:Crash"]\n[[problems]]\nhorizon=5')
     run = processes.start("fbg_agents", "run", file, "--workers", 2)
     assert run.wait(300) == 1
-    (missing,) = load_sweep(tmp_path / "two-results").missing
+    (missing,) = load_results(tmp_path / "two-results").missing
     assert missing.agent == "Crash"
     assert "its process died" in missing.reason

@@ -10,10 +10,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from fbg_agents import Agent, compare
+from fbg_agents import Agent, compare, load_results, run_experiment
 from fbg_agents.agent import agent_rng
 from fbg_agents.cli import main
-from fbg_agents.sweeps import load_sweep, run_experiment
 from fbg_gym import InputError
 
 STORED = Path(__file__).parent / "stored" / "version-1"
@@ -92,7 +91,7 @@ def test_a_change_neither_mixes_with_old_runs_nor_destroys_them(
     assert changed.played == replayed
     assert "The experiment changed" in caplog.text
     assert changed.to_frame().equals(run(study, folder=tmp_path / "fresh").to_frame())
-    assert load_sweep(first).to_frame().equals(uninterrupted)
+    assert load_results(first).to_frame().equals(uninterrupted)
     edit(study.parent / file, new, old)
     assert run(study).played == 0
 
@@ -132,7 +131,7 @@ def test_a_failing_agent_costs_only_the_runs_that_fail(tmp_path, monkeypatch, ca
     doomed = tuple(seed for seed in range(40) if agent_rng(seed).random() < 0.5)
     run(experiment, folder=tmp_path)
     assert caplog.text.count("weights overflowed") == 1
-    sweep = load_sweep(tmp_path)
+    sweep = load_results(tmp_path)
     reason = "FloatingPointError: weights overflowed"
     assert sweep.missing == (("problem", "Fragile", doomed, reason),)
     assert list(sweep.summary()["seeds"]) == [40 - len(doomed), 40]
@@ -199,7 +198,7 @@ def test_a_damaged_shard_is_reported_and_played_again(study, uninterrupted, capl
     else:
         flipped = contents[:200] + bytes([contents[200] ^ 1]) + contents[201:]
         path.write_bytes({"cut": contents[:-30], "empty": b"", "flip": flipped}[damage])
-    found = load_sweep(folder)
+    found = load_results(folder)
     assert path.name in found.notes[0]
     assert [len(group.seeds) for group in found.missing] == [3]
     sweep = run(study)
@@ -212,9 +211,9 @@ def test_a_damaged_manifest_costs_no_run(study):
     folder = run(study).folder
     edit(folder / "experiment.json", '"greedy"', '"greedx"')
     with pytest.raises(InputError, match="is damaged"):
-        load_sweep(folder)
+        load_results(folder)
     assert run(study).played == 0
-    assert load_sweep(folder).missing == ()
+    assert load_results(folder).missing == ()
 
 
 def test_other_folders_are_left_alone(study, tmp_path):
@@ -225,14 +224,14 @@ def test_other_folders_are_left_alone(study, tmp_path):
     later = shutil.copytree(STORED, tmp_path / "later")
     manifest = json.loads((later / "experiment.json").read_text())
     (later / "experiment.json").write_text(json.dumps(manifest | {"version": 2}))
-    for attempt in lambda: run(study, folder=later), lambda: load_sweep(later):
+    for attempt in lambda: run(study, folder=later), lambda: load_results(later):
         with pytest.raises(InputError, match=r"version 2.*Upgrade"):
             attempt()
 
 
 def test_a_folder_of_format_version_1_opens():
     """The folder is what the first release wrote for the example. Never write it anew."""
-    sweep = load_sweep(STORED)
+    sweep = load_results(STORED)
     assert (sweep.title, sweep.missing, sweep.notes) == ("A small study", (), ())
     assert sweep.labels == ("ring (horizon=20)", "ring (horizon=40)")
     results = sweep["ring (horizon=40)"]

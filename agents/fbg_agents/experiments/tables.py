@@ -29,7 +29,7 @@ def as_text(results: Results) -> str:
     final = estimate(results.regret[:, :, -1].T)
     rows = [("agent", results.regret_kind, "95% interval")]
     for label, mean, low, high in zip(results.labels, *final, strict=True):
-        digits = _digits(mean, high - mean)
+        digits = decimals(mean, high - mean)
         interval = (
             "needs 2 seeds" if math.isnan(low) else f"{low:,.{digits}f} to {high:,.{digits}f}"
         )
@@ -95,7 +95,7 @@ def _inert(text: Any) -> Any:
     return f"'{text}" if risky else text
 
 
-def _digits(mean: float, half_width: float) -> int:
+def decimals(mean: float, half_width: float) -> int:
     """Enough decimals to show two digits of the interval's half-width."""
     scale = half_width if half_width > 1e-6 * abs(mean) else abs(mean) / 10
     return min(4, max(0, 1 - math.floor(math.log10(scale)))) if scale > 0 else 0

@@ -61,6 +61,7 @@ def curves(label: str, results: Results, order: Sequence[str]) -> Figure:
         band.set_color(style["color"])
     for line, text in zip(legend.get_lines(), legend.get_texts(), strict=True):
         line.set(**styles[text.get_text()])
+        text.set_text(textwrap.fill(text.get_text(), 36))
     return figure
 
 
@@ -92,6 +93,8 @@ def against(part: Slice, order: Sequence[str]) -> Figure:
     legend = ax.get_legend()
     assert legend is not None
     legend.set_bbox_to_anchor((1, 1))  # No corner of these axes is sure to be free.
+    for text in legend.get_texts():
+        text.set_text(textwrap.fill(text.get_text(), 36))
     tidy(ax)
     return figure
 

@@ -22,6 +22,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fbg_agents.agent import Agent
+from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.graphs.graph import FeedbackGraph
 
 _OURS = ("fbg_gym", "fbg_agents")
@@ -97,7 +98,7 @@ class Digests:
                 return [value.__name__]
             return ["module", {k: v for k, v in vars(value).items() if not k.startswith("__")}]
         if isinstance(value, type):
-            foreign = issubclass(value, Agent) and not value.__module__.startswith(_OURS)
+            foreign = issubclass(value, Agent | MDPAgent) and not value.__module__.startswith(_OURS)
             if not self._is_users(value.__module__) and not foreign:
                 return [value.__module__, value.__qualname__]
             members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)

@@ -14,7 +14,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from fbg_agents.agent import Agent
+from fbg_agents.experiments.players import Player
 from fbg_agents.experiments.task import Task
+from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.sweeps.identity import is_installed
 from fbg_gym._files import InputFile
 from fbg_gym._strings import parse_value
@@ -57,6 +60,10 @@ def swap_files(option: str, value: Any, base: Path, swap: Callable[[Path], str])
 
 def _looks_like_path(text: str) -> bool:
     return any(mark in text for mark in "./\\") and isinstance(parse_value(text), str)
+
+
+def _may_play(value: Any) -> bool:
+    return isinstance(value, type | Agent | MDPAgent | Player) or hasattr(type(value), "predict")
 
 
 class Inputs:
@@ -109,17 +116,17 @@ class Inputs:
         carried = {key: swap_files(key, value, self.base, carry) for key, value in kwargs.items()}
         return _Portable(**vars(task), carried=carried, files=files) if files else task
 
-    def load_class(self, path: Path, name: str) -> tuple[type, list[str]]:
-        """A class from a Python file, with the hashes of that and of the neighbours it imports."""
+    def load_class(self, path: Path, name: str) -> tuple[Any, list[str]]:
+        """A class or a built agent from a file, with the hashes of it and its neighbours."""
         if path not in self._modules:
             hashes = [self.hash(path)]
             with _neighbours(path.parent) as imported:
                 module = _execute(path)
             self._modules[path] = module, hashes + sorted(map(self.hash, imported))
         module, hashes = self._modules[path]
-        classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+        classes = {key: value for key, value in vars(module).items() if _may_play(value)}
         if name not in classes:
-            raise unknown(f"class in {path.name}:", name, classes)
+            raise unknown(f"class or agent in {path.name}:", name, classes)
         return classes[name], hashes
 
 

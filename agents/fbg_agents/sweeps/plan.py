@@ -196,7 +196,7 @@ class _Builder:
         if options:
             raise InputError(f"Options such as {next(iter(options))!r} go with a name or a class.")
         player = as_player(agent)
-        return player, self._digest(player)
+        return player, self._digest([player, sources])
 
     def _instance(
         self, kind: type, options: Mapping[str, Any], sources: list[str]

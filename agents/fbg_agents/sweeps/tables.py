@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from fbg_agents.experiments.tables import _digits, aligned
+from fbg_agents.experiments.tables import aligned, decimals
 from fbg_agents.sweeps.results import Missing, Row, Sweep, kind_of
 
 _LATEX = str.maketrans(
@@ -34,7 +34,7 @@ class Figures(NamedTuple):
 
 def figures(row: Row) -> Figures:
     """Round the numbers of a row."""
-    digits = _digits(row.mean, row.high - row.mean) if math.isfinite(row.mean) else 0
+    digits = decimals(row.mean, row.high - row.mean) if math.isfinite(row.mean) else 0
     ends = f"{row.low:,.{digits}f} to {row.high:,.{digits}f}"
     interval = "needs 2 seeds" if math.isnan(row.low) else ends
     return Figures(f"{row.mean:,.{digits}f}", interval, f"{row.seeds:,}")
