@@ -31,7 +31,9 @@ from fbg_gym.graphs.random import erdos_renyi
 from fbg_gym.losses import Bernoulli
 
 SEEDS = 64
-HORIZONS = {10: 50_000, 100: 10_000, 1000: 3_000}
+HORIZONS = {10: 50_000, 100: 20_000, 1000: 10_000}
+COSTLY_HORIZONS = {10: 50_000, 100: 10_000, 1000: 2_000}
+COSTLY = ("ts", "ts-n", "exp3-set")
 LIBRARY_HORIZON, LIBRARY_SEEDS = 2_000, {10: 8, 100: 3, 1000: 1}
 RULES = {
     "ucb1": "ucb",
@@ -65,10 +67,13 @@ class Cell:
     """One algorithm on one problem."""
 
     def __init__(self, agent: str, k: int) -> None:
-        self.agent, self.k, self.horizon = agent, k, HORIZONS[k]
+        self.agent, self.k = agent, k
+        self.horizon = (COSTLY_HORIZONS if agent in COSTLY else HORIZONS)[k]
         self.means = np.random.default_rng(0).random(k)
         graph = (
-            families.bandit(k) if agent in BANDITS else erdos_renyi(k, p=0.3, directed=False, seed=0)
+            families.bandit(k)
+            if agent in BANDITS
+            else erdos_renyi(k, p=0.3, directed=False, seed=0)
         )
         assert isinstance(graph, FeedbackGraph)
         self.graph = graph
@@ -141,7 +146,9 @@ def measure(cell: Cell, peers: list[str], faults: list[str]) -> float | None:
     columns = [cell.agent, f"{cell.k:,}", f"{ours.nanoseconds:,.0f}"]
     columns += [f"{times[name]:,.0f}" if name in times else "" for name in ("NumPy", "JAX")]
     columns += ["" if lead is None else f"**{lead:.1f}x**"]
-    columns += [f"{leads[name]:,.0f}x" if name in leads else "" for name in ("SMPyBandits", "river")]
+    columns += [
+        f"{leads[name]:,.0f}x" if name in leads else "" for name in ("SMPyBandits", "river")
+    ]
     print("|", " | ".join([*columns, " / ".join(f"{r:,.0f}" for r in regrets)]), "|", flush=True)
     return lead
 

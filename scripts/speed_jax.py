@@ -106,7 +106,7 @@ def compile_regrets(
         return (add(a, arm, loss), add(b, arm, 1 - loss)), arm
 
     play, start = {
-        "ucb": (ucb, (jnp.full(k, 1e-20), jnp.zeros(k))),
+        "ucb": (ucb, (jnp.zeros(k), jnp.zeros(k))),
         "exp3": (exp3, jnp.ones(k)),
         "thompson": (thompson, (jnp.ones(k), jnp.ones(k))),
     }[rule]
@@ -116,7 +116,11 @@ def compile_regrets(
             state, arm = play(carry[0], t, fold(fold(jnp.uint32(0), seed), t))
             return (state, carry[1] + (means - means.min())[arm]), None
 
-        return lax.scan(step, (start, 0.0), jnp.arange(1, horizon + 1))[0][1]
+        # UCB's counts start just above 0, so that unobserved arms come first, shuffled.
+        first = (1e-20 * (1 + unit(fold(jnp.uint32(seed), arms))), start[1])
+        return lax.scan(step, (first if rule == "ucb" else start, 0.0), jnp.arange(1, horizon + 1))[
+            0
+        ][1]
 
     program = jax.jit(jax.vmap(run)).lower(jnp.arange(seeds)).compile()
     return lambda: program(jnp.arange(seeds)).block_until_ready()

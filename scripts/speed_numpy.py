@@ -45,7 +45,7 @@ class Batch:
 
 def ucb(batch: Batch, eta: float) -> Iterator[Array]:
     total, index = np.zeros((2, *batch.shape), F)
-    counts = np.full(batch.shape, 1e-20, F)  # So that an unobserved arm's index is hugely negative.
+    counts = 1e-20 * (1 + batch.rng.random(batch.shape, F))  # Unobserved arms first, shuffled.
     mean, spread = total / counts, counts**-0.5
     flat_counts, flat_total, flat_mean, flat_spread = (
         x.ravel() for x in (counts, total, mean, spread)

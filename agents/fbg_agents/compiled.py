@@ -101,6 +101,6 @@ def own_loss(seen: Seen) -> float:
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if seen.arms[middle] < seen.arm else (low, middle)
-    if high < 0 or seen.arms[low] != seen.arm:
+    if high < 0 or seen.arms[np.uint64(low)] != seen.arm:
         raise ValueError("This agent needs the loss of the arm played, which was not revealed.")
-    return float(np.float64(seen.losses[low]))
+    return float(np.float64(seen.losses[np.uint64(low)]))

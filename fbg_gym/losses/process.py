@@ -3,11 +3,13 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from fbg_gym._arrays import Arms, Floats, Losses
 from fbg_gym._jit import kernel
+from fbg_gym._lanes import SCRATCH, scratch
 from fbg_gym._setup import Setup
 from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
 
@@ -80,9 +82,24 @@ def filler(loss: LossKernel) -> Filler:
     """The compiled loop that writes the losses of some arms in one round."""
 
     @kernel
+    def fill_many(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
+        part = scratch()
+        for start in range(0, len(arms), SCRATCH):
+            count = min(SCRATCH, len(arms) - start)
+            for j in range(count):
+                arm: Any = np.int64(np.uint32(arms[np.uint64(start + j)]))  # Surely not below 0.
+                part[j] = loss(params, key, t, arm)
+            for j in range(count):
+                out[np.uint64(start + j)] = part[j]
+
+    @kernel
     def fill(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
+        if len(arms) >= 8:
+            fill_many(params, key, t, arms, out)
+            return
         for j in range(len(arms)):
-            out[j] = loss(params, key, t, np.int64(arms[j]))  # type: ignore[arg-type]
+            arm: Any = np.int64(np.uint32(arms[j]))
+            out[j] = loss(params, key, t, arm)
 
     return fill
 

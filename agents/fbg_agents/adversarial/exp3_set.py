@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats
+from fbg_gym._arrays import Floats, Ints
 from fbg_gym._jit import inlined
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import FeedbackGraph, invariants
@@ -44,6 +44,7 @@ class State(NamedTuple):
     anytime: bool
     undirected: bool
     weights: Weights
+    lossy: Ints  # Room for the places, among the revealed losses, of those above 0.
     revealers: Bits  # For a fixed dense graph, row i is the set of arms j -> i. Else no rows.
 
 
@@ -57,23 +58,26 @@ def update(state: State, seen: Seen, rng: Stream) -> None:
     estimates, p, q = state.estimates, state.p, state.q
     if state.anytime or not (state.undirected or len(state.revealers)):
         reveal_probabilities(seen.graph, p, q)
-    for j in range(len(seen.arms)):
-        i, loss = seen.arms[j], seen.losses[j]
-        if loss > 0.0 and state.anytime:
-            estimates[i] += loss / q[i]
-        elif loss > 0.0:  # At a fixed rate, only these arms need their q and a new weight.
-            estimates[i] += loss / _chance(state, seen.graph, i)
-            reweigh(state.weights, estimates, state.eta, i)
+    count = 0
+    for j in range(len(seen.arms)):  # A loss of 0 changes no estimate.
+        state.lossy[np.uint64(count)] = j
+        count += seen.losses[j] > 0.0
+    for n in range(count):
+        at = np.uint64(state.lossy[n])  # Unsigned, which spares the test for a negative index.
+        i, loss = np.uint32(seen.arms[at]), seen.losses[at]
+        estimates[i] += loss / (q[i] if state.anytime else _chance(state, seen.graph, i))
     if state.anytime:
         state.exposure[0] += exposure(p, q)
         eta = math.sqrt(math.log(len(p)) / (len(p) + state.exposure[0]))
         exponential_weights(estimates, eta, p)
-    else:
+    elif count:  # The same p, but at a fixed rate only these weights have changed.
+        for n in range(count):
+            reweigh(state.weights, estimates, state.eta, seen.arms[np.uint64(state.lossy[n])])
         normalise(state.weights, estimates, state.eta, p)
 
 
 @inlined
-def _chance(state: State, graph: Rows, i: int) -> float:
+def _chance(state: State, graph: Rows, i: Any) -> float:
     """q(i), by the cheapest way that the graph allows."""
     if len(state.revealers):
         return total_over(state.revealers, i, state.p)
@@ -128,7 +132,8 @@ class Exp3SET(CompiledAgent[State]):
         eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
         anytime = not (self.eta or self.mas or self._tunes_from_graph(problem))
         arrays = np.zeros(k), uniform(k), np.zeros(k), np.zeros(1)
-        return State(*arrays, eta, anytime, bool(problem.undirected), equal_weights(k), _NO_SETS)
+        kept = equal_weights(k), np.zeros(k, np.int64), _NO_SETS
+        return State(*arrays, eta, anytime, bool(problem.undirected), *kept)
 
     def plan(self, graph: FeedbackGraph) -> None:
         self.state = self.state._replace(revealers=_revealers(graph))
@@ -163,7 +168,7 @@ def _tuned_rate(problem: Problem, mas: float) -> float:
 def _revealers(graph: FeedbackGraph) -> Bits:
     """One bit per pair of arms, if that is both faster and smaller than the list of edges."""
     k = graph.n_arms
-    if len(graph._rows.indices) * 16 < k * k:
+    if k < 8 or len(graph._rows.indices) * 16 < k * k:
         return _NO_SETS
     sources, targets = graph.edges()
     sets = np.zeros((k, (k + 7) // 8), np.uint8)

@@ -10,6 +10,7 @@ from fbg_agents.bounds import Bound
 from fbg_agents.choices import least
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import inlined, kernel
+from fbg_gym._lanes import aligned
 from fbg_gym.errors import InputError, check_flag, check_real
 from fbg_gym.graphs.graph import Rows
 
@@ -38,13 +39,13 @@ class Weights(NamedTuple):
 
 def equal_weights(n_arms: int) -> Weights:
     """The weights while all totals are 0."""
-    return Weights(np.ones(n_arms), np.zeros(1))
+    return Weights(aligned(n_arms, 1.0), np.zeros(1))
 
 
 @inlined
 def reweigh(weights: Weights, totals: Floats, eta: float, i: int) -> None:
     """Bring the weight of arm i up to date."""
-    weights.values[i] = exp(-eta * (totals[i] - weights.shift[0]))
+    weights.values[np.uint32(i)] = exp(-eta * (totals[np.uint32(i)] - weights.shift[0]))
 
 
 @inlined
@@ -96,7 +97,7 @@ def exposure(p: Floats, q: Floats) -> float:
 
 def uniform(n_arms: int) -> Floats:
     """The uniform distribution."""
-    return np.full(n_arms, 1 / n_arms)
+    return aligned(n_arms, 1 / n_arms)
 
 
 def check_tuning(eta: float | None, anytime: bool, **others: Any) -> float | None:

@@ -131,13 +131,20 @@ def _loop(choose: Any, update: Any) -> Callable[[Any, Stream, World, int, Ints],
 
     @kernel
     def play_rounds(state: Any, rng: Stream, world: World, first: int, actions: Ints) -> None:
+        graph, last, arms, losses = world.rows, -1, world.rows.indices, world.losses
+        before = graph if world.graph_before else world.no_graph
+        after = graph if world.graph_after else world.no_graph
         for i in range(len(actions)):
             t = first + i
-            graph = _graph(world, t)
-            arm = choose(state, t, graph if world.graph_before else world.no_graph, rng)
-            arms, losses = _reveal(world, graph, t, arm)
-            shown = graph if world.graph_after else world.no_graph
-            update(state, Seen(t, arm, arms, losses, shown), rng)
+            if world.period != 1:
+                graph, last = _graph(world, t), -1
+                before = graph if world.graph_before else before
+                after = graph if world.graph_after else after
+            arm = choose(state, t, before, rng)
+            if arm != last or arm < 0:  # On a repeat, the processor can start on the losses early.
+                last, (arms, losses) = arm, _revealed(world, graph, t, arm)
+            _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+            update(state, Seen(t, arm, arms, losses, after), rng)
             actions[i] = arm
 
     return play_rounds
@@ -158,8 +165,8 @@ def _graph(world: World, t: int) -> Rows:
 
 
 @inlined
-def _reveal(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Losses]:
-    """The arms that ``arm`` reveals in round t, and their losses."""
+def _revealed(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Losses]:
+    """The arms that ``arm`` reveals in round t, and room for their losses."""
     if not 0 <= arm < world.n_arms:
         raise ValueError("A compiled rule chose an arm that does not exist.")
     if world.period > 0 or world.graph_after:
@@ -167,6 +174,4 @@ def _reveal(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Losses]:
     else:
         row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
         arms = graph.indices[: _fill_row(world.fill_row, row)]
-    losses = world.losses[: len(arms)]
-    _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
-    return arms, losses
+    return arms, world.losses[: len(arms)]

@@ -12,9 +12,15 @@ from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import STOCHASTIC, Needs
 from fbg_gym._arrays import Flags, Floats
 from fbg_gym._jit import inlined
+from fbg_gym._lanes import aligned
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
+
+# Looking these up is several times faster than a logarithm, a root and a division.
+_TABLED = 2**17
+_ROOTS = 1.0 / np.sqrt(np.arange(float(_TABLED)).clip(1))
+_WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1)))
 
 
 class State(NamedTuple):
@@ -23,17 +29,19 @@ class State(NamedTuple):
     mean: Floats  # -inf until the arm is observed, so that it is tried first.
     spread: Floats  # 1 / sqrt(counts).
     lower: Floats
+    roots: Floats  # 1 / sqrt(n) for the first n,
+    widths: Floats  # and sqrt(2 ln t) for the first t.
 
 
 def new_state(n_arms: int) -> State:
     """The state of a learner that has observed nothing."""
-    count, total, spread, lower = np.zeros((4, n_arms))
-    return State(count, total, np.full(n_arms, -np.inf), spread, lower)
+    count, total, spread, lower = (aligned(n_arms) for _ in range(4))
+    return State(count, total, aligned(n_arms, -np.inf), spread, lower, _ROOTS, _WIDTHS)
 
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    width = math.sqrt(2.0 * math.log(t))
+    width = state.widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
     for i in range(len(state.lower)):
         state.lower[i] = state.mean[i] - width * state.spread[i]
     return argmin(state.lower, rng)
@@ -41,10 +49,10 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
 
 @inlined
 def observe(state: State, i: int, loss: float) -> None:
-    state.counts[i] += 1.0
-    state.total[i] += loss
-    state.mean[i] = state.total[i] / state.counts[i]
-    state.spread[i] = 1.0 / math.sqrt(state.counts[i])
+    at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
+    n, total = state.counts[at] + 1.0, state.total[at] + loss
+    state.counts[at], state.total[at], state.mean[at] = n, total, total / n
+    state.spread[at] = state.roots[np.uint32(n)] if n < _TABLED else 1.0 / math.sqrt(n)
 
 
 @inlined
@@ -54,8 +62,8 @@ def update_own(state: State, seen: Seen, rng: Stream) -> None:
 
 @inlined
 def update_revealed(state: State, seen: Seen, rng: Stream) -> None:
-    for j, i in enumerate(seen.arms):
-        observe(state, i, seen.losses[j])
+    for j in range(len(seen.arms)):
+        observe(state, seen.arms[j], np.float64(seen.losses[j]))
 
 
 class _Optimist(CompiledAgent[State]):
