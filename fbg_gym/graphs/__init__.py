@@ -1,5 +1,7 @@
 """Feedback graphs: the graph itself, processes of graphs, file readers and invariants."""
 
+from typing import TYPE_CHECKING, Any
+
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.given import GraphFunction, GraphSequence
 from fbg_gym.graphs.graph import FeedbackGraph
@@ -18,6 +20,9 @@ from fbg_gym.graphs.invariants import (
 )
 from fbg_gym.graphs.readers import read_graph
 
+if TYPE_CHECKING:
+    from fbg_gym.graphs.drawing import draw_graph
+
 __all__ = [
     "FeedbackGraph",
     "FractionalDomination",
@@ -28,6 +33,7 @@ __all__ = [
     "as_graph",
     "clique_cover_number",
     "domination_number",
+    "draw_graph",
     "fractional_domination",
     "greedy_dominating_set",
     "independence_number",
@@ -36,3 +42,11 @@ __all__ = [
     "read_graph",
     "weak_domination_number",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "draw_graph":  # It loads matplotlib, so it waits until it is asked for.
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from fbg_gym.graphs.drawing import draw_graph
+
+    return draw_graph

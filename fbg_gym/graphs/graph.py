@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -201,7 +202,11 @@ class FeedbackGraph:
         )
 
     def __hash__(self) -> int:
-        return hash((self._rows.indptr.tobytes(), self._rows.indices.tobytes()))
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> int:  # It is pickled, and hash(bytes) differs between processes.
+        return zlib.crc32(self._rows.indices.tobytes(), zlib.crc32(self._rows.indptr.tobytes()))
 
     def __deepcopy__(self, memo: dict[int, object]) -> FeedbackGraph:
         return self

@@ -14,11 +14,13 @@ from fbg_gym.regret import HINDSIGHT_REGRET, PSEUDO_REGRET
 if TYPE_CHECKING:
     import pandas as pd
 
+_NAMING_OPTIONS = ("graph", "losses", "valuations", "bids")
+
 
 def describe(results: Results) -> str:
     """The problem in one line."""
     problem = results.problem
-    named = [str(problem["options"].get(key) or "<") for key in ("graph", "losses")]
+    named = [str(problem["options"].get(key) or "<") for key in _NAMING_OPTIONS]
     parts = [text.replace("\\", "/").rsplit("/", 1)[-1] for text in named if text[0] != "<"]
     parts += [f"{problem['n_arms']:,} arms", f"{problem['horizon']:,} rounds", problem["reveal"]]
     return f"{problem['env']}: {', '.join(parts)}"
