@@ -58,7 +58,7 @@ class IndexN(CompiledAgent[State]):
     about = About("none", "K", "baseline")
     choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def __init__(self, *, c: float = 1.0) -> None:
+    def __init__(self, *, c: float = 1.2) -> None:
         self.c = check_real("c", c, 0)
 
     def initial_state(self, problem: Problem) -> State:

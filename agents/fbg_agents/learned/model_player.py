@@ -61,6 +61,11 @@ class ModelPlayer(Player):
         fit = self._settle(alike, game.reveal)
         return fit if isinstance(fit, str) else None
 
+    def notes(self, game: Game) -> list[str]:
+        if game.facts.setting != "mdp":
+            return []
+        return ["it is scored by action-gap regret, which has the same expectation"]
+
     def in_threads(self, task: Task) -> bool:
         return True  # Loading torch in another process takes longer than most comparisons.
 
