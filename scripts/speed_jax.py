@@ -117,10 +117,9 @@ def compile_regrets(
             return (state, carry[1] + (means - means.min())[arm]), None
 
         # UCB's counts start just above 0, so that unobserved arms come first, shuffled.
-        first = (1e-20 * (1 + unit(fold(jnp.uint32(seed), arms))), start[1])
-        return lax.scan(step, (first if rule == "ucb" else start, 0.0), jnp.arange(1, horizon + 1))[
-            0
-        ][1]
+        tiny = 1e-20 * (1 + unit(fold(jnp.uint32(seed), arms)))
+        first = (tiny, start[1]) if rule == "ucb" else start
+        return lax.scan(step, (first, 0.0), jnp.arange(1, horizon + 1))[0][1]
 
     program = jax.jit(jax.vmap(run)).lower(jnp.arange(seeds)).compile()
     return lambda: program(jnp.arange(seeds)).block_until_ready()

@@ -16,7 +16,11 @@ from fbg_agents.adversarial.exp3_set import Exp3SET
 from fbg_agents.choices import argmin, draw
 from fbg_agents.stochastic.uniform import Uniform
 from fbg_gym._jit import kernel
+from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.graphs.process import KernelGraphs
+from fbg_gym.losses.process import filler
+from fbg_gym.losses.stochastic import bernoulli_loss
 from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.regret import GapLedger, RowLedger
 
@@ -114,6 +118,32 @@ def test_ledgers_equal_running_sums():
     assert [*gaps.add(actions[:7]), *gaps.add(actions[7:])] == expected.tolist()
     with pytest.raises(IndexError):
         gaps.add(np.array([4]))
+
+
+@kernel
+def striped(params, key, t, u, v):
+    if t > params[0, 0]:
+        raise ValueError("A round beyond the horizon was drawn.")
+    return (t + u * v) % 3 == 0
+
+
+@pytest.mark.parametrize("k", [1, 10, 70])
+def test_graphs_drawn_ahead_equal_their_edges_and_stop_at_the_horizon(k):
+    graphs = KernelGraphs(striped, np.array([40.0]), 0, k, horizon=40)
+    observer = RoundObserver(k, 40, True)
+    for t in range(1, 41):
+        expected = (t + np.outer(np.arange(k), np.arange(k))) % 3 == 0
+        assert np.array_equal(graphs.graph(t).to_numpy(), expected)
+        assert np.array_equal(observer.flat_graph(graphs.graph(t)), expected.ravel())
+        assert np.array_equal(graphs.reveals(t, t % k), np.flatnonzero(expected[t % k]))
+
+
+@pytest.mark.parametrize("count", [0, 7, 8, 256, 257, 600])
+def test_the_losses_of_many_arms_equal_those_of_each(count):
+    means, arms = np.full((1, 1200), 0.5), np.arange(count, dtype=np.int32) * 2
+    out = np.empty(count, np.float32)
+    filler(bernoulli_loss)(means, 5, 3, arms, out)
+    assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
 
 
 def always(arm):

@@ -3,6 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -78,30 +79,54 @@ class StoredGraphs(GraphStream):
 
 
 class KernelGraphs(GraphStream):
-    """Graphs whose edges a compiled function gives, so that a round can build just one row."""
+    """Graphs whose edges a compiled function gives, so that a round can build just one row.
+
+    If ``horizon`` is given, small graphs are drawn several rounds at a time, but none beyond it.
+    """
 
     def __init__(
-        self, edge: EdgeKernel, params: Floats, key: int, n_arms: int, directed: bool = True
+        self,
+        edge: EdgeKernel,
+        params: Floats,
+        key: int,
+        n_arms: int,
+        directed: bool = True,
+        horizon: int = 0,
     ) -> None:
         self.edge = edge
         self.params = np.ascontiguousarray(np.atleast_2d(params), np.float64)
         self.key = key
         self.n_arms = n_arms
-        self._directed = directed
-        self._last: tuple[int, FeedbackGraph] | None = None
+        self._directed, self._horizon = directed, horizon
+        self._drawn: dict[int, FeedbackGraph] = {}
 
     def reveals(self, t: int, arm: int) -> Arms:
+        if t in self._drawn:
+            indptr, indices = self._drawn[t]._rows
+            return indices[indptr.item(arm) : indptr.item(arm + 1)].copy()
         arms = np.empty(self.n_arms, np.int32)
         return arms[: row_filler(self.edge)(self.params, self.key, t, arm, self.n_arms, arms)]
 
     def graph(self, t: int) -> FeedbackGraph:
-        if self._last is None or self._last[0] != t:
-            indptr = np.empty(self.n_arms + 1, np.int64)
-            indices = np.empty(self.n_arms**2, np.int32)
-            count = _graph_filler(self.edge)(self.params, self.key, t, indptr, indices)
-            rows = Rows(indptr, indices[:count].copy())
-            self._last = t, FeedbackGraph._from_rows(rows, self._directed)
-        return self._last[1]
+        if t not in self._drawn:
+            self._draw(t)
+        return self._drawn[t]
+
+    def _draw(self, first: int) -> None:
+        k = self.n_arms
+        count = max(1, min(32, 4096 // k**2, self._horizon - first + 1))
+        indptrs, room = np.empty((count, k + 1), np.int64), np.empty(count * k**2, np.int32)
+        flats = np.zeros((count, k**2 if count > 1 else 0), np.int8)
+        total = _graph_filler(self.edge)(self.params, self.key, first, indptrs, room, flats)
+        indices, start, self._drawn = room[:total].copy(), 0, {}
+        for t, indptr, size, flat in zip(
+            range(first, first + count), indptrs, indptrs[:, k].tolist(), flats, strict=True
+        ):
+            rows = tuple.__new__(Rows, (indptr, indices[start : start + size]))  # Rows(), faster.
+            self._drawn[t] = graph = FeedbackGraph._from_rows(rows, self._directed)
+            if count > 1:  # For the observation.
+                graph.__dict__["_flat"] = flat
+            start += size
 
 
 @functools.cache
@@ -120,16 +145,22 @@ def row_filler(edge: EdgeKernel) -> RowFiller:
 
 
 @functools.cache
-def _graph_filler(edge: EdgeKernel) -> Callable[[Floats, int, int, Ints, Arms], int]:
+def _graph_filler(edge: EdgeKernel) -> Callable[[Floats, int, int, Ints, Arms, Any], int]:
+    """The compiled loop that writes some rounds' graphs as rows, and flat if there is room."""
     fill_row = row_filler(edge)
 
     @kernel
-    def fill_graph(params: Floats, key: int, t: int, indptr: Ints, indices: Arms) -> int:
-        n_arms, count = len(indptr) - 1, 0
-        for u in range(n_arms):
-            indptr[u] = count
-            count += fill_row(params, key, t, u, n_arms, indices[count:])
-        indptr[n_arms] = count
-        return count
+    def fill_graphs(
+        params: Floats, key: int, first: int, indptrs: Ints, indices: Arms, flats: Any
+    ) -> int:
+        n_arms, total = indptrs.shape[1] - 1, 0
+        for i in range(len(indptrs)):
+            indptrs[i, 0] = 0
+            for u in range(n_arms):
+                count = fill_row(params, key, first + i, u, n_arms, indices[total:])
+                for at in range(total, total + count if flats.size else 0):
+                    flats[i, u * n_arms + indices[at]] = 1
+                indptrs[i, u + 1], total = indptrs[i, u] + count, total + count
+        return total
 
-    return fill_graph
+    return fill_graphs

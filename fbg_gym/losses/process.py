@@ -62,8 +62,7 @@ class KernelLosses(LossStream):
 
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
         losses = np.empty(len(arms), np.float32)
-        filler(self.loss)(self.params, self.key, t, arms, losses)
-        return float(self.loss(self.params, self.key, t, arm)), losses
+        return _player(self.loss)(self.params, self.key, t, arm, arms, losses), losses
 
     def rows(self, first: int, count: int) -> Losses:
         """All losses of ``count`` rounds, from round ``first`` on."""
@@ -102,6 +101,19 @@ def filler(loss: LossKernel) -> Filler:
             out[j] = loss(params, key, t, arm)
 
     return fill
+
+
+@functools.cache
+def _player(loss: LossKernel) -> Callable[[Floats, int, int, int, Arms, Losses], float]:
+    """One call for an env's step: it writes the revealed losses, and returns the one played."""
+
+    @kernel
+    def play(params: Floats, key: int, t: int, arm: int, arms: Arms, out: Losses) -> float:
+        for j in range(len(arms)):
+            out[j] = loss(params, key, t, np.int64(arms[j]))  # type: ignore[arg-type]
+        return float(loss(params, key, t, arm))
+
+    return play
 
 
 @functools.cache
