@@ -21,7 +21,7 @@ from fbg_gym.envs.rendering.canvas import (
 )
 from fbg_gym.envs.rendering.scene import Scene
 
-_MAX_COLUMNS, _FEW_COLUMNS = 50, 12
+_MAX_COLUMNS, _FEW_COLUMNS = 50, 10
 
 
 class _ByArm:
@@ -109,8 +109,9 @@ def draw_regret(canvas: Canvas, box: Box, scene: Scene) -> None:
     canvas.text((area.right, area.bottom + 9), f"round {last:,.0f}", 9, MUTED, "rm")
     x = np.interp(rounds, (0, last), (area.left, area.right))
     y = np.interp(values, (low, high), (area.bottom, area.top))
-    canvas.line(zip(x, y, strict=True), INK, 1.5)
-    canvas.mark((x[-1], y[-1]), 3, INK)
+    points = np.column_stack((x, y))
+    canvas.line(points, INK, 1.5)
+    canvas.mark(points[-1], 3, INK)
 
 
 def _axes(canvas: Canvas, box: Box, title: str, low: float, high: float) -> Box:

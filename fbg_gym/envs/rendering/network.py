@@ -90,9 +90,9 @@ def draw_grid(canvas: Canvas, box: Box, scene: Scene) -> str:
         row, column = divmod(int(cell_of[arm]), columns)
         return left + (column + 0.5) * side, top + (row + 0.5) * side
 
-    if scene.view == "teacher" and len(scene.revealed) < min(k, 2000):
+    if len(scene.revealed) < min(k, 2000):
         for arm in scene.revealed:
-            canvas.mark(centre(arm), max(side / 5, 1.2), PLAYED)
+            canvas.mark(centre(arm), side / 2 + 0.5, None, PLAYED, 1.5, square=True)
     for arm, colour, extra in ((scene.best, TRUTH, 7), (scene.arm, PLAYED, 4)):
         if arm is not None:
             canvas.mark(centre(arm), side / 2 + extra, None, colour, 2.5)

@@ -65,8 +65,7 @@ class Scene:
 
     def name(self, arm: int, width: int = 18) -> str:
         """The arm's label, cut to ``width``."""
-        label = self.labels[arm]
-        text = f"{label:.3g}" if isinstance(label, float) else " ".join(str(label).split())
+        text = written(self.labels[arm])
         return text if len(text) <= width else text[: width - 1] + "…"
 
     def headline(self) -> str:
@@ -76,8 +75,10 @@ class Scene:
             return f"Before round 1 of {horizon:,}: {k:,} arms"
         loss = self.losses[self.arm]
         paid = "loss unseen" if np.isnan(loss) else f"lost {loss:.2f}"
+        name = self.name(self.arm)
+        played = f"arm {name}" if name == str(self.arm) else f"{name} (arm {self.arm})"
         return (
-            f"Round {self.t:,} of {horizon:,}: played {self.name(self.arm)}, {paid}, "
+            f"Round {self.t:,} of {horizon:,}: played {played}, {paid}, "
             f"saw {len(self.revealed):,} of {k:,}"
         )
 
@@ -95,6 +96,11 @@ class Scene:
         order = np.lexsort((-self.counts, -self.plays))[:few].tolist()
         first = [arm for arm in (self.arm, self.best) if arm is not None]
         return sorted(list(dict.fromkeys(first + order))[:few])
+
+
+def written(label: Hashable) -> str:
+    """An arm's label as it is shown: on one line, and without a float's rounding noise."""
+    return f"{label:.4g}" if isinstance(label, float) else " ".join(str(label).split())
 
 
 def scene_of(env: FeedbackGraphEnv, history: History, view: View) -> Scene:

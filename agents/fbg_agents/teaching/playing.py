@@ -1,0 +1,133 @@
+"""A person plays in the terminal, and is then compared with algorithms on the same sequence."""
+
+import secrets
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from fbg_agents.experiments.comparison import compare
+from fbg_agents.experiments.defaults import default_agents
+from fbg_agents.experiments.players import as_player, as_players, check_fit
+from fbg_agents.experiments.tables import aligned
+from fbg_agents.experiments.task import Task, check_seeds
+from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.envs.rendering.scene import written
+from fbg_gym.errors import InputError, unknown
+
+DEFAULT_ROUNDS = 20
+_MODES = {
+    "informed": "You see beforehand which arms each arm will reveal.",
+    "uninformed": "You see which arms each arm would have revealed only after you have played.",
+    "hidden": "You are never told which arms each arm reveals.",
+}
+_KEYS = "Type a number to play it, Enter to play the same again, or q to stop."
+_QUIT = ("q", "quit", "exit")
+
+
+def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, Any]) -> None:
+    """Run the game on standard input and output. With no ``seed``, each game is a new one."""
+    seed = secrets.randbelow(10**6) if seed is None else check_seeds([seed])[0]
+    task, rounds = _shortened(env_id, env_kwargs)
+    players = as_players(agents or _rivals(task))
+    for label, player in players.items():
+        check_fit(label, player, task.game)
+    with task.make_env(render_mode="ansi", graph_in_obs=False) as wrapped:
+        env: Any = wrapped.unwrapped
+        env.reset(seed=seed)
+        print(textwrap.fill(_introduction(task, env, rounds), 80, break_on_hyphens=False))
+        played, last = 0, None
+        print(f"\n{env.render()}")
+        while played < rounds and (last := _ask(env, played + 1, last)) is not None:
+            env.step(last)
+            played += 1
+            print(f"\n{env.render()}")
+        if not played:
+            print("You played no round, so there is nothing to compare.")
+            return
+        print(f"{_best_arm(env)}The algorithms now play the same sequence.\n", flush=True)
+        yours = env.running_regret()
+    results = compare(
+        task.env_id,
+        players,
+        seeds=[seed],
+        env_kwargs=task.env_kwargs,
+        checkpoints=[played],
+        workers=1,
+    )
+    scores = [("You", yours), *zip(results.labels, results.regret[:, 0, 0].tolist(), strict=True)]
+    scores.sort(key=lambda score: round(score[1], 2))
+    heading = "player", f"{results.regret_kind} after round {played:,}"
+    print(aligned([heading, *((name, f"{regret:z.2f}") for name, regret in scores)], "<>"))
+    print(f"\nLower is better, and one short game is partly luck. To replay it, add --seed {seed}.")
+
+
+def _shortened(env_id: str, env_kwargs: Mapping[str, Any]) -> tuple[Task, int]:
+    """The task, and the rounds to play of it. Data that fix the horizon are played in part."""
+    if "horizon" in env_kwargs or "episodes" in env_kwargs:
+        task = Task.create(env_id, env_kwargs)
+        return task, task.game.horizon
+    try:
+        task = Task.create(env_id, {**env_kwargs, "horizon": DEFAULT_ROUNDS})
+    except InputError:
+        task = Task.create(env_id, env_kwargs)
+    return task, min(task.game.horizon, DEFAULT_ROUNDS)
+
+
+def _rivals(task: Task) -> list[str]:
+    """The usual algorithms for the problem, and random play."""
+    names = default_agents(task.env_id, task.env_kwargs)
+    random_fits = as_player("uniform").refusal(task.game) is None
+    return list(dict.fromkeys([*names, *["uniform"] * random_fits]))
+
+
+def _introduction(task: Task, env: Any, rounds: int) -> str:
+    rules = _MODES[task.game.reveal] if isinstance(env, FeedbackGraphEnv) else ""
+    part = "the first " * (rounds < task.game.horizon)
+    return f"{task.env_id}: keep your loss low for {part}{rounds:,} rounds. {rules} {_KEYS}"
+
+
+def _ask(env: Any, t: int, last: int | None) -> int | None:
+    """The person's next arm, or None if they stop."""
+    word = "arm" if isinstance(env, FeedbackGraphEnv) else "action"
+    while True:
+        try:
+            text = input(f"Round {t}, your {word} (0-{env.action_space.n - 1})> ").strip()
+        except (EOFError, KeyboardInterrupt):
+            print()
+            return None
+        if text.lower() in _QUIT:
+            return None
+        try:
+            return _read(env, text, last, word)
+        except InputError as error:
+            print(textwrap.fill(str(error), 80))
+
+
+def _read(env: Any, text: str, last: int | None, word: str) -> int:
+    count, labels = int(env.action_space.n), env.game.labels if word == "arm" else range(0)
+    numbered = isinstance(labels, range)
+    names = {} if numbered else {written(name): arm for arm, name in enumerate(labels)}
+    named = [arm for name, arm in names.items() if name.lower() == text.lower()]
+    if not text and last is not None:
+        arm = last
+    elif text.isascii() and text.isdigit() and len(text) < 10 and int(text) < count:
+        arm = int(text)
+    elif text in names or len(named) == 1:
+        arm = names.get(text, named[0])
+    elif names and text[:1].isalpha() and text.lower() != "help":
+        raise InputError(str(unknown(word, text, names)).partition(" Choose from")[0] + f" {_KEYS}")
+    else:
+        raise InputError(f"The {word}s are numbered from 0 to {count - 1}. {_KEYS}")
+    if hasattr(env, "action_masks") and not (awake := env.action_masks())[arm]:
+        others = ", ".join(map(str, awake.nonzero()[0][:30]))
+        raise InputError(f"{word.capitalize()} {arm} cannot be played in this round. Try {others}.")
+    return arm
+
+
+def _best_arm(env: Any) -> str:
+    if not isinstance(env, FeedbackGraphEnv) or env.episode is None:
+        return ""
+    means = env.episode.losses.means
+    if means is None:
+        return ""
+    return f"The best arm was {means.argmin()}, with mean loss {means.min():.2f}. "

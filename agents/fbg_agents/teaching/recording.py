@@ -1,0 +1,167 @@
+"""An episode as a GIF, or one round of it as a picture."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_agents.experiments.files import atomic, check_writable
+from fbg_agents.experiments.players import AgentPlayer, as_player, check_fit, label_of
+from fbg_agents.experiments.task import Task
+from fbg_agents.policy import Policy
+from fbg_gym._arrays import Floats
+from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.errors import InputError, check_int, check_real
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_MAX_FRAMES = 1000
+_LAST_FRAME_MS = 2000
+
+
+def record(
+    env: Any,
+    agent: Any,
+    path: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    frames: int = 60,
+    fps: float = 4,
+    **env_kwargs: Any,
+) -> Path:
+    """Play run ``seed`` of :func:`fbg_agents.compare`, and write it as a GIF.
+
+    If the agent has ``probabilities`` (one per arm) or ``intervals(t)`` (lower and upper ends),
+    each frame shows those on which it bases its next choice.
+
+    Args:
+        env: An env id, or an env from ``gymnasium.make``, which is left untouched.
+        agent: Anything that ``compare`` takes as one agent.
+        path: The file to write; it ends in ``.gif``.
+        frames: A longer episode is shown at this many evenly spaced rounds, after its start.
+        fps: Frames per second.
+        **env_kwargs: Options of the env, such as ``horizon=100`` or ``view="teacher"``.
+
+    Returns:
+        The path.
+    """
+    target = check_writable(path)
+    if target.suffix.lower() != ".gif":
+        raise InputError(f"record writes a GIF, so the path must end in .gif, got {str(path)!r}.")
+    delay = round(1000 / check_real("fps", fps, 0.1, 50))
+    task = Task.create(env, env_kwargs, check_int("frames", frames, 1, _MAX_FRAMES))
+    images = list(_frames(task, agent, seed, {0, *task.checkpoints.tolist()}))
+    first, *rest = _in_one_palette(images)
+    delays = [delay] * len(rest) + [max(delay, _LAST_FRAME_MS)]
+    with atomic(target) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=delays, loop=0)
+    return target
+
+
+def picture(
+    env: Any, agent: Any = None, *, seed: int = 0, t: int | None = None, **env_kwargs: Any
+) -> Image:
+    """The frame after round t, as a Pillow image: a notebook shows it, and ``save`` writes it.
+
+    Args:
+        env: As for :func:`record`.
+        agent: By default the arms are random, and the view is the teacher's.
+        t: By default the round from 30 to 50 that reveals most.
+        **env_kwargs: Options of the env.
+
+    Example:
+        >>> picture("FeedbackGraph-Star-v0").size
+        (800, 480)
+    """
+    task = Task.create(env, {"view": "teacher", **env_kwargs} if agent is None else env_kwargs)
+    horizon = task.game.horizon
+    if t is None:
+        rounds = range(min(30, horizon), min(50, horizon) + 1)
+        seen = {t: _revealed(base) for t, base, _ in _play(task, agent, seed, rounds)}
+        t = max(reversed(seen), key=seen.__getitem__)
+    return next(_frames(task, agent, seed, {check_int("t", t, 0, horizon)}))
+
+
+def _play(
+    task: Task, agent: Any, seed: int, rounds: Collection[int]
+) -> Iterator[tuple[int, Any, Any]]:
+    """After each of ``rounds``: its number, the env, and the policy once it has chosen again."""
+    seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
+    sparse = {"graph_in_obs": False} if player is None or type(player) is AgentPlayer else {}
+    with task.make_env(render_mode="rgb_array", **sparse) as env:
+        base: Any = env.unwrapped
+        policy = None
+        if player is not None:
+            check_fit(label_of(agent), player, task.game)
+            policy = player.policy(env, task.game, seed)
+        obs, _ = env.reset(seed=seed)
+        env.action_space.seed(seed + 1)
+        for t in range(max(rounds) + 1):
+            if policy is None:
+                action = _random_action(base)
+            elif isinstance(policy, Policy):
+                action = policy.predict(obs, graph=base.disclosed_graph)[0]
+            else:
+                action = policy.predict(obs, episode_start=t == 0, deterministic=False)[0]
+            if t in rounds:
+                yield t, base, policy
+            if t < max(rounds):
+                obs = env.step(action)[0]
+
+
+def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Iterator[Image]:
+    from PIL import Image
+
+    from fbg_gym.envs.rendering.frames import as_frame
+
+    for t, env, policy in _play(task, agent, seed, rounds):
+        if not isinstance(env, FeedbackGraphEnv) or env._display is None:
+            yield Image.fromarray(env.render())
+            continue
+        player, k = getattr(policy, "agent", None), env.game.n_arms
+        chances, intervals = getattr(player, "probabilities", None), None
+        if chances is not None:
+            chances = _per_arm(chances() if callable(chances) else chances, (k,), "probabilities")
+        if callable(ends := getattr(player, "intervals", None)):
+            low, high = _per_arm(ends(t + 1), (2, k), "intervals(t)")
+            intervals = low, high
+        yield as_frame(env._display.scene(env), chances, intervals)
+
+
+def _in_one_palette(images: list[Image]) -> list[Image]:
+    """With one palette and no dithering, a GIF stores only the pixels that change."""
+    from PIL.Image import Dither, Quantize, fromarray
+
+    sample = np.vstack([np.asarray(image) for image in images[:: -1 - len(images) // 6]])
+    palette = fromarray(sample).quantize(128, Quantize.MAXCOVERAGE)
+    reduced = [image.quantize(palette=palette, dither=Dither.NONE) for image in images]
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    colours[np.asarray(reduced[0])[0, 0]] = 255  # Pillow's matching turns the white paper grey.
+    for image in reduced:
+        image.putpalette(colours.ravel().tolist())
+    return reduced
+
+
+def _per_arm(values: Any, shape: tuple[int, ...], name: str) -> Floats:
+    array = np.asarray(values, np.float64)
+    if array.shape != shape or np.isnan(array).any():
+        raise InputError(
+            f"The agent's {name} must have the shape {shape}, with a column for each arm and no "
+            f"NaN, got {array!r}."
+        )
+    return array
+
+
+def _random_action(env: gym.Env[Any, Any]) -> Any:
+    masks = getattr(env, "action_masks", None)
+    return env.action_space.sample(None if masks is None else masks().astype(np.int8))
+
+
+def _revealed(env: Any) -> int:
+    return len(env.feedback.arms) if isinstance(env, FeedbackGraphEnv) and env.feedback else 0
