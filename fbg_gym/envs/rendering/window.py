@@ -78,6 +78,7 @@ def _in_notebook() -> bool:
 def _has_screen() -> bool:
     """Whether matplotlib, which falls back on files where there is no display, opens windows."""
     import matplotlib.pyplot as plt
-    from matplotlib.backends import backend_registry
+    from matplotlib.backends.registry import backend_registry
 
-    return backend_registry.resolve_backend(plt.get_backend())[1] is not None
+    resolve: Any = backend_registry.resolve_backend
+    return resolve(plt.get_backend())[1] is not None
