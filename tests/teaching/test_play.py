@@ -3,8 +3,10 @@
 import io
 import re
 
+import gymnasium as gym
 import pytest
 
+import fbg_agents
 from fbg_agents.cli import main
 from fbg_agents.experiments.task import Task
 from fbg_agents.teaching.playing import _rivals
@@ -81,3 +83,13 @@ def test_default_rivals_fit_the_problem():
 def test_an_unfit_rival_is_refused_before_the_game(play):
     output = play("0\n", "hidden --agents exp3-set", status=2)
     assert "cannot play" in output and "Round" not in output
+
+
+def test_an_mdp_scores_everyone_by_the_same_regret(play):
+    env = gym.make("FeedbackGraph-Inventory-v0", horizon=20)
+    policy, (obs, _), typed = fbg_agents.make("optimistic-vi", env, seed=1), env.reset(seed=1), ""
+    for _ in range(7):
+        action = policy.predict(obs)[0]
+        obs, typed = env.step(action)[0], f"{typed}{action}\n"
+    output = play(typed, "inventory --seed 1 --agents optimistic-vi")
+    assert scores(output)["You"] == scores(output)["optimistic-vi"] > 0

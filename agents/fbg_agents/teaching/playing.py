@@ -5,14 +5,15 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents
 from fbg_agents.experiments.players import as_player, as_players, check_fit
 from fbg_agents.experiments.tables import aligned
 from fbg_agents.experiments.task import Task, check_seeds
+from fbg_agents.teaching.stepping import step_through
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.rendering.scene import written
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.mdp.game import GAP_REGRET
 
 DEFAULT_ROUNDS = 20
 _MODES = {
@@ -45,18 +46,14 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
             print("You played no round, so there is nothing to compare.")
             return
         print(f"{_best_arm(env)}The algorithms now play the same sequence.\n", flush=True)
-        yours = env.running_regret()
-    results = compare(
-        task.env_id,
-        players,
-        seeds=[seed],
-        env_kwargs=task.env_kwargs,
-        checkpoints=[played],
-        workers=1,
-    )
-    scores = [("You", yours), *zip(results.labels, results.regret[:, 0, 0].tolist(), strict=True)]
+        scores = [("You", env.running_regret())]
+    # On the env, as the person did: in an MDP, compare scores policies and not actions.
+    for label, player in players.items():
+        for _, theirs, _ in step_through(task, player, seed, [played]):
+            scores.append((label, theirs.running_regret()))
+    kind = env.episode.ledger.kind if isinstance(env, FeedbackGraphEnv) else GAP_REGRET
     scores.sort(key=lambda score: round(score[1], 2))
-    heading = "player", f"{results.regret_kind} after round {played:,}"
+    heading = "player", f"{kind} after round {played:,}"
     print(aligned([heading, *((name, f"{regret:z.2f}") for name, regret in scores)], "<>"))
     print(f"\nLower is better, and one short game is partly luck. To replay it, add --seed {seed}.")
 

@@ -7,13 +7,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import gymnasium as gym
 import numpy as np
 
 from fbg_agents.experiments.files import atomic, check_writable
-from fbg_agents.experiments.players import AgentPlayer, as_player, check_fit, label_of
 from fbg_agents.experiments.task import Task
-from fbg_agents.policy import Policy
+from fbg_agents.teaching.stepping import step_through
 from fbg_gym._arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError, check_int, check_real
@@ -83,36 +81,9 @@ def picture(
     horizon = task.game.horizon
     if t is None:
         rounds = range(min(30, horizon), min(50, horizon) + 1)
-        seen = {t: _revealed(base) for t, base, _ in _play(task, agent, seed, rounds)}
+        seen = {t: _revealed(base) for t, base, _ in step_through(task, agent, seed, rounds)}
         t = max(reversed(seen), key=seen.__getitem__)
     return next(_frames(task, agent, seed, {check_int("t", t, 0, horizon)}))
-
-
-def _play(
-    task: Task, agent: Any, seed: int, rounds: Collection[int]
-) -> Iterator[tuple[int, Any, Any]]:
-    """After each of ``rounds``: its number, the env, and the policy once it has chosen again."""
-    seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
-    sparse = {"graph_in_obs": False} if player is None or type(player) is AgentPlayer else {}
-    with task.make_env(render_mode="rgb_array", **sparse) as env:
-        base: Any = env.unwrapped
-        policy = None
-        if player is not None:
-            check_fit(label_of(agent), player, task.game)
-            policy = player.policy(env, task.game, seed)
-        obs, _ = env.reset(seed=seed)
-        env.action_space.seed(seed + 1)
-        for t in range(max(rounds) + 1):
-            if policy is None:
-                action = _random_action(base)
-            elif isinstance(policy, Policy):
-                action = policy.predict(obs, graph=base.disclosed_graph)[0]
-            else:
-                action = policy.predict(obs, episode_start=t == 0, deterministic=False)[0]
-            if t in rounds:
-                yield t, base, policy
-            if t < max(rounds):
-                obs = env.step(action)[0]
 
 
 def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Iterator[Image]:
@@ -120,7 +91,7 @@ def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Itera
 
     from fbg_gym.envs.rendering.frames import as_frame
 
-    for t, env, policy in _play(task, agent, seed, rounds):
+    for t, env, policy in step_through(task, agent, seed, rounds):
         if not isinstance(env, FeedbackGraphEnv) or env._display is None:
             yield Image.fromarray(env.render())
             continue
@@ -156,11 +127,6 @@ def _per_arm(values: Any, shape: tuple[int, ...], name: str) -> Floats:
             f"NaN, got {array!r}."
         )
     return array
-
-
-def _random_action(env: gym.Env[Any, Any]) -> Any:
-    masks = getattr(env, "action_masks", None)
-    return env.action_space.sample(None if masks is None else masks().astype(np.int8))
 
 
 def _revealed(env: Any) -> int:

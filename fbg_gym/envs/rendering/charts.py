@@ -37,8 +37,10 @@ class _ByArm:
         names = [scene.name(arm, 9) for arm in self._arms]
         if len(self._arms) < scene.problem.n_arms:
             names = [str(arm) for arm in self._arms]
-        elif self._step >= 17 and not isinstance(scene.labels[0], float):
-            names = [_cut(name, self._step - 1) if name[:1].isalpha() else name for name in names]
+        elif self._step >= 17 and all(name[:1].isalpha() for name in names):
+            names = [_cut(name, self._step - 1) for name in names]
+        elif max(map(len, names)) > 6:
+            names = [str(arm) for arm in self._arms]
         widest = max(text_width(name, 9) for name in names)
         every = 1 if widest < self._step else math.ceil((widest + 6) / self._step)
         for i, (arm, x) in enumerate(self):

@@ -1,0 +1,47 @@
+"""An agent on a real env, with pauses at which to look at both."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from fbg_agents.experiments.players import AgentPlayer, as_player, check_fit, label_of
+from fbg_agents.experiments.task import Task
+from fbg_agents.policy import Policy
+from fbg_gym.errors import check_int
+
+
+def step_through(
+    task: Task, agent: Any, seed: int, rounds: Collection[int]
+) -> Iterator[tuple[int, Any, Any]]:
+    """After each of ``rounds``: its number, the env, and the policy once it has chosen again.
+
+    It is run ``seed`` of ``compare``. With no agent, the actions are random.
+    """
+    seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
+    sparse = {"graph_in_obs": False} if player is None or type(player) is AgentPlayer else {}
+    with task.make_env(render_mode="rgb_array", **sparse) as env:
+        base: Any = env.unwrapped
+        policy = None
+        if player is not None:
+            check_fit(label_of(agent), player, task.game)
+            policy = player.policy(env, task.game, seed)
+        obs, _ = env.reset(seed=seed)
+        env.action_space.seed(seed + 1)
+        for t in range(max(rounds) + 1):
+            if policy is None:
+                action = _random_action(base)
+            elif isinstance(policy, Policy):
+                action = policy.predict(obs, graph=base.disclosed_graph)[0]
+            else:
+                action = policy.predict(obs, episode_start=t == 0, deterministic=False)[0]
+            if t in rounds:
+                yield t, base, policy
+            if t < max(rounds):
+                obs = env.step(action)[0]
+
+
+def _random_action(env: gym.Env[Any, Any]) -> Any:
+    masks = getattr(env, "action_masks", None)
+    return env.action_space.sample(None if masks is None else masks().astype(np.int8))
