@@ -159,3 +159,15 @@ def test_what_cannot_be_checked_is_refused():
         check_agent(variant(graph_refusal=lambda self, graph: "no", needs=Needs(fixed_graph=True)))
     with pytest.raises(InputError, match="An agent cannot be"):
         check_agent(object())
+
+
+def test_an_agent_for_sleeping_arms_must_play_an_awake_one():
+    class Wakeful(Explorer):
+        settings = ("sleeping",)
+
+        def choose(self, context):
+            means = self.total / (self.count + 1)
+            return context.awake[means[context.awake].argmin()]
+
+    check_agent(Wakeful)
+    assert_says("asleep: choose from context.awake", variant(settings=("sleeping",)))

@@ -224,3 +224,17 @@ def test_mistakes_are_explained():
         make(view="techer")
     with pytest.raises(gym.error.ResetNeeded, match="before render"):
         make().render()
+
+
+def test_the_settings_add_their_own_feedback():
+    def text(name, **options):
+        env = gym.make(f"FeedbackGraph-{name}-v0", render_mode="ansi", **options).unwrapped
+        obs = (env.reset(seed=0), env.step(0))[1][0]
+        return obs, env.render().splitlines()
+
+    obs, lines = text("Noisy", weights=0.5, n_arms=3)
+    assert f"~{obs['readings'][2]:.2f}" in lines[4]
+    obs, lines = text("Sleeping")
+    assert ["asleep" not in line for line in lines[2:12]] == obs["awake"].astype(bool).tolist()
+    obs, lines = text("Combinations")
+    assert lines[-2].startswith("Base arms:") and lines[-2].count("=") == obs["read"].sum()

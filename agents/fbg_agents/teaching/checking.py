@@ -139,7 +139,8 @@ def _check_reset(agent: Agent, trials: list[Trial]) -> None:
 
 
 def _check_learning(agent: Agent, trials: list[Trial]) -> None:
-    for trial in _few(trials):
+    fair = [each for each in trials if not agent.assumes.unmet(each.game(_SHORT, _MEANS).facts)]
+    for trial in _few(fair or trials):
         for horizon in _HORIZONS:
             # The agent's seed stays the same as the good arm moves, so luck cannot pass this.
             outcomes = (_late_play(agent, trial, horizon, best) for best in (_N_ARMS - 1, 0, 2))
@@ -189,12 +190,15 @@ class _Random(Agent):
 
 
 def _few(trials: list[Trial]) -> list[Trial]:
-    """The first trial of two graphs, and those of other settings."""
+    """The first trial of two graphs, and of each other setting, whose later ids can be traps."""
     by_graph: dict[str, Trial] = {}
+    by_setting: dict[str, Trial] = {}
     for trial in trials:
-        if trial.graph is not None:
+        if trial.graph is None:
+            by_setting.setdefault(trial.game(_SHORT, _MEANS).facts.setting, trial)
+        else:
             by_graph.setdefault(trial.graph, trial)
-    return [*list(by_graph.values())[:2], *(trial for trial in trials if trial.graph is None)]
+    return [*list(by_graph.values())[:2], *by_setting.values()]
 
 
 def _fresh(agent: Agent, game: Game) -> Agent:
