@@ -7,8 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from fbg_agents import registry
-from fbg_agents.agent import Agent
-from fbg_agents.experiments.players import as_player
+from fbg_agents.experiments.players import AgentPlayer, as_player
 from fbg_agents.experiments.tables import aligned
 from fbg_gym.envs.registry import PREFIX, env_ids
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
@@ -81,9 +80,16 @@ def markdown_table() -> str:
     lines = ["| Name | Needs | Regret | If also | Cost of a round | Source |", "|---" * 6 + "|"]
     for name in registry.names():
         player = as_player(name)
-        assumes = str(getattr(player, "agent", Agent).assumes).replace("nothing", "")
+        assumes = str(player.agent.assumes) if isinstance(player, AgentPlayer) else ""
         guarantee, cost, source = player.about
-        cells = [f"`{name}`", str(player.needs), guarantee, assumes, cost, source]
+        cells = [
+            f"`{name}`",
+            str(player.needs),
+            guarantee,
+            assumes.replace("nothing", ""),
+            cost,
+            source,
+        ]
         escaped = (cell.replace("|", r"\|").replace("*", r"\*") for cell in cells)
         lines.append(f"| {' | '.join(escaped)} |")
     return "\n".join(lines)

@@ -119,7 +119,8 @@ class FeedbackGraph:
     def _from_rows(cls, rows: Rows, directed: bool = True) -> FeedbackGraph:
         """Wrap rows that are known to be valid, without checking or copying them."""
         graph = object.__new__(cls)
-        vars(graph).update(_rows=rows, n_arms=len(rows.indptr) - 1, directed=directed)
+        own = graph.__dict__  # Envs do this every step, and update() takes twice as long.
+        own["_rows"], own["n_arms"], own["directed"] = rows, len(rows[0]) - 1, directed
         return graph
 
     @property

@@ -113,7 +113,8 @@ class _Sampled(_Random):
 
     def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         directed = not self.undirected
-        return KernelGraphs(self._edge, self._params, setup.noise_key, setup.n_arms, directed)
+        key, k = setup.noise_key, setup.n_arms
+        return KernelGraphs(self._edge, self._params, key, k, directed, setup.horizon)
 
 
 class _Drawn(_Random):
