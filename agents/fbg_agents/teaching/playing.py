@@ -51,7 +51,7 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
     for label, player in players.items():
         for _, theirs, _ in step_through(task, player, seed, [played]):
             scores.append((label, theirs.running_regret()))
-    kind = env.episode.ledger.kind if isinstance(env, FeedbackGraphEnv) else GAP_REGRET
+    kind = env.episode.ledger.kind if hasattr(env, "episode") else GAP_REGRET
     scores.sort(key=lambda score: round(score[1], 2))
     heading = "player", f"{kind} after round {played:,}"
     print(aligned([heading, *((name, f"{regret:z.2f}") for name, regret in scores)], "<>"))
