@@ -30,7 +30,7 @@ def env_page(entry: dict[str, Any]) -> str:
 {summary}
 
 .. image:: {env_id}.png
-   :alt: A round of {env_id}, in the teacher's view
+   :alt: A round of {env_id}
 
 .. code-block:: python
 
@@ -59,7 +59,8 @@ def write_pages(app: Any) -> None:
     folder.mkdir(exist_ok=True)
     for entry in catalogue()["envs"]:
         (folder / f"{entry['id']}.rst").write_text(env_page(entry), encoding="utf-8")
-        picture(entry["id"]).save(folder / f"{entry['id']}.png")
+        view = "learner" if entry["id"].split("-")[1].lower() in WHEN else "teacher"
+        picture(entry["id"], view=view).save(folder / f"{entry['id']}.png")
 
 
 def setup(app: Any) -> dict[str, bool]:
