@@ -36,6 +36,9 @@ class Observer(ABC):
 
     def flat_graph(self, graph: FeedbackGraph | None) -> Bits:
         """The row-major adjacency array; zeros if no graph is disclosed."""
+        ready: Bits | None = getattr(graph, "_flat", None)  # Small random graphs come with it.
+        if ready is not None:
+            return ready.copy()
         flat = np.zeros(self.n_arms**2, np.int8)
         if graph is not None:
             _write_graph(*graph._rows, flat)
