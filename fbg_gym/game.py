@@ -120,7 +120,8 @@ class Episode:
 
     def disclosed_graph(self) -> FeedbackGraph | None:
         """The coming round's graph if informed, the last round's if uninformed, else None."""
-        t = {"informed": self.t + 1, "uninformed": self.t, "hidden": 0}[self.game.reveal]
+        reveal = self.game.reveal
+        t = 0 if reveal == "hidden" else self.t + (reveal == "informed")
         return self.graphs.graph(t) if 1 <= t <= self.game.horizon else None
 
 
