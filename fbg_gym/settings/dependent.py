@@ -21,8 +21,8 @@ class DependentTrap(FeedbackGraphEnv):
     An instance of our own for the setting of Cortes, DeSalvo, Gentile, Mohri and Zhang (2020), in
     which a round's graph depends on its losses. One arm, drawn each episode, is Bernoulli with
     mean 1/2 - gap and reveals only itself. The rest have mean 1/2 and always reveal each other;
-    they reveal the best arm exactly when its loss is 1. A learner that trusts all it sees soon
-    takes the best arm for the worst, and one that trusts nothing wastes the clique.
+    they reveal the best arm exactly when its loss is 1. A learner that trusts all it sees nearly
+    always takes the best arm for the worst, and one that trusts nothing wastes the clique.
 
     By default there are 10 arms and 10,000 rounds, and each graph is shown after its round.
 

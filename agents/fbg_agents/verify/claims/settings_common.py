@@ -19,4 +19,6 @@ def plot_panels(trial: Trial, panels: dict[str, Results]) -> list[Axes]:
     for ax, (title, results) in zip(axes, panels.items(), strict=True):
         results.plot(ax=ax)
         ax.set_title(title, fontsize=9, loc="left")
+        ax.locator_params(axis="x", nbins=5)
+        ax.set_ylim(top=1.3 * ax.get_ylim()[1])  # Room for the legend.
     return axes

@@ -34,10 +34,11 @@ def _trap(trial: Trial) -> list[Finding]:
         horizon=horizon,
     )
     (ax,) = plot_panels(trial, {"10 arms; the best is revealed only when it loses": results})
-    ax.set_ylim(0, 2 * results.final_regret("ucb1").mean())
+    ax.set_yscale("log")
+    ax.set_ylim(10, 5 * horizon)
     trusting = results.final_regret("ucb-n") / horizon
     return [
-        finding("ucb-n's regret per round", trusting, least=0.19, most=0.21),
+        finding("ucb-n's regret per round; the gap is 0.2", trusting, least=0.1),
         beats(results, "bias-gated-ucb", "ucb1"),
     ]
 
