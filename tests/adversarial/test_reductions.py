@@ -107,6 +107,24 @@ def test_exp3_dom_follows_its_definition_on_changing_graphs():
     assert r[0] > first[0] and r[1] > first[1]
 
 
+def test_exp3_g_explores_the_greedy_set_of_each_changing_graph():
+    k, rng, sizes = 8, np.random.default_rng(0), set()
+    run, totals = Driven("exp3-g:d=3", np.zeros((k, k)), fixed_graph=False), np.zeros(k)
+    gamma = (3 * log(k) / 100) ** (1 / 3)
+    for _ in range(100):
+        matrix, losses = rng.random((k, k)) < rng.random() / 2, rng.random(k, np.float32)
+        np.fill_diagonal(matrix, rng.random(k) < rng.random())
+        matrix[rng.integers(k, size=k), range(k)] = True  # Some arm reveals each.
+        arms = invariants.greedy_dominating_set(matrix, loopless_only=True, self_loops="as-given")
+        explore = np.isin(range(k), arms or range(k))
+        p = (1 - gamma) * softmin(gamma**2 / 3 * totals) + gamma * explore / explore.sum()
+        same(run.play(None, losses, matrix), p)
+        totals += matrix[run.arm] * np.float64(losses) / (p @ matrix)
+        sizes.add(len(arms))
+    assert sizes >= {0, 1, 2, 3}
+    assert run.agent.run_notes() == []
+
+
 @pytest.mark.parametrize("graph", ["total-order:60", "cycle:60,directed=true", "complete:60"])
 def test_exp3_ix_keeps_q_within_its_bound_by_alpha(graph):
     run = Driven("exp3-ix", graph)

@@ -120,7 +120,16 @@ def test_a_changing_graph_that_is_not_strong_is_reported(name):
     assert finished(name, game("unlearnable", reveal="uninformed")).run_notes() == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+def test_a_changing_graph_that_is_not_observable_is_reported():
+    sparse = game(graph="erdos-renyi:4,p=0.2,loops=false", horizon=50)
+    agent = finished("exp3-g:d=2", sparse)
+    assert "were not observable" in agent.run_notes()[0]
+    assert_distribution(agent.probabilities)
+    weak = GraphSequence([WEAK, np.eye(3)], cycle=True, self_loops="as-given")
+    assert finished("exp3-g:d=2", game(graph=weak, self_loops="as-given")).run_notes() == []
+
+
+@pytest.mark.parametrize("name", [*NAMES, "exp3-g:d=2"])
 def test_what_needs_no_solver_is_compiled(name):
     graphs = ["star:4"] if name.startswith(("elp", "expban")) else ["star:4", "erdos-renyi:4"]
     for graph in graphs:

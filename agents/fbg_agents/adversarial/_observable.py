@@ -24,9 +24,9 @@ class Watch(NamedTuple):
     lapsed: Flags  # One flag: such a graph has been seen.
 
 
-def new_watch(problem: Problem, plans: bool) -> Watch:
-    """A watch, which is idle if there are all self-loops or ``plan`` checks each graph."""
-    idle = plans or problem.self_loops
+def new_watch(problem: Problem, checked: bool) -> Watch:
+    """A watch, which is idle if there are all self-loops or each graph is ``checked`` elsewhere."""
+    idle = checked or problem.self_loops
     return Watch(np.zeros(0 if idle else problem.n_arms, np.int64), np.zeros(1, np.bool_))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial._dominating import Cover, dominate, new_cover
 from fbg_agents.adversarial.weights import (
     exponential_weights,
     exposure,
@@ -16,22 +17,12 @@ from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
-from fbg_gym._arrays import Flags, Floats, Ints
+from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import invariants
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
-
-
-class Cover(NamedTuple):
-    """A dominating set, and room to find one."""
-
-    taken: Flags
-    size: Ints  # One number: 0 before the first graph.
-    covered: Flags
-    gain: Ints
-    order: Ints  # The arms, in the order that breaks ties.
 
 
 class State(NamedTuple):
@@ -49,7 +40,7 @@ class State(NamedTuple):
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     p, cover = state.p, state.cover
     if not state.fixed_graph or cover.size[0] == 0:
-        dominate(graph, cover)
+        dominate(graph, cover, False)
     b = _copy(cover.size[0])
     exponential_weights(state.z[b], 1.0, p)
     for i in range(len(p)):
@@ -70,33 +61,6 @@ def update(state: State, seen: Seen, rng: Stream) -> None:
         state.spent[b] = 0.0
         for arm in range(len(p)):
             state.z[b, arm] = 0.0
-
-
-@kernel
-def dominate(graph: Rows, cover: Cover) -> None:
-    """Repeatedly take the arm that reveals the most uncovered arms, the earliest in a tie.
-
-    ``gain`` holds upper bounds, each recounted only when it is the highest.
-    """
-    taken, size, covered, gain, order = cover
-    size[0] = highest = 0
-    for u in range(len(taken)):
-        taken[u] = covered[u] = False
-        gain[u] = graph.indptr[u + 1] - graph.indptr[u]
-        highest = max(highest, gain[u])
-    while highest > 0:
-        level, highest = highest, 0
-        for u in order:
-            if gain[u] == level:
-                gain[u] = 0
-                for edge in range(graph.indptr[u], graph.indptr[u + 1]):
-                    gain[u] += not covered[graph.indices[edge]]
-            if gain[u] == level:
-                taken[u], gain[u] = True, 0
-                size[0] += 1
-                for edge in range(graph.indptr[u], graph.indptr[u + 1]):
-                    covered[graph.indices[edge]] = True
-            highest = max(highest, gain[u])
 
 
 @kernel
@@ -151,8 +115,7 @@ class Exp3DOM(CompiledAgent[State]):
         gamma = np.sqrt(scale / budget)
         if self.gamma is not None:
             gamma[:], budget[:] = self.gamma, np.inf
-        flags, numbers = np.zeros(k, np.bool_), np.zeros(k, np.int64)
-        cover = Cover(flags, np.zeros(1, np.int64), flags.copy(), numbers, self.rng.permutation(k))
+        cover = new_cover(self.rng.permutation(k))
         z, fixed = np.zeros((copies, k)), bool(problem.fixed_graph)
         return State(z, gamma, np.zeros(copies), budget, uniform(k), np.zeros(k), cover, fixed)
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial._dominating import Cover, dominate, new_cover
 from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
 from fbg_agents.adversarial._planning import (
     arms_by_class,
@@ -35,23 +36,42 @@ class State(NamedTuple):
     eta: float
     gamma: float
     watch: Watch
+    cover: Cover  # For no arms, unless each round explores its own graph's set.
 
 
 @kernel
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    if len(state.cover.order):
+        _explore(state, graph)
     return draw(state.p, rng)
 
 
 @kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, q, gamma = state.p, state.q, state.gamma
-    inspect(state.watch, seen.graph)
-    reveal_probabilities(seen.graph, p, q)
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += seen.losses[j] / q[i]
+def _explore(state: State, graph: Rows) -> None:
+    """Explore a set that reveals the loopless arms of ``graph``, or all arms if that is empty."""
+    cover, k = state.cover, len(state.p)
+    dominate(graph, cover, True)
+    for i in range(k):
+        state.explore[i] = cover.taken[i] / cover.size[0] if cover.size[0] else 1 / k
+        state.watch.lapsed[0] |= not cover.covered[i]
+    _mix(state)
+
+
+@kernel
+def _mix(state: State) -> None:
+    p, gamma = state.p, state.gamma
     exponential_weights(state.estimates, state.eta, p)
     for i in range(len(p)):
         p[i] = (1 - gamma) * p[i] + gamma * state.explore[i]
+
+
+@kernel
+def update(state: State, seen: Seen, rng: Stream) -> None:
+    inspect(state.watch, seen.graph)
+    reveal_probabilities(seen.graph, state.p, state.q)
+    for j, i in enumerate(seen.arms):
+        state.estimates[i] += seen.losses[j] / state.q[i]
+    _mix(state)
 
 
 class Tuning(NamedTuple):
@@ -93,7 +113,8 @@ class Exp3G(ObservableAgent[State]):
         alpha: An upper bound of your own on the independence number. A fixed graph gives a quick
             one by default.
         d: Use the weakly observable tuning, for dominating sets of this size. Each round explores
-            its own graph's set, so the graph must be shown beforehand.
+            its own graph's set, so the graph must be shown beforehand. If a graph that is drawn
+            in its round has an arm that nothing reveals, the results say so.
         eta: A learning rate of your own.
         gamma: An exploration rate of your own. With 0 the rule is Exp3-SET.
 
@@ -132,18 +153,23 @@ class Exp3G(ObservableAgent[State]):
         super().reset(problem, rng)
 
     def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, bool(self.d or problem.fixed_graph)
+        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
         _, eta, gamma, _ = self._tuning(problem, None)
-        watch = new_watch(problem, self.plans)
-        return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), eta, gamma, watch)
+        watch = new_watch(problem, self.plans or self.d is not None)
+        cover = new_cover(np.arange(k if self.d and not self.plans else 0))
+        return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), eta, gamma, watch, cover)
 
     def plan(self, graph: FeedbackGraph) -> None:
         super().plan(graph)
         _, eta, gamma, weights = self._tuning(self.problem, graph)
         self.state = self.state._replace(explore=weights / weights.sum(), eta=eta, gamma=gamma)
         if self.needs.graph == "before":
-            exponential_weights(self.state.estimates, eta, self.state.p)
-            self.state.p[:] = (1 - gamma) * self.state.p + gamma * self.state.explore
+            _mix(self.state)
+
+    def run_notes(self) -> list[str]:
+        if self.d is not None and self.state.watch.lapsed[0]:
+            return ["its guarantee is void here: some changing graphs were not observable"]
+        return super().run_notes()
 
     @property
     def probabilities(self) -> Floats:
