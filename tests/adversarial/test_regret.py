@@ -5,7 +5,7 @@ from math import log, sqrt
 import numpy as np
 import pytest
 
-from adversarial.driving import LOOPLESS_SINK, WEAK, game, regrets
+from adversarial.driving import LOOPLESS_SINK, WEAK, Driven, game, regrets
 from fbg_agents.bounds import Instance
 from fbg_agents.registry import build
 from fbg_gym.graphs import GraphSequence
@@ -69,7 +69,7 @@ def test_mean_regret_stays_under_the_guarantee(name, graph):
     [
         ("exp3-g", "total-order:4", 200_000),  # Its bound says nothing about shorter games.
         ("exp3-g", LOOPLESS_SINK, 300_000),
-        ("exp3-g:d=1", MOVING_HUB, 1500),  # It runs in Python.
+        ("exp3-g:d=1", MOVING_HUB, 1500),
     ],
 )
 def test_exp3_g_stays_under_its_other_guarantees(name, graph, horizon):
@@ -148,10 +148,7 @@ def test_regret_on_iid_losses_grows_more_slowly_than_the_root(name):
 @pytest.mark.parametrize(
     ("name", "figure"),
     [
-        ("elp", 700),
-        ("elp-p", 1010),
         ("exp3-set", 290),
-        ("q-ftrl", 240),
         ("best-of-both-worlds", 360),
         ("best-of-both-worlds:c=theory", 1830),
     ],
@@ -159,6 +156,53 @@ def test_regret_on_iid_losses_grows_more_slowly_than_the_root(name):
 def test_regret_is_near_that_of_a_separate_small_simulation(name, figure):
     found = regrets(name, graph="cliques:20,count=4", losses="bernoulli:gap=0.2", horizon=10_000)
     assert found.mean() == pytest.approx(figure, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "mean", "deviation"), [("elp", 651, 59), ("elp-p", 948, 52), ("q-ftrl", 275, 36)]
+)
+def test_regret_is_that_of_a_plain_numpy_version(name, mean, deviation):
+    """The mean and the standard deviation are over 60 runs of that version."""
+    options = {"graph": "cliques:20,count=4", "losses": "bernoulli:gap=0.2", "horizon": 10_000}
+    found = regrets(name, seeds=60, **options)
+    assert found.mean() == pytest.approx(mean, abs=3 * deviation * sqrt(2 / 60))
+
+
+def test_exp3_set_within_the_cliques_has_the_bound_that_expban_lacks():
+    whole = np.ones((7, 7), bool) ^ np.roll(np.eye(7, dtype=bool), 1, axis=1)  # All but i -> i + 1.
+    run = Driven("expban", whole)
+    run.play(0, np.zeros(7))
+    clique = run.agent.state.clique
+    within, c = clique[:, None] == clique, clique.max() + 1
+    assert c == 3 and (whole >= within).all() and whole.sum() > within.sum()
+
+    run = Driven("exp3-set:anytime=true", within)
+    for t, losses in enumerate(switching_losses(7)[:30], 1):
+        run.play(None, losses)
+        assert run.agent.state.exposure[0] == pytest.approx(c * t)  # Q = c in every round.
+
+    options = {"graph": within, "losses": switching_losses(7)}
+    limit = sqrt(2 * c * HORIZON * log(7))
+    bound = build("exp3-set").guarantee(Instance(game(**options)))
+    assert bound.curve(np.array([HORIZON]))[0] == pytest.approx(limit)
+    assert regrets("exp3-set", seeds=6, **options).mean() <= limit
+
+
+@pytest.mark.parametrize(
+    ("name", "graph", "unmet"),
+    [
+        ("exp3-res", "erdos-renyi:20,p=0.5", None),
+        ("exp3-res", "complete:20", None),
+        ("exp3-res:r=0.5", "erdos-renyi:20,p=0.5", None),
+        ("exp3-res", "star:20", "Erdős-Rényi graphs"),
+        ("exp3-res", "erdos-renyi:20,p=0.5,seed=0", "drawn each round"),
+        ("exp3-res", "erdos-renyi:20,p=0.01", "r = 0.01"),
+        ("exp3-res:r=0.2", "erdos-renyi:20,p=0.5", "r = 0.2, but r is 0.5"),
+    ],
+)
+def test_exp3_res_names_the_graphs_that_bias_it(name, graph, unmet):
+    found = build(name)._unmet_assumption(game(graph=graph))
+    assert found is None if unmet is None else unmet in found
 
 
 def test_exp3_g_learns_the_unlearnable_problem_once_it_is_shown_the_graphs():

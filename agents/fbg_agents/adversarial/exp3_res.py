@@ -15,6 +15,7 @@ from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
 from fbg_gym._random import unit
 from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
@@ -106,16 +107,30 @@ class Exp3Res(CompiledAgent[State]):
         return self.state.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, horizon = instance.n_arms, instance.horizon
-        r: float | None = getattr(instance.game.graphs, "edge_probability", None)
+        k, r = instance.n_arms, _edge_probability(instance.game)
         if self.r is not None:
             return "no regret bound is claimed for the baseline that is told r"
-        if r is None:
-            return "its bound assumes Erdős-Rényi graphs that are drawn each round"
-        if r == 0 or r * (2 * k - 2) < math.log(horizon):
-            return f"its bound assumes a positive r of at least ln T / (2K - 2), but r = {r:g}"
+        if unmet := self._unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
+        assert r is not None
         return Bound(
             "2 sqrt((K² + 2t/r) ln K) + sqrt(t)",
             "finite-time",
             lambda t: 2 * np.sqrt((k**2 + 2 * t / r) * math.log(k)) + np.sqrt(t),
         )
+
+    def _unmet_assumption(self, game: Game) -> str | None:
+        """What it assumes of the graphs that ``assumes`` cannot say, if ``game`` breaks that."""
+        r = _edge_probability(game)
+        if r is None:
+            return "Erdős-Rényi graphs that are drawn each round"
+        if self.r is not None:
+            return None if math.isclose(r, self.r) else f"r = {self.r:g}, but r is {r:g}"
+        if r == 0 or r * (2 * game.n_arms - 2) < math.log(game.horizon):
+            return f"a positive r of at least ln T / (2K - 2), but r = {r:g}"
+        return None
+
+
+def _edge_probability(game: Game) -> float | None:
+    """The r of graphs that draw each edge independently every round, as complete ones do."""
+    return 1.0 if game.facts.full_information else getattr(game.graphs, "edge_probability", None)
