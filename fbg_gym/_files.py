@@ -62,10 +62,10 @@ class InputFile:
             raise self.error(f"it cannot be read: {error}.") from None
 
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
-        """The text, with every kind of line end as a newline."""
+    def text(self, errors: str = "strict") -> Iterator[IO[str]]:
+        """The text, with every kind of line end as a newline. ``errors`` is as for ``open``."""
         try:
-            with self.binary() as raw, io.TextIOWrapper(raw, encoding="utf-8-sig") as stream:
+            with self.binary() as raw, io.TextIOWrapper(raw, "utf-8-sig", errors) as stream:
                 yield stream
         except UnicodeDecodeError as error:
             found = error.object[max(0, error.start - 12) : error.end + 12]
@@ -74,9 +74,9 @@ class InputFile:
                 "Excel); if it is compressed, end its name in .gz, .bz2 or .xz."
             ) from None
 
-    def lines(self, after: int = 0) -> Iterator[tuple[int, str]]:
+    def lines(self, after: int = 0, errors: str = "strict") -> Iterator[tuple[int, str]]:
         """The lines that follow line ``after``, each with its number, counted from 1."""
-        with self.text() as stream:
+        with self.text(errors) as stream:
             for number, line in enumerate(
                 iter(partial(stream.readline, MAX_LINE_CHARACTERS), ""), 1
             ):

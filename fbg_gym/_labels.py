@@ -1,7 +1,9 @@
 """The names of arms."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
+from fbg_gym._delimited import clean_name
 from fbg_gym.errors import InputError
 
 
@@ -21,12 +23,28 @@ def checked_labels(labels: Iterable[Hashable] | None, n_arms: int) -> tuple[Hash
     return names
 
 
+def pandas_labels(values: Any) -> tuple[Hashable, ...] | None:
+    """The names on the last axis of a Series or a DataFrame, unless they only count the arms."""
+    if not hasattr(values, "iloc"):
+        return None
+    names = values.axes[-1].tolist()
+    return None if names == list(range(len(names))) else checked_labels(names, len(names))
+
+
+def spellings(labels: Iterable[Hashable]) -> list[str]:
+    """Each label as text, so that 7, 7.0 and "7" are one name, unless that merges two arms."""
+    texts = [str(label) for label in labels]
+    plain = [clean_name(text) for text in texts]
+    plain = [name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name for name in plain]
+    return plain if len(set(plain)) == len(plain) else texts
+
+
 def match_labels(arms: Sequence[Hashable], columns: Sequence[Hashable]) -> list[int] | None:
     """For each arm of a graph, the table column of the same name.
 
     Returns None if one side only numbers its arms, so that they can only go by position.
     """
-    arm_names, column_names = [str(arm) for arm in arms], [str(name) for name in columns]
+    arm_names, column_names = spellings(arms), spellings(columns)
     column_of = {name: column for column, name in enumerate(column_names)}
     missing = [name for name in arm_names if name not in column_of]
     extra = sorted(column_of.keys() - set(arm_names))

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,12 +53,15 @@ def parse_name_or_path(kind: str, text: str, names: Collection[str]) -> tuple[Pa
 
 def parse_path(text: str) -> Parsed:
     """Split ``path:key=value,...``. The path may hold colons of its own."""
+    text = os.path.expanduser(text)
     for at, mark in enumerate(text):
         if mark == ":" and os.path.isfile(text[:at]) and not os.path.exists(text):
             parsed = _with_arguments(text[:at], text[at + 1 :], text)
             if parsed.values:
                 raise InputError(f"Write {parsed.values[0]!r} in {text!r} as key=value.")
             return parsed
+    if not os.path.exists(text):  # The error that follows should name the path alone.
+        text = re.sub(r":[\w-]+=.*", "", text)
     return Parsed(text, [], {})
 
 

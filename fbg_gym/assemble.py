@@ -1,6 +1,6 @@
 """Turns the user's options into a graph process and a loss process that agree."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from typing import Any, NamedTuple
 
 from fbg_gym._labels import match_labels
@@ -12,7 +12,6 @@ from fbg_gym.graphs.process import GraphProcess
 from fbg_gym.limits import MAX_ARMS
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import LossProcess
-from fbg_gym.losses.table import Table
 
 MAX_HORIZON = 2**53
 
@@ -45,14 +44,20 @@ def assemble(
     graphs = _as_graph_process(graph, self_loops, n_arms or process.n_arms or default_arms)
     notes = graphs.notes + process.notes
     labels = graphs.labels
-    if isinstance(process, Table) and process.labels is not None:
+    # Losses that can name their arms can also reorder them; ``process`` is our own copy.
+    if process.labels is not None and hasattr(process, "_reorder"):
         columns = None if labels is None else match_labels(labels, process.labels)
         if columns is not None:
-            process = Table(process.losses[:, columns], labels=labels, order=process.order)
+            process._reorder(columns)
+            process.labels = labels
         else:
+            if isinstance(graphs, GraphFunction):
+                graphs = graphs._in_order_of(process.labels)
             if labels is not None and list(labels) != list(range(len(labels))):
                 notes += ("The graph and the table share no arm names: matched by position.",)
             labels = process.labels
+    elif labels is not None and process.n_arms is not None:
+        notes += _numbering_note(labels)
     n_arms = _agreed(
         {"n_arms is": n_arms, "the graph has": graphs.n_arms, "the losses have": process.n_arms},
         "arms",
@@ -73,8 +78,21 @@ def assemble(
     return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes)
 
 
+def _numbering_note(labels: Sequence[Hashable]) -> tuple[str, ...]:
+    """A warning if the nodes are 0 .. K-1 in another order, as a networkx edge list leaves them."""
+    arm = next((arm for arm, label in enumerate(labels) if label != arm), None)
+    if arm is None or set(labels) != set(range(len(labels))):
+        return ()
+    return (
+        f"Arms follow the graph's order of nodes, so node {labels[arm]} has the losses of arm "
+        f"{arm}. To go by the nodes' numbers, add them to the graph in increasing order.",
+    )
+
+
 def _as_graph_process(graph: Any, self_loops: SelfLoops, n_arms: int) -> GraphProcess:
-    if callable(graph):
+    if isinstance(graph, type):
+        raise InputError(f"graph= got the class {graph.__name__}; give an instance of it.")
+    if callable(graph) and not isinstance(graph, Set):  # networkx's views can be called.
         return GraphFunction(graph, self_loops=self_loops)
     if _is_sequence(graph):
         return GraphSequence(graph, self_loops=self_loops)

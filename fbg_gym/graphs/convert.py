@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from fbg_gym._labels import spellings
 from fbg_gym._strings import Parsed, call, parse_name_or_path
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs import families, random
@@ -62,7 +63,7 @@ def as_graph_or_process(
         return _read(graph, {"self_loops": self_loops})
     if hasattr(graph, "is_directed"):
         return FeedbackGraph.from_networkx(graph, self_loops=self_loops)
-    if hasattr(graph, "iloc"):
+    if hasattr(graph, "iloc") and graph.ndim == 2:
         return _from_frame(graph, self_loops)
     if hasattr(graph, "shape") or isinstance(graph, list | tuple):
         return FeedbackGraph(graph, self_loops=self_loops)
@@ -86,9 +87,25 @@ def _from_family(parsed: Parsed, n_arms: int) -> FeedbackGraph | GraphProcess:
 def _from_frame(frame: Any, self_loops: SelfLoops) -> FeedbackGraph:
     """An adjacency DataFrame, whose rows may be named in another order than its columns."""
     columns = list(frame.columns)
-    if set(frame.index) == set(columns):
-        frame = frame.loc[columns]
-    return FeedbackGraph(frame.to_numpy(), labels=columns, self_loops=self_loops)
+    rows, names = spellings(frame.index), spellings(columns)
+    if len(rows) != len(names) or {"source", "target"} == {name.lower() for name in names}:
+        raise InputError(
+            f"A DataFrame must be a K x K adjacency table, got shape {frame.shape} with the "
+            f"columns {columns[:4]}. For a list of edges, pass networkx.from_pandas_edgelist("
+            "frame); if a column names the rows, make it the index."
+        )
+    row_of = {name: row for row, name in enumerate(rows)}
+    if row_of.keys() == set(names):
+        frame = frame.iloc[[row_of[name] for name in names]]
+    elif list(frame.index) != list(range(len(rows))) and not row_of.keys().isdisjoint(names):
+        stray = min(row_of.keys() ^ set(names))
+        raise InputError(
+            f"In the adjacency DataFrame, {stray!r} does not name both a row and a column. "
+            "Give the rows and the columns the same names."
+        )
+    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    cells = frame.to_numpy(float, na_value=float("nan")) if numeric else frame.to_numpy()
+    return FeedbackGraph(cells, labels=columns, self_loops=self_loops)
 
 
 def _read(path: Any, options: dict[str, Any]) -> FeedbackGraph:

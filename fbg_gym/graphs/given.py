@@ -1,12 +1,13 @@
 """Graph processes made of graphs that the user gives."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fbg_gym._callables import check_arguments
+from fbg_gym._labels import match_labels
 from fbg_gym._setup import Setup
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs.convert import as_graph
@@ -61,6 +62,7 @@ class GraphFunction(GraphProcess):
     """
 
     fixed = None
+    _names: Sequence[Hashable] | None = None
 
     def __init__(
         self,
@@ -75,12 +77,25 @@ class GraphFunction(GraphProcess):
         self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
         self.self_loops = True if self_loops == "add" else None
 
+    def _in_order_of(self, names: Sequence[Hashable]) -> "GraphFunction":
+        """A copy whose graphs, if they name their nodes, are matched to these arms by name."""
+        matched = copy.copy(self)
+        matched._names = names
+        return matched
+
     def start(self, setup: Setup, losses: LossStream) -> GraphStream:
-        return _CalledGraphs(copy.deepcopy(self._function), setup, self._loops)
+        return _CalledGraphs(copy.deepcopy(self._function), setup, self._loops, self._names)
 
 
 class _CalledGraphs(GraphStream):
-    def __init__(self, function: Callable[..., Any], setup: Setup, self_loops: SelfLoops) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        setup: Setup,
+        self_loops: SelfLoops,
+        names: Sequence[Hashable] | None,
+    ) -> None:
+        self._names = names
         self._function = function
         self._n_arms = setup.n_arms
         self._rng = setup.noise_rng()
@@ -101,12 +116,17 @@ class _CalledGraphs(GraphStream):
                     f"{what} has no self-loop on arm {np.argmin(graph.has_self_loop)}, and a "
                     "FeedbackGraph is never altered. Pass self_loops='as-given' to allow that."
                 )
-            self._last = t, _aligned(graph, self._last[1] if self._last else _numbered(graph), what)
+            before = self._last[1] if self._last else _first_order(graph, self._names)
+            self._last = t, _aligned(graph, before, what)
         return self._last[1]
 
 
-def _numbered(graph: FeedbackGraph) -> FeedbackGraph:
-    """Nodes 0 .. K-1 are those arms in every round, in whatever order the edges listed them."""
+def _first_order(graph: FeedbackGraph, names: Sequence[Hashable] | None) -> FeedbackGraph:
+    """A graph whose nodes are in the order of the arms: by the losses' names, or by number."""
+    arms = None if names is None else match_labels(graph.labels, names)
+    if arms is not None:
+        labels = [graph.labels[node] for node in np.argsort(arms)]
+        return FeedbackGraph.from_edges(graph.n_arms, [], [], labels=labels)
     if set(graph.labels) != set(range(graph.n_arms)):
         return graph
     return FeedbackGraph.from_edges(graph.n_arms, [], [])

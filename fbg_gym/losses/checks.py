@@ -18,9 +18,13 @@ def unit_array(what: str, values: Any, axes: tuple[str, ...]) -> Floats:
     """
     wanted = " x ".join(f"{axis}s" for axis in axes)
     try:
+        if getattr(getattr(values, "dtype", None), "kind", "") == "c":
+            raise TypeError("these are complex.")
         array = np.array(values, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers ({wanted}): {error}") from None
+    if hasattr(values, "filled"):  # A masked cell is missing, whatever lies under the mask.
+        array[np.ma.getmaskarray(values)] = np.nan
     if array.ndim != len(axes) or array.size == 0:
         raise InputError(
             f"{what} must be a non-empty {len(axes)}-D array ({wanted}), got shape {array.shape}."

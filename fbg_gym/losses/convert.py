@@ -30,13 +30,15 @@ def as_loss_process(losses: Any) -> LossProcess:
     if isinstance(losses, str):
         parsed, is_path = parse_name_or_path("losses", losses, LOSS_FAMILIES)
         return _read(parsed.name, parsed.options) if is_path else _from_family(parsed)
-    if isinstance(losses, os.PathLike) or hasattr(losses, "iloc"):
+    if isinstance(losses, os.PathLike) or (hasattr(losses, "iloc") and losses.ndim == 2):
         return _read(losses, {})
     if isinstance(losses, type):
         raise InputError(f"losses= got the class {losses.__name__}; write {losses.__name__}().")
     if callable(losses):
         return Oblivious(losses)
-    if not isinstance(losses, list | tuple) and not hasattr(losses, "__array__"):
+    if not isinstance(losses, list | tuple) and not (
+        hasattr(losses, "__array__") and np.ndim(losses)
+    ):
         raise InputError(
             f"losses= cannot be {losses!r}. Give a string such as 'bernoulli', a loss process, "
             "a rounds x arms table, a path or a function."

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
+from fbg_gym._labels import pandas_labels
 from fbg_gym._random import fold, unit
 from fbg_gym._setup import Setup
 from fbg_gym.errors import InputError, check_int
@@ -52,6 +53,11 @@ class Piecewise(LossProcess):
             found = " but ".join(f"{name} gives {count}" for name, count in counts.items())
             raise InputError(f"The number of segments disagrees: {found}.")
         self._segments = next(iter(counts.values()), 2)
+        if labels := pandas_labels(means):
+            self.labels = labels
+
+    def _reorder(self, columns: list[int]) -> None:
+        self._means = None if self._means is None else self._means[:, columns]
 
     def start(self, setup: Setup) -> KernelLosses:
         count, horizon = self._segments, setup.horizon

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
+from fbg_gym._labels import pandas_labels
 from fbg_gym._random import beta, fold, normal, unit
 from fbg_gym._setup import Setup
 from fbg_gym.errors import InputError, check_real
@@ -31,6 +32,11 @@ class _WithMeans(LossProcess):
         self._base = 0.5 if base is None else check_real("base", base, 0, 1)
         self._gap = None if gap is None else check_real("gap", gap, 0, self._base)
         self.n_arms = None if self._means is None else len(self._means)
+        if labels := pandas_labels(means):
+            self.labels = labels
+
+    def _reorder(self, columns: list[int]) -> None:
+        self._means = None if self._means is None else self._means[columns]
 
     def _draw_means(self, setup: Setup) -> Floats:
         if self._means is not None:
@@ -48,7 +54,8 @@ class Bernoulli(_WithMeans):
     String forms: ``"bernoulli"``, ``"bernoulli:0.3,0.6,0.6"``, ``"bernoulli:gap=0.2"``.
 
     Args:
-        means: One mean per arm. By default each episode draws them uniformly from [0, 1].
+        means: One mean per arm. By default each episode draws them uniformly from [0, 1]. The
+            index of a Series names the arms.
         gap: In place of ``means``: one arm, drawn each episode, is better than the rest by this.
         base: With ``gap``, the mean of the other arms; 0.5 by default.
     """

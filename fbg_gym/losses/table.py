@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Floats, Losses
 from fbg_gym._jit import kernel
-from fbg_gym._labels import checked_labels
+from fbg_gym._labels import checked_labels, pandas_labels
 from fbg_gym._random import below, fold
 from fbg_gym._setup import Setup
 from fbg_gym.errors import check_choice
@@ -26,6 +26,7 @@ class Table(LossProcess):
     Args:
         losses: The table, with values in [0, 1]. They are kept to float32 precision.
         labels: One name per arm. If the graph names its arms too, they are matched by name.
+            By default, the columns of a DataFrame.
         order: ``"replay"`` plays the rows in order, so the horizon is their number and regret is
             in hindsight. ``"iid"`` draws a row each round, for any horizon, with pseudo-regret
             by the column means.
@@ -47,7 +48,7 @@ class Table(LossProcess):
         self.iid = order == "iid"
         self.n_arms = self._rows.shape[1]
         self.horizon = None if self.iid else len(self._rows)
-        self.labels = checked_labels(labels, self._rows.shape[1])
+        self.labels = checked_labels(labels, self._rows.shape[1]) or pandas_labels(losses)
         self.notes = tuple(notes)
         self._means = self._rows.mean(axis=0) if self.iid else None
 
@@ -55,6 +56,10 @@ class Table(LossProcess):
     def losses(self) -> Losses:
         """A copy of the table."""
         return self._rows.astype(np.float32)
+
+    def _reorder(self, columns: list[int]) -> None:
+        self._rows = np.ascontiguousarray(self._rows[:, columns])
+        self._means = None if self._means is None else self._means[columns]
 
     def start(self, setup: Setup) -> KernelLosses:
         loss = _drawn_loss if self.iid else _replayed_loss

@@ -304,3 +304,29 @@ def test_an_edge_list_loads_without_pandas(write):
     code = "import sys, fbg_gym.graphs.readers as r; r.read_graph(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, write("a,b\n")], text=True)
     assert "pandas" not in modules.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,u,v\n0,10,11\n1,11,12\n",
+        "time,node1,node2\n20,10,11\n40,11,12\n",
+        "weight,target_user,source_user\n3,11,10\n4,12,11\n",
+        "id,friend,weight\n10,11,1\n11,12,5\n",
+    ],
+)
+def test_the_header_says_which_columns_are_the_ends(write, text):
+    graph = read_graph(write(text), directed=True, self_loops="as-given")
+    assert list(graph.to_networkx().edges) == [(10, 11), (11, 12)]
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ('graph [ node [ id 0 label "São" ] node [ id 1 label "b" ] ]', ["São", "b"]),
+        ("c by Zoë\np edge 2 1\ne 1 2\nf 1 3\n", [1, 2]),
+        ("%%MatrixMarket matrix coordinate pattern general\n% Zoë\n2 2 1\n1 2\n", [1, 2]),
+    ],
+)
+def test_latin_1_is_read_where_it_leaves_no_doubt(write, text, labels):
+    assert list(read_graph(write(text.encode("latin-1"))).labels) == labels

@@ -12,7 +12,7 @@ from fbg_gym.errors import InputError
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Refuse a path that cannot become a file. Missing folders are no obstacle."""
-    target = Path(path)
+    target = Path(os.path.expanduser(path))
     if target.is_dir():
         raise InputError(f"{target} is a folder; give the name of a file.")
     folder = next(parent for parent in target.absolute().parents if parent.exists())

@@ -5,6 +5,7 @@ Version 1 holds three arrays. ``checkpoints`` and ``regret`` are those of :class
 """
 
 import json
+import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -49,6 +50,7 @@ def save_results(results: Results, path: PathLike) -> None:
 
 def load_results(path: PathLike) -> Any:
     """Open what was saved: a file as :class:`Results`, or a sweep's folder as a :class:`Sweep`."""
+    path = os.path.expanduser(path)
     if Path(path).is_dir() or Path(path).suffix == ".json":
         from fbg_agents.sweeps import load_sweep
 

@@ -106,7 +106,7 @@ def _read_any(file: InputFile) -> Listing:
         return _READERS[_BY_SUFFIX[file.suffix]](file)
     start = ""
     if file.suffix not in _OTHER_SUFFIXES:
-        with file.text() as stream:
+        with file.text("replace") as stream:
             start = stream.read(2**18)
     if file.suffix in _OTHER_SUFFIXES or re.match(_OTHER_SIGNATURE, start):
         raise file.error(

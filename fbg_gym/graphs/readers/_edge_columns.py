@@ -19,6 +19,8 @@ _NOUN = r"(node|vertex)?(id|name|label)?"
 _SOURCE = re.compile(rf"(source|src|from|origin|sender|start|ego){_NOUN}")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|receiver|recipient|end|alter){_NOUN}")
 _LETTER_PAIRS = (["u", "v"], ["i", "j"])
+_END_WORDS = {"source": "target", "src": "dst", "from": "to"}
+_ABOUT_EDGE = re.compile(r"(edge)?(id|index|weight)|edge|t|time|timestamp|date|year")
 
 
 class Columns(NamedTuple):
@@ -66,7 +68,15 @@ def named_ends(cells: list[str]) -> tuple[int, int] | None:
     targets = [at for at, key in enumerate(keys) if _TARGET.fullmatch(key)]
     if len(keys) > 2 and [keys[at] for at in sources + targets] == ["start", "end"]:
         return None  # Beside other columns, these are times.
-    return (sources[0], targets[0]) if sources and targets else None
+    if sources and targets:
+        return sources[0], targets[0]
+    # Such as source_user and target_user: the names differ in that one word.
+    words = [re.split(r"[\W_]+", cell.lower()) for cell in cells] if len(cells) < 100 else []
+    for at, name in enumerate(words):
+        other = [_END_WORDS.get(word, word) for word in name]
+        if len(name) > 1 and other != name and other in words:
+            return at, words.index(other)
+    return None
 
 
 def find_columns(text: Delimited) -> Columns:
@@ -87,7 +97,9 @@ def find_columns(text: Delimited) -> Columns:
                 )
         return Columns([], max(width, filled_width(below[0]) if below and text.separator else 0))
     # pandas and R write row numbers in a first column that has no name.
-    source, target = ends or ((1, 2) if not top[0] and width > 2 else (0, 1))
+    keys = [name_key(cell) for cell in top]
+    shifted = width > 2 and (not top[0] or (_ABOUT_EDGE.fullmatch(keys[0]) and _is_pair(keys[1:3])))
+    source, target = ends or ((1, 2) if shifted else (0, 1))
     kinds = (
         at
         for at in range(width)
@@ -111,9 +123,14 @@ def _is_header(top: list[str], below: list[list[str]]) -> bool:
         if worded and column and all(map(is_number, column)):
             return True
     # node1, node2 heads a list of names, but not a list that goes on with node3, node4.
-    first, second = keys = [name_key(cell) for cell in top[:2]]
-    stem = first[:-1]
-    numbered = stem == second[:-1] != "" and first[-1:] + second[-1:] in ("12", "ab", "01")
-    if numbered:
-        return not any(name_key(node).startswith(stem) for node in nodes)
-    return keys in _LETTER_PAIRS and any(len(node) > 1 for node in nodes)
+    keys = [name_key(cell) for cell in top[:2]]
+    if keys in _LETTER_PAIRS:
+        return any(len(node) > 1 for node in nodes)
+    return _is_pair(keys) and not any(name_key(node).startswith(keys[0][:-1]) for node in nodes)
+
+
+def _is_pair(keys: list[str]) -> bool:
+    """Whether two names go together, as u and v or node1 and node2 do."""
+    first, second = keys
+    numbered = first[:-1] == second[:-1] != "" and first[-1] + second[-1] in ("12", "ab", "01")
+    return numbered or keys in _LETTER_PAIRS

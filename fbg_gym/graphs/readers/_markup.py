@@ -151,8 +151,12 @@ def read_gml(file: InputFile) -> Listing:
 
 def _gml_blocks(file: InputFile) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Each bracketed block as it closes: the keys that lead to it, and its plain values."""
-    with file.text() as stream:
-        text = stream.read()
+    with file.binary() as stream:
+        raw = stream.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        text = raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("latin-1")  # The format's own encoding.
     path: list[str] = []
     blocks: list[dict[str, str]] = [{}]
     key = None

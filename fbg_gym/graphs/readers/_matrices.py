@@ -151,7 +151,9 @@ def read_matrix_market(file: InputFile) -> Listing:
     SciPy's reader allocates what the header claims, and refuses the banner with a single ``%``
     that Network Repository writes.
     """
-    lines = ((number, words) for number, line in file.lines() if (words := line.split()))
+    lines = (
+        (number, words) for number, line in file.lines(errors="replace") if (words := line.split())
+    )
     number, banner = next(lines, (1, [""]))
     banner = [word.lower() for word in banner]
     if "matrixmarket" not in "".join(banner[:2]):

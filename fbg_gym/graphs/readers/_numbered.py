@@ -32,7 +32,7 @@ def read_dimacs(file: InputFile) -> Listing:
     """Read ``p <problem> n m``, then ``e u v`` (edge), ``a u v`` (arc) or PACE's bare ``u v``."""
     records = (
         (number, words)
-        for number, line in file.lines()
+        for number, line in file.lines(errors="replace")  # Old comments are not always UTF-8.
         if (words := line.split()) and words[0][0] not in "c#%"
     )
     number, words = next(records, (1, [""]))
@@ -49,8 +49,8 @@ def read_dimacs(file: InputFile) -> Listing:
     ends, one_way = array("q"), array("b")
     for number, words in records:
         kind = words.pop(0) if words[0].isalpha() else ""
-        if kind in ("n", "v", "d", "x") or (two_sides and counts[3:] and len(words) == 1):
-            continue  # Weights, positions or an ordering of the nodes.
+        if kind in ("n", "v", "d", "x", "f") or (two_sides and counts[3:] and len(words) == 1):
+            continue  # Weights, positions, colours or an ordering of the nodes.
         if kind not in ("", "e", "a") or len(words) < 2:
             found = " ".join([kind, *words]).strip()[:40]
             raise file.error(f"expected an edge such as 'e 1 2', got {found!r}.", number)
@@ -66,7 +66,7 @@ def read_steiner(file: InputFile) -> Listing:
     """Read the ``SECTION Graph`` of a SteinLib or PACE 2018 file; terminals are ignored."""
     counts = {"nodes": 0, "edges": 0, "arcs": 0}
     ends, one_way, inside = array("q"), array("b"), False
-    for number, line in file.lines():
+    for number, line in file.lines(errors="replace"):
         key, *words = line.lower().split() or [""]
         if key in ("section", "end"):
             inside = words == ["graph"]
