@@ -18,7 +18,7 @@ from fbg_agents.learned.extra import has_rl
 
 N_ENVS = 1024
 MIN_SPEED_UP = 30
-REPEATS = 7
+REPEATS = 15
 HIDDEN = "FeedbackGraph-Hidden-v0"
 MAIN_IDS = (HIDDEN, "FeedbackGraph-Uninformed-v0", "FeedbackGraph-Informed-v0")
 

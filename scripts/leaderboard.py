@@ -6,7 +6,6 @@ the marked parts of the page. The exit status is 1 if a shipped policy misses a 
 """
 
 import argparse
-import dataclasses
 import functools
 import re
 import sys
@@ -26,7 +25,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 MEMORYLESS = "PPO, raw observation (memoryless)"
 BLANKED = "ppo-informed:graph=false"
 MEMORYLESS_STEPS = 3_000_000
-COARSE_C = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0)
+COARSE_C = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0, 10.0, 20.0, 50.0)
 FINE_C = (-0.3, -0.2, -0.1, 0.1, 0.2, 0.3)
 
 
@@ -148,14 +147,33 @@ def play(problem: Problem, work: Path, workers: int | None) -> Results:
         print(f"Playing {problem.title}", file=sys.stderr)
         if MEMORYLESS in problem.others and not memoryless.exists():
             learned.train(problem.env, out=memoryless, steps=MEMORYLESS_STEPS, observation="round")
-        classic = (f"index-n:c={tuned_c(problem):g}", "ts-n", "greedy-n", "ucb-n")
+        tuned = work / f"{stem}-index.txt"
+        if not tuned.exists():
+            tuned.write_text(f"index-n:c={tuned_c(problem):g}")
+        classic = (tuned.read_text(), "ts-n", "greedy-n", "ucb-n")
         agents = {name: name for name in (problem.policy, *classic, *problem.others)}
         if MEMORYLESS in agents:
             agents[MEMORYLESS] = str(memoryless)
         options = {"seeds": problem.seeds, "checkpoints": 1, "workers": workers}
         results = compare(problem.env, agents, **options, **problem.options)  # type: ignore[arg-type]
-        dataclasses.replace(results, notes=()).save(saved)
+        results.save(saved)
     return load_results(saved)
+
+
+def closer_look(first: Results, work: Path, workers: int | None) -> str:
+    """The top two of MetaHidden on ten times as many further seeds."""
+    saved, start = work / "closer-look.npz", len(first.seeds)
+    if not saved.exists():
+        seeds, pair = range(start, 11 * start), first.labels[:2]
+        compare("meta-hidden", pair, seeds=seeds, checkpoints=1, workers=workers).save(saved)
+    results = load_results(saved)
+    policy, index = results.labels
+    mean, half = excess(results, index)
+    return (
+        f"On {len(results.seeds):,} further seeds of MetaHidden, `{policy}` has a mean regret of "
+        f"{results.final_regret(policy).mean():.2f}, and `{index}` minus it is "
+        f"{mean:+.2f} ± {half:.2f}."
+    )
 
 
 def excess(results: Results, label: str) -> tuple[float, float]:
@@ -210,7 +228,7 @@ def draw(board: dict[str, Results], path: Path) -> None:
         ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
         ax.set_xlabel(results.regret_kind, fontsize=8, labelpad=1)
         ax.tick_params(labelsize=8)
-        ax.margins(x=0.15)
+        ax.margins(x=0.2)
         ax.spines[["top", "right"]].set_visible(False)
     figure.suptitle("Mean regret with 95% intervals: learned (orange), classic (blue)", fontsize=11)
     figure.savefig(path, dpi=100)
@@ -242,9 +260,10 @@ def main() -> int:
         work = arguments.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
         board = {problem.title: play(problem, work, arguments.workers) for problem in PROBLEMS}
+        closer = closer_look(board["MetaHidden"], work, arguments.workers)
     tables = "\n\n".join(table(problem, board[problem.title]) for problem in PROBLEMS)
     page = (DOCS / "leaderboard.md").read_text(encoding="utf-8")
-    for name, text in {"verdicts": verdicts(board), "tables": tables}.items():
+    for name, text in {"verdicts": f"{verdicts(board)}\n\n{closer}", "tables": tables}.items():
         begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
         page = f"{page[: page.index(begin)]}{begin}\n\n{text}\n\n{page[page.index(end) :]}"
     (DOCS / "leaderboard.md").write_text(page, encoding="utf-8")

@@ -59,10 +59,12 @@ class RoundObserver(Observer):
         if with_graph:
             boxes["graph"] = spaces.Box(0, 1, (n_arms**2,), np.int8)
         self.space = spaces.Dict(boxes)
+        # Copying these is quicker than making zeros, which counts in so small a step.
+        self._blank = np.zeros(n_arms, np.float32), np.zeros(n_arms, np.int8), np.zeros(1, "f4")
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> dict[str, Any]:
-        losses, progress = np.zeros(self.n_arms, np.float32), np.zeros(1, np.float32)
-        observed, played = np.zeros(self.n_arms, np.int8), np.zeros(self.n_arms, np.int8)
+        floats, bits, start = self._blank
+        losses, observed, played, progress = floats.copy(), bits.copy(), bits.copy(), start.copy()
         if feedback is not None:
             _write_round(feedback.arms, feedback.losses, losses, observed)
             played[feedback.arm] = 1
