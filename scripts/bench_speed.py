@@ -31,9 +31,8 @@ from fbg_gym.graphs.random import erdos_renyi
 from fbg_gym.losses import Bernoulli
 
 SEEDS = 64
-HORIZONS = {10: 50_000, 100: 20_000, 1000: 10_000}
-COSTLY_HORIZONS = {10: 50_000, 100: 10_000, 1000: 2_000}
-COSTLY = ("ts", "ts-n", "exp3-set")
+HORIZONS = {10: 100_000, 100: 50_000, 1000: 20_000}
+COSTLY_HORIZONS = {10: 20_000, 100: 10_000, 1000: 2_000}  # Where the peers would take too long.
 LIBRARY_HORIZON, LIBRARY_SEEDS = 2_000, {10: 8, 100: 3, 1000: 1}
 RULES = {
     "ucb1": "ucb",
@@ -68,7 +67,8 @@ class Cell:
 
     def __init__(self, agent: str, k: int) -> None:
         self.agent, self.k = agent, k
-        self.horizon = (COSTLY_HORIZONS if agent in COSTLY else HORIZONS)[k]
+        costly = RULES[agent] == "thompson" or (agent, k) == ("exp3-set", 1000)
+        self.horizon = (COSTLY_HORIZONS if costly else HORIZONS)[k]
         self.means = np.random.default_rng(0).random(k)
         graph = (
             families.bandit(k)
@@ -143,7 +143,7 @@ def measure(cell: Cell, peers: list[str], faults: list[str]) -> float | None:
         faults.append(f"{where} is under 1x")
     if cell.k <= 100 and leads.get("SMPyBandits", math.inf) < 100:
         faults.append(f"{where} is under 100x SMPyBandits")
-    columns = [cell.agent, f"{cell.k:,}", f"{ours.nanoseconds:,.0f}"]
+    columns = [cell.agent, f"{cell.k:,}", f"{cell.horizon:,}", f"{ours.nanoseconds:,.0f}"]
     columns += [f"{times[name]:,.0f}" if name in times else "" for name in ("NumPy", "JAX")]
     columns += ["" if lead is None else f"**{lead:.1f}x**"]
     columns += [
@@ -164,8 +164,8 @@ def main() -> int:
     peers = [name for name in options.peers if importlib.util.find_spec(MODULES[name])]
     faults = [f"{name} is not installed" for name in options.peers if name not in peers]
     print(
-        "| Agent | K | Ours, ns | NumPy, ns | JAX, ns | Lead | Over SMPyBandits | Over river "
-        "| Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+        "| Agent | K | T | Ours, ns | NumPy, ns | JAX, ns | Lead | Over SMPyBandits | Over river "
+        "| Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     )
     cells = [Cell(agent, k) for agent in options.agents for k in options.arms]
     leads = [lead for cell in cells if (lead := measure(cell, peers, faults)) is not None]
