@@ -24,19 +24,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 JIT_ENABLED: bool = not numba.config.DISABLE_JIT
 
 
-def compiled(function: Function, variant: str = "", **options: Any) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile ``function``, which then runs without the GIL and divides as NumPy does.
 
-    Each ``variant``, like each closure, gets its own symbol and its own cache file.
+    Each closure gets its own symbol and its own cache file.
     """
     if not JIT_ENABLED:
         return function
     plain = cast(FunctionType, function)
-    importable = not (variant or "<locals>" in plain.__qualname__ or plain.__module__ == "__main__")
-    if variant:
-        plain = FunctionType(plain.__code__, plain.__globals__, closure=plain.__closure__)
-    if variant or plain.__closure__:
-        plain.__qualname__ += "." + _digest([variant, *map(_describe, _captured(plain))])
+    importable = not ("<locals>" in plain.__qualname__ or plain.__module__ == "__main__")
+    if plain.__closure__:
+        plain.__qualname__ += "." + _digest(map(_describe, _captured(plain)))
     # Numba would take these two from whichever caller happens to be compiled first.
     options = {"_nrt": True, "forceinline": False, **options}
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(plain)

@@ -38,15 +38,16 @@ class Cost(NamedTuple):
 def command(arguments: str, *more: str, **variables: str) -> Cost:
     """What ``fbg compare`` costs, from the start of Python to its exit."""
     line = [sys.executable, "-m", "fbg_agents", "compare", *arguments.split(), *more]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
-            line, cwd=folder, env={**os.environ, **variables}, stdout=subprocess.DEVNULL
+            line, cwd=folder, env={**os.environ, **variables}, stdout=log, stderr=log
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), line)
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(line)} failed:\n{log.read()}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6)
 

@@ -57,5 +57,5 @@ def total_over(sets: Bits, i: int, values: Floats) -> float:
     for byte in range(n & ~3, n):
         a = a + lanes(values, 8 * byte, row[np.uint64(byte)])
     if rest:  # The last eight values, less those that are counted already.
-        b = b + lanes(values, len(values) - 8, np.int64(row[np.uint64(n)]) << 8 - rest)
+        b = b + lanes(values, len(values) - 8, int(np.int64(row[np.uint64(n)])) << 8 - rest)
     return lane_sum((a + b) + (c + d))

@@ -16,6 +16,7 @@ from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
 from fbg_gym.losses.process import KernelLosses, filler
+from fbg_gym.losses.stochastic import bernoulli_loss
 
 _WORK_PER_BLOCK = 2**24
 """Rounds x arms between two returns to Python, which keep progress bars and Ctrl-C alive."""
@@ -39,6 +40,7 @@ class World(NamedTuple):
     fill_losses: int  # And of the one that gives the losses of some arms.
     loss_params: Floats
     loss_key: int
+    bernoulli: bool  # Whether these are the commonest losses, which the loop can draw itself.
     losses: Losses  # Room for a round's revealed losses.
     graph_before: bool  # Whether choose gets the graph,
     graph_after: bool  # and whether update does.
@@ -114,7 +116,8 @@ def _compiled_player(agent: CompiledAgent[Any], episode: Episode) -> Callable[[I
     else:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    source = _losses_address(filler(losses.loss)), losses.params, losses.key
+    bernoulli = losses.loss is bernoulli_loss
+    source = _losses_address(filler(losses.loss)), losses.params, losses.key, bernoulli
     world = World(k, *edges, *source, np.empty(k, np.float32), before, after, NO_GRAPH)
     loop = _loop(agent.choose_rule, agent.update_rule)
 
@@ -143,7 +146,7 @@ def _loop(choose: Any, update: Any) -> Callable[[Any, Stream, World, int, Ints],
             arm = choose(state, t, before, rng)
             if arm != last or arm < 0:  # On a repeat, the processor can start on the losses early.
                 last, (arms, losses) = arm, _revealed(world, graph, t, arm)
-            _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+            _write_losses(world, t, arms, losses)
             update(state, Seen(t, arm, arms, losses, after), rng)
             actions[i] = arm
 
@@ -162,6 +165,16 @@ def _graph(world: World, t: int) -> Rows:
             row = world.edge_params, world.edge_key, t, u, k, indices[indptr[u] :]
             indptr[u + 1] = indptr[u] + _fill_row(world.fill_row, row)
     return world.rows
+
+
+@inlined
+def _write_losses(world: World, t: int, arms: Arms, losses: Losses) -> None:
+    params, key = world.loss_params, world.loss_key
+    if world.bernoulli and len(arms) < 8:  # A call would take longer than the draws.
+        for j in range(len(arms)):
+            losses[j] = bernoulli_loss(params, key, t, int(np.int64(np.uint32(arms[j]))))
+    else:
+        _fill_losses(world.fill_losses, (params, key, t, arms, losses))
 
 
 @inlined
