@@ -108,3 +108,38 @@ def test_bad_input_gives_one_line_and_status_2(capsys, tmp_path, arguments, mess
     assert (out, err.count("\n")) == ("", 1)
     assert message in err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_output_never_replaces_an_input(capsys, tmp_path):
+    (tmp_path / "t.csv").write_text(text := "a,b\n0.1,0.2\n0.3,0.4\n")
+    assert main(["compare", "--losses", "t.csv:order=iid", "--csv", "./t.csv", *QUICK]) == 2
+    assert "is an input" in capsys.readouterr().err
+    assert (tmp_path / "t.csv").read_text() == text
+
+
+def test_an_agent_from_a_file_takes_options(capsys, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import fbg_agents\n"
+        "class Fixed(fbg_agents.Agent):\n"
+        "    def __init__(self, arm=0): self.arm = arm\n"
+        "    def reset(self, problem, rng): pass\n"
+        "    def choose(self, context): return self.arm\n"
+        "    def update(self, feedback): pass\n"
+    )
+    agents = "mine.py:Fixed,mine.py:Fixed,arm=1,mine.py:Fixed:arm=2"
+    report = compare_json(capsys, "--losses", "bernoulli:0,0.5,1", "--agents", agents, *QUICK)
+    means = {row["agent"]: row["mean"] for row in report["agents"]}
+    assert means == {"Fixed": 0, "Fixed:arm=1": 25, "Fixed:arm=2": 50}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--agents", "ucb1", "ucb-n"], "join names by commas"),
+        (["--agents", "mine.py"], "mine.py:MyAgent"),
+        (["-o", "graph=3", "--directed"], "no file '3'"),
+    ],
+)
+def test_a_slip_in_the_arguments_is_named(capsys, arguments, message):
+    assert main(["compare", *arguments]) == 2
+    assert message in capsys.readouterr().err

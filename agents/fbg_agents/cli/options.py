@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fbg_gym._strings import parse_value
+from fbg_gym._strings import call, parse, parse_value
 from fbg_gym.errors import InputError
 
 Graph = Annotated[
@@ -61,7 +61,7 @@ def env_options(
     if directed is not None:
         if "graph" not in options:
             raise InputError("--directed and --undirected describe a --graph; give one.")
-        graph = options["graph"]
+        graph = str(options["graph"])
         joint = "," if ":" in graph and not Path(graph).exists() else ":"
         options["graph"] = f"{graph}{joint}directed={directed}"
     return options
@@ -78,7 +78,7 @@ def split_agents(texts: list[str]) -> list[str]:
         if "=" not in token.partition(":")[0] or Path(token).exists():
             entries.append(token)
         elif entries:
-            entries[-1] += ("," if ":" in entries[-1] else ":") + token
+            entries[-1] += ("," if ":" in entries[-1].rpartition(".py:")[2] else ":") + token
         else:
             raise InputError(f"The option {token!r} in --agents must follow an agent's name.")
     return entries
@@ -91,8 +91,19 @@ def read_agents(texts: list[str]) -> list[Any]:
     files = Inputs(Path())
     entries: list[Any] = []
     for text in split_agents(texts):
-        file, found, name = text.partition(".py:")
-        entries.append({name: files.load_class(Path(f"{file}.py"), name)[0]} if found else text)
+        file, found, label = text.partition(".py:")
+        if not found:
+            if text.endswith(".py"):
+                raise InputError(f"Name the agent's class too, as in '{text}:MyAgent'.")
+            entries.append(text)
+            continue
+        name, values, given = parse(label)
+        agent = files.load_class(Path(f"{file}.py").expanduser(), name)[0]
+        if values or given:
+            if not isinstance(agent, type):
+                raise InputError(f"{name} in {file}.py is already built, so it takes no options.")
+            agent = call(agent, name, values, given)
+        entries.append({label: agent})
     return entries
 
 

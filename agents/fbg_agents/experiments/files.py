@@ -3,10 +3,11 @@
 import contextlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from fbg_gym._strings import parse_path
 from fbg_gym.errors import InputError
 
 
@@ -19,6 +20,16 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {target}: {folder} is not a writable folder.")
     return target
+
+
+def check_not_input(output: Path | None, inputs: Iterable[object]) -> None:
+    """Refuse to write over a file that one of ``inputs`` names, as ``"table.csv:skip=1"`` does."""
+    if output is None or not os.path.isfile(target := os.path.expanduser(output)):
+        return
+    for text in inputs:
+        path = parse_path(text).name if isinstance(text, str) else ""
+        if os.path.isfile(path) and os.path.samefile(path, target):
+            raise InputError(f"{output} is an input, and would be overwritten; use another name.")
 
 
 @contextlib.contextmanager

@@ -9,9 +9,11 @@ import typer
 from fbg_agents.cli import options
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
+from fbg_agents.experiments.files import check_not_input
 from fbg_agents.experiments.outputs import Outputs
 from fbg_agents.experiments.tables import as_json
 from fbg_agents.experiments.task import Task
+from fbg_agents.registry import names
 from fbg_gym.errors import InputError
 
 
@@ -55,6 +57,11 @@ def command(
         instance_seed=instance_seed,
     )
     outputs = Outputs.settle(plot, csv, save, defaults=files)
+    models = [entry for entry in options.split_agents(agents or []) if ".py:" not in entry]
+    for path in outputs:
+        check_not_input(path, [*env_kwargs.values(), *models])
+    if agents and env_id in names():
+        raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
     env = env or env_id or default_env(env_kwargs)
     entries = options.read_agents(agents) if agents else default_agents(env, env_kwargs)
     results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
