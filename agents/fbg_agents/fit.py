@@ -53,6 +53,9 @@ def void_guarantee(agent: Agent, game: Game) -> str | None:
     unmet = form.assumes.unmet(facts)
     if unmet:
         return f"its guarantee is void here: it assumes {' and '.join(unmet)}"
+    own = getattr(form, "_unmet_assumption", None)  # For what Needs cannot say.
+    if own and (reason := own(game)):
+        return f"its guarantee is void here: it assumes {reason}"
     if facts.setting not in agent.settings:
         return f"it plays in its form for the {facts.setting} setting, which claims no bound"
     return None

@@ -10,7 +10,7 @@ import pytest
 import fbg_agents
 from fbg_agents.experiments.players import as_player
 from fbg_gym.graphs import as_graph
-from support import by_engine, rounds
+from support import by_engine, by_hand, rounds
 
 ROUTING, COMBINATIONS = "FeedbackGraph-Routing-v0", "FeedbackGraph-Combinations-v0"
 DIAMOND = [("s", "a", 0.1), ("a", "t", 0.2), ("s", "b", 0.3), ("b", "t", 0.4), ("b", "a", 0.5)]
@@ -59,7 +59,7 @@ def test_one_base_arm_per_action_is_an_ordinary_graph(name):
     graph = as_graph("cycle:7")
     based = gym.make(COMBINATIONS, costs=np.eye(7), observes=graph.to_numpy(), horizon=3000)
     plain = gym.make("FeedbackGraph-Informed-v0", graph=graph, horizon=3000)
-    assert by_engine(name, based, 2) == by_engine(name, plain, 2)
+    assert by_engine(name, based, 2) == by_hand(name, plain, 2)
 
 
 def test_the_notes_say_who_uses_the_base_arms():

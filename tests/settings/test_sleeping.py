@@ -46,7 +46,7 @@ def test_every_round_follows_the_rules():
 
 def test_with_everyone_awake_auer_n_is_ucb_n():
     options = {"graph": "cycle:6", "horizon": 2000}
-    plain = by_engine("ucb-n", gym.make(HIDDEN, **options), 4)
+    plain = by_hand("ucb-n", gym.make(HIDDEN, **options), 4)
     assert by_engine("auer-n:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
     assert by_engine("ucb-slg:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
 

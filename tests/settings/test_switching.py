@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import fbg_agents
+from fbg_agents import theory
 from fbg_agents.adversarial import Exp3SET
 from fbg_agents.bounds import Instance
 from fbg_agents.experiments import engine
 from fbg_agents.experiments.players import as_player
 from fbg_agents.extensions import MiniBatch, SwitchingCover
 from fbg_gym.graphs import FeedbackGraph
-from fbg_gym.losses import Bernoulli
+from fbg_gym.losses import Adaptive, Bernoulli
 from support import HIDDEN, INFORMED, UNINFORMED, FollowTheLeader, by_engine, by_hand, rounds
 
 SWITCHING, WALK = "FeedbackGraph-Switching-v0", "FeedbackGraph-MultiScaleWalk-v0"
@@ -49,10 +50,11 @@ def test_stats_show_the_arm_held():
 
 
 def test_only_agents_that_allow_for_switches_keep_their_guarantee():
-    results = fbg_agents.compare(SWITCHING, ["exp3", "mini-batch"], seeds=2, workers=1)
+    agents = {"alone": FollowTheLeader, "batched": MiniBatch(FollowTheLeader)}
+    results = fbg_agents.compare(SWITCHING, agents, seeds=2, horizon=100, workers=1)
     assert results.regret_kind == "pseudo-regret with switching costs"
     assert results.notes == (
-        "exp3: its guarantee is void here: it assumes that switching arms is free.",
+        "alone: its guarantee is void here: it assumes that switching arms is free.",
     )
 
 
@@ -109,7 +111,7 @@ def test_compiled_batches_equal_plain_ones_and_one_round_batches_the_inner_agent
     game = env.unwrapped.game
     assert engine.is_compiled(as_player(MiniBatch(Exp3SET)).fresh(game, 0), game.run(0))
     assert by_engine(MiniBatch(Exp3SET), env, 0) == by_engine(Plain(Exp3SET), env, 0)
-    assert by_engine("mini-batch:agent=exp3-set,tau=1", env, 0) == by_engine("exp3-set", env, 0)
+    assert by_engine("mini-batch:agent=exp3-set,tau=1", env, 0) == by_hand("exp3-set", env, 0)
 
 
 def test_the_batch_length_and_the_bound_follow_the_tuning():
@@ -118,6 +120,12 @@ def test_the_batch_length_and_the_bound_follow_the_tuning():
     assert agent.batch_length(game.problem) == 55  # (2e6 / (4 ln 20))^(1/3) = 55.05
     bound = agent.guarantee(Instance(game)).curve(np.array([1e6]))[0]
     assert bound == pytest.approx(3 * (2 * math.log(20)) ** (1 / 3) * 1e4, rel=0.01)
+
+
+def test_batches_void_a_guarantee_against_adaptive_losses():
+    env = gym.make(INFORMED, graph="complete:2", losses=Adaptive(lambda t, actions, rng: [0, 1]))
+    assert "do not react" in theory.guarantee("mini-batch:agent=hedge,tau=50", env)
+    assert theory.guarantee("mini-batch:agent=hedge,tau=1", env).kind == "finite-time"
 
 
 def test_the_star_never_switches_between_leaves():

@@ -16,6 +16,7 @@ from fbg_gym._arrays import Arms, Floats, Ints, Losses
 from fbg_gym._jit import kernel
 from fbg_gym._strings import call, parse
 from fbg_gym.errors import InputError, check_int, unknown
+from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.records import Context, Feedback, Problem, Readings
 
@@ -90,7 +91,8 @@ class MiniBatch(Agent):
         fixed = inner.needs.fixed_graph or inner.needs.graph != "never"
         horizon = inner.needs.horizon or tau is None
         self.needs = dataclasses.replace(inner.needs, fixed_graph=fixed, horizon=horizon)
-        self.assumes = inner.assumes
+        oblivious = inner.assumes.oblivious or tau != 1  # An adversary could foresee the arm held.
+        self.assumes = dataclasses.replace(inner.assumes, oblivious=oblivious)
         kept = (name for name in inner.settings if name not in ("sleeping", "switching"))
         self.settings = (*kept, "switching")
 
@@ -140,6 +142,10 @@ class MiniBatch(Agent):
             readings = None if feedback.readings is None else _means(self._readings)
             means = _means(self._losses)
             self.inner.update(Feedback(batch, feedback.arm, *means, feedback.graph, readings))
+
+    def _unmet_assumption(self, game: Game) -> str | None:
+        own = getattr(self.inner, "_unmet_assumption", None)
+        return own(game) if own else None
 
     def run_notes(self) -> list[str]:
         return self.inner.run_notes()
