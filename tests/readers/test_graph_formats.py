@@ -330,3 +330,8 @@ def test_the_header_says_which_columns_are_the_ends(write, text):
 )
 def test_latin_1_is_read_where_it_leaves_no_doubt(write, text, labels):
     assert list(read_graph(write(text.encode("latin-1"))).labels) == labels
+
+
+def test_a_gml_label_may_hold_escaped_quotes_or_end_in_a_backslash(write):
+    text = r'graph [ node [ id 0 label "say \"hi\"" ] node [ id 1 label "C:\" ] ]'
+    assert read_graph(write(text)).labels == ('say "hi"', "C:\\")

@@ -195,3 +195,25 @@ def test_dates_that_run_backwards_are_noted(write):
 def test_bad_options(write, options, message):
     with pytest.raises(InputError, match=message):
         read_table(write("alpha,beta\n" + BODY), **options)
+
+
+def test_one_column_with_decimal_commas_is_not_split_in_two(write):
+    path = write("Wert\n0,5\n0,75\n0,25\n")
+    with pytest.raises(InputError, match="Set decimal=comma, or skip=1"):
+        read_table(path, rescale=True)
+    assert read_table(path, decimal="comma").losses.tolist() == [[0.5], [0.75], [0.25]]
+    assert read_table(path, skip=1, rescale=True).n_arms == 2
+
+
+def test_a_point_that_may_mark_thousands_gets_a_note(write):
+    path = write("a;b\n1.200;2.300\n1.100;900\n")
+    assert "point in 1.200" in read_table(path, rescale=True).notes[0]
+    assert "[900, 2300]" in read_table(path, rescale=True, decimal="comma").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("user_id", AB), ("userId", AB), ("Madrid", ("Madrid", *AB))]
+)
+def test_a_first_column_of_ids_is_no_arm(write, name, labels):
+    path = write(f"{name},a,b\n17,3,4\n4,5,6\n99,1,2\n")
+    assert read_table(path, rescale=True).labels == labels

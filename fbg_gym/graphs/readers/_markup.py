@@ -17,7 +17,8 @@ from fbg_gym._files import InputFile
 from fbg_gym.graphs.readers._listing import Listing, as_edges, as_labels
 from fbg_gym.limits import check_graph_size
 
-_GML_TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]]|[^\s\[\]]+')
+# Some writers escape a quote. At the end of a line or a block, it is a path's last backslash.
+_GML_TOKEN = re.compile(r'"(?:[^"\\]++|\\"(?![ \t]*[\n\]])|\\)*+"|#.*|[\[\]]|[^\s\[\]]+')
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -174,7 +175,8 @@ def _gml_blocks(file: InputFile) -> Iterator[tuple[list[str], dict[str, str]]]:
             blocks.append({})
             key = None
         elif key is not None and token not in "[]":
-            blocks[-1][key] = _ENTITY.sub(lambda name: html.unescape(name[0]), token.strip('"'))
+            value = token.removeprefix('"').removesuffix('"').replace('\\"', '"')
+            blocks[-1][key] = _ENTITY.sub(lambda name: html.unescape(name[0]), value)
             key = None
         else:
             line = text.count("\n", 0, match.start()) + 1

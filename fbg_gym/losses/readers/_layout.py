@@ -59,6 +59,7 @@ def index_columns(sheet: Sheet) -> list[int]:
         elif at == len(found) and sheet.width > 1:
             cells = sheet.cells(at)
             named = key in _COUNTER_NAMES and (_counts(cells) or _rises(cells))
+            named = named or (sheet.header is not None and _are_ids(sheet.header[at], cells))
             unnamed = at == 0 and sheet.header is not None and sheet.header[0] in _NO_NAMES
             if all(map(_is_text, cells)) or named or unnamed or (len(cells) > 2 and _counts(cells)):
                 found.append(at)
@@ -112,6 +113,12 @@ def _counts(cells: list[str]) -> bool:
     """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
     start = int(cells[0] == "1")
     return cells == [str(number) for number in range(start, start + len(cells))]
+
+
+def _are_ids(name: str, cells: list[str]) -> bool:
+    """Whether a column has a name such as user_id or userId, and a different number in each row."""
+    called = re.search(r"(\b|_)(?i:id)$|[a-z]I[dD]$", name) is not None
+    return called and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
 def _rises(cells: list[str]) -> bool:

@@ -60,7 +60,7 @@ def read_table(
         columns: The arms, if they are not all the columns.
         drop: Columns that are not arms.
         index: The column that labels the rounds, or False for none. By default: dates, and a
-            first column that holds text, counts the rows or has no name.
+            first column that holds text or ids, counts the rows or has no name.
         header: Whether the first row names the columns. By default its content decides.
         skip: The number of lines or spreadsheet rows above the table.
         sheet: The name or number of the sheet of an xlsx file; by default the first.

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from fbg_gym._files import InputFile
 from fbg_gym.errors import InputError, check_flag, check_int, unknown
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.readers._layout import lay_out
-from fbg_gym.losses.readers._numbers import check_decimal
+from fbg_gym.losses.readers._numbers import check_decimal, find_decimal
 from fbg_gym.losses.readers._sheet import Sheet
 
 _OTHER_SUFFIXES = (".xls", ".ods", ".npz", ".parquet", ".feather", ".json", ".mat", ".pkl", ".h5")
@@ -48,9 +49,29 @@ def open_sheet(
     elif workbook:
         opened = _from_workbook(file, sheet, skip, header)
     else:
-        opened = _from_text(Delimited(file, skip, mark == "comma"), header)
+        text = Delimited(file, skip, mark == "comma")
+        if mark is None:
+            _check_marks(text)
+        opened = _from_text(text, header)
     opened.decimal = mark
     return opened
+
+
+def _check_marks(text: Delimited) -> None:
+    """Refuse or note first rows that a spreadsheet with decimal commas may have written."""
+    rows = [row.cells for row in text.sample]
+    cells = [cell for row in rows for cell in row]
+    pairs = text.separator == "," and max(map(len, rows)) == 2 and all(map(str.isdigit, cells))
+    if pairs and text.notes and not set(cells) <= {"0", "1"}:  # A lone name was taken for a title.
+        raise text.file.error(
+            "it may be one named column with decimal commas, or two columns below a title. "
+            f"Set decimal=comma, or skip={text.sample[0].number - 1}."
+        )
+    if text.separator == ";" and find_decimal(cells) is None:
+        for cell in [cell for cell in cells if re.fullmatch(r"-?\d+\.\d{3}", cell)][:1]:
+            text.notes.append(
+                f"Read the point in {cell} as a decimal mark; for thousands, set decimal=comma."
+            )
 
 
 def _from_text(text: Delimited, header: bool | None) -> Sheet:
