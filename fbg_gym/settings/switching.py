@@ -37,8 +37,9 @@ class MultiScaleWalk(FeedbackGraphEnv):
 
     The construction of Dekel, Ding, Koren and Peres (2014). With W(0) = 0 and
     W(t) = W(t & (t - 1)) + Normal(0, sigma^2), every arm loses W(t) + 1/2, except that one arm,
-    drawn each episode, loses eps less. We clip the losses to [0, 1]. With bandit feedback, a cost
-    of 1 and T >= max(K, 6), every learner's regret is at least K^(1/3) T^(2/3) / (100 log2 T).
+    drawn each episode, loses eps less. With bandit feedback, a cost of 1 and T >= max(K, 6),
+    every learner's regret is at least K^(1/3) T^(2/3) / (100 log2 T). The paper conditions on the
+    losses staying inside [0, 1], where we clip them.
 
     By default there are 10 arms and 1,000 rounds, each arm reveals only itself, and a switch
     costs c = 1. Regret is in hindsight.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fbg_agents
+from fbg_agents import theory
 from fbg_agents.experiments import engine
 from fbg_agents.experiments.players import as_player
 from fbg_gym.losses import Bernoulli, Table
@@ -49,6 +50,14 @@ def test_with_everyone_awake_auer_n_is_ucb_n():
     plain = by_hand("ucb-n", gym.make(HIDDEN, **options), 4)
     assert by_engine("auer-n:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
     assert by_engine("ucb-slg:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
+
+
+def test_a_guarantee_is_a_curve_or_says_why_not():
+    env = gym.make(HIDDEN, graph="bandit", losses=Bernoulli([0.25, 0.75]))
+    bound = theory.guarantee("auer-n", env).curve(np.array([1, np.e]))
+    assert bound[1] - bound[0] == pytest.approx(4 * 5 / 0.5)
+    assert "b >= 2" in theory.guarantee("auer-n:b=1", env)
+    assert "awake sets" in theory.guarantee("ucb-slg", DEPENDENT)
 
 
 def test_ucb_slg_keeps_one_table_per_set_and_never_plays_a_sleeper():

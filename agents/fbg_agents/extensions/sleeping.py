@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.agent import About
+from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import argmin
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.extensions.setting_agent import REPLAN, SettingAgent
 from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.stochastic.ucb import UCBN
 from fbg_gym._arrays import Arms, Floats, Ints
 from fbg_gym._jit import kernel
 from fbg_gym._random import fold
@@ -81,6 +83,8 @@ def _refill_slots(state: State) -> None:
 class _AwakeOptimist(SettingAgent[State]):
     settings = ("standard", "sleeping")
     update_rule = staticmethod(update)
+    _undrawn: str
+    """Why no curve is given where arms sleep."""
 
     def __init__(self, *, b: float = 5.0) -> None:
         self.b = check_real("b", b, 0, above=True)
@@ -90,6 +94,15 @@ class _AwakeOptimist(SettingAgent[State]):
         (counts, total), (table, used, prints) = np.zeros((2, 1, k)), np.zeros((3, 1), np.int64)
         slots, everyone = np.full(2, -1), np.arange(k, dtype=np.int32)
         return State(counts, total, table, used, prints, slots, everyone, np.zeros(k), self.b)
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        if instance.facts.setting == "sleeping":
+            return self._undrawn
+        if self.b < 2 or not instance.facts.independent_graphs:
+            return "with every arm awake, its bound needs b >= 2 and graphs independent of losses"
+        plain = UCBN().guarantee(instance)  # Its width is that of b = 2.
+        assert isinstance(plain, Bound)
+        return Bound(plain.formula, plain.kind, lambda t: self.b / 2 * plain.curve(t))
 
 
 class AUERN(_AwakeOptimist):
@@ -113,6 +126,7 @@ class AUERN(_AwakeOptimist):
     assumes = STOCHASTIC
     about = About("O(ln T) sleeping regret", "K", "Cortes et al. 2019")
     choose_rule = staticmethod(choose_pooled)
+    _undrawn = "its sleeping regret is O(ln T), but we do not have the paper's factor for a curve"
 
 
 class UCBSLG(_AwakeOptimist):
@@ -137,6 +151,7 @@ class UCBSLG(_AwakeOptimist):
     assumes = Needs(iid=True, self_loops=True)
     about = About("O(ln T) for each awake set", "K", "Cortes et al. 2019")
     choose_rule = staticmethod(choose_by_set)
+    _undrawn = "its O(ln T) bound is a sum over up to 2^K awake sets, which we do not compute"
 
     def replan(self) -> None:
         """Make room for twice as many tables."""
