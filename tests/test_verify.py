@@ -1,6 +1,5 @@
 """fbg verify: its claims hold, and its checks can fail."""
 
-import dataclasses
 import json
 
 import numpy as np
@@ -11,12 +10,11 @@ from fbg_agents.adversarial import Exp3SET
 from fbg_agents.adversarial.weights import exponential_weights
 from fbg_agents.cli import main
 from fbg_agents.experiments.statistics import proportion
-from fbg_agents.stochastic import UCB1, AlphaElimination, Uniform
+from fbg_agents.stochastic import UCB1, AlphaElimination, AlphaSample, Uniform
 from fbg_agents.verify import runner
 from fbg_agents.verify.claim import Claim, finding
 from fbg_agents.verify.scaling import exponent
 from fbg_gym._jit import kernel
-from fbg_gym.graphs import FeedbackGraph
 
 
 @pytest.mark.parametrize("claim", runner.select(), ids=lambda claim: claim.name)
@@ -36,12 +34,32 @@ class Unweighted(Exp3SET):
     update_rule = staticmethod(unweighted_update)
 
 
-class Transposed(Exp3SET):
-    reverse = None
+@kernel
+def transposed_update(state, seen, rng):
+    indptr, indices = seen.graph
+    for j, i in enumerate(seen.arms):
+        q = 0.0
+        for revealed_by_i in indices[indptr[i] : indptr[i + 1]]:
+            q += state.p[revealed_by_i]
+        state.estimates[i] += seen.losses[j] / max(q, 1e-300)
+    exponential_weights(state.estimates, state.eta, state.p)
 
-    def update(self, feedback):
-        self.reverse = self.reverse or FeedbackGraph(feedback.graph.to_numpy().T)
-        super().update(dataclasses.replace(feedback, graph=self.reverse))
+
+class Transposed(Exp3SET):
+    update_rule = staticmethod(transposed_update)
+
+
+def test_transposing_is_no_fault_on_undirected_graphs():
+    (claim,) = runner.select(["exp3-set-undirected"])
+    assert runner.run(claim, quick=True, stand_ins={"exp3-set": Transposed}).passed
+
+
+class LastFirst(AlphaSample):
+    """It does not draw its arm, and so a total order can starve it."""
+
+    def choose(self, context):
+        super().choose(context)
+        return max(set(range(self.problem.n_arms)) - self.samples.keys())
 
 
 @pytest.mark.parametrize(
@@ -54,6 +72,8 @@ class Transposed(Exp3SET):
         ("ucb-n-cliques", "ucb-n", UCB1),
         ("elimination-survivors", "alpha-elimination", lambda: AlphaElimination(scale=0.001)),
         ("elimination-regret", "alpha-elimination", Uniform),
+        ("elimination-worst-case", "alpha-elimination", Uniform),
+        ("alpha-sample", "alpha-sample", LastFirst),
         ("observability", "exp3-g", Uniform),
     ],
 )

@@ -12,18 +12,19 @@ from fbg_agents.stochastic import AlphaSample
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_gym._arrays import Ints
 
-N_ARMS, DELTA = 64, 0.05
-ALPHAS = {"total-order": 1, "random-cliques:count=4": 4, "cliques:count=16": 16}
+N_ARMS, DELTA = 256, 0.05
+ALPHAS = {"total-order": 1, "random-cliques:count=2": 2, "cliques:count=4": 4}
+"""Small enough that every bound lies below K, which no sweep can exceed."""
 
 
-def _sweeps(graph: str, count: int) -> tuple[Ints, float]:
+def _sweeps(agent: AlphaSample, graph: str, count: int) -> tuple[Ints, float]:
     """The length of each sweep, and the least share of U that a round sees in expectation.
 
     That share is exact: it averages over the uniform choice, on the round's hidden graph.
     """
     options = {"graph": graph, "n_arms": N_ARMS, "horizon": N_ARMS * count}
     game = Task.create("FeedbackGraph-Hidden-v0", options).game
-    episode, agent = game.run(0), AlphaSample()
+    episode = game.run(0)
     agent.reset(game.problem, agent_rng(0))
     ends, share, lacking = [0], 1.0, np.ones(N_ARMS, bool)
     while len(ends) <= count:
@@ -40,7 +41,9 @@ def _sweeps(graph: str, count: int) -> tuple[Ints, float]:
 def _lengths(trial: Trial) -> list[Finding]:
     findings, lines, ax = [], [], trial.figure.add_subplot()
     for i, (graph, alpha) in enumerate(ALPHAS.items()):
-        lengths, share = _sweeps(graph, trial.size(200, 3000))
+        lengths, share = _sweeps(
+            trial.stand_ins.get("alpha-sample", AlphaSample)(), graph, trial.size(100, 1000)
+        )
         mean_bound, tail_bound = 10 * alpha * math.log(N_ARMS), 4 * alpha * math.log(N_ARMS / DELTA)
         long = proportion(int(np.sum(lengths > tail_bound)), len(lengths))
         findings += [
@@ -48,7 +51,7 @@ def _lengths(trial: Trial) -> list[Finding]:
             finding(f"{graph}: P(length > {tail_bound:.0f}) (Theorem 12)", long, most=DELTA),
             finding(f"{graph}: least share seen (Lemma 13)", share, least=1 / (2 * alpha)),
         ]
-        rounds = np.arange(1, 500)
+        rounds = np.arange(1, 200)
         tail, colour = (lengths[:, None] >= rounds).mean(axis=0), series_style(i)["color"]
         lines += ax.step(rounds, tail, where="post", color=colour, label=f"{graph}, alpha {alpha}")
         ax.plot(rounds, np.minimum(1, N_ARMS * np.exp(-rounds / (4 * alpha))), "--", color=colour)

@@ -2,10 +2,8 @@
 
 import math
 
-import gymnasium as gym
 import numpy as np
 
-from fbg_agents import theory
 from fbg_agents.agent import agent_rng
 from fbg_agents.experiments import engine
 from fbg_agents.experiments.plots import COLOURS, tidy
@@ -29,7 +27,8 @@ def _survivors(trial: Trial) -> list[Finding]:
         episode.ledger.batch = 400  # Shorter than any phase, so that none goes unseen.
         for _ in engine.play(agent, episode):
             worst[seed, agent.phase - 1] = means[agent.survivors].max() - means.min()
-    phases, gaps = np.transpose([(r, gap) for (_, r), gap in worst.items() if r > 0])
+    # After phase 1 the lemma allows a gap of 1, so there is nothing to check.
+    phases, gaps = np.transpose([(r, gap) for (_, r), gap in worst.items() if r > 1])
     allowed = {int(r): 4 * 0.5 ** (r + 1) for r in np.unique(phases)}
     ax = trial.figure.add_subplot()
     ax.plot(phases, gaps, ".", color=COLOURS[0], alpha=0.4, label="One run")
@@ -76,16 +75,35 @@ def _regret(trial: Trial) -> list[Finding]:
             most=0.25,
         ),
     ]
-    horizon, longest = horizons[-1], by_horizon[-1]
-    worst_case = theory.guarantee(NAME, gym.make(LONG, n_arms=64, alpha=4, horizon=horizon))
-    assert isinstance(worst_case, theory.Bound)
     # Lemmas 10 and 11, with the 256 that their proofs give. All 63 gaps are among the least.
+    horizon = horizons[-1]
     by_gaps = 256 * 63 / GAP * math.log(2 * 64 * horizon)
-    what = f"regret at T = {horizon:,}"
+    if by_gaps < GAP * horizon:  # At shorter horizons even the worst play is within the bound.
+        findings.append(finding(f"regret at T = {horizon:,}", by_horizon[-1], most=by_gaps))
+    return findings
+
+
+def _worst_case(trial: Trial) -> list[Finding]:
+    """Theorem 6's constants exceed any possible regret at these sizes, so only its rate is run."""
+    halvings = range(trial.size(3, 4))
+    horizons, gaps = [50_000 * 4**i for i in halvings], [GAP / 2**i for i in halvings]
+    regrets = [
+        trial.compare(
+            LONG,
+            [NAME],
+            seeds=trial.size(8, 30),
+            n_arms=20,
+            horizon=t,
+            losses=f"bernoulli:gap={gap}",
+        ).final_regret(NAME)
+        for t, gap in zip(horizons, gaps, strict=True)
+    ]
+    axis = "Horizon T, with the gap falling like 1/sqrt(T)"
+    plot_scaling(trial.figure.add_subplot(), axis, horizons, {NAME: regrets})
+    share = regrets[-1] / (gaps[-1] * horizons[-1])
     return [
-        *findings,
-        finding(f"{what} (Theorem 6)", longest, most=worst_case.curve(np.array([horizon]))[0]),
-        finding(f"{what} (Theorem 9)", longest, most=by_gaps),
+        finding("exponent of T", exponent(horizons, regrets), least=0.4, most=0.65),
+        finding("share of the rounds on worse arms", share, most=0.5),
     ]
 
 
@@ -100,7 +118,13 @@ CLAIMS = [
         "elimination-regret",
         "On hidden, changing graphs, Algorithm 1's regret is logarithmic in T, and follows alpha "
         "and not K, but for logarithms.",
-        "Cohen, Hazan and Koren, Theorems 6 and 9",
+        "Cohen, Hazan and Koren, Theorem 9",
         _regret,
+    ),
+    Claim(
+        "elimination-worst-case",
+        "With gaps tuned to each horizon, its regret grows like sqrt(T), but for logarithms.",
+        "Cohen, Hazan and Koren, Theorem 6",
+        _worst_case,
     ),
 ]

@@ -43,7 +43,7 @@ def _q_and_mas(trial: Trial) -> list[Finding]:
 
 
 def _exp3_set_bound(trial: Trial, graphs: list[str], directed: bool) -> list[Finding]:
-    horizon, findings = trial.size(10_000, 100_000), []
+    horizon, findings = trial.size(5_000, 20_000), []
     for text in graphs:
         graph = as_graph(text)
         k, invariant = graph.n_arms, mas_number if directed else independence_number
@@ -54,7 +54,7 @@ def _exp3_set_bound(trial: Trial, graphs: list[str], directed: bool) -> list[Fin
             results = trial.compare(
                 UNINFORMED,
                 {"exp3-set": trial.agent("exp3-set", mas=size)},
-                seeds=trial.size(30, 100),
+                seeds=trial.size(300, 1000),  # After a change, rare runs are very bad.
                 graph=graph,
                 losses=losses,
                 horizon=horizon,
