@@ -157,7 +157,8 @@ def play(problem: Problem, work: Path, workers: int | None) -> Results:
         options = {"seeds": problem.seeds, "checkpoints": 1, "workers": workers}
         results = compare(problem.env, agents, **options, **problem.options)  # type: ignore[arg-type]
         results.save(saved)
-    return load_results(saved)
+    kept: Results = load_results(saved)
+    return kept
 
 
 def closer_look(first: Results, work: Path, workers: int | None) -> str:
@@ -228,7 +229,7 @@ def draw(board: dict[str, Results], path: Path) -> None:
         ax.set_title(title, fontsize=10, loc="left", fontweight="bold")
         ax.set_xlabel(results.regret_kind, fontsize=8, labelpad=1)
         ax.tick_params(labelsize=8)
-        ax.margins(x=0.2)
+        ax.margins(x=0.27)
         ax.spines[["top", "right"]].set_visible(False)
     figure.suptitle("Mean regret with 95% intervals: learned (orange), classic (blue)", fontsize=11)
     figure.savefig(path, dpi=100)
