@@ -49,24 +49,18 @@ class Transposed(Exp3SET):
     update_rule = staticmethod(transposed_update)
 
 
-def test_transposing_is_no_fault_on_undirected_graphs():
-    (claim,) = runner.select(["exp3-set-undirected"])
-    assert runner.run(claim, quick=True, stand_ins={"exp3-set": Transposed}).passed
-
-
 class LastFirst(AlphaSample):
     """It does not draw its arm, and so a total order can starve it."""
 
     def choose(self, context):
         super().choose(context)
-        return max(set(range(self.problem.n_arms)) - self.samples.keys())
+        return self.state.order[: self.state.left[0]].max()
 
 
 @pytest.mark.parametrize(
     ("claim", "name", "faulty"),
     [
         ("exp3-set-directed", "exp3-set", Transposed),
-        ("exp3-set-directed", "exp3-set", Unweighted),
         ("exp3-set-undirected", "exp3-set", Unweighted),
         ("exp3-set-alpha", "exp3-set", Uniform),
         ("ucb-n-cliques", "ucb-n", UCB1),

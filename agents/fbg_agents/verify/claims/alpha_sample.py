@@ -20,7 +20,8 @@ ALPHAS = {"total-order": 1, "random-cliques:count=2": 2, "cliques:count=4": 4}
 def _sweeps(agent: AlphaSample, graph: str, count: int) -> tuple[Ints, float]:
     """The length of each sweep, and the least share of U that a round sees in expectation.
 
-    That share is exact: it averages over the uniform choice, on the round's hidden graph.
+    That share is exact: it averages over the uniform choice, on the hidden graph, in each of the
+    first 500 rounds.
     """
     options = {"graph": graph, "n_arms": N_ARMS, "horizon": N_ARMS * count}
     game = Task.create("FeedbackGraph-Hidden-v0", options).game
@@ -28,8 +29,9 @@ def _sweeps(agent: AlphaSample, graph: str, count: int) -> tuple[Ints, float]:
     agent.reset(game.problem, agent_rng(0))
     ends, share, lacking = [0], 1.0, np.ones(N_ARMS, bool)
     while len(ends) <= count:
-        adjacency = episode.graphs.graph(episode.t + 1).to_numpy()
-        share = min(share, adjacency[lacking][:, lacking].mean())
+        if episode.t < 500:  # Whole graphs are costly.
+            adjacency = episode.graphs.graph(episode.t + 1).to_numpy()
+            share = min(share, adjacency[lacking][:, lacking].mean())
         agent.update(episode.play(agent.choose(episode.context()))[0])
         lacking[list(agent.samples)] = False
         if agent.done:

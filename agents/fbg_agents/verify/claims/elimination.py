@@ -11,13 +11,15 @@ from fbg_agents.experiments.task import Task
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import exponent, plot_scaling
 from fbg_gym._arrays import Floats
+from fbg_gym.losses import Bernoulli
 
 NAME, LONG = "alpha-elimination", "FeedbackGraph-HiddenLong-v0"
 GAP = 0.3  # That of every suboptimal arm of HiddenLong.
 
 
 def _survivors(trial: Trial) -> list[Finding]:
-    options = {"losses": "bernoulli", "n_arms": 30, "horizon": 150_000}
+    # The best arms are noisy, so that too few samples would lose them.
+    options = {"losses": Bernoulli(np.linspace(0.4, 1, 30)), "horizon": 150_000}
     game, worst = Task.create(LONG, options).game, {}
     for seed in range(trial.size(8, 200)):
         agent, episode = trial.agent(NAME), game.run(seed)

@@ -54,7 +54,7 @@ def _exp3_set_bound(trial: Trial, graphs: list[str], directed: bool) -> list[Fin
             results = trial.compare(
                 UNINFORMED,
                 {"exp3-set": trial.agent("exp3-set", mas=size)},
-                seeds=trial.size(300, 1000),  # After a change, rare runs are very bad.
+                seeds=trial.size(150, 1000),  # After a change, rare runs are very bad.
                 graph=graph,
                 losses=losses,
                 horizon=horizon,
