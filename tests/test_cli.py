@@ -143,3 +143,16 @@ def test_an_agent_from_a_file_takes_options(capsys, tmp_path):
 def test_a_slip_in_the_arguments_is_named(capsys, arguments, message):
     assert main(["compare", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("env", "agent"),
+    [
+        ("sleeping", "auer-n"),
+        ("switching", "mini-batch"),
+        ("dependent-trap", "bias-gated-ucb"),
+        ("apple-tasting", "exp3-g"),
+    ],
+)
+def test_a_setting_shows_its_own_agents_by_default(env, agent):
+    assert agent in default_agents(env, {})

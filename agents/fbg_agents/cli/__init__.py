@@ -1,5 +1,7 @@
 """The ``fbg`` command. Each module in ``commands`` is a subcommand, named ``command`` in it."""
 
+import atexit
+import gc
 import importlib
 import itertools
 import pkgutil
@@ -29,6 +31,11 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. Bad input gives one line and status 2."""
+    if arguments is None:  # The process is ours.
+        # Imports and numba make many lasting objects, which the collector would scan again and
+        # again, and once more at exit.
+        gc.set_threshold(200_000, 50, 100)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         status = build_app()(args=words, prog_name="fbg", standalone_mode=False)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fbg_agents import registry
 from fbg_agents.experiments.players import fitting
 from fbg_agents.experiments.task import Task
 
@@ -17,8 +18,15 @@ def default_env(env_kwargs: Mapping[str, Any]) -> str:
 
 
 def default_agents(env: str, env_kwargs: Mapping[str, Any]) -> list[str]:
-    """The founding algorithms that fit the problem, filled up with others if they are few."""
-    fits = fitting(Task.create(env, env_kwargs).game)
-    chosen = [name for name in _PAIRS if name in fits]
+    """The setting's own agents and the founding ones that fit, and others if those are few."""
+    game = Task.create(env, env_kwargs).game
+    fits, facts = fitting(game), game.facts
+    own = {facts.setting, *["switching"] * bool(facts.switching_cost)} - {"standard"}
+    chosen = [name for name in fits if own & set(getattr(registry.build(name), "settings", ()))]
+    if "bias-gated-ucb" in fits and not facts.independent_graphs and not own:
+        chosen.append("bias-gated-ucb")
+    chosen += [name for name in _PAIRS if name in fits and name not in chosen]
+    if "exp3-g" in fits and facts.self_loops is False:
+        chosen.insert(0, "exp3-g")
     others = [name for name in reversed(fits) if name not in chosen and not name.startswith("ppo")]
     return chosen if len(chosen) >= 4 else chosen + others[: 5 - len(chosen)]
