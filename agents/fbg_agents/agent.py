@@ -7,6 +7,7 @@ import numpy as np
 
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.needs import Needs
+from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
 
@@ -70,6 +71,10 @@ class Agent(ABC):
         It is asked before round 1 about each graph that a problem stores, hidden ones too, and
         never of an agent that is playing.
         """
+        return None
+
+    def _unmet_assumption(self, game: Game) -> str | None:
+        """An assumption of its guarantee that ``assumes`` cannot express and ``game`` breaks."""
         return None
 
     def run_notes(self) -> list[str]:

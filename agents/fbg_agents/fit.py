@@ -6,10 +6,10 @@ from fbg_gym.graphs.process import StoredGraphs
 from fbg_gym.records import Problem
 
 _CAVEATS = {
-    "noisy": "its guarantee is for the standard setting: here it ignores the noisy observations",
-    "gaussian": "its guarantee is void here: it assumes exact losses in [0, 1]",
-    "sleeping": "its guarantee is void here: it assumes that every arm is always awake",
-    "base-arms": "its guarantee is for the standard setting: here it ignores the base arms",
+    "noisy": "it ignores the noisy observations",
+    "gaussian": "it assumes exact losses in [0, 1]",
+    "sleeping": "it assumes that every arm is always awake",
+    "base-arms": "it ignores the base arms",
 }
 """The settings that an agent for the standard one can play too, and what that gives up."""
 
@@ -46,15 +46,15 @@ def refusal(agent: Agent, game: Game) -> str | None:
 def void_guarantee(agent: Agent, game: Game) -> str | None:
     """Why the guarantee of ``agent`` does not cover ``game``, or None if its assumptions hold."""
     facts, form = game.facts, suited(agent, game.problem)
+    void = "" if form.about.guarantee == "none" else "its guarantee is void here: "
     if facts.switching_cost and "switching" not in form.settings:
-        return "its guarantee is void here: it assumes that switching arms is free"
-    if facts.setting not in form.settings:
-        return _CAVEATS.get(facts.setting)
+        return f"{void}it assumes that switching arms is free"
+    if facts.setting not in form.settings and facts.setting in _CAVEATS:
+        return void + _CAVEATS[facts.setting]
     unmet = form.assumes.unmet(facts)
     if unmet:
         return f"its guarantee is void here: it assumes {' and '.join(unmet)}"
-    own = getattr(form, "_unmet_assumption", None)  # For what Needs cannot say.
-    if own and (reason := own(game)):
+    if reason := form._unmet_assumption(game):
         return f"its guarantee is void here: it assumes {reason}"
     if facts.setting not in agent.settings:
         return f"it plays in its form for the {facts.setting} setting, which claims no bound"

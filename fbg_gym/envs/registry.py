@@ -1,7 +1,6 @@
 """The env ids. Changed dynamics get a new version, and the old one stays."""
 
 import difflib
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -34,9 +33,8 @@ def register_all() -> None:
     for reveal in ("informed", "uninformed", "hidden"):
         _register(reveal.title(), "fbg_gym.envs.env:FeedbackGraphEnv", reveal=reveal)
     for module, names in _NAMED.items():
-        if (Path(__file__).parent / "named" / f"{module}.py").exists():
-            for name in names:
-                _register(name, f"fbg_gym.envs.named.{module}:{name}")
+        for name in names:
+            _register(name, f"fbg_gym.envs.named.{module}:{name}")
     for name, entry_point in (ENTRY_POINTS | MDP_ENTRY_POINTS).items():
         _register(name, entry_point)
 

@@ -144,8 +144,7 @@ class MiniBatch(Agent):
             self.inner.update(Feedback(batch, feedback.arm, *means, feedback.graph, readings))
 
     def _unmet_assumption(self, game: Game) -> str | None:
-        own = getattr(self.inner, "_unmet_assumption", None)
-        return own(game) if own else None
+        return self.inner._unmet_assumption(game)
 
     def run_notes(self) -> list[str]:
         return self.inner.run_notes()

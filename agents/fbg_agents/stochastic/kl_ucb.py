@@ -28,7 +28,7 @@ class State(NamedTuple):
 @kernel
 def kl(p: float, q: float) -> float:
     """The divergence of Bernoulli(p) from Bernoulli(q), with 0 ln 0 = 0."""
-    if (q <= 0.0 and p > 0.0) or (q >= 1.0 and p < 1.0):
+    if q < 0.0 or (q == 0.0 and p > 0.0) or (q >= 1.0 and p < 1.0):
         return math.inf
     ones = p * math.log(p / q) if p > 0.0 else 0.0
     return ones + ((1.0 - p) * math.log((1.0 - p) / (1.0 - q)) if p < 1.0 else 0.0)
