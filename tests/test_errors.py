@@ -78,6 +78,7 @@ class OutOfRange(fbg_agents.Agent):
         (HIDDEN, ["ts"], {"seeds": [1, 1]}, "Seed 1 is repeated"),
         (HIDDEN, ["ts"], {"workers": 0}, "workers.*got 0"),
         (HIDDEN, ["ts"], {"seed": 3}, "mean 'seeds'"),
+        (HIDDEN, ["ts"], {"env_kwargs": "eps"}, "must be a dict"),
         (HIDDEN, ["ts"], {"eps": 0.1}, "env_kwargs"),
     ],
 )

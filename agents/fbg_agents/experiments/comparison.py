@@ -72,6 +72,8 @@ def compare(
         "instance_seed": instance_seed,
     }
     options = {key: value for key, value in core.items() if value is not None}
+    if not isinstance(env_kwargs, Mapping | None):
+        raise InputError(f"env_kwargs must be a dict of the env's options, got {env_kwargs!r}.")
     for key in options.keys() & (env_kwargs or {}).keys():
         raise InputError(f"{key} is given twice, as a keyword and in env_kwargs; keep one.")
     players, seed_list, cores = as_players(agents), check_seeds(seeds), count_workers(workers)
@@ -124,4 +126,6 @@ def _described(value: Any) -> Any:
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, list | tuple) and len(value) <= 100:
+        return [_described(item) for item in value]
     return str(value) if hasattr(value, "__fspath__") else f"<{type(value).__name__}>"

@@ -56,6 +56,7 @@ def plot_regret(
     add_legend(ax, lines, title, beside=bool(drawn))
     kind = results.regret_kind
     ax.set(xlabel="Round", ylabel=kind[0].upper() + kind[1:], xlim=(0, t[-1]))
+    ax.locator_params("x", nbins=5 if ax.bbox.width > 4 * ax.figure.dpi else 3)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     tidy(ax)
@@ -92,9 +93,9 @@ def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure
 
 def add_legend(ax: Axes, lines: list[Any], title: str | None = None, beside: bool = False) -> None:
     """A legend whose labels stay plain text. A long one goes beside the axes."""
-    place: dict[str, Any] = {"loc": "upper left"}
+    place: dict[str, Any] = {"loc": "best"}
     if beside or len(lines) > 8:
-        place["bbox_to_anchor"] = (1, 1)
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     legend = ax.legend(
         lines,
         ["label"] * len(lines),

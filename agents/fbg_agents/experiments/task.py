@@ -54,6 +54,8 @@ class Task:
 
 def check_seeds(seeds: int | Iterable[int]) -> list[int]:
     """The seeds as a list: n stands for 0 .. n - 1."""
+    if isinstance(seeds, np.ndarray):
+        seeds = seeds.tolist()
     if not isinstance(seeds, Iterable) or isinstance(seeds, str):
         return list(range(check_int("seeds", seeds, 1, 10_000_000)))
     listed = [check_int("An evaluation seed", seed, 0, SEED_LIMIT - 1) for seed in seeds]
