@@ -20,7 +20,9 @@ _NAMING_OPTIONS = ("graph", "losses", "valuations", "bids")
 def describe(results: Results) -> str:
     """The problem in one line."""
     problem = results.problem
-    named = [str(problem["options"].get(key) or "<") for key in _NAMING_OPTIONS]
+    named = [
+        value for value in map(problem["options"].get, _NAMING_OPTIONS) if isinstance(value, str)
+    ]
     parts = [text.replace("\\", "/").rsplit("/", 1)[-1] for text in named if text[0] != "<"]
     parts += [f"{problem['n_arms']:,} arms", f"{problem['horizon']:,} rounds", problem["reveal"]]
     return f"{problem['env']}: {', '.join(parts)}"
