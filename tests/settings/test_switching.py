@@ -50,11 +50,12 @@ def test_stats_show_the_arm_held():
 
 
 def test_only_agents_that_allow_for_switches_keep_their_guarantee():
-    agents = {"alone": FollowTheLeader, "batched": MiniBatch(FollowTheLeader)}
+    agents = {"alone": FollowTheLeader, "exp3": "exp3", "batched": MiniBatch(FollowTheLeader)}
     results = fbg_agents.compare(SWITCHING, agents, seeds=2, horizon=100, workers=1)
     assert results.regret_kind == "pseudo-regret with switching costs"
     assert results.notes == (
-        "alone: its guarantee is void here: it assumes that switching arms is free.",
+        "alone: it assumes that switching arms is free.",  # It claims no guarantee.
+        "exp3: its guarantee is void here: it assumes that switching arms is free.",
     )
 
 
