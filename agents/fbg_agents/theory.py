@@ -105,5 +105,6 @@ def _minimax(instance: Instance) -> Bound | str:
 
 
 def _lp_bound(instance: Instance) -> Bound:
+    assert instance.means is not None
     constant = c_mu(instance.graph, instance.means)
     return Bound("c_mu ln t", "asymptotic", lambda t: constant * np.log(t))

@@ -71,8 +71,11 @@ def _overlay(ax: Axes, results: Results, bounds: Mapping[str, Bound]) -> list[An
     t, lines, greys = results.checkpoints, [], itertools.cycle((":", "-."))
     top = results.regret.mean(axis=1).max()
     for name, bound in bounds.items():
-        style = {"color": "0.35", "ls": next(greys)} if name not in results.labels else {}
-        style = style or {"color": series_style(results.labels.index(name))["color"], "ls": "--"}
+        style: dict[str, Any]
+        if name in results.labels:
+            style = {"color": series_style(results.labels.index(name))["color"], "ls": "--"}
+        else:
+            style = {"color": "0.35", "ls": next(greys)}
         values = bound.curve(t.astype(float))
         lines += ax.plot(
             t, values, lw=1.2, label=f"{name}: {bound.formula} ({bound.kind})", **style

@@ -1,6 +1,7 @@
 """The claims of Mohri's lecture."""
 
 import math
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -97,7 +98,11 @@ def _exp3_set_scaling(trial: Trial) -> list[Finding]:
 def _ucb_n_bound(trial: Trial) -> list[Finding]:
     horizon, findings = trial.size(20_000, 200_000), []
     for graph in ("complete:20", "cliques:20,count=4", "grid:20", "bandit:20"):
-        options = {"graph": graph, "losses": "bernoulli:gap=0.3,base=0.6", "horizon": horizon}
+        options: dict[str, Any] = {
+            "graph": graph,
+            "losses": "bernoulli:gap=0.3,base=0.6",
+            "horizon": horizon,
+        }
         seeds = trial.size(8, 40)
         bound = theory.guarantee("ucb-n", gym.make(UNINFORMED, **options), seeds=seeds)
         assert isinstance(bound, theory.Bound)
