@@ -36,7 +36,7 @@ def env_page(entry: dict[str, Any]) -> str:
 
    env = gym.make("{env_id}")
 
-{GoogleDocstring(body, Config())}
+{GoogleDocstring(body, Config(napoleon_use_param=False))}
 
 As it comes
 -----------

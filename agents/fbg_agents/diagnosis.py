@@ -255,6 +255,8 @@ def _standings(graph: FeedbackGraph) -> tuple[list[dict[str, Any]], dict[str, st
     agents, refused = [], {}
     for name in registry.names():
         player = as_player(name)
+        if getattr(getattr(player, "agent", player), "settings", ("standard",)) != ("standard",):
+            continue  # It is made for another setting, such as switching costs.
         if reason := player.refusal(games["iid"]):
             refused[name] = reason
             continue

@@ -125,7 +125,7 @@ class FeedbackGraph:
 
     @property
     def labels(self) -> Sequence[Hashable]:
-        """The name of each arm: its number, unless the source named it."""
+        """The name of each arm, which is its number unless the source named it."""
         return range(self.n_arms) if self._labels is None else self._labels
 
     @property

@@ -28,6 +28,7 @@ def test_the_karate_club(report):
     assert found["minimax_rate"]["coefficient"] == pytest.approx(20**0.5)
     suits = losses_by_agent(found)
     assert (suits["exp3-set"], suits["ucb-n"], suits["uniform"]) == ("any", "iid", None)
+    assert not suits.keys() & {"mini-batch", "auer-n"}
     assert "hedge" in found["refused"]
 
 
