@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError, check_int
-from fbg_gym.graphs._layouts import MAX_DRAWN_ARMS, circle_layout, layout
+from fbg_gym.graphs._layouts import MAX_DRAWN_ARMS, layout
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import FeedbackGraph
 
-__all__ = ["MAX_DRAWN_ARMS", "circle_layout", "draw_graph", "layout"]
+__all__ = ["draw_graph"]
 
 _MAX_LABELLED_ARMS = 80
 _MAX_ARROWS = 3_000
@@ -34,7 +34,7 @@ def draw_graph(
     positions: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Draw the graph with a witness marked, or above ``MAX_DRAWN_ARMS`` arms, a summary of it.
+    """Draw the graph with a witness marked, or above 400 arms, a summary of it.
 
     An arrow is a one-way edge and a plain line goes both ways. Self-loops are not drawn: an arm
     that lacks one is a square. The summary counts the arms by how many others they reveal.
@@ -43,7 +43,7 @@ def draw_graph(
         graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         witness: Arm numbers to mark, or groups of them (such as cliques) to colour.
         label: What the legend calls the witness.
-        positions: K x 2 coordinates; by default those of :func:`layout`.
+        positions: K x 2 coordinates; by default a layout that uses no randomness.
         ax: Where to draw; by default on a new figure, which pyplot does not manage.
 
     Example:

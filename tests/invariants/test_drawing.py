@@ -10,7 +10,8 @@ from scipy.spatial.distance import pdist
 
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph, as_graph
-from fbg_gym.graphs.drawing import circle_layout, draw_graph, layout
+from fbg_gym.graphs._layouts import circle_layout, layout
+from fbg_gym.graphs.drawing import draw_graph
 
 
 def drawn(figure, kind):

@@ -14,7 +14,7 @@ from fbg_gym.graphs.readers._markup import read_gml, read_graphml
 from fbg_gym.graphs.readers._matrices import looks_like_matrix, read_adjacency, read_matrix_market
 from fbg_gym.graphs.readers._numbered import read_dimacs, read_metis, read_steiner, try_metis
 
-__all__ = ["FORMATS", "read_graph"]
+__all__ = ["read_graph"]
 
 _READERS: dict[str, Callable[[InputFile], Listing]] = {
     "edgelist": lambda file: read_edge_list(Delimited(file)),
@@ -26,8 +26,6 @@ _READERS: dict[str, Callable[[InputFile], Listing]] = {
     "metis": read_metis,
     "stp": read_steiner,
 }
-FORMATS = tuple(_READERS)
-"""The values that ``format=`` takes."""
 
 _BY_SUFFIX = {".graphml": "graphml", ".gml": "gml", ".metis": "metis"}
 _SIGNATURES = {
@@ -95,7 +93,7 @@ def read_graph(
     if directed is not None:
         directed = check_flag("directed", directed)
     check_choice("self_loops", self_loops, SELF_LOOPS)
-    read = _read_any if format is None else _READERS[check_choice("format", format, FORMATS)]
+    read = _read_any if format is None else _READERS[check_choice("format", format, _READERS)]
     file = InputFile(path)
     return read(file).to_graph(file.name, directed, self_loops)
 
