@@ -70,6 +70,15 @@ class RowLedger(Ledger):
         return regret
 
 
+def ledger_for(
+    means: Floats | None, n_arms: int, rows: Callable[[int, int], NDArray[Any]]
+) -> Ledger:
+    """Pseudo-regret if there are constant ``means``, else regret in hindsight on ``rows``."""
+    if means is not None:
+        return GapLedger(means)
+    return RowLedger(HINDSIGHT_REGRET, n_arms, rows)
+
+
 @functools.partial(kernel, boundscheck=True)
 def _add_gaps(gaps: Floats, actions: Ints, total: float, regret: Floats) -> float:
     for t in range(len(actions)):

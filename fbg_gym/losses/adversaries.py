@@ -13,7 +13,7 @@ from fbg_gym._setup import Setup
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import LossProcess, LossStream
-from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
+from fbg_gym.regret import Ledger, ledger_for
 
 
 class Oblivious(LossProcess):
@@ -116,9 +116,7 @@ class _CalledLosses(LossStream):
         return float(losses[arm]), losses[arms]
 
     def ledger(self) -> Ledger:
-        if self.means is not None:
-            return GapLedger(self.means)
-        return RowLedger(HINDSIGHT_REGRET, self._n_arms, self._take_rows)
+        return ledger_for(self.means, self._n_arms, self._take_rows)
 
     def _take_rows(self, first: int, count: int) -> Losses:
         rows, self._unscored = self._unscored[:count], self._unscored[count:]

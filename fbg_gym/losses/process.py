@@ -11,7 +11,7 @@ from fbg_gym._arrays import Arms, Floats, Losses
 from fbg_gym._jit import kernel
 from fbg_gym._lanes import SCRATCH, scratch
 from fbg_gym._setup import Setup
-from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
+from fbg_gym.regret import Ledger, ledger_for
 
 LossKernel = Callable[[Floats, int, int, int], np.float32]
 """``loss(params, key, t, arm)``, compiled and pure. ``params`` is a 2-D float64 array."""
@@ -71,9 +71,7 @@ class KernelLosses(LossStream):
         return rows
 
     def ledger(self) -> Ledger:
-        if self.means is not None:
-            return GapLedger(self.means)
-        return RowLedger(HINDSIGHT_REGRET, self.n_arms, self.rows)
+        return ledger_for(self.means, self.n_arms, self.rows)
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.records import BaseArms, Feedback, Reveal
-from fbg_gym.regret import HINDSIGHT_REGRET, GapLedger, Ledger, RowLedger
+from fbg_gym.regret import Ledger, ledger_for
 from fbg_gym.settings.extension import ExtendedGame, losses_as_rule, read_only
 from fbg_gym.settings.observations import LastReadings, ReadingStats
 from fbg_gym.settings.public import PublicStructure
@@ -141,9 +141,7 @@ class _Sums(LossStream, TapedRule):
         return float(row[arm]), row[arms]
 
     def ledger(self) -> Ledger:
-        if self.means is not None:
-            return GapLedger(self.means)
-        return RowLedger(HINDSIGHT_REGRET, len(self._process.costs), self.rows)
+        return ledger_for(self.means, len(self._process.costs), self.rows)
 
     def settle(self, feedback: Feedback, loss: float) -> float:
         feedback.readings = readings(self.tape(True, feedback.t, 1), feedback.arm)

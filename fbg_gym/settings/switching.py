@@ -13,7 +13,6 @@ from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_real
 from fbg_gym.losses.process import KernelLosses, LossProcess
-from fbg_gym.regret import HINDSIGHT_REGRET, Ledger, RowLedger
 
 
 class Switching(FeedbackGraphEnv):
@@ -81,9 +80,6 @@ class _Walk(LossProcess):
 
 
 class _WalkLosses(KernelLosses):
-    def ledger(self) -> Ledger:
-        return RowLedger(HINDSIGHT_REGRET, self.n_arms, self.rows)
-
     def rows(self, first: int, count: int) -> Losses:
         rows = np.empty((count, self.n_arms), np.float32)
         _fill_rows(self.params, self.key, first, rows)
