@@ -2,17 +2,14 @@
 
 import math
 import os
-import textwrap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from fbg_agents import registry
-from fbg_agents.experiments.files import check_writable
 from fbg_agents.experiments.players import as_player
-from fbg_agents.experiments.tables import aligned
 from fbg_gym.assemble import assemble
-from fbg_gym.errors import InputError, check_choice, check_real
+from fbg_gym.errors import check_real
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.convert import as_graph
@@ -27,15 +24,6 @@ NUMBERS = {
     "delta": ("weak domination number", "weakly dominating set"),
 }
 """The name of each invariant, and of its witness."""
-_CLASSES = {"strong": "strongly observable", "weak": "weakly observable"}
-_FAULTS = {
-    "weak": "with no self-loop that not all others reveal",
-    "unobservable": "that nothing reveals",
-}
-_SHOWN_ARMS = 5
-_WIDTH = 100
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -95,90 +83,6 @@ class Diagnosis:
             "refused": self.refused,
         }
 
-    def draw(self, path: PathLike, mark: str | None = None) -> None:
-        """Save a picture, with the witness of ``mark``; by default, of what sets the rate."""
-        from fbg_agents.experiments.plots import save_figure
-        from fbg_gym.graphs.drawing import draw_graph
-
-        mark = mark or ("delta" if self.observability == "weak" else "alpha")
-        number = self.numbers[check_choice("invariant", mark, NUMBERS)]
-        label = f"{NUMBERS[mark][1]}: {len(number.witness):,}"
-        label += "" if number.exact else f" ({mark} is {number})"
-        figure = draw_graph(self.graph, number.witness, label=label)
-        title = f"{os.path.basename(self.source)}: {self._size()}"
-        figure.suptitle(title, fontsize=9, parse_math=False, wrap=True)
-        save_figure(figure, path)
-
-    def __str__(self) -> str:
-        loops = int(self.graph.has_self_loop.sum())
-        share = "all" if loops == self.graph.n_arms else f"{loops:,} of the"
-        heading = [f"{self.source}: {self._size()}, {share} self-loops"]
-        heading += [_wrapped(f"Note: {note}") for note in self.graph.notes]
-        return "\n\n".join(["\n".join(heading), self._table(), self._verdict(), self._advice()])
-
-    def _size(self) -> str:
-        kind = "directed" if self.graph.directed else "undirected"
-        return (
-            f"{_counted(self.graph.n_arms, 'arm')}, {_counted(self.graph.n_edges, kind + ' edge')}"
-        )
-
-    def _table(self) -> str:
-        labels = self.graph.labels
-        rows = [("invariant", "value", "witness")]
-        for name, number in self.numbers.items():
-            if name == "clique-cover":
-                title, sizes = NUMBERS[name][0], sorted(map(len, number.witness), reverse=True)
-                witness = f"cliques of size {_some(range(len(sizes)), sizes)}"
-            else:
-                title, witness = f"{NUMBERS[name][0]}, {name}", _some(number.witness, labels)
-            rows.append((title, str(number), witness))
-        low, high = self.fractional.lower, self.fractional.value
-        span = f"{math.floor(100 * low) / 100:.2f} to {math.ceil(100 * high) / 100:.2f}"
-        rows.append(("fractional domination", f"{high:.2f}" if self.fractional.exact else span, ""))
-        rows.append(("greedy dominating set", str(len(self.greedy)), _some(self.greedy, labels)))
-        table = aligned(rows, "<><")
-        if not (self.fractional.exact and all(number.exact for number in self.numbers.values())):
-            table += "\nBoth ends of a range are proved. A longer --time-limit may narrow it."
-        return table
-
-    def _verdict(self) -> str:
-        kind, rate, n = self.observability, self.rate(), self.graph.n_arms
-        first = f"The graph is {_CLASSES.get(kind, kind)}"
-        if kind != "strong":
-            arms = self.arms[kind]
-            first += f", because of {_counted(len(arms), 'arm')} {_FAULTS[kind]}: "
-            first += _some(arms, self.graph.labels)
-        if n == 1:
-            second = "With one arm there is no regret."
-        elif kind == "unobservable":
-            second = "Minimax regret is linear in T: no agent can learn in the worst case."
-        else:
-            growth = "sqrt(T)" if kind == "strong" else "T^(2/3)"
-            second = (
-                f"Minimax regret, up to constants and logarithms, for T >= K^3: {rate['formula']} "
-                f"{'=' if rate['exact'] else '<='} {_rounded_up(rate['coefficient'])} {growth}.\n"
-                f"A plain bandit on {n:,} arms has sqrt(K T) = {_rounded_up(n**0.5)} sqrt(T)."
-            )
-        return f"{_wrapped(first + '.')}\n{second}"
-
-    def _advice(self) -> str:
-        parts = []
-        for losses, title in (("any", "any losses fixed in advance"), ("iid", "i.i.d. losses")):
-            rows = [
-                (agent["name"], agent["graph"], agent["guarantee"])
-                for agent in self.agents
-                if agent["losses"] == losses
-            ]
-            if rows:
-                table = aligned([("agent", "needs the graph", "regret"), *rows], "<<<")
-                parts.append(f"Agents that suit, for {title}\n{table}")
-        if not parts:
-            parts.append("No built-in agent has a guarantee on this graph.")
-        others = [agent["name"] for agent in self.agents if agent["losses"] is None]
-        rest = (("Run here with no guarantee", others), ("Cannot play here", list(self.refused)))
-        lines = [_wrapped(f"{title}: {', '.join(names)}.") for title, names in rest if names]
-        return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
-
 
 def diagnose(
     graph: Any,
@@ -218,19 +122,6 @@ def diagnose(
         invariants.arms_by_observability(graph),
         *_standings(graph),
     )
-
-
-def check_picture(path: PathLike | None, mark: str | None) -> None:
-    """Refuse a picture that could not be drawn, before any time is spent."""
-    if mark is not None:
-        check_choice("invariant", mark, NUMBERS)
-        if path is None:
-            raise InputError("--mark chooses what a picture shows; add --plot graph.png.")
-    if path is not None:
-        from fbg_agents.experiments.plots import figure_format
-
-        figure_format(path)
-        check_writable(path)
 
 
 def _chained(numbers: dict[str, Invariant[Any]]) -> dict[str, Invariant[Any]]:
@@ -276,23 +167,3 @@ def _standings(graph: FeedbackGraph) -> tuple[list[dict[str, Any]], dict[str, st
             }
         )
     return agents, refused
-
-
-def _some(arms: Sequence[int], labels: Sequence[Hashable]) -> str:
-    names = [str(labels[arm]) for arm in arms[:_SHOWN_ARMS]]
-    while len(names) > 1 and len(", ".join(names)) > 36:
-        names.pop()
-    more = len(arms) - len(names)
-    return ", ".join(names) + (f" and {more:,} more" if more else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _rounded_up(value: float) -> str:
-    return f"{math.ceil(100 * value - 1e-9) / 100:g}"
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)

@@ -8,7 +8,8 @@ import typer
 from rich.console import Console
 
 from fbg_agents.cli import options
-from fbg_agents.diagnosis import NUMBERS, check_picture, diagnose
+from fbg_agents.diagnosis import NUMBERS, diagnose
+from fbg_agents.diagnosis_display import as_text, check_picture, draw
 
 
 def command(
@@ -38,8 +39,8 @@ def command(
     if json:
         options.print_json(found.as_json())
     else:
-        print(found)
+        print(as_text(found))
     sys.stdout.flush()
     if plot is not None:
-        found.draw(plot, mark)
+        draw(found, plot, mark)
         print(f"Wrote {plot}", file=sys.stderr)
