@@ -9,7 +9,8 @@ import pytest
 import scipy.sparse
 
 from fbg_agents.sweeps import jobs
-from fbg_agents.sweeps.identity import Digests, pack
+from fbg_agents.sweeps.identity import Digests
+from fbg_agents.sweeps.packing import pack
 from fbg_gym.graphs import FeedbackGraph
 
 SOURCE = """

@@ -1,4 +1,4 @@
-"""Digests of Python objects and of the user's code, and pickles that carry that code along.
+"""Digests of Python objects and of the user's code.
 
 A pickle's bytes differ from one process to the next, so a digest walks the object itself.
 """
@@ -6,18 +6,15 @@ A pickle's bytes differ from one process to the next, so a digest walks the obje
 import copyreg
 import functools
 import hashlib
-import io
 import os
 import pickle
 import site
 import sys
 import sysconfig
 import types
-from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import is_jitted
 
@@ -173,36 +170,3 @@ def _reduced(value: Any) -> list[Any]:
     if isinstance(reduced, str):
         return [type(value), reduced]
     return [*reduced[:3], *(items and list(items) for items in reduced[3:5])]
-
-
-def pack(value: Any, modules: Collection[str]) -> bytes:
-    """Pickle ``value`` for a worker, with the code of ``modules`` inside. It is never stored."""
-    import cloudpickle
-
-    class Packer(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, item: Any) -> Any:
-            if is_jitted(item) and not is_installed(item.py_func.__module__):
-                return _jitted, (item.py_func, item.targetoptions)
-            if isinstance(item, functools._lru_cache_wrapper) and not is_installed(item.__module__):
-                return _cached, (item.__wrapped__, item.cache_parameters())
-            if isinstance(item, functools.cached_property):
-                return functools.cached_property, (item.func,), {"attrname": item.attrname}
-            return super().reducer_override(item)
-
-    names = set(modules) & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value()
-    for name in names:
-        cloudpickle.register_pickle_by_value(sys.modules[name])
-    try:
-        Packer(buffer := io.BytesIO()).dump(value)
-    finally:
-        for name in names:
-            cloudpickle.unregister_pickle_by_value(sys.modules[name])
-    return buffer.getvalue()
-
-
-def _jitted(function: Any, options: Mapping[str, Any]) -> Any:
-    return numba.jit(**options)(function)
-
-
-def _cached(function: Any, parameters: Mapping[str, Any]) -> Any:
-    return functools.lru_cache(**parameters)(function)

@@ -15,7 +15,7 @@ from fbg_agents.experiments.players import Player, Tick
 from fbg_agents.experiments.task import Run, Task
 from fbg_agents.experiments.workers import spread
 from fbg_agents.sweeps.folder import Failure, versions
-from fbg_agents.sweeps.identity import pack
+from fbg_agents.sweeps.packing import pack
 from fbg_agents.sweeps.plan import Plan
 from fbg_gym import __version__
 

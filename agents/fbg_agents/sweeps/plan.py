@@ -21,8 +21,9 @@ from fbg_agents.experiments.task import Run, Task
 from fbg_agents.registry import factories, names
 from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders, shown
 from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, log, versions
-from fbg_agents.sweeps.identity import Digests, pack
+from fbg_agents.sweeps.identity import Digests
 from fbg_agents.sweeps.inputs import Inputs
+from fbg_agents.sweeps.packing import pack
 from fbg_gym import __version__
 from fbg_gym._strings import call, keywords, parse, parse_path
 from fbg_gym.envs.registry import resolve_id
