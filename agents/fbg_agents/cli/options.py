@@ -41,6 +41,13 @@ Workers = Annotated[int | None, typer.Option(help="Cores to use; all by default.
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
+def one_env(argument: str | None, option: str | None) -> str | None:
+    """The env, which may be given as an argument or with ``--env``."""
+    if argument and option:
+        raise InputError(f"Two envs were given, {argument!r} and {option!r}; keep one.")
+    return argument or option
+
+
 def env_options(
     pairs: list[str] | None = None, directed: bool | None = None, **core: Any
 ) -> dict[str, Any]:

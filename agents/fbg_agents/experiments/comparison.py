@@ -1,6 +1,5 @@
 """The main job: agents x seeds, on the same loss sequences."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from fbg_agents.experiments.players import Player, as_players, check_fit
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.results import Results
-from fbg_agents.experiments.task import Run, Task, check_seeds
+from fbg_agents.experiments.task import Run, Task, check_seeds, counted_notes
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
 from fbg_gym import __version__
 from fbg_gym._strings import keywords
@@ -100,8 +99,7 @@ def collect(
     game, notes = task.game, list(task.game.notes)
     for label, player in players.items():
         notes += [f"{label}: {note}." for note in player.notes(game)]
-        counts = Counter(note for seed in seeds for note in runs[label][seed].notes)
-        notes += [f"{label}: {note} ({n} of {len(seeds)} runs)." for note, n in counts.items()]
+        notes += counted_notes(label, [runs[label][seed] for seed in seeds])
     return Results(
         labels=tuple(players),
         seeds=tuple(seeds),

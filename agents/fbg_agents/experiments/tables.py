@@ -33,11 +33,7 @@ def as_text(results: Results) -> str:
     final = estimate(results.regret[:, :, -1].T)
     rows = [("agent", results.regret_kind, "95% interval")]
     for label, mean, low, high in zip(results.labels, *final, strict=True):
-        digits = decimals(mean, high - mean)
-        interval = (
-            "needs 2 seeds" if math.isnan(low) else f"{low:,.{digits}f} to {high:,.{digits}f}"
-        )
-        rows.append((label, f"{mean:,.{digits}f}", interval))
+        rows.append((label, *rounded(mean, low, high)))
     seeds = f"{len(results.seeds):,} seed{'s' * (len(results.seeds) > 1)}"
     lines = [
         describe(results),
@@ -48,6 +44,13 @@ def as_text(results: Results) -> str:
     if results.notes:
         lines += ["", *(f"Note: {note}" for note in results.notes)]
     return "\n".join(lines)
+
+
+def rounded(mean: float, low: float, high: float) -> tuple[str, str]:
+    """A mean and its interval, with as many digits as the interval supports."""
+    digits = _decimals(mean, high - mean) if math.isfinite(mean) else 0
+    interval = "needs 2 seeds" if math.isnan(low) else f"{low:,.{digits}f} to {high:,.{digits}f}"
+    return f"{mean:,.{digits}f}", interval
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
@@ -99,7 +102,7 @@ def _inert(text: Any) -> Any:
     return f"'{text}" if risky else text
 
 
-def decimals(mean: float, half_width: float) -> int:
+def _decimals(mean: float, half_width: float) -> int:
     """Enough decimals to show two digits of the interval's half-width."""
     scale = half_width if half_width > 1e-6 * abs(mean) else abs(mean) / 10
     return min(4, max(0, 1 - math.floor(math.log10(scale)))) if scale > 0 else 0

@@ -1,6 +1,7 @@
 """A task is a problem to play; a run is what one agent did on it with one seed."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -50,6 +51,12 @@ class Task:
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
         """The problem as an env, for players that need observations."""
         return gym.make(self.env_id, **{**self.env_kwargs, **changes})
+
+
+def counted_notes(label: str, runs: Collection[Run]) -> list[str]:
+    """Each note of an agent's runs once, with the number of runs that have it."""
+    counts = Counter(note for run in runs for note in run.notes)
+    return [f"{label}: {note} ({n} of {len(runs)} runs)." for note, n in counts.items()]
 
 
 def check_seeds(seeds: int | Iterable[int]) -> list[int]:

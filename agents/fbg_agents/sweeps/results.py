@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +12,7 @@ import numpy as np
 
 from fbg_agents.experiments.results import PathLike, Results
 from fbg_agents.experiments.statistics import estimate
+from fbg_agents.experiments.task import counted_notes
 from fbg_agents.sweeps.folder import (
     MANIFEST,
     Failure,
@@ -120,8 +120,7 @@ class Sweep:
         labels = tuple(name for name in runs if runs[name].keys() >= seeds)
         notes = list(cell["notes"])
         for name, played in runs.items():
-            counts = Counter(note for run in played.values() for note in run.notes)
-            notes += [f"{name}: {text} ({n} of {len(played)} runs)." for text, n in counts.items()]
+            notes += counted_notes(name, played.values())
             if len(played) < len(self.seeds):
                 fate = "" if name in labels else ", so its curve is left out"
                 notes.append(f"{name}: only {len(played)} of {len(self.seeds)} runs exist{fate}.")

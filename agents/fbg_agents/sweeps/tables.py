@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
-from fbg_agents.experiments.tables import aligned, decimals
+from fbg_agents.experiments.tables import aligned, rounded
 from fbg_agents.sweeps.results import Missing, Row, Sweep, kind_of
 
 _LATEX = str.maketrans(
@@ -24,20 +24,9 @@ _LATEX = str.maketrans(
 )
 
 
-class Figures(NamedTuple):
-    """A row's numbers, with as many digits as its interval supports."""
-
-    mean: str
-    interval: str
-    seeds: str
-
-
-def figures(row: Row) -> Figures:
-    """Round the numbers of a row."""
-    digits = decimals(row.mean, row.high - row.mean) if math.isfinite(row.mean) else 0
-    ends = f"{row.low:,.{digits}f} to {row.high:,.{digits}f}"
-    interval = "needs 2 seeds" if math.isnan(row.low) else ends
-    return Figures(f"{row.mean:,.{digits}f}", interval, f"{row.seeds:,}")
+def figures(row: Row) -> tuple[str, str, str]:
+    """A row's mean, interval and number of seeds, as text."""
+    return *rounded(row.mean, row.low, row.high), f"{row.seeds:,}"
 
 
 def by_cell(rows: Sequence[Row]) -> dict[str, list[Row]]:

@@ -43,8 +43,7 @@ def command(
 
     With no arguments, it shows what side observations are worth on a real social network.
     """
-    if env and env_id:
-        raise InputError(f"Two envs were given, {env_id!r} and {env!r}; keep one.")
+    env = options.one_env(env_id, env)
     env_kwargs = options.env_options(
         option,
         directed,
@@ -62,7 +61,7 @@ def command(
         check_not_input(path, [*env_kwargs.values(), *models])
     if agents and env_id in names():
         raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
-    env = env or env_id or default_env(env_kwargs)
+    env = env or default_env(env_kwargs)
     entries = options.read_agents(agents) if agents else default_agents(env, env_kwargs)
     results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
     if json:

@@ -9,7 +9,6 @@ import typer
 from fbg_agents import learned
 from fbg_agents.cli import options
 from fbg_agents.learned.progress import TrainingDisplay
-from fbg_gym.errors import InputError
 
 
 def command(
@@ -45,8 +44,7 @@ def command(
 
     After Ctrl-C, the same command resumes from its checkpoint and ends with the same weights.
     """
-    if env and env_id:
-        raise InputError(f"Two envs were given, {env_id!r} and {env!r}; keep one.")
+    env = options.one_env(env_id, env)
     sizes = {"n_arms": n_arms, "horizon": horizon, "instance_seed": instance_seed}
     problem = {"graph": graph, "losses": losses, "reveal": reveal, "self_loops": self_loops}
     env_kwargs = options.env_options(option, directed, **sizes, **problem)
@@ -54,7 +52,7 @@ def command(
     try:
         with display:
             learned.train(
-                env or env_id or "meta-hidden",
+                env or "meta-hidden",
                 out=out,
                 steps=steps,  # type: ignore[arg-type]
                 seed=seed,

@@ -1,11 +1,10 @@
 """What hiding the graphs costs when they depend on the losses."""
 
-import importlib.util
 import math
 from collections import Counter
 from typing import Any
 
-from fbg_agents.experiments.players import AgentPlayer, as_player, fitting
+from fbg_agents.experiments.players import fitting
 from fbg_agents.experiments.plots import COLOURS, tidy
 from fbg_agents.experiments.task import Task
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
@@ -19,8 +18,6 @@ SOURCE = "Cohen, Hazan and Koren"
 def _everyone(trial: Trial, env: str, seeds: int, **options: Any) -> dict[str, Any]:
     """The final regrets of every agent that can play; trained ones only if torch is there."""
     names = fitting(Task.create(env, options).game)
-    if importlib.util.find_spec("stable_baselines3") is None:
-        names = [name for name in names if isinstance(as_player(name), AgentPlayer)]
     results = trial.compare(env, names, seeds=seeds, **options)
     trial.figure.set_size_inches(6, 1.5 + 0.2 * len(names))
     return {name: results.final_regret(name) for name in names}
