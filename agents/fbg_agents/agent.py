@@ -7,6 +7,7 @@ import numpy as np
 
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.needs import Needs
+from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
@@ -87,6 +88,12 @@ class Agent(ABC):
         It is for the analyst: it is never called on an agent that is playing.
         """
         return "no regret bound is claimed for it"
+
+
+def check_playable(agent: Agent, graph: FeedbackGraph) -> None:
+    """Raise the agent's refusal of ``graph``, if it has one."""
+    if reason := agent.graph_refusal(graph):
+        raise InputError(f"{type(agent).__name__} cannot play this graph: {reason}.")
 
 
 def agent_rng(seed: int | None) -> np.random.Generator:

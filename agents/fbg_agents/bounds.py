@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
+import numpy as np
+
 from fbg_gym._arrays import Floats
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
@@ -27,6 +29,11 @@ class Bound:
     formula: str
     kind: Kind
     curve: Callable[[Floats], Floats]
+
+
+def level_bound(formula: str, kind: Kind, level: float) -> Bound:
+    """A bound for the horizon, drawn as the same ``level`` after every round."""
+    return Bound(formula, kind, lambda t: np.full(np.shape(t), level))
 
 
 class Instance:

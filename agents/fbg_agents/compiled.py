@@ -61,7 +61,7 @@ class CompiledAgent(Agent, Generic[State]):
             if problem.reveal != "hidden" or self.needs.graph != "never" or not problem.horizon:
                 raise InputError(f"{type(self).__name__} needs {unmet}.")
         super().reset(problem, rng)
-        self.stream: Stream = np.array([rng.integers(KEY_LIMIT), 0], np.int64)
+        self.stream: Stream = new_stream(rng)
         self._planned: FeedbackGraph | None = None
         self.state = self.initial_state(problem)
 
@@ -85,6 +85,11 @@ class CompiledAgent(Agent, Generic[State]):
             self.plan(graph)
             self._planned = graph
         return graph._rows
+
+
+def new_stream(rng: np.random.Generator) -> Stream:
+    """A stream with a key from ``rng``, and no draws so far."""
+    return np.array([rng.integers(KEY_LIMIT), 0], np.int64)
 
 
 @inlined

@@ -16,7 +16,7 @@ from fbg_agents.adversarial._planning import (
 )
 from fbg_agents.adversarial.weights import exponential_weights, reveal_probabilities, uniform
 from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.choices import draw
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.needs import Needs
@@ -189,7 +189,7 @@ class Exp3G(ObservableAgent[State]):
             return "its bound assumes that gamma is above 0 and at most 1/2"
         if kind == "loopless clique" and self.eta is None and self.gamma is None:
             total = 5 * math.sqrt(instance.horizon * math.log(k))
-            return Bound("5 sqrt(T ln K)", "finite-time", lambda t: np.full(np.shape(t), total))
+            return level_bound("5 sqrt(T ln K)", "finite-time", total)
         if kind == "weak":
             d = max(float(self._cover(each).sum()) for each in set(instance.graphs))
             name, variance = self._weak_variance(d, gamma, k)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial._planning import checked_bound, mas_bound
 from fbg_agents.adversarial.arithmetic import Bits, total_over
 from fbg_agents.adversarial.weights import (
     Weights,
@@ -27,8 +28,7 @@ from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats, Ints
 from fbg_gym._jit import inlined
-from fbg_gym.errors import check_real
-from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
@@ -123,7 +123,7 @@ class Exp3SET(CompiledAgent[State]):
         self, *, eta: float | None = None, mas: float | None = None, anytime: bool = False
     ) -> None:
         self.eta, self.anytime = check_tuning(eta, anytime, mas=mas), anytime
-        self.mas = None if mas is None else check_real("mas", mas, 1)
+        self.mas = checked_bound("mas", mas)
         if mas is not None:
             self.needs = Needs(graph="after", self_loops=True, horizon=True)
 
@@ -138,7 +138,7 @@ class Exp3SET(CompiledAgent[State]):
     def plan(self, graph: FeedbackGraph) -> None:
         self.state = self.state._replace(revealers=_revealers(graph))
         if self._tunes_from_graph(self.problem):
-            self.state = self.state._replace(eta=_tuned_rate(self.problem, _mas_bound(graph)))
+            self.state = self.state._replace(eta=_tuned_rate(self.problem, mas_bound(graph)))
 
     @property
     def probabilities(self) -> Floats:
@@ -148,7 +148,7 @@ class Exp3SET(CompiledAgent[State]):
     def guarantee(self, instance: Instance) -> Bound | str:
         k, mas, facts = instance.n_arms, instance.mas, instance.facts
         if self._tunes_from_graph(facts) and instance.graph is not None:
-            return fixed_rate_bound(k, _tuned_rate(facts, _mas_bound(instance.graph)), mas, "mas")
+            return fixed_rate_bound(k, _tuned_rate(facts, mas_bound(instance.graph)), mas, "mas")
         if self.eta or self.mas:
             return fixed_rate_bound(k, self.initial_state(facts).eta, mas, "mas")
         formula = "2 sqrt((K + mas t) ln K)"
@@ -174,8 +174,3 @@ def _revealers(graph: FeedbackGraph) -> Bits:
     sets = np.zeros((k, (k + 7) // 8), np.uint8)
     np.bitwise_or.at(sets, (targets, sources >> 3), (1 << (sources & 7)).astype(np.uint8))
     return sets
-
-
-@functools.lru_cache(maxsize=4)
-def _mas_bound(graph: FeedbackGraph) -> int:
-    return invariants.mas_number(graph, time_limit=0).upper

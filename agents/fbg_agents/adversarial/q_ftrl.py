@@ -10,7 +10,7 @@ from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
 from fbg_agents.adversarial._tsallis import tsallis_weights
 from fbg_agents.adversarial.weights import reveal_probabilities, uniform
 from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.choices import draw
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.needs import Needs
@@ -127,7 +127,7 @@ class QFTRL(ObservableAgent[State]):
         factor = 2 if instance.facts.self_loops else 6
         total = factor * math.sqrt(math.e * alpha * horizon * (2 + math.log(k / alpha)))
         formula = f"{factor} sqrt(e alpha T (2 + ln(K/alpha)))"
-        return Bound(formula, "finite-time", lambda t: np.full(np.shape(t), total))
+        return level_bound(formula, "finite-time", total)
 
     def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> tuple[float, float]:
         """Eta and q for the fixed ``graph``, or for changing ones if it is None."""

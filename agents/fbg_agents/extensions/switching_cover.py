@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.weights import exponential_weights, uniform
-from fbg_agents.agent import About
+from fbg_agents.agent import About, check_playable
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
@@ -16,7 +16,6 @@ from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats, Ints
 from fbg_gym._jit import kernel
 from fbg_gym._random import below, unit
-from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.invariants import _greedy, _sparse
 from fbg_gym.records import Problem
@@ -89,8 +88,7 @@ class SwitchingCover(CompiledAgent[State]):
         return State(np.zeros(k), uniform(k), np.array([-1]), np.arange(k), np.arange(k), 1.0, 1.0)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        if reason := self.graph_refusal(graph):
-            raise InputError(f"{type(self).__name__} cannot play this graph: {reason}.")
+        check_playable(self, graph)
         k, usual = graph.n_arms, _cover(graph)
         names = self.rng.permutation(k)
         sources, targets = (names[ends] for ends in graph.edges())

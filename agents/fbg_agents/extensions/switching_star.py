@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.weights import exponential_weights, uniform
-from fbg_agents.agent import About
+from fbg_agents.agent import About, check_playable
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats, Ints
 from fbg_gym._jit import kernel
-from fbg_gym.errors import InputError, check_real
+from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.records import Problem
 
@@ -97,8 +97,7 @@ class SwitchingStar(CompiledAgent[State]):
         return State(np.zeros(k), uniform(k), np.array([-1]), np.array([0]), 0, tau, eta)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        if reason := self.graph_refusal(graph):
-            raise InputError(f"{type(self).__name__} cannot play this graph: {reason}.")
+        check_playable(self, graph)
         self.state = self.state._replace(centre=int(self.rng.choice(_centres(graph))))
 
     def guarantee(self, instance: Instance) -> Bound | str:

@@ -7,11 +7,10 @@ import numpy as np
 
 from fbg_agents.agent import About
 from fbg_agents.choices import argmin
-from fbg_agents.compiled import Stream
+from fbg_agents.compiled import Stream, new_stream
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym._arrays import Arms, Floats, Ints, Losses
 from fbg_gym._jit import kernel
-from fbg_gym._random import KEY_LIMIT
 from fbg_gym.errors import check_choice, check_real
 from fbg_gym.mdp import MDPFeedback, MDPProblem
 
@@ -108,7 +107,7 @@ class OptimisticVI(MDPAgent):
         n_states, length = problem.n_states, problem.episode_length
         n_pairs = n_states * problem.n_actions
         log_term = math.log(2 * n_pairs * length**2 * problem.n_episodes / self.delta)
-        self.stream: Stream = np.array([rng.integers(KEY_LIMIT), 0], np.int64)
+        self.stream: Stream = new_stream(rng)
         self.state = State(
             counts=np.zeros(n_pairs),
             total=np.zeros(n_pairs),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
+from fbg_agents.agent import About, check_playable
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import argmin, draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
@@ -14,7 +14,7 @@ from fbg_agents.stochastic import ucb
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
 from fbg_gym._random import unit
-from fbg_gym.errors import InputError, check_real
+from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.records import Problem
 
@@ -85,8 +85,7 @@ class EpsilonGreedyLP(CompiledAgent[State]):
         return unrevealed(graph)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        if reason := self.graph_refusal(graph):
-            raise InputError(f"{type(self).__name__} cannot play this graph: {reason}.")
+        check_playable(self, graph)
         z = exploration_weights(graph.to_scipy(), self.rng)
         self.state = new_state(z, self.c, self.d)._replace(observed=self.state.observed)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import STOCHASTIC, Needs
@@ -194,7 +194,7 @@ class IndependentSetElimination(_Layered):
 
 def _level(formula: str, bound: float) -> Bound:
     """A bound for the horizon. Pseudo-regret never falls, so it holds at all earlier rounds."""
-    return Bound(formula, "finite-time", lambda t: np.full(np.shape(t), bound))
+    return level_bound(formula, "finite-time", bound)
 
 
 def heaviest_independent_set(graph: FeedbackGraph, weights: Floats) -> float:

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from fbg_agents.agent import About, Agent
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.agent import About, Agent, check_playable
+from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.covering import cheapest_cover, unrevealed
 from fbg_agents.lower_bounds import d_star
 from fbg_agents.needs import STOCHASTIC, Needs
@@ -90,8 +90,7 @@ class PhasedLPElimination(Agent):
         assert horizon is not None
         if graph is None or graph.n_arms != k:
             raise InputError(f"{type(self).__name__} needs the graph on {k} arms, got {graph!r}.")
-        if reason := self.graph_refusal(graph):
-            raise InputError(f"{type(self).__name__} cannot play this graph: {reason}.")
+        check_playable(self, graph)
         self.phase += 1
         e, need = 0.5**self.phase, np.zeros(k)
         self._cost[self.survivors] = e
@@ -121,4 +120,4 @@ class PhasedLPElimination(Agent):
         assert instance.means is not None
         per_phase = d_star(instance.graph, instance.means) * self._log(k, instance.horizon) + k
         level = per_phase * math.log2(2 / gaps[gaps > 0].min(initial=1.0))
-        return Bound("(d* L + K) log2(2/gap)", "rate only", lambda t: np.full(np.shape(t), level))
+        return level_bound("(d* L + K) log2(2/gap)", "rate only", level)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.covering import exploration_weights
@@ -142,7 +142,7 @@ class UCBLP(CompiledAgent[State]):
     def guarantee(self, instance: Instance) -> Bound | str:
         assert instance.graph is not None
         level = _leading_term(instance.graph, instance.gaps, instance.horizon)
-        return Bound("ln T, LP elimination", "rate only", lambda t: np.full(np.shape(t), level))
+        return level_bound("ln T, LP elimination", "rate only", level)
 
 
 def _leading_term(graph: FeedbackGraph, gaps: Floats, horizon: int) -> float:
