@@ -56,4 +56,8 @@ _ON_DEMAND = {
 def __getattr__(name: str) -> Any:
     if name not in _ON_DEMAND:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}"), name)
+    module = importlib.import_module(f"{__name__}.{_ON_DEMAND[name]}")
+    try:
+        return getattr(module, name)
+    except ImportError:  # Without its extra, it fails when called, and `import *` still works.
+        return lambda *args, **kwargs: getattr(module, name)(*args, **kwargs)
