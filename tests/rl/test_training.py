@@ -200,7 +200,10 @@ sys.modules["torch"] = sys.modules["stable_baselines3"] = None
 compare = ["compare", "meta-hidden", "--no-files", "--seeds", "2", "--agents"]
 assert main([*compare, "index-n"]) == 0
 assert main([*compare, "ppo-hidden"]) == main([*compare, "a.zip"]) == main(["train"]) == 2
-fbg_agents.from_sb3
+from fbg_agents import *
+print("imported")
+from_sb3(None)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stderr.count('pip install ".[rl]"') == 4, done.stderr
+    assert done.stdout.endswith("imported\n")
