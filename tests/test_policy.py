@@ -1,5 +1,7 @@
 """Agents behind predict()."""
 
+from importlib.resources import files
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -81,3 +83,11 @@ def test_the_same_observation_twice_is_learned_once_and_a_skipped_one_is_refused
 def test_make_takes_options_as_keywords():
     env = gym.make(INFORMED)
     assert fbg_agents.make("exp3-set", env, eta=0.25).agent.eta == 0.25
+
+
+def test_a_models_file_takes_its_options_in_the_string():
+    env, path = gym.make(HIDDEN), files("fbg_agents.learned") / "weights" / "ppo-hidden-v1.npz"
+    with pytest.raises(ValueError, match="deterministic=true"):
+        fbg_agents.make(str(path), env, deterministic=True)
+    policy = fbg_agents.make(f"{path}:deterministic=true", env)
+    assert policy.predict(env.reset(seed=0)[0])[0] in env.action_space

@@ -34,8 +34,11 @@ def make(agent: Any, env: Any, *, seed: int | None = None, **options: Any) -> An
     """
     label, player = label_of(agent), as_player(agent)
     if options:
-        if not isinstance(agent, str):
-            raise InputError(f"Options such as {next(iter(options))!r} go with an agent's name.")
+        if not isinstance(agent, str) or parse(agent).name not in factories():
+            raise InputError(
+                f"Options such as {next(iter(options))!r} go with an agent's name. "
+                "A model's file takes them in its string, as in 'policy.npz:deterministic=true'."
+            )
         name, _, written = parse(agent)
         player = as_player(call(factories()[name], name, [], {**written, **options}))
     if isinstance(env, str):
