@@ -7,4 +7,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Arms = NDArray[np.int32]
+Places = NDArray[np.uint64]
+"""Indices that spare compiled code the test for a negative one."""
 Losses = NDArray[np.float32]

@@ -3,6 +3,8 @@
 A compiler vectorises a sum only if it may reorder it, and then the rounding depends on the
 processor. Importance weights blow a last-bit difference up into another run. So sums name their
 order here, and give the same bits on every machine, and with ``NUMBA_DISABLE_JIT=1``.
+
+A set of lanes is an integer ``bits``, whose bit j stands for lane j.
 """
 
 import operator
@@ -14,27 +16,25 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from fbg_gym._arrays import Floats, Losses
+from fbg_gym._arrays import Floats
 
 WIDTH = 8
 ALL = 255
-SCRATCH = 256
-_VECTOR, _LANE = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
 
 
-def no_lanes() -> Floats:
-    """Eight zeros."""
-    return np.zeros(WIDTH)
+def filled(value: float) -> Floats:
+    """Eight times ``value``."""
+    return np.full(WIDTH, value, np.float64)
 
 
 def lanes(values: Floats, start: int, bits: int) -> Floats:
-    """``values[start + j]`` where bit j of ``bits`` is set, else 0. All eight must exist."""
-    return np.where(int(bits) >> np.arange(WIDTH) & 1, values[start : start + WIDTH], 0.0)
+    """``values[start + j]`` in the lanes j of ``bits``, and 0 in the rest, which are not read."""
+    return np.array([values[start + j] if int(bits) >> j & 1 else 0 for j in range(WIDTH)], float)
 
 
-def lane_sum(x: Floats) -> float:
-    """The sum of the eight."""
-    return float(((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7])))
+def where(bits: int, x: Floats, y: Floats) -> Floats:
+    """x in the lanes of ``bits``, and y in the rest."""
+    return np.where(int(bits) >> np.arange(WIDTH) & 1, x, y)
 
 
 def lesser(x: Floats, y: Floats) -> Floats:
@@ -42,14 +42,29 @@ def lesser(x: Floats, y: Floats) -> Floats:
     return np.where(x < y, x, y)
 
 
+def at_most(x: Floats, y: Floats) -> int:
+    """The set of lanes in which x is at most y."""
+    return sum(1 << j for j in range(WIDTH) if x[j] <= y[j])
+
+
+def lane_sum(x: Floats) -> float:
+    """The sum of the eight."""
+    return float(((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7])))
+
+
 def lane_min(x: Floats) -> float:
     """The least of the eight, none of which is NaN."""
     return float(x.min())
 
 
-def lane_count(x: Floats, value: float) -> int:
-    """How many of the eight equal ``value``."""
-    return int(np.count_nonzero(x == value))
+def bit_count(bits: int) -> int:
+    """The size of a set of up to 64."""
+    return (int(bits) % 2**64).bit_count()
+
+
+def first_bit(bits: int) -> int:
+    """The least member of a set that is not empty."""
+    return (int(bits) & -int(bits)).bit_length() - 1
 
 
 def aligned(size: int, value: float = 0.0) -> Floats:
@@ -61,16 +76,10 @@ def aligned(size: int, value: float = 0.0) -> Floats:
     return room[start : start + size]
 
 
-def scratch() -> Losses:
-    """Room for ``SCRATCH`` losses, which lasts until the compiled function that asks returns.
+# The rest tells numba how to compile the functions above, apart from aligned, and + - * on lanes.
 
-    It surely overlaps no other array, so a loop that writes there can be vectorised whatever it
-    reads.
-    """
-    return np.empty(SCRATCH, np.float32)
-
-
-# The rest tells numba how to compile the functions above, apart from aligned, and ``+``.
+_VECTOR, _LANE = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
+_MASK = ir.VectorType(ir.IntType(1), WIDTH)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -81,51 +90,55 @@ _LANES = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-type_callable(no_lanes)(lambda context: lambda: _LANES)
-type_callable(lanes)(lambda context: lambda values, start, bits: _LANES)
-type_callable(lane_sum)(lambda context: lambda x: types.float64)
-type_callable(scratch)(lambda context: lambda: types.CPointer(types.float32))
-type_callable(lesser)(lambda context: lambda x, y: _LANES)
-type_callable(lane_min)(lambda context: lambda x: types.float64)
-type_callable(lane_count)(lambda context: lambda x, value: types.int64)
-type_callable(operator.add)(lambda context: lambda x, y: _LANES if x == y == _LANES else None)
+def _mask(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), _MASK)
 
 
-def _zeros(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return _VECTOR(None)
-
-
-def _stack(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return cgutils.alloca_once(builder, ir.FloatType(), SCRATCH)
+def _filled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), args[0], _LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    start = context.cast(builder, args[1], signature.args[1], types.intp)
-    bits = context.cast(builder, args[2], signature.args[2], types.uint8)
+    start, mask = (
+        context.cast(builder, args[1], signature.args[1], types.intp),
+        _mask(builder, args[2]),
+    )
 
-    def pointer(j: int) -> Any:
-        index = builder.add(start, start.type(j))
+    def pointer(index: Any) -> Any:
         return cgutils.get_item_pointer(context, builder, kind, array, [index])
 
+    vector = _VECTOR(None)
     if kind.layout == "C" and kind.dtype == types.float64:
-        vector = builder.load(builder.bitcast(pointer(0), _VECTOR.as_pointer()), align=8)
-    else:
-        vector = _VECTOR(None)
-        for j in range(WIDTH):
-            value = context.cast(builder, builder.load(pointer(j)), kind.dtype, types.float64)
-            vector = builder.insert_element(vector, value, _LANE(j))
-    mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH))
+        given = builder.bitcast(pointer(start), _VECTOR.as_pointer()), _LANE(8), mask, vector
+        shape = ir.FunctionType(_VECTOR, [value.type for value in given])
+        load = cgutils.get_or_insert_function(builder.module, shape, "llvm.masked.load.v8f64.p0")
+        return builder.call(load, given)
+    for j in range(WIDTH):
+        wanted = builder.extract_element(mask, _LANE(j))
+        index = builder.select(wanted, builder.add(start, start.type(j)), start.type(0))
+        value = context.cast(builder, builder.load(pointer(index)), kind.dtype, types.float64)
+        vector = builder.insert_element(vector, value, _LANE(j))
     return builder.select(mask, vector, _VECTOR(None))
 
 
-def _add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.fadd(*args)
+def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.select(_mask(builder, args[0]), *args[1:])
 
 
 def _lesser(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+
+def _at_most(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(WIDTH))
+    return builder.zext(bits, ir.IntType(64))
+
+
+def _instruction(name: str, *more: Any) -> Any:
+    return lambda context, builder, signature, args: getattr(builder, name)(*args, *more)
 
 
 def _reduction(combine: Any) -> Any:
@@ -140,18 +153,27 @@ def _reduction(combine: Any) -> Any:
     return build
 
 
-def _count(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), args[1], _LANE(0))
-    copies = builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
-    bits = builder.bitcast(builder.fcmp_ordered("==", args[0], copies), ir.IntType(WIDTH))
-    return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+_INT, _FLOAT = types.int64, types.float64
+type_callable(filled)(lambda context: lambda value: _LANES(_FLOAT))
+type_callable(lanes)(lambda context: lambda values, start, bits: _LANES(values, start, _INT))
+type_callable(where)(lambda context: lambda bits, x, y: _LANES(_INT, x, y))
+type_callable(lesser)(lambda context: lambda x, y: _LANES)
+type_callable(at_most)(lambda context: lambda x, y: _INT)
+type_callable(lane_sum)(lambda context: lambda x: _FLOAT)
+type_callable(lane_min)(lambda context: lambda x: _FLOAT)
+type_callable(bit_count)(lambda context: lambda bits: _INT(_INT))
+type_callable(first_bit)(lambda context: lambda bits: _INT(_INT))
 
-
-lower_builtin(scratch)(_stack)
-lower_builtin(no_lanes)(_zeros)
-lower_builtin(lanes, types.Array, types.Integer, types.Integer)(_load)
-lower_builtin(operator.add, _Lanes, _Lanes)(_add)
+lower_builtin(filled, _FLOAT)(_filled)
+lower_builtin(lanes, types.Array, types.Integer, _INT)(_load)
+lower_builtin(where, _INT, _Lanes, _Lanes)(_where)
 lower_builtin(lesser, _Lanes, _Lanes)(_lesser)
-lower_builtin(lane_sum, _Lanes)(_reduction(_add))
+lower_builtin(at_most, _Lanes, _Lanes)(_at_most)
+lower_builtin(lane_sum, _Lanes)(_reduction(_instruction("fadd")))
 lower_builtin(lane_min, _Lanes)(_reduction(_lesser))
-lower_builtin(lane_count, _Lanes, types.float64)(_count)
+lower_builtin(bit_count, _INT)(_instruction("ctpop"))
+lower_builtin(first_bit, _INT)(_instruction("cttz", cgutils.false_bit))
+
+for _sign, _name in (operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"):
+    type_callable(_sign)(lambda context: lambda x, y: _LANES if x == y == _LANES else None)
+    lower_builtin(_sign, _Lanes, _Lanes)(_instruction(_name))

@@ -82,7 +82,7 @@ def ledger_for(
 @functools.partial(kernel, boundscheck=True)
 def _add_gaps(gaps: Floats, actions: Ints, total: float, regret: Floats) -> float:
     for t in range(len(actions)):
-        total += gaps[actions[t]]
+        total += gaps[np.uint64(actions[t])]
         regret[t] = total
     return total
 

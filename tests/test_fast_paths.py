@@ -10,21 +10,30 @@ import pytest
 from scipy import special, stats
 
 from fbg_agents import compare
-from fbg_agents.adversarial.arithmetic import exp, total, total_over
+from fbg_agents.adversarial.arithmetic import exp, total, total_over, totals_over
 from fbg_agents.adversarial.exp3 import Exp3
 from fbg_agents.adversarial.exp3_set import Exp3SET
-from fbg_agents.choices import argmin, draw
+from fbg_agents.adversarial.weights import equal_weights, reweigh, reweigh_many
+from fbg_agents.choices import draw
+from fbg_agents.stochastic.ucb import UCBN
 from fbg_agents.stochastic.uniform import Uniform
 from fbg_gym._jit import kernel
+from fbg_gym._setup import Setup
 from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
+from fbg_gym.losses import Bernoulli, ahead
 from fbg_gym.losses.process import filler
 from fbg_gym.losses.stochastic import bernoulli_loss
 from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.regret import GapLedger, RowLedger
 
 SIZES = [1, 7, 8, 15, 16, 17, 32, 33, 45, 100]
+
+
+def printed_without_the_compiler(code):
+    command, environment = [sys.executable, "-W", "error", "-c", code], {"NUMBA_DISABLE_JIT": "1"}
+    return subprocess.check_output(command, env=os.environ | environment, text=True)
 
 
 def test_exp_is_within_rounding_of_the_library():
@@ -35,18 +44,46 @@ def test_exp_is_within_rounding_of_the_library():
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_sums_are_right_and_have_the_same_bits_as_in_python(size):
+def test_sums_are_right(size):
     rng = np.random.default_rng(size)
     values, members = rng.random(size), rng.random((3, size)) < 0.5
     sets = np.packbits(members, axis=1, bitorder="little")
     assert total(values) == pytest.approx(math.fsum(values), rel=1e-15)
-    assert total(values) == getattr(total, "py_func", total)(values)
     assert total(values) == total(values.repeat(2)[::2])
     for i in range(3 if size >= 8 else 0):
         assert total_over(sets, i, values) == pytest.approx(values @ members[i], rel=1e-15)
-        assert total_over(sets, i, values) == getattr(total_over, "py_func", total_over)(
-            sets, i, values
-        )
+
+
+SUMS = f"""
+import numpy as np
+from fbg_agents.adversarial.arithmetic import total, total_over
+
+for size in {SIZES}:
+    rng = np.random.default_rng(size)
+    values, sets = rng.random(size), np.packbits(rng.random((9, size)) < 0.5, 1, "little")
+    print(total(values), [total_over(sets, i, values) for i in range(9) if size >= 8])
+"""
+
+
+def test_sums_have_the_same_bits_without_the_compiler(capsys):
+    exec(SUMS, {})
+    assert printed_without_the_compiler(SUMS) == capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("size", "count"), [(8, 4), (45, 7), (100, 16), (600, 257), (600, 600)])
+def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
+    rng = np.random.default_rng(count)
+    values, arms = rng.random(size), np.sort(rng.permutation(size)[:count]).astype(np.uint64)
+    sets = np.packbits(rng.random((size, size)) < 0.3, axis=1, bitorder="little")
+    sums, expected = np.zeros((2, size))
+    totals_over(sets, arms, values, sums)
+    expected[arms] = [total_over(sets, i, values) for i in arms]
+    assert np.array_equal(sums, expected)
+    many, single = equal_weights(size), equal_weights(size)
+    reweigh_many(many, values, 900.0, arms)  # Some of the weights underflow.
+    for i in arms:
+        reweigh(single, values, 900.0, i)
+    assert np.array_equal(many.values, single.values)
 
 
 @pytest.mark.parametrize("size", [5, 16, 17, 70])
@@ -64,14 +101,6 @@ def test_draw_survives_a_short_sum_and_refuses_nan():
     assert {draw(p, stream) for _ in range(50)} == {3}
     with pytest.raises(ValueError, match="NaN"):
         draw(np.full(40, np.nan), stream)
-
-
-@pytest.mark.parametrize("size", SIZES)
-def test_argmin_finds_every_least_place(size):
-    stream = np.array([0, 0])
-    assert [argmin(-np.eye(size)[i], stream) for i in range(size)] == list(range(size))
-    values = np.arange(size) % 7.0
-    assert {argmin(values, stream) for _ in range(300)} == set(range(0, size, 7))
 
 
 @pytest.mark.parametrize(
@@ -146,6 +175,30 @@ def test_the_losses_of_many_arms_equal_those_of_each(count):
     assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
 
 
+@pytest.mark.parametrize("k", [1, 5, 16])
+def test_losses_drawn_ahead_equal_those_of_each_round(k):
+    stream, rng = Bernoulli().start(Setup(k, 1000, 1, 2)), np.random.default_rng(k)
+    room = ahead.ahead_of(stream)
+    for t in [*range(1, 3 * ahead.STRETCH), 10**12]:
+        arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)
+        out = np.empty(len(arms), np.float32)
+        ahead.prepare(room, stream.params, stream.key, t, arms)
+        ahead.read(room, t, arms, out)
+        assert np.array_equal(out, stream.play(t, 0, arms)[1])
+
+
+@pytest.mark.parametrize("graph", ["star:6", "erdos-renyi:6,p=0.3"])
+def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
+    class InPython(UCBN):
+        def choose(self, context):
+            return super().choose(context)
+
+    horizon = 2**16 + 300  # Past the end of the engine's first block.
+    options = {"graph": graph, "horizon": horizon, "seeds": 1, "workers": 1}
+    results = compare("FeedbackGraph-Hidden-v0", [UCBN, InPython], **options)
+    assert np.array_equal(results.regret[0], results.regret[1])
+
+
 def always(arm):
     @kernel
     def choose(state, t, graph, rng):
@@ -161,20 +214,16 @@ def test_rules_that_differ_only_in_a_constant_get_their_own_loops():
     problem = {"losses": "bernoulli:0.25,0.75", "horizon": 8, "seeds": 1, "workers": 1}
     results = compare("FeedbackGraph-Bandit-v0", {"0": always(0), "1": always(1)}, **problem)
     assert [results.final_regret(label)[0] for label in "01"] == [0.0, 4.0]
-    with pytest.raises(ValueError, match="does not exist"):
-        compare("FeedbackGraph-Bandit-v0", [always(2)], **problem)
+    for arm in (2, -1):
+        with pytest.raises(ValueError, match="does not exist"):
+            compare("FeedbackGraph-Bandit-v0", [always(arm)], **problem)
 
 
-def test_runs_are_the_same_without_the_compiler():
-    agents = ["exp3", "exp3-set", "exp3-set:anytime=true", "ucb-n", "ts-n"]
-    options = {"graph": "erdos-renyi:20,p=0.3,seed=0", "horizon": 150, "seeds": 1, "workers": 1}
+@pytest.mark.parametrize("k", [9, 70])
+def test_runs_are_the_same_without_the_compiler(k):
+    agents = ["exp3", "exp3-set", "exp3-set:anytime=true", "ucb1", "ucb-n", "ts-n"]
+    options = {"graph": f"erdos-renyi:{k},p=0.3,seed=0", "horizon": 150, "seeds": 1, "workers": 1}
     call = f"compare('FeedbackGraph-Uninformed-v0', {agents}, **{options}).regret.tolist()"
-    plain = subprocess.run(
-        [sys.executable, "-W", "error", "-c", f"from fbg_agents import compare; print({call})"],
-        env={**os.environ, "NUMBA_DISABLE_JIT": "1"},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
+    plain = printed_without_the_compiler(f"from fbg_agents import compare; print({call})")
     results = compare("FeedbackGraph-Uninformed-v0", agents, **options)
-    assert plain.stdout.strip() == str(results.regret.tolist())
+    assert plain.strip() == str(results.regret.tolist())

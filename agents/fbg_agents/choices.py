@@ -3,64 +3,31 @@
 import numpy as np
 
 from fbg_agents.compiled import Stream, next_key
+from fbg_agents.scans import scans
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import inlined, kernel
-from fbg_gym._lanes import ALL, lane_count, lane_min, lane_sum, lanes, lesser
-from fbg_gym._random import below, unit
+from fbg_gym._lanes import ALL, lane_sum, lanes
+from fbg_gym._random import unit
+
+
+@inlined
+def _stored(values: Floats, start: int, bits: int) -> Floats:
+    return lanes(values, start, bits)
+
+
+_least, _argmin = scans(_stored)
 
 
 @kernel
 def least(values: Floats) -> float:
     """The least of ``values``, none of which is NaN."""
-    k = len(values)
-    if k < 16:
-        low = np.inf
-        for i in range(k):
-            low = values[i] if values[i] < low else low
-        return float(low)
-    even, odd = lanes(values, k - 16, ALL), lanes(values, k - 8, ALL)
-    for block in range(k >> 4):
-        even = lesser(lanes(values, 16 * block, ALL), even)
-        odd = lesser(lanes(values, 16 * block + 8, ALL), odd)
-    return lane_min(lesser(even, odd))
+    return _least(values, len(values))
 
 
 @inlined
 def argmin(values: Floats, rng: Stream) -> int:
     """The place of the least value. Ties are broken uniformly at random."""
-    if len(values) < 16:  # Too few for vector instructions to pay.
-        low, second, place = np.inf, np.inf, 0
-        for i in range(len(values)):
-            value = values[i]
-            place = i if value < low else place
-            loser = low if low > value else value
-            second = loser if loser < second else second
-            low = value if value < low else low
-        if low < second:
-            return place
-    return _any_least(values, rng)
-
-
-@kernel
-def _any_least(values: Floats, rng: Stream) -> int:
-    low, ties, place = least(values), 0, 0
-    for i in range(len(values)):
-        ties += 1 if values[i] == low else 0
-        place += i if values[i] == low else 0
-    if ties == 1:
-        return place
-    skip, start = below(next_key(rng), ties), 0
-    while start + 16 < len(values):  # Pass over 16 arms at a time.
-        first, second = lanes(values, start, ALL), lanes(values, start + 8, ALL)
-        count = lane_count(first, low) + lane_count(second, low)
-        if skip < count:
-            break
-        skip, start = skip - count, start + 16
-    for i in range(start, len(values)):
-        skip -= values[np.uint64(i)] == low
-        if skip < 0:
-            return i
-    raise ValueError("An agent's index is NaN.")
+    return _argmin(values, len(values), rng)
 
 
 @inlined

@@ -94,7 +94,7 @@ def new_stream(rng: np.random.Generator) -> Stream:
 
 @inlined
 def next_key(rng: Stream) -> int:
-    """A fresh key, for the samplers of ``fbg_gym._random``."""
+    """A fresh key, for ``fbg_gym._random`` and ``fbg_gym._samplers``."""
     rng[1] += 1
     return fold(rng[0], rng[1])
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fbg_gym._arrays import Arms, Floats, Losses
+from fbg_gym._hints import SCRATCH, no_gathers, scratch
 from fbg_gym._jit import kernel
-from fbg_gym._lanes import SCRATCH, scratch
 from fbg_gym._setup import Setup
 from fbg_gym.regret import Ledger, ledger_for
 
@@ -79,24 +79,21 @@ def filler(loss: LossKernel) -> Filler:
     """The compiled loop that writes the losses of some arms in one round."""
 
     @kernel
-    def fill_many(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
-        part = scratch()
+    def fill(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
+        if len(arms) < 8:
+            for j in range(len(arms)):
+                arm: Any = np.int64(np.uint32(arms[j]))  # Surely not below 0.
+                out[j] = loss(params, key, t, arm)
+            return
+        no_gathers()
+        room = scratch(np.float32)
         for start in range(0, len(arms), SCRATCH):
             count = min(SCRATCH, len(arms) - start)
             for j in range(count):
-                arm: Any = np.int64(np.uint32(arms[np.uint64(start + j)]))  # Surely not below 0.
-                part[j] = loss(params, key, t, arm)
+                arm = np.int64(np.uint32(arms[np.uint64(start + j)]))
+                room[j] = loss(params, key, t, arm)
             for j in range(count):
-                out[np.uint64(start + j)] = part[j]
-
-    @kernel
-    def fill(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
-        if len(arms) >= 8:
-            fill_many(params, key, t, arms, out)
-            return
-        for j in range(len(arms)):
-            arm: Any = np.int64(np.uint32(arms[j]))
-            out[j] = loss(params, key, t, arm)
+                out[np.uint64(start + j)] = room[j]
 
     return fill
 

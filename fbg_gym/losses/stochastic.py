@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym._jit import inlined, kernel
 from fbg_gym._labels import pandas_labels
-from fbg_gym._random import beta, fold, normal, unit
+from fbg_gym._random import fold, unit
+from fbg_gym._samplers import beta, normal
 from fbg_gym._setup import Setup
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.losses.checks import unit_array
@@ -67,7 +68,13 @@ class Bernoulli(_WithMeans):
 
 @kernel
 def bernoulli_loss(means: Floats, key: int, t: int, arm: int) -> np.float32:
-    return np.float32(unit(fold(fold(key, t), arm)) < means[0, arm])
+    return coin(fold(key, t), arm, means[0, arm])
+
+
+@inlined
+def coin(round_key: int, arm: int, mean: float) -> np.float32:
+    """An arm's Bernoulli loss in the round that has this key."""
+    return np.float32(1) if unit(fold(round_key, arm)) < mean else np.float32(0)
 
 
 class Beta(_WithMeans):

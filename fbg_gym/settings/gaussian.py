@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from fbg_gym._arrays import Arms, Floats, Losses
 from fbg_gym._jit import kernel
-from fbg_gym._random import fold, normal
+from fbg_gym._random import fold
+from fbg_gym._samplers import normal
 from fbg_gym._setup import Setup
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer

@@ -7,7 +7,8 @@ import numpy as np
 
 from fbg_gym._arrays import Floats, Losses
 from fbg_gym._jit import kernel
-from fbg_gym._random import fold, normal
+from fbg_gym._random import fold
+from fbg_gym._samplers import normal
 from fbg_gym._setup import Setup
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial._planning import checked_bound, mas_bound
-from fbg_agents.adversarial.arithmetic import Bits, total_over
+from fbg_agents.adversarial.arithmetic import Bits, total_over, totals_over
 from fbg_agents.adversarial.weights import (
     Weights,
     check_tuning,
@@ -19,6 +19,7 @@ from fbg_agents.adversarial.weights import (
     normalise,
     reveal_probabilities,
     reweigh,
+    reweigh_many,
     uniform,
 )
 from fbg_agents.agent import About
@@ -26,7 +27,8 @@ from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats, Ints
+from fbg_gym._arrays import Floats, Places
+from fbg_gym._hints import part
 from fbg_gym._jit import inlined
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
@@ -44,7 +46,8 @@ class State(NamedTuple):
     anytime: bool
     undirected: bool
     weights: Weights
-    lossy: Ints  # Room for the places, among the revealed losses, of those above 0.
+    lossy: Places  # Room for the revealed arms whose loss is above 0,
+    losses: Floats  # and for those losses.
     revealers: Bits  # For a fixed dense graph, row i is the set of arms j -> i. Else no rows.
 
 
@@ -56,32 +59,47 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
 @inlined
 def update(state: State, seen: Seen, rng: Stream) -> None:
     estimates, p, q = state.estimates, state.p, state.q
-    if state.anytime or not (state.undirected or len(state.revealers)):
-        reveal_probabilities(seen.graph, p, q)
     count = 0
     for j in range(len(seen.arms)):  # A loss of 0 changes no estimate.
-        state.lossy[np.uint64(count)] = j
+        at = np.uint64(count)  # Unsigned, which spares the test for a negative index.
+        state.lossy[at], state.losses[at] = seen.arms[j], seen.losses[j]
         count += seen.losses[j] > 0.0
+    lossy = part(state.lossy, 0, count)
+    known = _find_q(state, seen.graph, lossy)
     for n in range(count):
-        at = np.uint64(state.lossy[n])  # Unsigned, which spares the test for a negative index.
-        i, loss = np.uint32(seen.arms[at]), seen.losses[at]
-        estimates[i] += loss / (q[i] if state.anytime else _chance(state, seen.graph, i))
+        i = lossy[n]
+        estimates[i] += state.losses[n] / (q[i] if known else _one_q(state, seen.graph, i))
     if state.anytime:
         state.exposure[0] += exposure(p, q)
         eta = math.sqrt(math.log(len(p)) / (len(p) + state.exposure[0]))
         exponential_weights(estimates, eta, p)
     elif count:  # The same p, but at a fixed rate only these weights have changed.
-        for n in range(count):
-            reweigh(state.weights, estimates, state.eta, seen.arms[np.uint64(state.lossy[n])])
+        if count < 6:
+            for n in range(count):
+                reweigh(state.weights, estimates, state.eta, lossy[n])
+        else:
+            reweigh_many(state.weights, estimates, state.eta, lossy)
         normalise(state.weights, estimates, state.eta, p)
 
 
 @inlined
-def _chance(state: State, graph: Rows, i: Any) -> float:
-    """q(i), by the cheapest way that the graph allows."""
+def _find_q(state: State, graph: Rows, arms: Places) -> bool:
+    """Set q for ``arms`` at least, unless one at a time is cheaper. Returns whether it did."""
+    if state.anytime or not (state.undirected or len(state.revealers)):
+        reveal_probabilities(graph, state.p, state.q)
+    elif len(state.revealers) and len(arms) >= 6:
+        totals_over(state.revealers, arms, state.p, state.q)
+    else:
+        return False
+    return True
+
+
+@inlined
+def _one_q(state: State, graph: Rows, i: Any) -> float:
+    """q(i), on a graph that is undirected or has its bits."""
     if len(state.revealers):
         return total_over(state.revealers, i, state.p)
-    return neighbour_mass(graph, state.p, i) if state.undirected else float(state.q[i])
+    return neighbour_mass(graph, state.p, i)
 
 
 class Exp3SET(CompiledAgent[State]):
@@ -132,7 +150,7 @@ class Exp3SET(CompiledAgent[State]):
         eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
         anytime = not (self.eta or self.mas or self._tunes_from_graph(problem))
         arrays = np.zeros(k), uniform(k), np.zeros(k), np.zeros(1)
-        kept = equal_weights(k), np.zeros(k, np.int64), _NO_SETS
+        kept = equal_weights(k), np.zeros(k, np.uint64), np.zeros(k), _NO_SETS
         return State(*arrays, eta, anytime, bool(problem.undirected), *kept)
 
     def plan(self, graph: FeedbackGraph) -> None:

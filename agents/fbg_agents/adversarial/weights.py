@@ -8,7 +8,8 @@ import numpy as np
 from fbg_agents.adversarial.arithmetic import exp, total
 from fbg_agents.bounds import Bound
 from fbg_agents.choices import least
-from fbg_gym._arrays import Floats
+from fbg_gym._arrays import Floats, Places
+from fbg_gym._hints import SCRATCH, no_gathers, padded, part, scratch
 from fbg_gym._jit import inlined, kernel
 from fbg_gym._lanes import aligned
 from fbg_gym.errors import InputError, check_flag, check_real
@@ -18,6 +19,7 @@ from fbg_gym.graphs.graph import Rows
 @kernel
 def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
     """Set p(i) proportional to exp(-eta totals(i)). Shifting by the least total keeps it finite."""
+    no_gathers()
     low = least(totals)
     for i in range(len(p)):
         p[i] = exp(-eta * (totals[i] - low))
@@ -46,6 +48,23 @@ def equal_weights(n_arms: int) -> Weights:
 def reweigh(weights: Weights, totals: Floats, eta: float, i: int) -> None:
     """Bring the weight of arm i up to date."""
     weights.values[np.uint32(i)] = exp(-eta * (totals[np.uint32(i)] - weights.shift[0]))
+
+
+@kernel
+def reweigh_many(weights: Weights, totals: Floats, eta: float, arms: Places) -> None:
+    """``reweigh`` each of ``arms``, with vector instructions for the exponentials."""
+    no_gathers()
+    room, shift = scratch(np.float64), weights.shift[0]
+    for start in range(0, len(arms), SCRATCH):
+        some = part(arms, start, min(start + SCRATCH, len(arms)))
+        for j in range(1, 8):
+            room[np.uint64(padded(len(some)) - j)] = 0.0
+        for j in range(len(some)):
+            room[j] = -eta * (totals[some[j]] - shift)
+        for j in range(padded(len(some))):
+            room[j] = exp(room[j])
+        for j in range(len(some)):
+            weights.values[some[j]] = room[j]
 
 
 @inlined

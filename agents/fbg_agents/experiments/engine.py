@@ -10,16 +10,19 @@ from numba import types
 from fbg_agents.agent import Agent
 from fbg_agents.compiled import NO_GRAPH, CompiledAgent, Seen, Stream
 from fbg_gym._arrays import Arms, Floats, Ints, Losses
+from fbg_gym._hints import part
 from fbg_gym._jit import by_address, inlined, kernel
 from fbg_gym.envs.env import check_arm
 from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
+from fbg_gym.losses.ahead import STRETCH, Ahead, ahead_of, prepare, read
 from fbg_gym.losses.process import KernelLosses, filler
-from fbg_gym.losses.stochastic import bernoulli_loss
 
 _WORK_PER_BLOCK = 2**24
 """Rounds x arms between two returns to Python, which keep progress bars and Ctrl-C alive."""
+_NO_ARM = -(2**62)
+"""Not -1, which a faulty rule might choose."""
 
 _INT, _PARAMS, _ARMS = types.int64, types.float64[:, ::1], types.int32[::1]
 _row_address, _fill_row = by_address(_INT(_PARAMS, _INT, _INT, _INT, _INT, _ARMS))
@@ -40,7 +43,7 @@ class World(NamedTuple):
     fill_losses: int  # And of the one that gives the losses of some arms.
     loss_params: Floats
     loss_key: int
-    bernoulli: bool  # Whether these are the commonest losses, which the loop can draw itself.
+    ahead: Ahead  # Where losses are drawn ahead, it is used in place of that kernel.
     losses: Losses  # Room for a round's revealed losses.
     graph_before: bool  # Whether choose gets the graph,
     graph_after: bool  # and whether update does.
@@ -116,8 +119,7 @@ def _compiled_player(agent: CompiledAgent[Any], episode: Episode) -> Callable[[I
     else:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    bernoulli = losses.loss is bernoulli_loss
-    source = _losses_address(filler(losses.loss)), losses.params, losses.key, bernoulli
+    source = _losses_address(filler(losses.loss)), losses.params, losses.key, ahead_of(losses)
     world = World(k, *edges, *source, np.empty(k, np.float32), before, after, NO_GRAPH)
     loop = _loop(agent.choose_rule, agent.update_rule)
 
@@ -134,21 +136,22 @@ def _loop(choose: Any, update: Any) -> Callable[[Any, Stream, World, int, Ints],
 
     @kernel
     def play_rounds(state: Any, rng: Stream, world: World, first: int, actions: Ints) -> None:
-        graph, last, arms, losses = world.rows, -1, world.rows.indices, world.losses
+        graph, last = world.rows, _NO_ARM
+        arms, losses = graph.indices[:0], world.losses[:0]
         before = graph if world.graph_before else world.no_graph
         after = graph if world.graph_after else world.no_graph
         for i in range(len(actions)):
             t = first + i
             if world.period != 1:
-                graph, last = _graph(world, t), -1
+                graph, last = _graph(world, t), _NO_ARM
                 before = graph if world.graph_before else before
                 after = graph if world.graph_after else after
             arm = choose(state, t, before, rng)
-            if arm != last or arm < 0:  # On a repeat, the processor can start on the losses early.
+            if arm != last or t % STRETCH == 0:  # Else the same arms are revealed, and prepared.
                 last, (arms, losses) = arm, _revealed(world, graph, t, arm)
             _write_losses(world, t, arms, losses)
             update(state, Seen(t, arm, arms, losses, after), rng)
-            actions[i] = arm
+            actions[np.uint64(i)] = arm
 
     return play_rounds
 
@@ -169,22 +172,22 @@ def _graph(world: World, t: int) -> Rows:
 
 @inlined
 def _write_losses(world: World, t: int, arms: Arms, losses: Losses) -> None:
-    params, key = world.loss_params, world.loss_key
-    if world.bernoulli and len(arms) < 8:  # A call would take longer than the draws.
-        for j in range(len(arms)):
-            losses[j] = bernoulli_loss(params, key, t, int(np.int64(np.uint32(arms[j]))))
+    if len(world.ahead.losses):
+        read(world.ahead, t, arms, losses)
     else:
-        _fill_losses(world.fill_losses, (params, key, t, arms, losses))
+        _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
 
 
 @inlined
 def _revealed(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Losses]:
-    """The arms that ``arm`` reveals in round t, and room for their losses."""
+    """The arms that ``arm`` reveals in round t, and room for their losses, ready to write."""
     if not 0 <= arm < world.n_arms:
         raise ValueError("A compiled rule chose an arm that does not exist.")
     if world.period > 0 or world.graph_after:
-        arms = graph.indices[graph.indptr[arm] : graph.indptr[arm + 1]]
+        arms = part(graph.indices, graph.indptr[arm], graph.indptr[arm + 1])
     else:
         row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
         arms = graph.indices[: _fill_row(world.fill_row, row)]
-    return arms, world.losses[: len(arms)]
+    if len(world.ahead.losses):
+        prepare(world.ahead, world.loss_params, world.loss_key, t, arms)
+    return arms, part(world.losses, 0, len(arms))

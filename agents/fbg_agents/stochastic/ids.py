@@ -14,7 +14,8 @@ from fbg_agents.stochastic import thompson
 from fbg_agents.stochastic.kl_ucb import kl
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
-from fbg_gym._random import betas, unit
+from fbg_gym._random import unit
+from fbg_gym._samplers import betas
 from fbg_gym.errors import check_int
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.limits import check_dense_size

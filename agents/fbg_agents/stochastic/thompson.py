@@ -12,7 +12,8 @@ from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key, own_loss
 from fbg_agents.needs import STOCHASTIC, Needs
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import inlined
-from fbg_gym._random import betas, unit
+from fbg_gym._random import unit
+from fbg_gym._samplers import betas
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.records import Problem
 
