@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.agent import Agent
+from fbg_agents.choices import argmin
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.covering import exploration_weights
 from fbg_agents.extensions.setting_agent import SettingAgent
 from fbg_agents.needs import Needs
 from fbg_agents.stochastic import epsilon_greedy_lp, ucb, ucb_lp
+from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
 from fbg_gym.graphs.graph import Rows
@@ -25,38 +27,40 @@ from fbg_gym.settings.tape import rows_of
 
 
 class Base(NamedTuple):
-    observed: ucb.State  # Of the base arms.
+    observed: Averages  # Of the base arms.
     paid: Rows  # For each action, the base arms that it pays for,
     weights: Floats  # and their costs.
 
 
 @kernel
-def observe(base: Base, seen: Seen, actions: ucb.State, rng: Stream) -> None:
+def observe(base: Base, seen: Seen, actions: Averages) -> None:
     """Record the base arms that were revealed, and bring the actions' statistics up to date."""
-    ucb.update_revealed(base.observed, seen, rng)
+    observe_revealed(base.observed, seen)
     for j in range(len(actions.mean)):
         n, mean = np.inf, 0.0
         for e in range(base.paid.indptr[j], base.paid.indptr[j + 1]):
             n = min(n, base.observed.counts[base.paid.indices[e]])
             mean += base.weights[e] * base.observed.mean[base.paid.indices[e]]
-        actions.mean[j] = mean  # -inf while some base arm is unseen.
-        if n > actions.counts[j]:
-            actions.counts[j], actions.spread[j] = n, 1.0 / math.sqrt(n)
+        actions.counts[j], actions.mean[j] = n, mean  # -inf while some base arm is unseen.
 
 
 class Optimist(NamedTuple):
     base: Base
-    actions: ucb.State
+    actions: Averages
+    lower: Floats
 
 
 @kernel
 def choose_optimist(state: Optimist, t: int, graph: Rows, rng: Stream) -> int:
-    return ucb.choose(state.actions, t, graph, rng)
+    width, n, mean = math.sqrt(2.0 * math.log(t)), state.actions.counts, state.actions.mean
+    for j in range(len(n)):
+        state.lower[j] = mean[j] - width * (1.0 / math.sqrt(n[j])) if n[j] else -np.inf
+    return argmin(state.lower, rng)
 
 
 @kernel
 def update_optimist(state: Optimist, seen: Seen, rng: Stream) -> None:
-    observe(state.base, seen, state.actions, rng)
+    observe(state.base, seen, state.actions)
 
 
 class Greedy(NamedTuple):
@@ -71,7 +75,7 @@ def choose_greedy(state: Greedy, t: int, graph: Rows, rng: Stream) -> int:
 
 @kernel
 def update_greedy(state: Greedy, seen: Seen, rng: Stream) -> None:
-    observe(state.base, seen, state.actions.observed, rng)
+    observe(state.base, seen, state.actions.observed)
 
 
 class Eliminator(NamedTuple):
@@ -87,7 +91,7 @@ def choose_eliminator(state: Eliminator, t: int, graph: Rows, rng: Stream) -> in
 
 @kernel
 def update_eliminator(state: Eliminator, seen: Seen, rng: Stream) -> None:
-    observe(state.base, seen, state.actions.observed, rng)
+    observe(state.base, seen, state.actions.observed)
     ucb_lp.end_round(state.actions)
 
 
@@ -98,7 +102,7 @@ class _Form(SettingAgent[Any]):
     def initial_state(self, problem: Problem) -> Any:
         assert problem.base_arms is not None
         costs = problem.base_arms.costs
-        base = Base(ucb.new_state(costs.shape[1]), rows_of(costs > 0), costs[costs > 0])
+        base = Base(no_averages(costs.shape[1]), rows_of(costs > 0), costs[costs > 0])
         return self._state(base, problem.base_arms)
 
     def _state(self, base: Base, arms: BaseArms) -> Any:
@@ -116,7 +120,7 @@ class BaseArmUCBN(_Form):
     choose_rule, update_rule = staticmethod(choose_optimist), staticmethod(update_optimist)
 
     def _state(self, base: Base, arms: BaseArms) -> Optimist:
-        return Optimist(base, ucb.new_state(len(arms.costs)))
+        return Optimist(base, no_averages(len(arms.costs)), np.zeros(len(arms.costs)))
 
 
 class BaseArmEpsilonGreedyLP(_Form):

@@ -10,7 +10,7 @@ from fbg_agents.choices import argmin, draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
 from fbg_agents.covering import exploration_weights, unrevealed
 from fbg_agents.needs import STOCHASTIC, Needs
-from fbg_agents.stochastic import ucb
+from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
 from fbg_gym._random import unit
@@ -20,14 +20,14 @@ from fbg_gym.records import Problem
 
 
 class State(NamedTuple):
-    observed: ucb.State
+    observed: Averages
     explore: Floats  # z / Z.
     rate: float  # c Z / d^2: round t explores with probability rate / t.
 
 
 def new_state(z: Floats, c: float, d: float) -> State:
     """The state before round 1, given the solution ``z`` of the exploration program."""
-    return State(ucb.new_state(len(z)), z / z.sum(), float(c * z.sum() / d / d))
+    return State(no_averages(len(z)), z / z.sum(), float(c * z.sum() / d / d))
 
 
 @kernel
@@ -39,7 +39,7 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
 
 @kernel
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_revealed(state.observed, seen, rng)
+    observe_revealed(state.observed, seen)
 
 
 class EpsilonGreedyLP(CompiledAgent[State]):

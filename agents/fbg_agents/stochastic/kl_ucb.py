@@ -8,9 +8,9 @@ import numpy as np
 from fbg_agents.agent import About
 from fbg_agents.bounds import Bound, Instance
 from fbg_agents.choices import argmin
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
+from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import Needs
-from fbg_agents.stochastic import ucb
+from fbg_agents.stochastic.averages import Averages, no_averages, observe
 from fbg_agents.stochastic.thompson import ThompsonSampling
 from fbg_gym._arrays import Floats
 from fbg_gym._jit import kernel
@@ -20,7 +20,7 @@ from fbg_gym.records import Problem
 
 
 class State(NamedTuple):
-    observed: ucb.State
+    observed: Averages
     score: Floats  # Room for the values whose least is played.
     c: float
 
@@ -67,7 +67,7 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
 
 @kernel
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_own(state.observed, seen, rng)
+    observe(state.observed, seen.arm, own_loss(seen))
 
 
 class KLUCB(CompiledAgent[State]):
@@ -96,7 +96,7 @@ class KLUCB(CompiledAgent[State]):
         self.c = check_real("c", c, 0)
 
     def initial_state(self, problem: Problem) -> State:
-        return State(ucb.new_state(problem.n_arms), np.zeros(problem.n_arms), self.c)
+        return State(no_averages(problem.n_arms), np.zeros(problem.n_arms), self.c)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         if self.c < 3:

@@ -11,7 +11,7 @@ from fbg_agents.bounds import Bound, Instance, level_bound
 from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import STOCHASTIC, Needs
-from fbg_agents.stochastic import ucb
+from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_agents.stochastic.elimination import (
     Rota,
     begin,
@@ -33,7 +33,7 @@ _MOST_EDGES_SEARCHED = 1000
 
 
 class State(NamedTuple):
-    observed: ucb.State
+    observed: Averages
     log: float  # L = ln(2 K T / delta).
     score: Floats  # Room for the values whose least is played.
     alive: Flags  # A. This field and the rest serve elimination only.
@@ -52,7 +52,7 @@ def choose_optimist(state: State, t: int, graph: Rows, rng: Stream) -> int:
 
 @kernel
 def observe(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_revealed(state.observed, seen, rng)
+    observe_revealed(state.observed, seen)
 
 
 @kernel
@@ -97,7 +97,7 @@ class _Layered(CompiledAgent[State]):
         assert problem.horizon is not None
         k, log = problem.n_arms, self._log(problem.n_arms, problem.horizon)
         sets = np.ones(k, np.bool_), np.arange(k), np.ones(k, np.bool_), new_rota(k)
-        return State(ucb.new_state(k), log, np.zeros(k), *sets)
+        return State(no_averages(k), log, np.zeros(k), *sets)
 
     def _log(self, n_arms: int, horizon: int) -> float:
         return math.log(2 * n_arms * horizon) - math.log(self.delta or 1 / horizon)

@@ -11,7 +11,8 @@ from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
 from fbg_agents.covering import unrevealed
 from fbg_agents.needs import Needs
-from fbg_agents.stochastic import alpha_elimination, alpha_sample, ucb
+from fbg_agents.stochastic import alpha_elimination, alpha_sample
+from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_gym._arrays import Ints
 from fbg_gym._jit import kernel
 from fbg_gym._random import below, unit
@@ -76,7 +77,7 @@ class LooplessElimination(alpha_elimination.AlphaElimination):
 
 
 class State(NamedTuple):
-    observed: ucb.State
+    observed: Averages
     quota: int  # The samples wanted of each arm.
     short: Ints  # One number: the arms that have fewer.
     committed: Ints  # One number: the arm chosen, or -1.
@@ -93,7 +94,7 @@ def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
 def update(state: State, seen: Seen, rng: Stream) -> None:
     if state.committed[0] >= 0:
         return
-    ucb.update_revealed(state.observed, seen, rng)
+    observe_revealed(state.observed, seen)
     for arm in seen.arms:
         state.short[0] -= state.observed.counts[arm] == state.quota
     if state.short[0] == 0:
@@ -128,7 +129,7 @@ class ExploreThenCommit(CompiledAgent[State]):
     def initial_state(self, problem: Problem) -> State:
         assert problem.horizon is not None
         k, quota = problem.n_arms, _quota(problem.n_arms, problem.horizon)
-        return State(ucb.new_state(k), quota, np.array([k]), np.array([-1]))
+        return State(no_averages(k), quota, np.array([k]), np.array([-1]))
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)

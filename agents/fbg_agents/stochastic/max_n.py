@@ -37,12 +37,13 @@ def _has_edge(graph: Rows, u: int, v: int) -> bool:
 @kernel
 def best_revealer(state: State, j: int, graph: Rows, rng: Stream) -> int:
     """Of the observed arms that reveal j, the one with the least mean; j itself if unobserved."""
-    n, m = state.observed.counts, state.observed.mean
+    n, total = state.observed.counts, state.observed.total
     if n[j] == 0:
         return j
     for u in range(len(n)):
-        rival = n[u] > 0 and m[u] <= m[j] and _has_edge(graph, u, j)
-        state.score[u] = m[u] if rival or u == j else np.inf
+        mean = total[u] / n[u] if n[u] > 0 else np.inf
+        rival = mean <= total[j] / n[j] and _has_edge(graph, u, j)
+        state.score[u] = mean if rival or u == j else np.inf
     return argmin(state.score, rng)
 
 

@@ -1,16 +1,16 @@
 """UCB1 and UCB-N: optimism, without and with side observations."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fbg_agents.agent import About
 from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import STOCHASTIC, Needs
-from fbg_gym._arrays import Flags, Floats
+from fbg_agents.stochastic.lead import Lead, has_bar, no_lead, search
+from fbg_gym._arrays import Flags, Floats, Ints
 from fbg_gym._jit import inlined
 from fbg_gym._lanes import aligned
 from fbg_gym.graphs import FeedbackGraph, invariants
@@ -22,48 +22,65 @@ _TABLED = 2**17
 _ROOTS = 1.0 / np.sqrt(np.arange(float(_TABLED)).clip(1))
 _WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1)))
 
+_UNSEEN = 1e100
+"""The spread of an arm not yet observed: so wide that the arm is tried first."""
+
 
 class State(NamedTuple):
-    counts: Floats
+    counts: Ints
     total: Floats
-    mean: Floats  # -inf until the arm is observed, so that it is tried first.
     spread: Floats  # 1 / sqrt(counts).
-    lower: Floats
+    lead: Lead
     roots: Floats  # 1 / sqrt(n) for the first n,
     widths: Floats  # and sqrt(2 ln t) for the first t.
 
 
 def new_state(n_arms: int) -> State:
     """The state of a learner that has observed nothing."""
-    count, total, spread, lower = (aligned(n_arms) for _ in range(4))
-    return State(count, total, aligned(n_arms, -np.inf), spread, lower, _ROOTS, _WIDTHS)
+    counts, total, spread = np.zeros(n_arms, np.int64), aligned(n_arms), aligned(n_arms, _UNSEEN)
+    return State(counts, total, spread, no_lead(), _ROOTS, _WIDTHS)
+
+
+@inlined
+def index(total: Any, spread: Any, width: Any) -> Any:
+    """The mean, ``total / n``, less ``width / sqrt(n)``."""
+    return (total * spread - width) * spread
+
+
+least_index, challenge = search(index)
 
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
     width = state.widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
-    for i in range(len(state.lower)):
-        state.lower[i] = state.mean[i] - width * state.spread[i]
-    return argmin(state.lower, rng)
+    return least_index(state.lead, state.total, state.spread, width, t, rng)
 
 
 @inlined
-def observe(state: State, i: int, loss: float) -> None:
+def observe(state: State, i: int, loss: float) -> tuple[float, float]:
+    """Count one loss of arm i, and return its new total and spread."""
     at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
-    n, total = state.counts[at] + 1.0, state.total[at] + loss
-    state.counts[at], state.total[at], state.mean[at] = n, total, total / n
-    state.spread[at] = state.roots[np.uint32(n)] if n < _TABLED else 1.0 / math.sqrt(n)
+    n, total = state.counts[at] + 1, state.total[at] + loss
+    spread = state.roots[np.uint64(n)] if n < _TABLED else 1.0 / math.sqrt(n)
+    state.counts[at], state.total[at], state.spread[at] = n, total, spread
+    return total, spread
 
 
 @inlined
 def update_own(state: State, seen: Seen, rng: Stream) -> None:
-    observe(state, seen.arm, own_loss(seen))
+    total, spread = observe(state, seen.arm, own_loss(seen))
+    if seen.arm != state.lead.arm[0]:
+        challenge(state.lead, seen.arm, total, spread)
 
 
 @inlined
 def update_revealed(state: State, seen: Seen, rng: Stream) -> None:
+    barred = has_bar(state.lead)
     for j in range(len(seen.arms)):
-        observe(state, seen.arms[j], np.float64(seen.losses[j]))
+        arm = seen.arms[j]
+        total, spread = observe(state, arm, np.float64(seen.losses[j]))
+        if barred:
+            challenge(state.lead, arm, total, spread)
 
 
 class _Optimist(CompiledAgent[State]):
@@ -74,9 +91,9 @@ class _Optimist(CompiledAgent[State]):
 
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """Each arm's confidence interval in round t; unbounded for an arm not yet observed."""
-        radius = math.sqrt(2 * math.log(t)) * self.state.spread
-        upper = np.where(self.state.counts > 0, self.state.mean + radius, np.inf)
-        return self.state.mean - radius, upper
+        seen, n = self.state.counts > 0, self.state.counts.clip(1)
+        mean, radius = self.state.total / n, np.sqrt(2 * math.log(t) / n)
+        return np.where(seen, mean - radius, -np.inf), np.where(seen, mean + radius, np.inf)
 
 
 class UCB1(_Optimist):

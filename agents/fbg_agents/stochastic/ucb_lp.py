@@ -11,7 +11,7 @@ from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.covering import exploration_weights
 from fbg_agents.needs import STOCHASTIC, Needs
-from fbg_agents.stochastic import ucb
+from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_agents.stochastic.elimination import (
     Rota,
     begin,
@@ -28,7 +28,7 @@ from fbg_gym.records import Problem
 
 
 class State(NamedTuple):
-    observed: ucb.State
+    observed: Averages
     z: Floats
     z_total: float
     logs: Floats  # L of each phase.
@@ -47,7 +47,7 @@ def new_state(z: Floats, horizon: int) -> State:
     logs = np.log(horizon * squares)
     quotas = np.diff(np.ceil(2 * logs / squares - 1e-9).astype(np.int64), prepend=0)
     progress = np.array([0]), np.ones(k, np.bool_), np.array([k]), new_rota(k)
-    return State(ucb.new_state(k), z, float(z.sum()), logs, quotas, *progress, np.zeros(k))
+    return State(no_averages(k), z, float(z.sum()), logs, quotas, *progress, np.zeros(k))
 
 
 @kernel
@@ -86,7 +86,7 @@ def end_round(state: State) -> None:
 
 @kernel
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_revealed(state.observed, seen, rng)
+    observe_revealed(state.observed, seen)
     end_round(state)
 
 
