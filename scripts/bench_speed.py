@@ -46,20 +46,31 @@ BANDITS = ("ucb1", "exp3", "ts")
 MODULES = {"NumPy": "numpy", "JAX": "jax", "SMPyBandits": "SMPyBandits", "river": "river"}
 
 
+class Contender(NamedTuple):
+    play: Callable[[], Any]
+    """Gives each seed's final regret. It is compiled already."""
+    horizon: int
+
+
 class Timing(NamedTuple):
     nanoseconds: float
     """CPU time per round of one seed."""
     regrets: Floats
 
 
-def timed(play: Callable[[], Any], horizon: int) -> Timing:
-    """The best of up to five runs, as many as start within a second."""
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 1.0:
-        start = time.process_time()
-        regrets = play()
-        times.append(time.process_time() - start)
-    return Timing(1e9 * min(times) / (horizon * len(regrets)), np.asarray(regrets))
+def timed(contenders: dict[str, Contender], turns: int) -> dict[str, Timing]:
+    """Each one's best run. They take turns, so a busy spell of the machine falls on all alike.
+
+    A turn is as many runs as start within half a second.
+    """
+    timings: dict[str, list[Timing]] = {name: [] for name in contenders}
+    for name, (play, horizon) in [*contenders.items()] * turns:
+        end = time.process_time() + 0.5
+        while (start := time.process_time()) < end:
+            regrets = np.asarray(play())
+            spent = time.process_time() - start
+            timings[name].append(Timing(1e9 * spent / (horizon * len(regrets)), regrets))
+    return {name: min(runs, key=lambda run: run.nanoseconds) for name, runs in timings.items()}
 
 
 class Cell:
@@ -91,28 +102,25 @@ class Cell:
         )
         return results.final_regret(self.agent)
 
-    def peer(self, name: str) -> tuple[Timing, Floats]:
-        """A peer's timing, and our regrets at the same horizon."""
+    def contender(self, name: str) -> Contender:
+        """Ours, or a peer."""
         rule = RULES[self.agent]
+        if name == "Ours":
+            self.ours(3, 1)  # Compiles it.
+            return Contender(partial(self.ours, self.horizon), self.horizon)
         if name in speed_libraries.LIBRARIES:
             run = partial(speed_libraries.regrets, name, rule, self.means)
             run(2, 1)  # Imports it.
-            timing = timed(partial(run, LIBRARY_HORIZON, LIBRARY_SEEDS[self.k]), LIBRARY_HORIZON)
-            return timing, self.ours(LIBRARY_HORIZON)
+            return Contender(partial(run, LIBRARY_HORIZON, LIBRARY_SEEDS[self.k]), LIBRARY_HORIZON)
         mas = invariants.mas_number(self.graph, time_limit=0).upper
         eta = math.sqrt(2 * math.log(self.k) / (mas * self.horizon))
         dense = None if self.agent in BANDITS else self.graph.to_numpy()
         problem = rule, self.means, dense, self.horizon, SEEDS, eta
         if name == "NumPy":
-            return timed(partial(speed_numpy.regrets, *problem), self.horizon), self.timing.regrets
+            return Contender(partial(speed_numpy.regrets, *problem), self.horizon)
         import speed_jax
 
-        return timed(speed_jax.compile_regrets(*problem), self.horizon), self.timing.regrets
-
-    def time_ours(self) -> Timing:
-        self.ours(3, 1)  # Compiles it.
-        self.timing = timed(partial(self.ours, self.horizon), self.horizon)
-        return self.timing
+        return Contender(speed_jax.compile_regrets(*problem), self.horizon)
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:
@@ -122,15 +130,16 @@ def agree(ours: Floats, theirs: Floats) -> bool:
     return bool(abs(ours.mean() - theirs.mean()) <= max(4 * error, 0.01 * ours.mean()))
 
 
-def measure(cell: Cell, peers: list[str], faults: list[str]) -> float | None:
+def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> float | None:
     """Print a cell's row and note its faults. Returns our lead over the faster of NumPy and JAX."""
-    ours, where = cell.time_ours(), f"{cell.agent} at K = {cell.k}"
+    if cell.agent not in BANDITS:
+        peers = [name for name in peers if name not in speed_libraries.LIBRARIES]
+    timings = timed({name: cell.contender(name) for name in ["Ours", *peers]}, turns)
+    ours, where = timings.pop("Ours"), f"{cell.agent} at K = {cell.k}"
     times, regrets = {}, [ours.regrets.mean()]
-    for name in peers:
+    for name, timing in timings.items():
         library = name in speed_libraries.LIBRARIES
-        if library and cell.agent not in BANDITS:
-            continue
-        timing, reference = cell.peer(name)
+        reference = cell.ours(LIBRARY_HORIZON) if library else ours.regrets
         times[name] = timing.nanoseconds
         regrets += [] if library else [timing.regrets.mean()]
         other_rule = library and cell.agent == "exp3"  # Theirs estimates gains, and explores.
@@ -158,7 +167,10 @@ def main() -> int:
     parser.add_argument("--agents", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--arms", nargs="+", type=int, choices=HORIZONS, default=list(HORIZONS))
     parser.add_argument("--peers", nargs="*", choices=MODULES, default=list(MODULES))
+    parser.add_argument("--turns", type=int, default=3, help="of each contender in each cell")
     options = parser.parse_args()
+    if options.turns < 1:
+        parser.error("--turns must be at least 1")
     if hasattr(os, "sched_setaffinity"):  # XLA sizes its thread pools by the cores it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     peers = [name for name in options.peers if importlib.util.find_spec(MODULES[name])]
@@ -168,7 +180,9 @@ def main() -> int:
         "| Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     )
     cells = [Cell(agent, k) for agent in options.agents for k in options.arms]
-    leads = [lead for cell in cells if (lead := measure(cell, peers, faults)) is not None]
+    leads = [
+        lead for cell in cells if (lead := measure(cell, peers, options.turns, faults)) is not None
+    ]
     if leads:
         mean, reached = statistics.geometric_mean(leads), sum(lead >= 3 for lead in leads)
         print(f"\nThe lead is {mean:.1f}x in geometric mean, and {min(leads):.1f}x at least.")
