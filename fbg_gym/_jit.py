@@ -102,6 +102,16 @@ class _SourceCache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return signature, codegen.magic_tuple(), _digest(_sources(self._py_func, set()))
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # It is damaged, or names a class that an upgrade has moved.
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
 
 def _sources(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:
     """The files and constants that the machine code of ``function`` depends on."""

@@ -1,0 +1,33 @@
+"""Compiled code is cached on disk, and a cache that has gone stale is never in the way."""
+
+import os
+import subprocess
+import sys
+
+RULE = """
+from fbg_gym._jit import kernel
+
+@kernel
+def first(state):
+    return state[0]
+"""
+STATE = "from typing import NamedTuple\nclass {}(NamedTuple):\n    x: int\n"
+
+
+def cache_hits(folder, name):
+    (folder / "states.py").write_text(STATE.format(name))
+    code = (
+        f"import rule, states; assert rule.first(states.{name}(7)) == 7; "
+        "print(rule.first.stats.cache_hits.total())"
+    )
+    command = [sys.executable, "-B", "-c", code]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    return int(subprocess.check_output(command, cwd=folder, env=environment))
+
+
+def test_a_renamed_class_or_a_damaged_file_costs_one_compilation(tmp_path):
+    (tmp_path / "rule.py").write_text(RULE)
+    assert [cache_hits(tmp_path, name) for name in ("Old", "New", "New")] == [0, 0, 1]
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes()[:-20])
+    assert [cache_hits(tmp_path, "New") for _ in range(2)] == [0, 1]
