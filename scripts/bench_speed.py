@@ -6,7 +6,6 @@ NumPy and JAX in geometric mean, 1x in every cell, and 100x SMPyBandits up to 10
 """
 
 import argparse
-import importlib.util
 import math
 import os
 import statistics
@@ -14,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 # One thread each, or idle threads that spin would count against the peers.
@@ -53,24 +53,29 @@ class Contender(NamedTuple):
 
 
 class Timing(NamedTuple):
-    nanoseconds: float
-    """CPU time per round of one seed."""
+    nanoseconds: Floats
+    """CPU time per round of one seed, in each turn."""
     regrets: Floats
 
 
-def timed(contenders: dict[str, Contender], turns: int) -> dict[str, Timing]:
-    """Each one's best run. They take turns, so a busy spell of the machine falls on all alike.
+class Lead(NamedTuple):
+    """The time of the faster of NumPy and JAX over ours."""
 
-    A turn is as many runs as start within half a second.
-    """
-    timings: dict[str, list[Timing]] = {name: [] for name in contenders}
+    median: float
+    """Of the turns."""
+    best: float
+    """Between the best runs, which may have met the machine in different states."""
+
+
+def timed(contenders: dict[str, Contender], turns: int) -> dict[str, Timing]:
+    """Run each once a turn. A shared machine's speed drifts, so compare times within a turn."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    regrets = {}
     for name, (play, horizon) in [*contenders.items()] * turns:
-        end = time.process_time() + 0.5
-        while (start := time.process_time()) < end:
-            regrets = np.asarray(play())
-            spent = time.process_time() - start
-            timings[name].append(Timing(1e9 * spent / (horizon * len(regrets)), regrets))
-    return {name: min(runs, key=lambda run: run.nanoseconds) for name, runs in timings.items()}
+        start = time.process_time()
+        regrets[name] = np.asarray(play())
+        times[name].append(1e9 * (time.process_time() - start) / (horizon * len(regrets[name])))
+    return {name: Timing(np.array(times[name]), regrets[name]) for name in contenders}
 
 
 class Cell:
@@ -130,35 +135,35 @@ def agree(ours: Floats, theirs: Floats) -> bool:
     return bool(abs(ours.mean() - theirs.mean()) <= max(4 * error, 0.01 * ours.mean()))
 
 
-def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> float | None:
-    """Print a cell's row and note its faults. Returns our lead over the faster of NumPy and JAX."""
-    if cell.agent not in BANDITS:
-        peers = [name for name in peers if name not in speed_libraries.LIBRARIES]
-    timings = timed({name: cell.contender(name) for name in ["Ours", *peers]}, turns)
-    ours, where = timings.pop("Ours"), f"{cell.agent} at K = {cell.k}"
-    times, regrets = {}, [ours.regrets.mean()]
-    for name, timing in timings.items():
-        library = name in speed_libraries.LIBRARIES
-        reference = cell.ours(LIBRARY_HORIZON) if library else ours.regrets
-        times[name] = timing.nanoseconds
-        regrets += [] if library else [timing.regrets.mean()]
-        other_rule = library and cell.agent == "exp3"  # Theirs estimates gains, and explores.
-        if not other_rule and not agree(reference, timing.regrets):
-            theirs, mine = timing.regrets.mean(), reference.mean()
+def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> Lead | None:
+    """Print a cell's row and note its faults."""
+    rivals = [name for name in peers if name not in speed_libraries.LIBRARIES]
+    libraries = [name for name in peers if name not in rivals and cell.agent in BANDITS]
+    order = [*rivals[:1], "Ours", *rivals[1:], *libraries]  # Ours runs next to both rivals.
+    timings = timed({name: cell.contender(name) for name in order}, turns)
+    ours, where = timings["Ours"], f"{cell.agent} at K = {cell.k}"
+    for name in rivals + libraries:
+        reference = ours.regrets if name in rivals else cell.ours(LIBRARY_HORIZON)
+        other_rule = name in libraries and cell.agent == "exp3"  # It estimates gains, and explores.
+        if not other_rule and not agree(reference, timings[name].regrets):
+            theirs, mine = timings[name].regrets.mean(), reference.mean()
             faults.append(f"{where}: {name} has regret {theirs:.1f}, and we have {mine:.1f}")
-    leads = {name: value / ours.nanoseconds for name, value in times.items()}
-    lead = min((leads[name] for name in ("NumPy", "JAX") if name in leads), default=None)
-    if lead is not None and lead < 1:
-        faults.append(f"{where} is under 1x")
-    if cell.k <= 100 and leads.get("SMPyBandits", math.inf) < 100:
+    times = {name: f"{np.median(timing.nanoseconds):,.0f}" for name, timing in timings.items()}
+    over = {name: np.median(timings[name].nanoseconds / ours.nanoseconds) for name in libraries}
+    if cell.k <= 100 and over.get("SMPyBandits", math.inf) < 100:
         faults.append(f"{where} is under 100x SMPyBandits")
-    columns = [cell.agent, f"{cell.k:,}", f"{cell.horizon:,}", f"{ours.nanoseconds:,.0f}"]
-    columns += [f"{times[name]:,.0f}" if name in times else "" for name in ("NumPy", "JAX")]
-    columns += ["" if lead is None else f"**{lead:.1f}x**"]
-    columns += [
-        f"{leads[name]:,.0f}x" if name in leads else "" for name in ("SMPyBandits", "river")
-    ]
-    print("|", " | ".join([*columns, " / ".join(f"{r:,.0f}" for r in regrets)]), "|", flush=True)
+    lead, shown = None, ""
+    if rivals:
+        faster = np.min([timings[name].nanoseconds for name in rivals], axis=0)
+        leads = faster / ours.nanoseconds
+        lead = Lead(float(np.median(leads)), faster.min() / ours.nanoseconds.min())
+        shown = f"**{lead.median:.1f}x** ({leads.min():.1f}-{leads.max():.1f})"
+        faults += [f"{where} is under 1x"] if lead.median < 1 else []
+    columns = [cell.agent, f"{cell.k:,}", f"{cell.horizon:,}"]
+    columns += [*(times.get(name, "") for name in ("Ours", "NumPy", "JAX")), shown]
+    columns += [f"{over[name]:,.0f}x" if name in over else "" for name in ("SMPyBandits", "river")]
+    regrets = " / ".join(f"{timings[name].regrets.mean():,.0f}" for name in ["Ours", *rivals])
+    print("|", " | ".join([*columns, regrets]), "|", flush=True)
     return lead
 
 
@@ -167,25 +172,27 @@ def main() -> int:
     parser.add_argument("--agents", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--arms", nargs="+", type=int, choices=HORIZONS, default=list(HORIZONS))
     parser.add_argument("--peers", nargs="*", choices=MODULES, default=list(MODULES))
-    parser.add_argument("--turns", type=int, default=3, help="of each contender in each cell")
+    parser.add_argument("--turns", type=int, default=5, help="of each contender in each cell")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
     if hasattr(os, "sched_setaffinity"):  # XLA sizes its thread pools by the cores it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    peers = [name for name in options.peers if importlib.util.find_spec(MODULES[name])]
+    peers = [name for name in MODULES if name in options.peers and find_spec(MODULES[name])]
     faults = [f"{name} is not installed" for name in options.peers if name not in peers]
     print(
-        "| Agent | K | T | Ours, ns | NumPy, ns | JAX, ns | Lead | Over SMPyBandits | Over river "
-        "| Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
+        "| Agent | K | T | Ours, ns | NumPy, ns | JAX, ns | Lead (range) | Over SMPyBandits "
+        "| Over river | Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     )
     cells = [Cell(agent, k) for agent in options.agents for k in options.arms]
     leads = [
         lead for cell in cells if (lead := measure(cell, peers, options.turns, faults)) is not None
     ]
     if leads:
-        mean, reached = statistics.geometric_mean(leads), sum(lead >= 3 for lead in leads)
-        print(f"\nThe lead is {mean:.1f}x in geometric mean, and {min(leads):.1f}x at least.")
+        medians, bests = zip(*leads, strict=True)
+        mean, reached = statistics.geometric_mean(medians), sum(lead >= 3 for lead in medians)
+        print(f"\nThe lead is {mean:.2f}x in geometric mean, and {min(medians):.2f}x at least.")
+        print(f"Between best runs: {statistics.geometric_mean(bests):.2f}x and {min(bests):.2f}x.")
         print(f"{reached} of {len(leads)} cells reach 3x.")
         faults += ["the geometric mean is under 2x"] if mean < 2 else []
     for fault in faults:
