@@ -45,6 +45,9 @@ def prepare(ahead: Ahead, means: Floats, key: int, t: int, arms: Arms) -> None:
 @inlined
 def read(ahead: Ahead, t: int, arms: Arms, out: Losses) -> None:
     """Write the losses of ``arms`` in round t."""
+    if len(arms) == 1:  # Entering the loop would take longer than its one turn.
+        out[0] = ahead.losses[np.uint64(arms[0] * STRETCH + t % STRETCH)]
+        return
     for j in range(len(arms)):
         out[j] = ahead.losses[np.uint64(arms[j] * STRETCH + t % STRETCH)]
 

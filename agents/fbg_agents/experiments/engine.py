@@ -18,6 +18,7 @@ from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
 from fbg_gym.losses.ahead import STRETCH, Ahead, ahead_of, prepare, read
 from fbg_gym.losses.process import KernelLosses, filler
+from fbg_gym.losses.stochastic import bernoulli_loss
 
 _WORK_PER_BLOCK = 2**24
 """Rounds x arms between two returns to Python, which keep progress bars and Ctrl-C alive."""
@@ -43,7 +44,8 @@ class World(NamedTuple):
     fill_losses: int  # And of the one that gives the losses of some arms.
     loss_params: Floats
     loss_key: int
-    ahead: Ahead  # Where losses are drawn ahead, it is used in place of that kernel.
+    bernoulli: bool  # Whether these are the commonest losses, which the loop can draw itself.
+    ahead: Ahead
     losses: Losses  # Room for a round's revealed losses.
     graph_before: bool  # Whether choose gets the graph,
     graph_after: bool  # and whether update does.
@@ -119,7 +121,8 @@ def _compiled_player(agent: CompiledAgent[Any], episode: Episode) -> Callable[[I
     else:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    source = _losses_address(filler(losses.loss)), losses.params, losses.key, ahead_of(losses)
+    shortcuts = losses.loss is bernoulli_loss, ahead_of(losses)
+    source = _losses_address(filler(losses.loss)), losses.params, losses.key, *shortcuts
     world = World(k, *edges, *source, np.empty(k, np.float32), before, after, NO_GRAPH)
     loop = _loop(agent.choose_rule, agent.update_rule)
 
@@ -172,10 +175,13 @@ def _graph(world: World, t: int) -> Rows:
 
 @inlined
 def _write_losses(world: World, t: int, arms: Arms, losses: Losses) -> None:
+    params, key = world.loss_params, world.loss_key
     if len(world.ahead.losses):
         read(world.ahead, t, arms, losses)
+    elif world.bernoulli and len(arms) == 1:  # A call would take longer than the draw.
+        losses[0] = bernoulli_loss(params, key, t, int(np.int64(np.uint32(arms[0]))))
     else:
-        _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+        _fill_losses(world.fill_losses, (params, key, t, arms, losses))
 
 
 @inlined

@@ -12,14 +12,16 @@ import numpy as np
 
 from fbg_agents import fit, registry
 from fbg_agents.agent import About, Agent, agent_rng
+from fbg_agents.compiled import CompiledAgent
 from fbg_agents.experiments import engine
 from fbg_agents.experiments.task import Run, Task
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.needs import Needs
 from fbg_agents.policy import Policy
+from fbg_gym._arrays import Ints
 from fbg_gym._strings import call
 from fbg_gym.errors import InputError
-from fbg_gym.game import Game
+from fbg_gym.game import Episode, Game
 
 Tick = Callable[[int], None]
 """Told of each further number of rounds played. It raises if the work is to stop."""
@@ -77,12 +79,19 @@ class AgentPlayer(Player):
         return agent
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        return [self._run(task, seed, tick) for seed in seeds]
+        # Small runs are set up in groups: after each run, that code would have left the caches.
+        small = isinstance(self.agent, CompiledAgent) and task.game.n_arms <= 16
+        size, game, runs = 8 if small else 1, task.game, []
+        for i in range(0, len(seeds), size):
+            starts = [(self.fresh(game, seed), game.run(seed)) for seed in seeds[i : i + size]]
+            while starts:
+                runs.append(self._run(*starts.pop(0), task.checkpoints, tick))
+        return runs
 
-    def _run(self, task: Task, seed: int, tick: Tick) -> Run:
-        agent, marks = self.fresh(task.game, seed), task.checkpoints
+    @staticmethod
+    def _run(agent: Agent, episode: Episode, marks: Ints, tick: Tick) -> Run:
         curve, t, kept = np.empty(len(marks)), 0, 0
-        for actions, regret in engine.play(agent, task.game.run(seed)):
+        for actions, regret in engine.play(agent, episode):
             reached = np.searchsorted(marks, t + len(actions), side="right")
             curve[kept:reached] = regret[marks[kept:reached] - t - 1]
             t, kept = t + len(actions), int(reached)
