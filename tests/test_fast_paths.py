@@ -13,7 +13,7 @@ from fbg_agents import compare
 from fbg_agents.adversarial.arithmetic import exp, total, total_over, totals_over
 from fbg_agents.adversarial.exp3 import Exp3
 from fbg_agents.adversarial.exp3_set import Exp3SET
-from fbg_agents.adversarial.weights import equal_weights, reweigh, reweigh_many
+from fbg_agents.adversarial.kept_weights import equal_weights, reweigh, reweigh_some
 from fbg_agents.choices import draw
 from fbg_agents.stochastic.ucb import UCBN
 from fbg_agents.stochastic.uniform import Uniform
@@ -29,6 +29,10 @@ from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.regret import GapLedger, RowLedger
 
 SIZES = [1, 7, 8, 15, 16, 17, 32, 33, 45, 100]
+
+
+def as_sets(members):
+    return np.packbits(np.pad(members, [(0, 0), (0, 1)]), axis=1, bitorder="little")
 
 
 def printed_without_the_compiler(code):
@@ -47,10 +51,10 @@ def test_exp_is_within_rounding_of_the_library():
 def test_sums_are_right(size):
     rng = np.random.default_rng(size)
     values, members = rng.random(size), rng.random((3, size)) < 0.5
-    sets = np.packbits(members, axis=1, bitorder="little")
+    sets = as_sets(members)
     assert total(values) == pytest.approx(math.fsum(values), rel=1e-15)
     assert total(values) == total(values.repeat(2)[::2])
-    for i in range(3 if size >= 8 else 0):
+    for i in range(3):
         assert total_over(sets, i, values) == pytest.approx(values @ members[i], rel=1e-15)
 
 
@@ -60,8 +64,8 @@ from fbg_agents.adversarial.arithmetic import total, total_over
 
 for size in {SIZES}:
     rng = np.random.default_rng(size)
-    values, sets = rng.random(size), np.packbits(rng.random((9, size)) < 0.5, 1, "little")
-    print(total(values), [total_over(sets, i, values) for i in range(9) if size >= 8])
+    values, sets = rng.random(size), np.packbits(rng.random((9, size + 1)) < 0.5, 1, "little")
+    print(total(values), [total_over(sets, i, values) for i in range(9)])
 """
 
 
@@ -74,13 +78,13 @@ def test_sums_have_the_same_bits_without_the_compiler(capsys):
 def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
     rng = np.random.default_rng(count)
     values, arms = rng.random(size), np.sort(rng.permutation(size)[:count]).astype(np.uint64)
-    sets = np.packbits(rng.random((size, size)) < 0.3, axis=1, bitorder="little")
+    sets = as_sets(rng.random((size, size)) < 0.3)
     sums, expected = np.zeros((2, size))
     totals_over(sets, arms, values, sums)
     expected[arms] = [total_over(sets, i, values) for i in arms]
     assert np.array_equal(sums, expected)
     many, single = equal_weights(size), equal_weights(size)
-    reweigh_many(many, values, 900.0, arms)  # Some of the weights underflow.
+    reweigh_some(many, values, 900.0, arms)  # Some of the weights underflow.
     for i in arms:
         reweigh(single, values, 900.0, i)
     assert np.array_equal(many.values, single.values)

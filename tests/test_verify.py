@@ -7,7 +7,7 @@ import pytest
 import scipy.stats
 
 from fbg_agents.adversarial import Exp3SET
-from fbg_agents.adversarial.weights import exponential_weights
+from fbg_agents.adversarial.kept_weights import reweigh_all
 from fbg_agents.cli import main
 from fbg_agents.experiments.statistics import proportion
 from fbg_agents.stochastic import UCB1, AlphaElimination, AlphaSample, Uniform
@@ -27,7 +27,7 @@ def test_the_quick_form_holds(claim, tmp_path, capsys):
 def unweighted_update(state, seen, rng):
     for j, i in enumerate(seen.arms):
         state.estimates[i] += seen.losses[j]
-    exponential_weights(state.estimates, state.eta, state.p)
+    reweigh_all(state.weights, state.estimates, state.eta)
 
 
 class Unweighted(Exp3SET):
@@ -40,9 +40,9 @@ def transposed_update(state, seen, rng):
     for j, i in enumerate(seen.arms):
         q = 0.0
         for revealed_by_i in indices[indptr[i] : indptr[i + 1]]:
-            q += state.p[revealed_by_i]
+            q += state.weights.values[revealed_by_i] / state.weights.mass[0]
         state.estimates[i] += seen.losses[j] / max(q, 1e-300)
-    exponential_weights(state.estimates, state.eta, state.p)
+    reweigh_all(state.weights, state.estimates, state.eta)
 
 
 class Transposed(Exp3SET):

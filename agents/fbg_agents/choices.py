@@ -33,17 +33,23 @@ def argmin(values: Floats, rng: Stream) -> int:
 @inlined
 def draw(p: Floats, rng: Stream) -> int:
     """An arm drawn from the distribution ``p``; never one of probability 0."""
-    left, start = unit(next_key(rng)), 0
+    return draw_by_weight(p, 1.0, rng)
+
+
+@inlined
+def draw_by_weight(p: Floats, mass: float, rng: Stream) -> int:
+    """``draw`` for weights ``p`` whose sum is ``mass``."""
+    left, start = unit(next_key(rng)) * mass, 0
     while start + 16 < len(p):  # Pass over 16 arms at a time.
-        mass = lane_sum(lanes(p, start, ALL) + lanes(p, start + 8, ALL))
-        if left < mass:
+        share = lane_sum(lanes(p, start, ALL) + lanes(p, start + 8, ALL))
+        if left < share:
             break
-        left, start = left - mass, start + 16
+        left, start = left - share, start + 16
     for i in range(start, len(p)):
         left -= p[np.uint64(i)]
         if left < 0.0:
             return i
-    for i in range(len(p) - 1, -1, -1):  # Rounding left the sum of p just short of 1.
+    for i in range(len(p) - 1, -1, -1):  # Rounding left the sum of p just short.
         if p[i] > 0.0 and left >= 0.0:
             return i
     raise ValueError("An agent's probabilities are NaN.")

@@ -9,9 +9,7 @@ from fbg_gym._jit import inlined, kernel
 from fbg_gym._lanes import ALL, filled, lane_sum, lanes, where
 
 Bits = NDArray[np.uint8]
-"""Sets of arms: arm j is bit ``j % 8`` of byte ``j // 8`` in a row."""
-Sums = tuple[Floats, Floats, Floats, Floats]
-"""Four running sums of eight lanes, so that no addition waits for the last."""
+"""Sets of arms: arm j is bit ``j % 8`` of byte ``j // 8`` in a row of ``K // 8 + 1``."""
 
 _POWERS = np.array([2.0 ** (j / 256) for j in range(256)])
 _STEP_HEAD, _STEP_REST = 0.6931471803691238 / 256, 1.9082149292705877e-10 / 256  # ln 2 / 256.
@@ -49,55 +47,40 @@ def total(values: Floats) -> float:
 
 @inlined
 def total_over(sets: Bits, i: int, values: Floats) -> float:
-    """The sum of ``values`` over the arms in row i of ``sets``. There are 8 values or more."""
-    sums = filled(0.0), filled(0.0), filled(0.0), filled(0.0)
-    for block in range(len(values) >> 5):
-        sums = _add_block(sums, sets[i], block, values)
-    return _add_rest(sums, sets[i], values)
+    """The sum of ``values`` over the arms in row i of ``sets``."""
+    sums, last = filled(0.0), len(values) >> 3
+    if last == 1:  # Entering the loop would take longer than its one turn.
+        return lane_sum(_add(lanes(values, 0, sets[i, 0]), sets[i, 1], _rest(values)))
+    for byte in range(last):
+        sums = _add(sums, sets[i, byte], lanes(values, 8 * byte, ALL))
+    return lane_sum(_add(sums, sets[i, np.uint64(last)], _rest(values)))
 
 
 @kernel
 def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
-    """Set ``out[i] = total_over(sets, i, values)`` for 4 or more ``arms``, which share loads."""
+    """Set ``out[i] = total_over(sets, i, values)`` for 4 or more ``arms``, four at a time."""
+    last, rest = len(values) >> 3, _rest(values)
     for n in range(0, len(arms), 4):
         start = min(n, len(arms) - 4)  # The last four may repeat some.
         four = part(arms, start, start + 4)
         i, j, k, m = four[0], four[1], four[2], four[3]
-        a = b = c = d = filled(0.0), filled(0.0), filled(0.0), filled(0.0)
-        for block in range(len(values) >> 5):
-            a, b = _add_block(a, sets[i], block, values), _add_block(b, sets[j], block, values)
-            c, d = _add_block(c, sets[k], block, values), _add_block(d, sets[m], block, values)
-        out[i], out[j], out[k], out[m] = (
-            _add_rest(a, sets[i], values),
-            _add_rest(b, sets[j], values),
-            _add_rest(c, sets[k], values),
-            _add_rest(d, sets[m], values),
-        )
+        a = b = c = d = filled(0.0)
+        for byte in range(last):
+            x = lanes(values, 8 * byte, ALL)
+            a, b = _add(a, sets[i, byte], x), _add(b, sets[j, byte], x)
+            c, d = _add(c, sets[k, byte], x), _add(d, sets[m, byte], x)
+        end = np.uint64(last)
+        a, b = _add(a, sets[i, end], rest), _add(b, sets[j, end], rest)
+        c, d = _add(c, sets[k, end], rest), _add(d, sets[m, end], rest)
+        out[i], out[j], out[k], out[m] = lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)
 
 
 @inlined
-def _add_block(sums: Sums, row: Bits, block: int, values: Floats) -> Sums:
-    """Add the members among 32 arms."""
-    (a, b, c, d), byte = sums, 4 * block
-    return (
-        _add(a, row[byte], values, 8 * byte),
-        _add(b, row[byte + 1], values, 8 * byte + 8),
-        _add(c, row[byte + 2], values, 8 * byte + 16),
-        _add(d, row[byte + 3], values, 8 * byte + 24),
-    )
+def _rest(values: Floats) -> Floats:
+    """The values beyond the last whole eight."""
+    return lanes(values, len(values) & ~7, (1 << (len(values) & 7)) - 1)
 
 
 @inlined
-def _add_rest(sums: Sums, row: Bits, values: Floats) -> float:
-    """Add the members beyond the last whole block, and sum up."""
-    (a, b, c, d), n, rest = sums, len(values) >> 3, len(values) & 7
-    for byte in range(n & ~3, n):
-        a = _add(a, row[np.uint64(byte)], values, 8 * byte)
-    if rest:  # The last eight values, less those that are counted already.
-        b = _add(b, int(np.int64(row[np.uint64(n)])) << 8 - rest, values, len(values) - 8)
-    return lane_sum((a + b) + (c + d))
-
-
-@inlined
-def _add(sums: Floats, bits: int, values: Floats, start: int) -> Floats:
-    return where(bits, sums + lanes(values, start, ALL), sums)
+def _add(sums: Floats, bits: int, x: Floats) -> Floats:
+    return where(bits, sums + x, sums)

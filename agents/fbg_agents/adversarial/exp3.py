@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial.weights import (
+from fbg_agents.adversarial.kept_weights import (
     Weights,
-    check_tuning,
+    distribution,
     equal_weights,
-    exponential_weights,
-    fixed_rate_bound,
-    normalise,
     reweigh,
-    uniform,
+    reweigh_all,
+    sum_up,
 )
+from fbg_agents.adversarial.weights import check_tuning, fixed_rate_bound
 from fbg_agents.agent import About
 from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw
+from fbg_agents.choices import draw_by_weight
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats
@@ -28,7 +27,6 @@ from fbg_gym.records import Problem
 
 class State(NamedTuple):
     estimates: Floats
-    p: Floats
     eta: float
     anytime: bool
     weights: Weights
@@ -36,18 +34,18 @@ class State(NamedTuple):
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
+    return draw_by_weight(state.weights.values, state.weights.mass[0], rng)
 
 
 @inlined
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    estimates, p, loss = state.estimates, state.p, own_loss(seen)
-    estimates[seen.arm] += loss / p[seen.arm]
+    estimates, weights, loss = state.estimates, state.weights, own_loss(seen)
+    estimates[seen.arm] += loss * weights.mass[0] / weights.values[seen.arm]  # loss / p.
     if state.anytime:
-        exponential_weights(estimates, state.eta / math.sqrt(seen.t + 1), p)
-    elif loss > 0.0:  # The same p, but at a fixed rate only one weight has changed.
-        reweigh(state.weights, estimates, state.eta, seen.arm)
-        normalise(state.weights, estimates, state.eta, p)
+        reweigh_all(weights, estimates, state.eta / math.sqrt(seen.t + 1))
+    elif loss > 0.0:  # At a fixed rate, only one weight has changed.
+        reweigh(weights, estimates, state.eta, seen.arm)
+        sum_up(weights, estimates, state.eta)
 
 
 class Exp3(CompiledAgent[State]):
@@ -83,12 +81,12 @@ class Exp3(CompiledAgent[State]):
         k, horizon = problem.n_arms, None if self.anytime else problem.horizon
         tuned = math.sqrt(2 * math.log(k) / (k * horizon) if horizon else math.log(k) / k)
         anytime = not (self.eta or horizon)
-        return State(np.zeros(k), uniform(k), self.eta or tuned, anytime, equal_weights(k))
+        return State(np.zeros(k), self.eta or tuned, anytime, equal_weights(k))
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return distribution(self.state.weights)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, state = instance.n_arms, self.initial_state(instance.facts)

@@ -8,23 +8,24 @@ import numpy as np
 
 from fbg_agents.adversarial._planning import checked_bound, mas_bound
 from fbg_agents.adversarial.arithmetic import Bits, total_over, totals_over
-from fbg_agents.adversarial.weights import (
+from fbg_agents.adversarial.kept_weights import (
     Weights,
-    check_tuning,
+    distribution,
     equal_weights,
-    exponential_weights,
+    reweigh_all,
+    reweigh_some,
+    sum_up,
+)
+from fbg_agents.adversarial.weights import (
+    check_tuning,
     exposure,
     fixed_rate_bound,
     neighbour_mass,
-    normalise,
     reveal_probabilities,
-    reweigh,
-    reweigh_many,
-    uniform,
 )
 from fbg_agents.agent import About
 from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw
+from fbg_agents.choices import draw_by_weight
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.needs import Needs
 from fbg_gym._arrays import Floats, Places
@@ -39,8 +40,7 @@ _NO_SETS = np.zeros((0, 0), np.uint8)
 
 class State(NamedTuple):
     estimates: Floats
-    p: Floats
-    q: Floats
+    q: Floats  # The paper's q times W, since it is summed from the weights w = W p.
     exposure: Floats  # One number: the sum of Q over the rounds so far.
     eta: float
     anytime: bool
@@ -53,42 +53,44 @@ class State(NamedTuple):
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
+    return draw_by_weight(state.weights.values, state.weights.mass[0], rng)
 
 
 @inlined
 def update(state: State, seen: Seen, rng: Stream) -> None:
-    estimates, p, q = state.estimates, state.p, state.q
+    estimates, weights = state.estimates, state.weights
+    arms = part(state.lossy, 0, _list_lossy(state, seen))
+    found = _find_q(state, seen.graph, arms)
+    for n in range(len(arms)):
+        q = state.q[arms[n]] if found else _one_q(state, seen.graph, arms[n])
+        estimates[arms[n]] += state.losses[n] * weights.mass[0] / q
+    if state.anytime:
+        state.exposure[0] += exposure(weights.values, state.q)
+        eta = math.sqrt(math.log(len(estimates)) / (len(estimates) + state.exposure[0]))
+        reweigh_all(weights, estimates, eta)
+    elif len(arms):  # At a fixed rate, only these weights have changed.
+        reweigh_some(weights, estimates, state.eta, arms)
+        sum_up(weights, estimates, state.eta)
+
+
+@inlined
+def _list_lossy(state: State, seen: Seen) -> int:
+    """Fill ``lossy`` and ``losses``, and return their length. A loss of 0 changes no estimate."""
     count = 0
-    for j in range(len(seen.arms)):  # A loss of 0 changes no estimate.
-        at = np.uint64(count)  # Unsigned, which spares the test for a negative index.
+    for j in range(len(seen.arms)):
+        at = np.uint64(count)
         state.lossy[at], state.losses[at] = seen.arms[j], seen.losses[j]
         count += seen.losses[j] > 0.0
-    lossy = part(state.lossy, 0, count)
-    known = _find_q(state, seen.graph, lossy)
-    for n in range(count):
-        i = lossy[n]
-        estimates[i] += state.losses[n] / (q[i] if known else _one_q(state, seen.graph, i))
-    if state.anytime:
-        state.exposure[0] += exposure(p, q)
-        eta = math.sqrt(math.log(len(p)) / (len(p) + state.exposure[0]))
-        exponential_weights(estimates, eta, p)
-    elif count:  # The same p, but at a fixed rate only these weights have changed.
-        if count < 6:
-            for n in range(count):
-                reweigh(state.weights, estimates, state.eta, lossy[n])
-        else:
-            reweigh_many(state.weights, estimates, state.eta, lossy)
-        normalise(state.weights, estimates, state.eta, p)
+    return count
 
 
 @inlined
 def _find_q(state: State, graph: Rows, arms: Places) -> bool:
     """Set q for ``arms`` at least, unless one at a time is cheaper. Returns whether it did."""
     if state.anytime or not (state.undirected or len(state.revealers)):
-        reveal_probabilities(graph, state.p, state.q)
+        reveal_probabilities(graph, state.weights.values, state.q)
     elif len(state.revealers) and len(arms) >= 6:
-        totals_over(state.revealers, arms, state.p, state.q)
+        totals_over(state.revealers, arms, state.weights.values, state.q)
     else:
         return False
     return True
@@ -98,8 +100,8 @@ def _find_q(state: State, graph: Rows, arms: Places) -> bool:
 def _one_q(state: State, graph: Rows, i: Any) -> float:
     """q(i), on a graph that is undirected or has its bits."""
     if len(state.revealers):
-        return total_over(state.revealers, i, state.p)
-    return neighbour_mass(graph, state.p, i)
+        return total_over(state.revealers, i, state.weights.values)
+    return neighbour_mass(graph, state.weights.values, i)
 
 
 class Exp3SET(CompiledAgent[State]):
@@ -149,9 +151,10 @@ class Exp3SET(CompiledAgent[State]):
         k, self.plans = problem.n_arms, bool(problem.fixed_graph)
         eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
         anytime = not (self.eta or self.mas or self._tunes_from_graph(problem))
-        arrays = np.zeros(k), uniform(k), np.zeros(k), np.zeros(1)
-        kept = equal_weights(k), np.zeros(k, np.uint64), np.zeros(k), _NO_SETS
-        return State(*arrays, eta, anytime, bool(problem.undirected), *kept)
+        arrays = np.zeros(k), np.zeros(k), np.zeros(1)
+        room = np.zeros(k, np.uint64), np.zeros(k)
+        undirected = bool(problem.undirected)
+        return State(*arrays, eta, anytime, undirected, equal_weights(k), *room, _NO_SETS)
 
     def plan(self, graph: FeedbackGraph) -> None:
         self.state = self.state._replace(revealers=_revealers(graph))
@@ -161,7 +164,7 @@ class Exp3SET(CompiledAgent[State]):
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return distribution(self.state.weights)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, mas, facts = instance.n_arms, instance.mas, instance.facts
@@ -186,9 +189,9 @@ def _tuned_rate(problem: Problem, mas: float) -> float:
 def _revealers(graph: FeedbackGraph) -> Bits:
     """One bit per pair of arms, if that is both faster and smaller than the list of edges."""
     k = graph.n_arms
-    if k < 8 or len(graph._rows.indices) * 16 < k * k:
+    if len(graph._rows.indices) * 16 < k * k:
         return _NO_SETS
     sources, targets = graph.edges()
-    sets = np.zeros((k, (k + 7) // 8), np.uint8)
+    sets = np.zeros((k, k // 8 + 1), np.uint8)
     np.bitwise_or.at(sets, (targets, sources >> 3), (1 << (sources & 7)).astype(np.uint8))
     return sets

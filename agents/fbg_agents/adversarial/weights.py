@@ -1,16 +1,16 @@
 """What the exponential-weights algorithms share."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fbg_agents.adversarial.arithmetic import exp, total
 from fbg_agents.bounds import Bound
 from fbg_agents.choices import least
-from fbg_gym._arrays import Floats, Places
-from fbg_gym._hints import SCRATCH, no_gathers, padded, part, scratch
-from fbg_gym._jit import inlined, kernel
+from fbg_gym._arrays import Floats
+from fbg_gym._hints import no_gathers
+from fbg_gym._jit import kernel
 from fbg_gym._lanes import aligned
 from fbg_gym.errors import InputError, check_flag, check_real
 from fbg_gym.graphs.graph import Rows
@@ -26,64 +26,6 @@ def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
     scale = 1.0 / total(p)
     for i in range(len(p)):
         p[i] *= scale
-
-
-class Weights(NamedTuple):
-    """The weights exp(-eta (totals(i) - shift)), kept between rounds while eta stays the same.
-
-    After totals have grown, ``reweigh`` for each of them and then ``normalise`` give the p of
-    :func:`exponential_weights`. A weight always comes from its total, so no error builds up.
-    """
-
-    values: Floats
-    shift: Floats  # One number.
-
-
-def equal_weights(n_arms: int) -> Weights:
-    """The weights while all totals are 0."""
-    return Weights(aligned(n_arms, 1.0), np.zeros(1))
-
-
-@inlined
-def reweigh(weights: Weights, totals: Floats, eta: float, i: int) -> None:
-    """Bring the weight of arm i up to date."""
-    weights.values[np.uint32(i)] = exp(-eta * (totals[np.uint32(i)] - weights.shift[0]))
-
-
-@kernel
-def reweigh_many(weights: Weights, totals: Floats, eta: float, arms: Places) -> None:
-    """``reweigh`` each of ``arms``, with vector instructions for the exponentials."""
-    no_gathers()
-    room, shift = scratch(np.float64), weights.shift[0]
-    for start in range(0, len(arms), SCRATCH):
-        some = part(arms, start, min(start + SCRATCH, len(arms)))
-        for j in range(1, 8):
-            room[np.uint64(padded(len(some)) - j)] = 0.0
-        for j in range(len(some)):
-            room[j] = -eta * (totals[some[j]] - shift)
-        for j in range(padded(len(some))):
-            room[j] = exp(room[j])
-        for j in range(len(some)):
-            weights.values[some[j]] = room[j]
-
-
-@inlined
-def normalise(weights: Weights, totals: Floats, eta: float, p: Floats) -> None:
-    """Set p proportional to the weights. If they have all grown small, shift them back up."""
-    mass = total(weights.values)
-    if mass < 1e-6:
-        mass = _shift(weights, totals, eta)
-    scale = 1.0 / mass
-    for i in range(len(p)):
-        p[i] = weights.values[i] * scale
-
-
-@kernel
-def _shift(weights: Weights, totals: Floats, eta: float) -> float:
-    weights.shift[0] = least(totals)
-    for i in range(len(totals)):
-        reweigh(weights, totals, eta, i)
-    return total(weights.values)
 
 
 @kernel
