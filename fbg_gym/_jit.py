@@ -100,7 +100,11 @@ def _plain(kind: Any) -> Any:
 
 class _SourceCache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
-        return signature, codegen.magic_tuple(), _digest(_sources(self._py_func, set()))
+        parts = (
+            *_sources(self._py_func, set()),
+            *map(_fields, getattr(signature, "args", signature)),
+        )
+        return signature, codegen.magic_tuple(), _digest(parts)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -111,6 +115,11 @@ class _SourceCache(FunctionCache):  # type: ignore[misc]
             except OSError:
                 self.disable()
             return None
+
+
+def _fields(kind: Any) -> str:
+    """The names in a named tuple's type, by which compiled code finds the places of its fields."""
+    return f"{getattr(kind, 'fields', '')}({','.join(map(_fields, getattr(kind, 'types', ())))})"
 
 
 def _sources(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:

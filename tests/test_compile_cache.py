@@ -8,26 +8,27 @@ RULE = """
 from fbg_gym._jit import kernel
 
 @kernel
-def first(state):
-    return state[0]
+def read_x(state):
+    return state[0].x
 """
-STATE = "from typing import NamedTuple\nclass {}(NamedTuple):\n    x: int\n"
 
 
-def cache_hits(folder, name):
-    (folder / "states.py").write_text(STATE.format(name))
+def cache_hits(folder, name, fields="x y"):
+    state = f"from collections import namedtuple; {name} = namedtuple('{name}', '{fields}')"
+    (folder / "states.py").write_text(state)
     code = (
-        f"import rule, states; assert rule.first(states.{name}(7)) == 7; "
-        "print(rule.first.stats.cache_hits.total())"
+        f"import rule, states; assert rule.read_x((states.{name}(x=7, y=8), 0)) == 7; "
+        "print(rule.read_x.stats.cache_hits.total())"
     )
     command = [sys.executable, "-B", "-c", code]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
     return int(subprocess.check_output(command, cwd=folder, env=environment))
 
 
-def test_a_renamed_class_or_a_damaged_file_costs_one_compilation(tmp_path):
+def test_a_changed_class_or_a_damaged_file_costs_one_compilation(tmp_path):
     (tmp_path / "rule.py").write_text(RULE)
     assert [cache_hits(tmp_path, name) for name in ("Old", "New", "New")] == [0, 0, 1]
+    assert cache_hits(tmp_path, "New", "y x") == 0
     (index,) = tmp_path.rglob("*.nbi")
     index.write_bytes(index.read_bytes()[:-20])
     assert [cache_hits(tmp_path, "New") for _ in range(2)] == [0, 1]
