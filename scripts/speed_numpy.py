@@ -51,19 +51,21 @@ def ucb(batch: Batch, eta: float) -> Iterator[Array]:
         x.ravel() for x in (counts, total, mean, spread)
     )
     for t in range(1, batch.horizon + 1):
-        np.multiply(spread, math.sqrt(2 * math.log(t)), out=index)
-        yield (arms := np.subtract(mean, index, out=index).argmin(axis=1))
+        width = math.sqrt(2 * math.log(t))
         if batch.graph is None:
+            np.subtract(mean, np.multiply(spread, width, out=index), out=index)
+            yield (arms := index.argmin(axis=1))
             at, losses = batch.own(arms)
             flat_counts[at] = n = flat_counts[at] + 1
             flat_total[at] = s = flat_total[at] + losses
             flat_mean[at], flat_spread[at] = s / n, 1 / np.sqrt(n)
-        else:
+        else:  # Every entry may have changed, so spare a division: (total - w sqrt(n)) / n.
+            np.multiply(np.sqrt(counts, out=index), width, out=index)
+            np.divide(np.subtract(total, index, out=index), counts, out=index)
+            yield (arms := index.argmin(axis=1))
             seen, losses = batch.revealed(arms)
             counts += seen
             total += losses
-            np.divide(total, counts, out=mean)
-            np.divide(1, np.sqrt(counts, out=spread), out=spread)
 
 
 class Drawer:
