@@ -64,10 +64,11 @@ def normal(key: int) -> float:
 def _proposal(key: int, x: float, shape: float) -> tuple[float, bool, bool]:
     """The Gamma proposal d (1 + y)^3 for a normal x, and if it is surely accepted, or rejected.
 
-    Its chance of acceptance is exp(-z), which lies between 1 - z and 1 / (1 + z). Here z is 3 d
-    times the integral of s^3 / (1 + s) from 0 to y. As 1 / (1 + s) is convex, z / (3 d y^4 / 4)
-    lies between 1 / (1 + 0.8 y) and (1 + 0.2 y) / (1 + y). So the first ten bits of a uniform draw,
-    bits 10-19 of the key, nearly always decide without a logarithm.
+    It is rejected unless y > -1. Then its chance of acceptance is exp(-z), which lies between 1 - z
+    and 1 / (1 + z). Here z is 3 d times the integral of s^3 / (1 + s) from 0 to y. Let the size be
+    3 d y^4 / 4. As 1 / (1 + s) is convex, z / size lies between 1 / (1 + 0.8 y) and
+    (1 + 0.2 y) / (1 + y). So the first ten bits of a uniform draw, bits 10-19 of the key, nearly
+    always decide without a logarithm.
     """
     d = shape - 1.0 / 3.0
     y = x / math.sqrt(9.0 * d)
@@ -108,15 +109,20 @@ def beta(key: int, a: float, b: float) -> float:
 
 @kernel
 def betas(key: int, a: Floats, b: Floats, out: Floats) -> None:
-    """Set ``out[i] = beta(fold(key, i), a[i], b[i])`` for a, b >= 1, by vector instructions."""
+    """Set ``out[i] = beta(fold(key, i), a[i], b[i])``, mostly with vector instructions."""
     no_gathers()
     keys, shapes, draws = scratch(np.int64), scratch(np.float64), scratch(np.float64)
     for start in range(0, len(out), SCRATCH // 2):
-        count = min(SCRATCH // 2, len(out) - start)
+        count, small = min(SCRATCH // 2, len(out) - start), False
         for j in range(count):
             own, at = fold(key, start + j), np.uint64(start + j)
             keys[2 * j], keys[2 * j + 1] = fold(own, 0), fold(own, 1)
             shapes[2 * j], shapes[2 * j + 1] = a[at], b[at]
+            small |= (a[at] < 1.0) | (b[at] < 1.0)
+        if small:
+            for i in range(start, start + count):
+                out[i] = beta(fold(key, i), a[i], b[i])
+            continue
         _gammas(keys, shapes, 2 * count, draws)
         for j in range(count):
             out[np.uint64(start + j)] = draws[2 * j] / (draws[2 * j] + draws[2 * j + 1])

@@ -23,7 +23,7 @@ from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
 from fbg_gym.losses import Bernoulli, ahead
-from fbg_gym.losses.process import filler
+from fbg_gym.losses.process import KernelLosses, filler
 from fbg_gym.losses.stochastic import bernoulli_loss
 from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.regret import GapLedger, RowLedger
@@ -231,3 +231,19 @@ def test_runs_are_the_same_without_the_compiler(k):
     plain = printed_without_the_compiler(f"from fbg_agents import compare; print({call})")
     results = compare("FeedbackGraph-Uninformed-v0", agents, **options)
     assert plain.strip() == str(results.regret.tolist())
+
+
+def test_an_episode_of_a_users_process_ends_before_the_next_starts():
+    class OneBuffer(Bernoulli):
+        means = np.zeros(4)
+
+        def start(self, setup):
+            self.means[:] = setup.instance_rng().random(4)
+            return KernelLosses(bernoulli_loss, self.means, setup, self.means)
+
+    problem = {"n_arms": 4, "horizon": 200, "seeds": 24, "workers": 1}
+    shared, plain = (
+        compare("FeedbackGraph-Bandit-v0", ["ucb1"], losses=losses, **problem).regret
+        for losses in (OneBuffer(), Bernoulli())
+    )
+    assert np.array_equal(shared, plain)

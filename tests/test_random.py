@@ -98,8 +98,9 @@ def test_beta(a, b):
 
 
 @pytest.mark.parametrize("size", [1, 3, 10, 16, 127, 128, 129, 100_001])
-def test_a_batch_equals_single_draws(size):
-    a, b = np.random.default_rng(size).choice([1.0, 1.5, 2.0, 30.0, 1e7], (2, size))
+@pytest.mark.parametrize("least", [1.0, 0.2])
+def test_a_batch_equals_single_draws(size, least):
+    a, b = np.random.default_rng(size).choice([least, 1.5, 2.0, 30.0, 1e7], (2, size))
     draws = np.empty(size)
     for key in range(1 + 2000 // size):
         betas(key, a, b, draws)

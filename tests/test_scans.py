@@ -75,3 +75,11 @@ def test_ucb_plays_the_least_index_of_the_formula_in_every_round(agent, k, first
         counts[arms[used]] += 1
         total[arms[used]] += losses[used]
     assert barred > 200
+
+
+def test_ucb_tries_an_unseen_arm_first_even_in_round_1():
+    for seed in range(10):
+        learner = UCBN()
+        learner.reset(Problem(n_arms=3, reveal="hidden"), np.random.default_rng(seed))
+        learner.update(Feedback(1, 0, np.arange(2), np.zeros(2), None))
+        assert learner.choose(Context(1)) == 2

@@ -22,6 +22,7 @@ from fbg_gym._arrays import Ints
 from fbg_gym._strings import call
 from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
+from fbg_gym.losses import Bernoulli
 
 Tick = Callable[[int], None]
 """Told of each further number of rounds played. It raises if the work is to stop."""
@@ -79,9 +80,9 @@ class AgentPlayer(Player):
         return agent
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        # Small runs are set up in groups: after each run, that code would have left the caches.
-        small = isinstance(self.agent, CompiledAgent) and task.game.n_arms <= 16
-        size, game, runs = 8 if small else 1, task.game, []
+        # Setting up is faster if no run has flushed the processor's caches in between.
+        game, runs = task.game, []
+        size = 8 if isinstance(self.agent, CompiledAgent) and _is_light(game) else 1
         for i in range(0, len(seeds), size):
             starts = [(self.fresh(game, seed), game.run(seed)) for seed in seeds[i : i + size]]
             while starts:
@@ -107,6 +108,12 @@ class AgentPlayer(Player):
             )
         graph = None if game.reveal == "hidden" else game.graphs.constant
         return Policy(copy.deepcopy(self.agent), game.problem, graph, seed)
+
+
+def _is_light(game: Game) -> bool:
+    """Whether its episodes surely are small, and share nothing that a later one could change."""
+    plain = type(game) is Game and type(game.losses) is Bernoulli
+    return plain and game.graphs.constant is not None and game.n_arms <= 16
 
 
 def as_player(entry: Any) -> Player:

@@ -66,9 +66,7 @@ def search(index: Callable[[Any, Any, Any], Any]) -> tuple[Callable[..., int], C
         if width <= lead.limit[0] and index(total[leader], spread[leader], width) < lead.bar[0]:
             return int(lead.arm[0])
         arm = argmin((total, spread, width), len(total), rng)
-        if (
-            arm == lead.arm[0]
-        ):  # A bar costs another scan, so only an arm that leads again gets one.
+        if arm == lead.arm[0]:  # A bar costs a scan, so only an arm that leads again gets one.
             own, total[leader] = total[leader], np.inf
             lead.limit[0] = limit = width + _LOOK_AHEAD / t
             lead.bar[0] = least((total, spread, limit), len(total))

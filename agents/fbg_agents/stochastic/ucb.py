@@ -20,10 +20,10 @@ from fbg_gym.records import Problem
 # Looking these up is several times faster than a logarithm, a root and a division.
 _TABLED = 2**17
 _ROOTS = 1.0 / np.sqrt(np.arange(float(_TABLED)).clip(1))
-_WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1)))
+_WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1))).clip(1e-30)
 
 _UNSEEN = 1e100
-"""The spread of an arm not yet observed: so wide that the arm is tried first."""
+"""The spread of an arm not yet observed. It comes first, even at round 1's width of 1e-30."""
 
 
 class State(NamedTuple):
@@ -43,7 +43,7 @@ def new_state(n_arms: int) -> State:
 
 @inlined
 def index(total: Any, spread: Any, width: Any) -> Any:
-    """The mean, ``total / n``, less ``width / sqrt(n)``."""
+    """``total / n - width / sqrt(n)``, as the spread is ``1 / sqrt(n)``."""
     return (total * spread - width) * spread
 
 
