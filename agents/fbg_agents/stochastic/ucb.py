@@ -47,11 +47,13 @@ def index(total: Any, spread: Any, width: Any) -> Any:
     return (total * spread - width) * spread
 
 
-least_index, challenge = search(index)
+still_leads, least_index, challenge = search(index)
 
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
+    if still_leads(state.lead, state.total, state.spread, t):  # Spares the scan below.
+        return int(state.lead.arm[0])
     width = state.widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
     return least_index(state.lead, state.total, state.spread, width, t, rng)
 
