@@ -31,6 +31,8 @@ from fbg_gym.graphs.random import erdos_renyi
 from fbg_gym.losses import Bernoulli
 
 SEEDS = 64
+TURN_SECONDS = 6
+"""Cells whose turns are shorter get more of them, since short runs are the noisiest."""
 HORIZONS = {10: 100_000, 100: 50_000, 1000: 20_000}
 COSTLY_HORIZONS = {10: 20_000, 100: 10_000, 1000: 2_000}  # Where the peers would take too long.
 LIBRARY_HORIZON, LIBRARY_SEEDS = 2_000, {10: 8, 100: 3, 1000: 1}
@@ -71,10 +73,12 @@ def timed(contenders: dict[str, Contender], turns: int) -> dict[str, Timing]:
     """Run each once a turn. A shared machine's speed drifts, so compare times within a turn."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     regrets = {}
-    for name, (play, horizon) in [*contenders.items()] * turns:
-        start = time.process_time()
-        regrets[name] = np.asarray(play())
-        times[name].append(1e9 * (time.process_time() - start) / (horizon * len(regrets[name])))
+    end = time.process_time() + turns * TURN_SECONDS
+    while len(times["Ours"]) < turns or time.process_time() < end:
+        for name, (play, horizon) in contenders.items():
+            start = time.process_time()
+            regrets[name] = np.asarray(play())
+            times[name].append(1e9 * (time.process_time() - start) / (horizon * len(regrets[name])))
     return {name: Timing(np.array(times[name]), regrets[name]) for name in contenders}
 
 
@@ -172,7 +176,7 @@ def main() -> int:
     parser.add_argument("--agents", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--arms", nargs="+", type=int, choices=HORIZONS, default=list(HORIZONS))
     parser.add_argument("--peers", nargs="*", choices=MODULES, default=list(MODULES))
-    parser.add_argument("--turns", type=int, default=5, help="of each contender in each cell")
+    parser.add_argument("--turns", type=int, default=5, help="the least number in each cell")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
