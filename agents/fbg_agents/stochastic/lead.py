@@ -15,7 +15,7 @@ from fbg_agents.compiled import Stream
 from fbg_agents.scans import scans
 from fbg_gym._arrays import Floats, Ints
 from fbg_gym._jit import inlined
-from fbg_gym._lanes import filled, lanes
+from fbg_gym._lanes import filled, lanes, where
 
 
 class Lead(NamedTuple):
@@ -48,29 +48,32 @@ def search(
         total, spread, width = source
         return index(lanes(total, start, bits), lanes(spread, start, bits), filled(width))
 
-    least, argmin = scans(indices)
+    @inlined
+    def of_rivals(source: tuple[tuple[Floats, Floats, float], int], start: int, bits: int) -> Any:
+        leader = source[1] - start
+        rivals = bits & ~(1 << leader) if 0 <= leader < 8 else bits
+        return where(rivals, indices(source[0], start, bits), filled(np.inf))
+
+    argmin, least_rival = scans(indices)[1], scans(of_rivals)[0]
 
     @inlined
-    def still_leads(lead: Lead, total: Floats, spread: Floats, t: int) -> bool:
-        """Whether the leader surely has the least index in round t, and has it alone."""
+    def still_leads(lead: Lead, total: Floats, spread: Floats, floor: float, t: int) -> bool:
+        """Whether the leader surely has the least index, alone. ``floor`` is at most the width."""
         arm, covered = np.uint64(lead.arm[0]), lead.rounds[0] <= t <= lead.rounds[1]
-        return bool(covered and index(total[arm], spread[arm], lead.widths[0]) < lead.bar[0])
+        return bool(covered and index(total[arm], spread[arm], floor) < lead.bar[0])
 
     @inlined
     def least_index(
         lead: Lead, total: Floats, spread: Floats, width: float, t: int, rng: Stream
     ) -> int:
         """An arm with the least index, by a scan of all. It becomes the leader."""
-        arm = argmin((total, spread, width), len(total), rng)
-        if arm != lead.arm[0]:  # A bar costs a scan, so only an arm that leads again gets one.
-            lead.arm[0], lead.bar[0] = arm, -np.inf
-            return arm
-        # The width is concave with slope 1 / (t width), so in these rounds it grows by at most 9/t.
-        lead.rounds[0], lead.rounds[1] = t, t + int(9.0 * width)
-        lead.widths[0], lead.widths[1] = width, width + 10.0 / t
-        own, total[arm] = total[arm], np.inf
-        lead.bar[0] = least((total, spread, lead.widths[1]), len(total))
-        total[arm] = own
+        last, arm = lead.arm[0], argmin((total, spread, width), len(total), rng)
+        lead.arm[0], lead.bar[0] = arm, -np.inf
+        if arm == last or len(total) <= 16:  # Else a bar is seldom worth a second scan.
+            # The width is concave, with slope 1 / (t width). So it grows by at most 14 / t here.
+            lead.rounds[0], lead.rounds[1] = t, t + int(14.0 * width)
+            lead.widths[0], lead.widths[1] = width, width + 14.1 / t
+            lead.bar[0] = least_rival(((total, spread, lead.widths[1]), arm), len(total))
         return arm
 
     @inlined

@@ -52,10 +52,12 @@ still_leads, least_index, challenge = search(index)
 
 @inlined
 def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if still_leads(state.lead, state.total, state.spread, t):  # Spares the scan below.
-        return int(state.lead.arm[0])
-    width = state.widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
-    return least_index(state.lead, state.total, state.spread, width, t, rng)
+    lead, total, spread = state.lead, state.total, state.spread
+    floor = state.widths[np.uint64(t)] if t < _TABLED else lead.widths[0]
+    if still_leads(lead, total, spread, floor, t):  # A shortcut to what the next lines would give.
+        return int(lead.arm[0])
+    width = floor if t < _TABLED else math.sqrt(2.0 * math.log(t))
+    return least_index(lead, total, spread, width, t, rng)
 
 
 @inlined
