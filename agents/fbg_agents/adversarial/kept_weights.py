@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.arithmetic import exp, total
-from fbg_agents.choices import least
+from fbg_agents.adversarial.weights import shifted_weights
 from fbg_gym._arrays import Floats, Places
 from fbg_gym._hints import SCRATCH, no_gathers, padded, part, scratch
 from fbg_gym._jit import inlined, kernel
@@ -77,8 +77,5 @@ def sum_up(weights: Weights, totals: Floats, eta: float) -> None:
 @kernel
 def reweigh_all(weights: Weights, totals: Floats, eta: float) -> None:
     """Compute every weight and W anew, as a change of eta demands."""
-    no_gathers()
-    weights.shift[0] = shift = least(totals)
-    for i in range(len(totals)):
-        weights.values[i] = exp(-eta * (totals[i] - shift))
+    weights.shift[0] = shifted_weights(totals, eta, weights.values)
     weights.mass[0] = total(weights.values)

@@ -17,12 +17,23 @@ from fbg_gym.graphs.graph import Rows
 
 
 @kernel
-def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
-    """Set p(i) proportional to exp(-eta totals(i)). Shifting by the least total keeps it finite."""
+def shifted_weights(totals: Floats, eta: float, w: Floats) -> float:
+    """Set w(i) = exp(-eta (totals(i) - shift)). The least total, as the shift, keeps them finite.
+
+    Returns:
+        The shift.
+    """
     no_gathers()
-    low = least(totals)
-    for i in range(len(p)):
-        p[i] = exp(-eta * (totals[i] - low))
+    shift = least(totals)
+    for i in range(len(w)):
+        w[i] = exp(-eta * (totals[i] - shift))
+    return shift
+
+
+@kernel
+def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
+    """Set p(i) proportional to exp(-eta totals(i))."""
+    shifted_weights(totals, eta, p)
     scale = 1.0 / total(p)
     for i in range(len(p)):
         p[i] *= scale
