@@ -102,10 +102,8 @@ def _filled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    start, mask = (
-        context.cast(builder, args[1], signature.args[1], types.intp),
-        _mask(builder, args[2]),
-    )
+    start = context.cast(builder, args[1], signature.args[1], types.intp)
+    mask = _mask(builder, args[2])
 
     def pointer(index: Any) -> Any:
         return cgutils.get_item_pointer(context, builder, kind, array, [index])

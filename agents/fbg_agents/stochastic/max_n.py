@@ -40,9 +40,10 @@ def best_revealer(state: State, j: int, graph: Rows, rng: Stream) -> int:
     n, total = state.observed.counts, state.observed.total
     if n[j] == 0:
         return j
+    own = total[j] / n[j]
     for u in range(len(n)):
         mean = total[u] / n[u] if n[u] > 0 else np.inf
-        rival = mean <= total[j] / n[j] and _has_edge(graph, u, j)
+        rival = mean <= own and _has_edge(graph, u, j)
         state.score[u] = mean if rival or u == j else np.inf
     return argmin(state.score, rng)
 
