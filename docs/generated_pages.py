@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 from sphinx.ext.napoleon import Config, GoogleDocstring
 
-from fbg_agents.catalogue import catalogue
+from fbg_agents.experiments.catalogue import catalogue
 from fbg_agents.teaching import picture
 
 WHEN = {

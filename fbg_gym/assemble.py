@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Sequence, Set
 from typing import Any, NamedTuple
 
-from fbg_gym._labels import match_labels
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.convert import DEFAULT_ARMS, as_graph_or_process
 from fbg_gym.graphs.given import GraphFunction, GraphSequence
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.labels import match_labels
 from fbg_gym.limits import MAX_ARMS
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import LossProcess

@@ -4,15 +4,15 @@ import dataclasses
 
 import numpy as np
 
-from fbg_gym._random import KEY_LIMIT
-from fbg_gym._setup import Setup
 from fbg_gym.assemble import Parts
 from fbg_gym.errors import check_choice, check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
+from fbg_gym.kernels.random import KEY_LIMIT
 from fbg_gym.limits import check_dense_size
 from fbg_gym.losses.process import LossStream
 from fbg_gym.records import REVEALS, Context, Feedback, Problem, Reveal
+from fbg_gym.seeding import Setup
 
 
 class Game:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from fbg_gym._arrays import Arms, Flags, Floats, Losses
+from fbg_gym.arrays import Arms, Flags, Floats, Losses
 from fbg_gym.graphs.graph import FeedbackGraph
 
 Reveal = Literal["informed", "uninformed", "hidden"]

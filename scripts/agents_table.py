@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fbg_agents.catalogue import markdown_table
+from fbg_agents.experiments.catalogue import markdown_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "agents.md"
 

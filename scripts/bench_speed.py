@@ -25,7 +25,7 @@ import speed_libraries
 import speed_numpy
 
 import fbg_agents
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs import FeedbackGraph, families, invariants
 from fbg_gym.graphs.random import erdos_renyi
 from fbg_gym.losses import Bernoulli

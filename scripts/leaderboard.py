@@ -17,9 +17,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fbg_agents import Results, compare, learned, load_results
-from fbg_agents.experiments.players import as_player
-from fbg_agents.experiments.statistics import estimate
-from fbg_agents.experiments.task import SEED_LIMIT, Task
+from fbg_agents.engine.task import SEED_LIMIT, Task
+from fbg_agents.experiments.entries import as_player
+from fbg_agents.results.statistics import estimate
 
 DOCS = Path(__file__).parents[1] / "docs"
 MEMORYLESS = "PPO, raw observation (memoryless)"

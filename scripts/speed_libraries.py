@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 
 Learner = tuple[Callable[[], int], Callable[[int, int], Any]]
 """``choose()`` and ``update(arm, reward)``."""

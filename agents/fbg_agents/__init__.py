@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from fbg_agents import adversarial, extensions, learned, mdp, stochastic, theory
-from fbg_agents.agent import Agent
+from fbg_agents.core.agent import Agent
+from fbg_agents.core.needs import Needs
+from fbg_agents.core.registry import names
 from fbg_agents.experiments.comparison import compare
-from fbg_agents.experiments.results import Results
-from fbg_agents.experiments.storage import load_results
-from fbg_agents.making import make
-from fbg_agents.needs import Needs
-from fbg_agents.registry import names
+from fbg_agents.experiments.making import make
+from fbg_agents.results.results import Results
+from fbg_agents.results.storage import load_results
 from fbg_agents.stochastic import AlphaSample
 from fbg_gym.records import Context, Feedback, Problem
 

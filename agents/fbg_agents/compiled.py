@@ -6,12 +6,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from fbg_agents.agent import Agent
-from fbg_gym._arrays import Arms, Ints, Losses
-from fbg_gym._jit import inlined
-from fbg_gym._random import KEY_LIMIT, fold
+from fbg_agents.core.agent import Agent
+from fbg_gym.arrays import Arms, Ints, Losses
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.random import KEY_LIMIT, fold
 from fbg_gym.records import Context, Feedback, Problem
 
 State = TypeVar("State")
@@ -84,7 +84,7 @@ class CompiledAgent(Agent, Generic[State]):
         if self.plans and graph != self._planned:
             self.plan(graph)
             self._planned = graph
-        return graph._rows
+        return graph.rows
 
 
 def new_stream(rng: np.random.Generator) -> Stream:
@@ -94,7 +94,7 @@ def new_stream(rng: np.random.Generator) -> Stream:
 
 @inlined
 def next_key(rng: Stream) -> int:
-    """A fresh key, for ``fbg_gym._random`` and ``fbg_gym._samplers``."""
+    """A fresh key, for ``fbg_gym.kernels.random`` and ``fbg_gym.kernels.samplers``."""
     rng[1] += 1
     return fold(rng[0], rng[1])
 

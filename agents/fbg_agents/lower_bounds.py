@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_agents.covering import cheapest_cover
-from fbg_gym._arrays import Floats
+from fbg_agents.ops.covering import cheapest_cover
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import as_graph
 from fbg_gym.losses.checks import unit_array

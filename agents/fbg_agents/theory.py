@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents import fit
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.experiments.players import AgentPlayer, as_player, as_players
-from fbg_agents.experiments.task import Task, check_seeds
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.engine import fit
+from fbg_agents.engine.players import AgentPlayer
+from fbg_agents.engine.task import Task, check_seeds
+from fbg_agents.experiments.entries import as_player, as_players
+from fbg_agents.experiments.making import game_of
 from fbg_agents.lower_bounds import c_mu, c_star, d_star
-from fbg_agents.making import game_of
 from fbg_gym.game import Game
 from fbg_gym.graphs import invariants
 from fbg_gym.losses import Bernoulli

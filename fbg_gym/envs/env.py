@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from fbg_gym._strings import keywords
 from fbg_gym.assemble import Parts, assemble
 from fbg_gym.envs.observations import OBSERVERS, Observer
-from fbg_gym.envs.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
+from fbg_gym.envs.switching_cost import with_switching_cost
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import REVEALS, Feedback, Reveal
-from fbg_gym.settings.switching_cost import with_switching_cost
+from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
+from fbg_gym.strings import keywords
 
 
 class FeedbackGraphEnv(gym.Env[Any, Any]):

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Arms, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Ints, Losses
 from fbg_gym.envs.stats import Stats, initial_stats, record_round, stats_space
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Feedback
 
 Bits = NDArray[np.int8]
@@ -41,7 +41,7 @@ class Observer(ABC):
             return ready.copy()
         flat = np.zeros(self.n_arms**2, np.int8)
         if graph is not None:
-            _write_graph(*graph._rows, flat)
+            _write_graph(*graph.rows, flat)
         return flat
 
 

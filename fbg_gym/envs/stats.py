@@ -23,8 +23,8 @@ import numpy as np
 from gymnasium.spaces import Box, Space
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.kernels.jit import kernel
 
 Stats = NDArray[np.float32]
 PER_ARM = 3

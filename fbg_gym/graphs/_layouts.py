@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from fbg_gym._arrays import Flags, Floats
+from fbg_gym.arrays import Flags, Floats
 from fbg_gym.errors import check_int
 from fbg_gym.graphs.convert import as_graph
 

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from fbg_gym._labels import spellings
-from fbg_gym._strings import Parsed, call, parse_name_or_path
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs import families, random
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.labels import spellings
 from fbg_gym.limits import check_graph_size
+from fbg_gym.strings import Parsed, call, parse_name_or_path
 
 DEFAULT_ARMS = 10
 GRAPH_FAMILIES: dict[str, Callable[..., FeedbackGraph | GraphProcess]] = {

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Flags, Floats, Ints
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs._layouts import MAX_DRAWN_ARMS, layout
 from fbg_gym.graphs.convert import as_graph
@@ -68,7 +68,7 @@ def draw_graph(
         ax.set(xlabel="Arms in the group", ylabel="Groups")
         ax.legend(handles=[_key("", _MARKED, label)], frameon=False, fontsize=9)
     elif summary:
-        _draw_counts(ax, np.diff(graph._rows.indptr) - graph.has_self_loop, group >= 0, label)
+        _draw_counts(ax, np.diff(graph.rows.indptr) - graph.has_self_loop, group >= 0, label)
         ax.set(xlabel="Other arms revealed", ylabel="Arms")
     else:
         _draw_edges(ax, graph, spots, group if grouped else None)

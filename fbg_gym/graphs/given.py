@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._callables import check_arguments
-from fbg_gym._labels import match_labels
-from fbg_gym._setup import Setup
+from fbg_gym.callables import check_arguments
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
+from fbg_gym.labels import match_labels
 from fbg_gym.losses.process import LossStream
+from fbg_gym.seeding import Setup
 
 
 class GraphSequence(GraphProcess):

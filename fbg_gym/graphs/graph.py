@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fbg_gym._arrays import Arms, Flags, Ints
-from fbg_gym._labels import checked_labels
+from fbg_gym.arrays import Arms, Flags, Ints
 from fbg_gym.errors import InputError, check_choice, check_int
+from fbg_gym.labels import checked_labels
 from fbg_gym.limits import check_dense_size, check_graph_size
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class FeedbackGraph:
     n_arms: int
     directed: bool
     notes: tuple[str, ...] = ()
-    _rows: Rows
+    rows: Rows
     _labels: tuple[Hashable, ...] | None = None
 
     def __init__(
@@ -120,7 +120,7 @@ class FeedbackGraph:
         """Wrap rows that are known to be valid, without checking or copying them."""
         graph = object.__new__(cls)
         own = graph.__dict__  # Envs do this every step, and update() takes twice as long.
-        own["_rows"], own["n_arms"], own["directed"] = rows, len(rows[0]) - 1, directed
+        own["rows"], own["n_arms"], own["directed"] = rows, len(rows[0]) - 1, directed
         return graph
 
     @property
@@ -131,7 +131,7 @@ class FeedbackGraph:
     @property
     def n_edges(self) -> int:
         """The number of edges, without self-loops; an undirected edge counts once."""
-        count = len(self._rows.indices) - int(self.has_self_loop.sum())
+        count = len(self.rows.indices) - int(self.has_self_loop.sum())
         return count if self.directed else count // 2
 
     @cached_property
@@ -155,12 +155,12 @@ class FeedbackGraph:
     def reveals(self, arm: int) -> Arms:
         """The arms whose losses playing ``arm`` reveals, in increasing order."""
         arm = check_int("arm", arm, 0, self.n_arms - 1)
-        indptr, indices = self._rows
+        indptr, indices = self.rows
         return indices[indptr[arm] : indptr[arm + 1]].copy()
 
     def edges(self) -> tuple[Arms, Arms]:
         """The sources and targets of all edges: loops too, and an undirected edge both ways."""
-        indptr, indices = self._rows
+        indptr, indices = self.rows
         return np.repeat(np.arange(self.n_arms, dtype=np.int32), np.diff(indptr)), indices.copy()
 
     def to_numpy(self) -> NDArray[np.int8]:
@@ -174,7 +174,7 @@ class FeedbackGraph:
         """The sparse K x K adjacency array, of ones as floats."""
         from scipy.sparse import csr_array
 
-        indptr, indices = self._rows
+        indptr, indices = self.rows
         shape = (self.n_arms, self.n_arms)
         return csr_array((np.ones(len(indices)), indices, indptr), shape=shape, copy=True)
 
@@ -196,7 +196,7 @@ class FeedbackGraph:
         """Two graphs are equal if they have the same edges, whatever their labels."""
         if not isinstance(other, FeedbackGraph):
             return NotImplemented
-        mine, theirs = self._rows, other._rows
+        mine, theirs = self.rows, other.rows
         return self is other or (
             np.array_equal(mine.indptr, theirs.indptr)
             and np.array_equal(mine.indices, theirs.indices)
@@ -207,7 +207,7 @@ class FeedbackGraph:
 
     @cached_property
     def _digest(self) -> int:  # It is pickled, and hash(bytes) differs between processes.
-        return zlib.crc32(self._rows.indices.tobytes(), zlib.crc32(self._rows.indptr.tobytes()))
+        return zlib.crc32(self.rows.indices.tobytes(), zlib.crc32(self.rows.indptr.tobytes()))
 
     def __deepcopy__(self, memo: dict[int, object]) -> FeedbackGraph:
         return self

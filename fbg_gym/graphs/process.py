@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Arms, Floats, Ints
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.process import LossStream
+from fbg_gym.seeding import Setup
 
 EdgeKernel = Callable[[Floats, int, int, int, int], bool]
 """``edge(params, key, t, u, v)``, compiled and pure. ``params`` is a 2-D float64 array."""
@@ -27,7 +27,7 @@ class GraphStream(ABC):
 
     def reveals(self, t: int, arm: int) -> Arms:
         """The arms that ``arm`` reveals in round t, as a new array."""
-        indptr, indices = self.graph(t)._rows
+        indptr, indices = self.graph(t).rows
         return indices[indptr[arm] : indptr[arm + 1]].copy()
 
 
@@ -68,10 +68,10 @@ class StoredGraphs(GraphStream):
 
     def __init__(self, graphs: Sequence[FeedbackGraph]) -> None:
         self.graphs = tuple(graphs)
-        self.rows = self.graphs[0]._rows
+        self.rows = self.graphs[0].rows
         if len(self.graphs) > 1:
-            degrees = np.concatenate([[0], *(np.diff(g._rows.indptr) for g in self.graphs)])
-            indices = np.concatenate([g._rows.indices for g in self.graphs])
+            degrees = np.concatenate([[0], *(np.diff(g.rows.indptr) for g in self.graphs)])
+            indices = np.concatenate([g.rows.indices for g in self.graphs])
             self.rows = Rows(np.cumsum(degrees), indices)
 
     def graph(self, t: int) -> FeedbackGraph:
@@ -102,7 +102,7 @@ class KernelGraphs(GraphStream):
 
     def reveals(self, t: int, arm: int) -> Arms:
         if t in self._drawn:
-            indptr, indices = self._drawn[t]._rows
+            indptr, indices = self._drawn[t].rows
             return indices[indptr.item(arm) : indptr.item(arm + 1)].copy()
         arms = np.empty(self.n_arms, np.int32)
         return arms[: row_filler(self.edge)(self.params, self.key, t, arm, self.n_arms, arms)]

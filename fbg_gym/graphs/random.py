@@ -6,10 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import below, fold, unit
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int, check_real
 from fbg_gym.graphs import families
 from fbg_gym.graphs.graph import FeedbackGraph
@@ -20,8 +17,11 @@ from fbg_gym.graphs.process import (
     KernelGraphs,
     StoredGraphs,
 )
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, fold, unit
 from fbg_gym.limits import check_graph_size
 from fbg_gym.losses.process import LossStream
+from fbg_gym.seeding import Setup
 
 Redraw = Literal["round", "episode", "never"]
 REDRAWS: tuple[Redraw, ...] = ("round", "episode", "never")

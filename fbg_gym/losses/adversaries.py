@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Arms, Floats, Ints, Losses
-from fbg_gym._callables import check_arguments
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
+from fbg_gym.callables import check_arguments
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import LossProcess, LossStream
-from fbg_gym.regret import Ledger, ledger_for
+from fbg_gym.losses.regret import Ledger, ledger_for
+from fbg_gym.seeding import Setup
 
 
 class Oblivious(LossProcess):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Floats, Ints, Losses
-from fbg_gym._jit import inlined, kernel
-from fbg_gym._random import fold
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.random import fold
 from fbg_gym.losses.process import KernelLosses
 from fbg_gym.losses.stochastic import bernoulli_loss, coin
 

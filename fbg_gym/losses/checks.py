@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError
 
 

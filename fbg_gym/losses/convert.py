@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._strings import Parsed, call, parse_name_or_path
 from fbg_gym.errors import InputError
 from fbg_gym.losses.adversaries import Oblivious
 from fbg_gym.losses.piecewise import Piecewise
 from fbg_gym.losses.process import LossProcess
 from fbg_gym.losses.stochastic import Bernoulli, Beta, Correlated
 from fbg_gym.losses.table import Table
+from fbg_gym.strings import Parsed, call, parse_name_or_path
 
 LOSS_FAMILIES: dict[str, Callable[..., LossProcess]] = {
     "bernoulli": Bernoulli,

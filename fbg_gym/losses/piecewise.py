@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._labels import pandas_labels
-from fbg_gym._random import fold, unit
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_int
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
+from fbg_gym.labels import pandas_labels
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
-from fbg_gym.regret import PSEUDO_REGRET, Ledger, RowLedger
+from fbg_gym.losses.regret import PSEUDO_REGRET, Ledger, RowLedger
+from fbg_gym.seeding import Setup
 
 
 class Piecewise(LossProcess):

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._hints import SCRATCH, no_gathers, scratch
-from fbg_gym._jit import kernel
-from fbg_gym._setup import Setup
-from fbg_gym.regret import Ledger, ledger_for
+from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.kernels.hints import SCRATCH, no_gathers, scratch
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.losses.regret import Ledger, ledger_for
+from fbg_gym.seeding import Setup
 
 LossKernel = Callable[[Floats, int, int, int], np.float32]
 """``loss(params, key, t, arm)``, compiled and pure. ``params`` is a 2-D float64 array."""

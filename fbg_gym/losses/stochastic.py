@@ -6,15 +6,15 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import inlined, kernel
-from fbg_gym._labels import pandas_labels
-from fbg_gym._random import fold, unit
-from fbg_gym._samplers import beta, normal
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.random import fold, unit
+from fbg_gym.kernels.samplers import beta, normal
+from fbg_gym.labels import pandas_labels
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
+from fbg_gym.seeding import Setup
 
 
 class _WithMeans(LossProcess):

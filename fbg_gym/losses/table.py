@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Floats, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._labels import checked_labels, pandas_labels
-from fbg_gym._random import below, fold
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats, Losses
 from fbg_gym.errors import check_choice
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, fold
+from fbg_gym.labels import checked_labels, pandas_labels
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
+from fbg_gym.seeding import Setup
 
 Order = Literal["replay", "iid"]
 ORDERS: tuple[Order, ...] = ("replay", "iid")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError
 from fbg_gym.limits import check_table_size
 

@@ -6,10 +6,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from fbg_gym._strings import keywords
 from fbg_gym.envs.env import check_arm
-from fbg_gym.envs.rendering import RENDER_FPS, RENDER_MODES, VIEWS, View
-from fbg_gym.envs.rendering.window import Window
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
@@ -19,6 +16,9 @@ from fbg_gym.mdp.observations import observation_space, observe
 from fbg_gym.mdp.pairs import RELATIONS, Relation, pair_graph
 from fbg_gym.mdp.records import MDPFeedback
 from fbg_gym.records import Reveal
+from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, View
+from fbg_gym.rendering.window import Window
+from fbg_gym.strings import keywords
 
 
 class MDPEnv(gym.Env[Any, Any]):

@@ -5,12 +5,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
-from fbg_gym._random import KEY_LIMIT
+from fbg_gym.arrays import Floats
 from fbg_gym.assemble import MAX_HORIZON
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs.given import GraphSequence
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.random import KEY_LIMIT
 from fbg_gym.mdp.model import TabularMDP, expected_gaps, first_state, sample
 from fbg_gym.mdp.records import MDPFeedback, MDPProblem
 from fbg_gym.records import Reveal
@@ -130,7 +130,7 @@ class MDPRun:
         """Take a valid action. Returns the learner's feedback, and the loss of its own step."""
         law, state, n_actions = self.mdp._law, self.state, self.mdp.n_actions
         episode, step = divmod(self.t, self.mdp.episode_length)
-        pair, (indptr, indices) = state * n_actions + action, self.game.graph._rows
+        pair, (indptr, indices) = state * n_actions + action, self.game.graph.rows
         pairs = indices[indptr[pair] : indptr[pair + 1]]
         losses, next_states = np.empty(len(pairs), np.float32), np.empty(len(pairs), np.int32)
         self.t += 1

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold, unit
+from fbg_gym.arrays import Arms, Floats, Losses
 from fbg_gym.errors import InputError, check_flag, check_int
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import check_table_size
 from fbg_gym.mdp.checks import as_chances, as_distributions, as_numbers, as_policy, check_unit
 

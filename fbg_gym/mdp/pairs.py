@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Ints
-from fbg_gym._strings import parse_name_or_path
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES, as_graph_or_process
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
+from fbg_gym.strings import parse_name_or_path
 
 Relation = Callable[[Ints, Ints, Ints, Ints], Flags]
 """Given arrays s, a, s2 and a2, whether taking (s, a) reveals (s2, a2)."""

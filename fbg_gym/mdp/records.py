@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fbg_gym._arrays import Arms, Losses
+from fbg_gym.arrays import Arms, Losses
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Problem
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL.Image import Image
 
-from fbg_gym._arrays import Floats
-from fbg_gym.envs.rendering import View
-from fbg_gym.envs.rendering.canvas import (
+from fbg_gym.arrays import Floats
+from fbg_gym.mdp.game import GAP_REGRET, MDPRun
+from fbg_gym.mdp.records import MDPFeedback
+from fbg_gym.rendering import View
+from fbg_gym.rendering.canvas import (
     FAINT,
     INK,
     MUTED,
@@ -19,8 +21,6 @@ from fbg_gym.envs.rendering.canvas import (
     Canvas,
     shades,
 )
-from fbg_gym.mdp.game import GAP_REGRET, MDPRun
-from fbg_gym.mdp.records import MDPFeedback
 
 _MAX_WRITTEN = 10
 """The most states or actions for which there is room to write in the cells."""

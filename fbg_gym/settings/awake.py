@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold, unit
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError, check_int, check_real
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.settings.extension import setting_key
 

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Arms, Floats, Losses
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
+from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.records import BaseArms, Feedback, Reveal
-from fbg_gym.regret import Ledger, ledger_for
+from fbg_gym.seeding import Setup
 from fbg_gym.settings.extension import ExtendedGame, losses_as_rule, read_only
 from fbg_gym.settings.observations import LastReadings, ReadingStats
 from fbg_gym.settings.public import PublicStructure
@@ -153,7 +153,7 @@ class _Sums(LossStream, TapedRule):
     def tape(self, extended: bool, first: int, count: int) -> Tape:
         if extended:
             return Tape(self._process.observes, self._base.rows(first, count))
-        return Tape(self._process.graph._rows, self.rows(first, count))
+        return Tape(self._process.graph.rows, self.rows(first, count))
 
 
 @kernel

@@ -2,17 +2,17 @@
 
 from typing import Any, cast
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.errors import check_int, check_real
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.stochastic import Bernoulli, bernoulli_loss
+from fbg_gym.seeding import Setup
 
 
 class DependentTrap(FeedbackGraphEnv):

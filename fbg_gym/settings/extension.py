@@ -7,9 +7,9 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold
 from fbg_gym.game import Episode, Game, Rule
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -6,21 +6,21 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold
-from fbg_gym._samplers import normal
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Arms, Floats, Losses
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold
+from fbg_gym.kernels.samplers import normal
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.process import LossProcess, LossStream
+from fbg_gym.losses.regret import GapLedger, Ledger
 from fbg_gym.losses.stochastic import Bernoulli
 from fbg_gym.records import Reveal
-from fbg_gym.regret import GapLedger, Ledger
+from fbg_gym.seeding import Setup
 from fbg_gym.settings.extension import ExtendedGame, losses_as_rule, read_only
 from fbg_gym.settings.observations import ReadingStats
 from fbg_gym.settings.public import PublicStructure

@@ -7,10 +7,10 @@ from typing import Any
 
 import networkx as nx
 
-from fbg_gym._delimited import Delimited, is_number, name_key
-from fbg_gym._files import InputFile
 from fbg_gym.errors import InputError, check_flag, check_int, check_real, unknown
 from fbg_gym.graphs.readers._edge_columns import find_columns
+from fbg_gym.io.delimited import Delimited, is_number, name_key
+from fbg_gym.io.files import InputFile
 
 Link = tuple[Hashable, Hashable]
 

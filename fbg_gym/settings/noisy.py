@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Floats, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._random import KEY_LIMIT, fold, unit
+from fbg_gym.arrays import Arms, Floats, Losses
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import check_int, check_real
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import KEY_LIMIT, fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossStream
+from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Feedback, Reveal
-from fbg_gym.regret import Ledger
 from fbg_gym.settings.extension import ExtendedGame, read_only
 from fbg_gym.settings.observations import LastReadings, ReadingStats
 from fbg_gym.settings.public import PublicStructure

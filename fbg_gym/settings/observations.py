@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Arms, Floats
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.envs.observations import Observer
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Feedback, Readings

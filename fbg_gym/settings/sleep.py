@@ -5,16 +5,16 @@ from typing import cast
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Flags, Floats, Ints, Losses
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Arms, Flags, Floats, Ints, Losses
 from fbg_gym.assemble import Parts
 from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
+from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Reveal
-from fbg_gym.regret import Ledger
+from fbg_gym.seeding import Setup
 from fbg_gym.settings.awake import Listed, Schedule
 from fbg_gym.settings.extension import ExtendedGame
 from fbg_gym.settings.tape import Tape, TapedRule
@@ -148,7 +148,7 @@ class _Among(GraphStream):
             whole, awake = self.inner.graph(t), self._sleepers.awake(t)
             sources, targets = whole.edges()
             kept = (sources == targets) | (awake[sources] & awake[targets])
-            indptr = np.append(0, np.cumsum(kept))[whole._rows.indptr]
+            indptr = np.append(0, np.cumsum(kept))[whole.rows.indptr]
             self._last = t, FeedbackGraph._from_rows(Rows(indptr, targets[kept]), whole.directed)
         return self._last[1]
 
@@ -167,4 +167,4 @@ class _Sleep(TapedRule):
     def tape(self, extended: bool, first: int, count: int) -> Tape:
         awake = self._sleepers.awake_rows(first, count)
         losses = cast(KernelLosses, self._sleepers.inner).rows(first, count)
-        return Tape(self._graphs.graph(1)._rows, np.where(awake, losses, ASLEEP), awake=awake)
+        return Tape(self._graphs.graph(1).rows, np.where(awake, losses, ASLEEP), awake=awake)

@@ -5,19 +5,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold, unit
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Flags, Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.game import Game
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.records import Feedback, Reveal
+from fbg_gym.seeding import Setup
 from fbg_gym.settings.awake import Listed, as_schedule, listed_sets, pick
 from fbg_gym.settings.observations import Extended, Fields, flags
 from fbg_gym.settings.sleep import ASLEEP, Sleepers, sleeping_game

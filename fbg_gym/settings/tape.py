@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Flags, Floats, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Flags, Floats, Losses
 from fbg_gym.game import Rule
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Readings
 
 

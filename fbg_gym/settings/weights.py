@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs.convert import as_graph_or_process
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops

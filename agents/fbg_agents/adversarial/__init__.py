@@ -16,7 +16,7 @@ from fbg_agents.adversarial.expban import ExpBan
 from fbg_agents.adversarial.hedge import Hedge
 from fbg_agents.adversarial.q_ftrl import QFTRL
 from fbg_agents.adversarial.tsallis_inf import TsallisINF
-from fbg_agents.agent import Agent
+from fbg_agents.core.agent import Agent
 
 __all__ = [
     "ELP",

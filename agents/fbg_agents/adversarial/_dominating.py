@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 
 
 class Cover(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fbg_agents.adversarial._planning import arms_by_class
-from fbg_agents.bounds import Instance
 from fbg_agents.compiled import CompiledAgent
-from fbg_gym._arrays import Flags, Ints
-from fbg_gym._jit import kernel
+from fbg_agents.core.bounds import Instance
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 State = TypeVar("State")

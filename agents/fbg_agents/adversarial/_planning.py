@@ -43,7 +43,7 @@ def once_per_graph(compute: Callable[[FeedbackGraph], Value]) -> Callable[[Feedb
 
 
 def _footprint(graph: FeedbackGraph) -> int:
-    return 2048 + 16 * graph.n_arms + graph._rows.indices.nbytes
+    return 2048 + 16 * graph.n_arms + graph.rows.indices.nbytes
 
 
 @once_per_graph

@@ -2,9 +2,9 @@
 
 import math
 
-from fbg_agents.choices import least
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_agents.ops.choices import least
+from fbg_gym.arrays import Floats
+from fbg_gym.kernels.jit import kernel
 
 
 @kernel

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from fbg_agents.adversarial.elp import ELP
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
 from fbg_gym.errors import check_real
 
 

@@ -14,14 +14,14 @@ from fbg_agents.adversarial.kept_weights import (
     sum_up,
 )
 from fbg_agents.adversarial.weights import check_tuning, fixed_rate_bound
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw_by_weight
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import inlined
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import draw_by_weight
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import inlined
 from fbg_gym.records import Problem
 
 

@@ -2,9 +2,9 @@
 
 from fbg_agents.adversarial._planning import once_per_graph
 from fbg_agents.adversarial.exp3_g import Exp3G
-from fbg_agents.agent import About
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats
+from fbg_agents.core.agent import About
+from fbg_agents.core.needs import Needs
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs import FeedbackGraph, invariants
 
 

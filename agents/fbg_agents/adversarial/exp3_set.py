@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial._planning import checked_bound, mas_bound
-from fbg_agents.adversarial.arithmetic import Bits, total_over, totals_over
 from fbg_agents.adversarial.kept_weights import (
     Weights,
     distribution,
@@ -23,16 +22,17 @@ from fbg_agents.adversarial.weights import (
     neighbour_mass,
     reveal_probabilities,
 )
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw_by_weight
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats, Places
-from fbg_gym._hints import part
-from fbg_gym._jit import inlined
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.arithmetic import Bits, total_over, totals_over
+from fbg_agents.ops.choices import draw_by_weight
+from fbg_gym.arrays import Floats, Places
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.hints import part
+from fbg_gym.kernels.jit import inlined
 from fbg_gym.records import Problem
 
 _NO_SETS = np.zeros((0, 0), np.uint8)
@@ -189,7 +189,7 @@ def _tuned_rate(problem: Problem, mas: float) -> float:
 def _revealers(graph: FeedbackGraph) -> Bits:
     """One bit per pair of arms, if that is both faster and smaller than the list of edges."""
     k = graph.n_arms
-    if len(graph._rows.indices) * 16 < k * k:
+    if len(graph.rows.indices) * 16 < k * k:
         return _NO_SETS
     sources, targets = graph.edges()
     sets = np.zeros((k, k // 8 + 1), np.uint8)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial.arithmetic import exp, total
 from fbg_agents.adversarial.weights import shifted_weights
-from fbg_gym._arrays import Floats, Places
-from fbg_gym._hints import SCRATCH, no_gathers, padded, part, scratch
-from fbg_gym._jit import inlined, kernel
-from fbg_gym._lanes import aligned
+from fbg_agents.ops.arithmetic import exp, total
+from fbg_gym.arrays import Floats, Places
+from fbg_gym.kernels.hints import SCRATCH, no_gathers, padded, part, scratch
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.lanes import aligned
 
 
 class Weights(NamedTuple):

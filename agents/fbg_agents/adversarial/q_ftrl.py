@@ -9,16 +9,16 @@ from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, 
 from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
 from fbg_agents.adversarial._tsallis import tsallis_weights
 from fbg_agents.adversarial.weights import reveal_probabilities, uniform
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance, level_bound
-from fbg_agents.choices import draw
 from fbg_agents.compiled import Seen, Stream
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import draw
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.adversarial.arithmetic import exp, total
-from fbg_agents.bounds import Bound
-from fbg_agents.choices import least
-from fbg_gym._arrays import Floats
-from fbg_gym._hints import no_gathers
-from fbg_gym._jit import kernel
-from fbg_gym._lanes import aligned
+from fbg_agents.core.bounds import Bound
+from fbg_agents.ops.arithmetic import exp, total
+from fbg_agents.ops.choices import least
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_flag, check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.hints import no_gathers
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.lanes import aligned
 
 
 @kernel

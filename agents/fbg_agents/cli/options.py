@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fbg_gym._strings import call, parse, parse_value
 from fbg_gym.errors import InputError
+from fbg_gym.strings import call, parse, parse_value
 
 Graph = Annotated[
     str | None,

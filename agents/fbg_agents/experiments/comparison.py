@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.experiments.players import Player, as_players, check_fit
+from fbg_agents.engine.players import Player
+from fbg_agents.engine.task import Run, Task, check_seeds, counted_notes
+from fbg_agents.experiments.entries import as_players, check_fit
 from fbg_agents.experiments.progress import progress_bar
-from fbg_agents.experiments.results import Results
-from fbg_agents.experiments.task import Run, Task, check_seeds, counted_notes
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
+from fbg_agents.results.results import Results
 from fbg_gym import __version__
-from fbg_gym._strings import keywords
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.graphs.graph import SelfLoops
 from fbg_gym.records import Reveal
+from fbg_gym.strings import keywords
 
 
 def compare(

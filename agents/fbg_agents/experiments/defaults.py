@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fbg_agents import registry
-from fbg_agents.experiments.players import fitting
-from fbg_agents.experiments.task import Task
+from fbg_agents.core import registry
+from fbg_agents.engine.task import Task
+from fbg_agents.experiments.entries import fitting
 
 _PAIRS = ("exp3", "exp3-set", "ucb1", "ucb-n", "ts", "ts-n")
 """Three algorithms, each without and with side observations."""

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import joblib
 
-from fbg_agents.experiments.players import Player, Tick
-from fbg_agents.experiments.task import Run, Task
+from fbg_agents.engine.players import Player, Tick
+from fbg_agents.engine.task import Run, Task
 from fbg_gym.errors import check_int
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fbg_agents.agent import Agent
+from fbg_agents.core.agent import Agent
 from fbg_agents.extensions.bias_gated import BiasGatedUCB
 from fbg_agents.extensions.exp3_wix import Exp3WIX
 from fbg_agents.extensions.lp_tracking import LPTracking

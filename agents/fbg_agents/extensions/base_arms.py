@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import Agent
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import Seen, Stream
-from fbg_agents.covering import exploration_weights
+from fbg_agents.core.agent import Agent
+from fbg_agents.core.needs import Needs
 from fbg_agents.extensions.setting_agent import SettingAgent
-from fbg_agents.needs import Needs
+from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.covering import exploration_weights
 from fbg_agents.stochastic import epsilon_greedy_lp, ucb, ucb_lp
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import BaseArms, Problem
 from fbg_gym.settings.tape import rows_of
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import Agent
 from fbg_agents.compiled import NO_GRAPH, CompiledAgent, Seen, Stream
+from fbg_agents.core.agent import Agent
 from fbg_agents.extensions.setting_agent import REPLAN, SettingAgent
-from fbg_gym._arrays import Arms, Floats, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Ints, Losses
 from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.settings.tape import Tape, TapedRule, read
 
 
@@ -38,15 +38,15 @@ def takes(agent: Agent, episode: Episode) -> bool:
     return plain and graph_known and rule is not None and rule.has_tape(_at_home(agent))
 
 
-def play(agent: Any, episode: Episode) -> Iterator[tuple[Ints, Floats]]:
+def play(agent: Any, episode: Episode) -> Iterator[Ints]:
     """As ``experiments.engine.play``, for a pair that :func:`takes` accepts."""
     game, rule, extended = episode.game, _taped_rule(episode), _at_home(agent)
     assert rule is not None
     if agent.plans:  # Round 1 discloses the graph.
         actions = np.array([agent.choose(episode.context())])
         agent.update(episode.play(int(actions[0]))[0])
-        yield actions, episode.ledger.add(actions)
-    graph, wanted = getattr(game.graphs.constant, "_rows", NO_GRAPH), agent.needs.graph
+        yield actions
+    graph, wanted = getattr(game.graphs.constant, "rows", NO_GRAPH), agent.needs.graph
     base_arms = game.facts.base_arms
     width = max(game.n_arms, 0 if base_arms is None else len(base_arms.labels))
     view = View(
@@ -69,7 +69,7 @@ def play(agent: Any, episode: Episode) -> Iterator[tuple[Ints, Floats]]:
                 break
             agent.replan()
         episode.t += done
-        yield actions, episode.ledger.add(actions)
+        yield actions
 
 
 def _at_home(agent: Agent) -> bool:

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin, least
 from fbg_agents.compiled import Seen, Stream
-from fbg_agents.covering import cheapest_cover
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.extensions.setting_agent import REPLAN, SettingAgent
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_agents.ops.choices import argmin, least
+from fbg_agents.ops.covering import cheapest_cover
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 _FLOOR = 1e-6

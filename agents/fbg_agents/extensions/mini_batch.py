@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents import fit, registry
-from fbg_agents.agent import About, Agent
-from fbg_agents.bounds import Bound, Instance
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_gym._arrays import Arms, Floats, Ints, Losses
-from fbg_gym._jit import kernel
-from fbg_gym._strings import call, parse
+from fbg_agents.core import registry
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.engine import fit
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Context, Feedback, Problem, Readings
+from fbg_gym.strings import call, parse
 
 
 class Tally(NamedTuple):

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import Seen, Stream
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.extensions.setting_agent import REPLAN, SettingAgent
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.ops.choices import argmin
 from fbg_agents.stochastic.ucb import UCBN
-from fbg_gym._arrays import Arms, Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold
+from fbg_gym.arrays import Arms, Floats, Ints
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold
 from fbg_gym.limits import check_table_size
 from fbg_gym.records import Problem
 

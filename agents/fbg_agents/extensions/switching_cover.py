@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.weights import exponential_weights, uniform
-from fbg_agents.agent import About, check_playable
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.covering import unrevealed
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import below, unit
+from fbg_agents.core.agent import About, check_playable
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import draw
+from fbg_agents.ops.covering import unrevealed
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.invariants import _greedy, _sparse
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, unit
 from fbg_gym.records import Problem
 
 
@@ -121,5 +121,5 @@ def _tuning(problem: Problem, m: int) -> tuple[float, float]:
 @functools.lru_cache(maxsize=4)
 def _cover(graph: FeedbackGraph) -> Ints:
     """A greedy set of arms that reveal all. Unlike in domination, no arm covers itself for free."""
-    rows = graph._rows
+    rows = graph.rows
     return np.flatnonzero(_greedy.set_cover(rows, _sparse.transpose(rows, graph.n_arms)))

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial.weights import exponential_weights, uniform
-from fbg_agents.agent import About, check_playable
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_agents.core.agent import About, check_playable
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import draw
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 
@@ -108,4 +108,4 @@ class SwitchingStar(CompiledAgent[State]):
 
 
 def _centres(graph: FeedbackGraph) -> Ints:
-    return np.flatnonzero(np.diff(graph._rows.indptr) == graph.n_arms)
+    return np.flatnonzero(np.diff(graph.rows.indptr) == graph.n_arms)

@@ -2,12 +2,12 @@
 
 import re
 
-from fbg_agents.experiments.players import Player
+from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
 from fbg_agents.learned.extra import require_rl
 from fbg_agents.learned.shared import SharedAgent, SharedPlayer
-from fbg_gym._strings import call, parse_path
 from fbg_gym.errors import InputError
+from fbg_gym.strings import call, parse_path
 
 
 def is_model_file(text: str) -> bool:

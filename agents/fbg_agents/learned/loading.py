@@ -14,7 +14,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from fbg_agents.experiments.players import Player
+from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
 from fbg_agents.learned.models import load_weights
 from fbg_agents.learned.policy import policy_class

@@ -9,15 +9,15 @@ import numpy as np
 from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
-from fbg_agents.agent import About
-from fbg_agents.experiments.players import Player, Tick
-from fbg_agents.experiments.task import Run, Task
+from fbg_agents.core.agent import About
+from fbg_agents.engine.players import Player, Tick
+from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.models import single_threaded
 from fbg_agents.learned.rules import ROWS, ModelRule, frozen
 from fbg_agents.learned.sampling import Draws, LearnedPolicy, pick
 from fbg_agents.learned.shared import as_runs
 from fbg_agents.learned.vec_env import Wrapper, vectorise
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game

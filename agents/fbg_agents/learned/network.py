@@ -7,7 +7,7 @@ are faster along the batch than along either.
 import torch
 from torch import Tensor, nn
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.stats import PER_ARM, Stats
 
 N_FEATURES = 8

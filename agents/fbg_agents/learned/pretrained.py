@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fbg_agents.learned import storage
 
 if TYPE_CHECKING:
-    from fbg_agents.experiments.players import Player
+    from fbg_agents.engine.players import Player
 
 _FOLDER = Path(__file__).with_name("weights")
 FILES = {name: _FOLDER / f"{name}-v1.npz" for name in ("ppo-hidden", "ppo-informed")}

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.policies import BasePolicy
 
-from fbg_gym._arrays import Flags, Floats
+from fbg_gym.arrays import Flags, Floats
 
 ROWS = 64
 """Every pass has this many rows, padded if need be. Single-precision rounding depends on the

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fbg_agents.agent import agent_rng
-from fbg_gym._arrays import Flags, Floats, Ints
+from fbg_agents.core.agent import agent_rng
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
 
 Rule = Callable[[Any, Flags, Flags | None], Floats]

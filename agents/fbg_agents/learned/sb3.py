@@ -10,7 +10,7 @@ import numpy as np
 from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
-from fbg_agents.experiments.players import Player
+from fbg_agents.engine.players import Player
 from fbg_agents.learned.model_player import OBSERVATIONS, ModelPlayer, layers_of
 from fbg_agents.learned.policy import SharedArmPolicy
 from fbg_agents.learned.rules import frozen

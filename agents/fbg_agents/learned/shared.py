@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.agent import About, Agent
-from fbg_agents.experiments.players import AgentPlayer, Tick
-from fbg_agents.experiments.task import Run, Task
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.needs import Needs
+from fbg_agents.engine.players import AgentPlayer, Tick
+from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.extra import has_rl, require_rl
 from fbg_agents.learned.sampling import Draws, LearnedPolicy, pick
 from fbg_agents.learned.storage import Saved
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Flags, Floats
+from fbg_gym.arrays import Flags, Floats
 from fbg_gym.envs.observations import StatsObserver
 from fbg_gym.envs.stats import PER_ARM, Stats, has_graph, is_stats
 from fbg_gym.envs.vector.batch import Batch, batchable

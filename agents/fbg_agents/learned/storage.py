@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_agents.experiments.files import atomic
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import atomic
 
 FORMAT = "fbg-policy"
 VERSION = 1

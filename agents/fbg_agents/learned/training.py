@@ -25,7 +25,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from fbg_agents.experiments.files import check_writable
 from fbg_agents.learned import storage
 from fbg_agents.learned.models import load_weights, single_threaded
 from fbg_agents.learned.policy import POLICIES, policy_class
@@ -34,6 +33,7 @@ from fbg_agents.learned.vec_env import make_vec_env
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.envs.vector.batch import batchable
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int, check_real
+from fbg_gym.io.writing import check_writable
 from fbg_gym.wrappers import RegretReward
 
 MAX_ENVS = 512

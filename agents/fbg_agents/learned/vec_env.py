@@ -11,8 +11,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fbg_agents.experiments.task import SEED_LIMIT
-from fbg_gym._arrays import Floats
+from fbg_agents.engine.task import SEED_LIMIT
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.envs.vector.batch import Batch, batchable, row_of

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_agents.agent import About
-from fbg_agents.needs import Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.needs import Needs
 from fbg_gym.mdp import MDPFeedback, MDPProblem
 
 

@@ -10,9 +10,9 @@ from fbg_agents.compiled import Stream
 from fbg_agents.mdp import optimistic
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.mdp.optimistic import OptimisticVI
-from fbg_gym._arrays import Arms, Floats, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.mdp import MDPProblem
 from fbg_gym.mdp.checks import as_chances, as_policy
 from fbg_gym.mdp.game import MDPRun
@@ -99,7 +99,7 @@ def _play_compiled(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Float
         np.zeros(mdp.optimal_q.shape),
         np.empty((2, mdp.n_states)),
     )
-    _episodes(agent.state, agent.stream, mdp._law, graph._rows, run.key, t, room, actions, gaps)
+    _episodes(agent.state, agent.stream, mdp._law, graph.rows, run.key, t, room, actions, gaps)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.agent import agent_rng
+from fbg_agents.core.agent import agent_rng
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.mdp.engine import Actor
 from fbg_gym.errors import InputError

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fbg_agents.agent import Agent
+from fbg_agents.core.agent import Agent
 from fbg_agents.stochastic.alpha_elimination import AlphaElimination
 from fbg_agents.stochastic.alpha_sample import AlphaSample
 from fbg_agents.stochastic.epsilon_greedy_lp import EpsilonGreedyLP

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.stochastic import alpha_sample
 from fbg_agents.stochastic.alpha_sample import Sweep, new_sweep, remove
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 

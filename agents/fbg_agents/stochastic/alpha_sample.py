@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.needs import Needs
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import below
+from fbg_agents.core.agent import About
+from fbg_agents.core.needs import Needs
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below
 from fbg_gym.records import Context, Problem
 
 

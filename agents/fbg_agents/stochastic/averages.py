@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import Seen
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import inlined
+from fbg_gym.arrays import Floats
+from fbg_gym.kernels.jit import inlined
 
 
 class Averages(NamedTuple):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import Stream, next_key
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import below
+from fbg_gym.arrays import Flags, Floats, Ints
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below
 
 
 class Rota(NamedTuple):

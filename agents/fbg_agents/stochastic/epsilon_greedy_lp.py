@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About, check_playable
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin, draw
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.covering import exploration_weights, unrevealed
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.core.agent import About, check_playable
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC, Needs
+from fbg_agents.ops.choices import argmin, draw
+from fbg_agents.ops.covering import exploration_weights, unrevealed
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import unit
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import unit
 from fbg_gym.records import Problem
 
 

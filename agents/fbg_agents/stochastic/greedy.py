@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_agents.core.agent import About
+from fbg_agents.ops.choices import argmin
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 

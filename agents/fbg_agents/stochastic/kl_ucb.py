@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
-from fbg_agents.needs import Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import argmin
 from fbg_agents.stochastic.averages import Averages, no_averages, observe
 from fbg_agents.stochastic.thompson import ThompsonSampling
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 

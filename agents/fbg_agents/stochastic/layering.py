@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance, level_bound
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.needs import STOCHASTIC, Needs
+from fbg_agents.ops.choices import argmin
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_agents.stochastic.elimination import (
     Rota,
@@ -22,11 +22,11 @@ from fbg_agents.stochastic.elimination import (
     shuffle,
     whose_turn,
 )
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import check_flag, check_real
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 _MOST_EDGES_SEARCHED = 1000

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import Stream
-from fbg_agents.scans import scans
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._jit import inlined
-from fbg_gym._lanes import filled, lanes, where
+from fbg_agents.ops.scans import scans
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.lanes import filled, lanes, where
 
 
 class Lead(NamedTuple):

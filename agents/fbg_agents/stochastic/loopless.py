@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.covering import unrevealed
-from fbg_agents.needs import Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.covering import unrevealed
 from fbg_agents.stochastic import alpha_elimination, alpha_sample
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_gym._arrays import Ints
-from fbg_gym._jit import kernel
-from fbg_gym._random import below, unit
+from fbg_gym.arrays import Ints
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, unit
 from fbg_gym.records import Problem
 
 

@@ -5,13 +5,13 @@ from collections import deque
 
 import numpy as np
 
-from fbg_agents.agent import About, Agent, check_playable
-from fbg_agents.bounds import Bound, Instance, level_bound
-from fbg_agents.covering import cheapest_cover, unrevealed
+from fbg_agents.core.agent import About, Agent, check_playable
+from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.lower_bounds import d_star
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.ops.covering import cheapest_cover, unrevealed
 from fbg_agents.stochastic.elimination import idle_notes
-from fbg_gym._arrays import Ints
+from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key, own_loss
-from fbg_agents.needs import STOCHASTIC, Needs
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import inlined
-from fbg_gym._random import unit
-from fbg_gym._samplers import betas
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC, Needs
+from fbg_agents.ops.choices import argmin
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.random import unit
+from fbg_gym.kernels.samplers import betas
 from fbg_gym.records import Problem
 
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.needs import STOCHASTIC
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC
 from fbg_agents.stochastic import thompson
-from fbg_gym._jit import kernel
-from fbg_gym._random import below, unit
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, unit
 from fbg_gym.records import Problem
 
 

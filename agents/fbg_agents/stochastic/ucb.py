@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.stochastic.lead import Lead, has_bar, no_lead, search
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import inlined
-from fbg_gym._lanes import aligned
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.lanes import aligned
 from fbg_gym.records import Problem
 
 # Looking these up is several times faster than a logarithm, a root and a division.

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.agent import About
-from fbg_agents.bounds import Bound, Instance, level_bound
-from fbg_agents.choices import argmin
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.covering import exploration_weights
-from fbg_agents.needs import STOCHASTIC, Needs
+from fbg_agents.core.agent import About
+from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.needs import STOCHASTIC, Needs
+from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.covering import exploration_weights
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_agents.stochastic.elimination import (
     Rota,
@@ -21,9 +21,9 @@ from fbg_agents.stochastic.elimination import (
     new_rota,
     whose_turn,
 )
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 
@@ -148,7 +148,7 @@ class UCBLP(CompiledAgent[State]):
 def _leading_term(graph: FeedbackGraph, gaps: Floats, horizon: int) -> float:
     """The paper's bound less its O(K^2). Logarithms count as at least 1, as in the phases."""
     z, worse = exploration_weights(graph.to_scipy()), gaps > 0
-    least_seen = np.minimum.reduceat(gaps[graph._rows.indices], graph._rows.indptr[:-1])
+    least_seen = np.minimum.reduceat(gaps[graph.rows.indices], graph.rows.indptr[:-1])
     gap = gaps[worse]
     exits = np.floor(np.log2(2 / gap)) + 1  # The first phase k with 2^-k < gap / 2.
     switch = 0  # The first phase in which the program no longer pays.

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from fbg_agents.agent import About
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_gym._jit import kernel
-from fbg_gym._random import below
+from fbg_agents.core.agent import About
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below
 from fbg_gym.records import Problem
 
 

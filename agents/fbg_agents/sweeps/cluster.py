@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-from fbg_agents.experiments.players import Tick
+from fbg_agents.engine.players import Tick
 from fbg_agents.sweeps.folder import log
 from fbg_agents.sweeps.jobs import SOFTWARE, Outcome, PackedJob, Parcel, SweepJob
 from fbg_gym.errors import InputError, missing_extra

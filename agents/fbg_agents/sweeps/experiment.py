@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.experiments.players import label_of
-from fbg_agents.experiments.task import MAX_CHECKPOINTS, check_seeds
-from fbg_gym._files import InputFile
+from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
+from fbg_agents.experiments.entries import label_of
 from fbg_gym.errors import InputError, check_int, unknown
+from fbg_gym.io.files import InputFile
 
 VERSION = 1
 MAX_GRID_POINTS = 10_000

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fbg_agents.experiments.plots import add_legend, new_figure, series_style, tidy
-from fbg_agents.experiments.results import Results
+from fbg_agents.results.plots import add_legend, new_figure, series_style, tidy
+from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.results import Row, kind_of
 

@@ -18,10 +18,10 @@ from typing import Any, NamedTuple, TypedDict, cast
 
 import numpy as np
 
-from fbg_agents.experiments.files import atomic, check_writable
-from fbg_agents.experiments.task import Run
+from fbg_agents.engine.task import Run
 from fbg_gym import __version__
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import atomic, check_writable
 
 FORMAT = "fbg-gym sweep"
 VERSION = 1

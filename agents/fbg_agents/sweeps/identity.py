@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from fbg_agents.agent import Agent
+from fbg_agents.core.agent import Agent
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.graphs.graph import FeedbackGraph
 
@@ -148,7 +148,7 @@ def _data(value: Any) -> list[Any]:
         cells = value.tolist() if value.dtype.hasobject else value.tobytes()
         return [str(value.dtype), value.shape, cells]
     if isinstance(value, FeedbackGraph):
-        return ["graph", *value._rows, list(value.labels)]
+        return ["graph", *value.rows, list(value.labels)]
     if package == "networkx" and hasattr(value, "is_directed"):
         return [type(value), list(value.nodes(data=True)), list(value.edges(data=True))]
     if package == "pandas" and hasattr(value, "columns"):

@@ -14,16 +14,16 @@ from typing import Any
 
 import gymnasium as gym
 
-from fbg_agents.agent import Agent
-from fbg_agents.experiments.players import Player
-from fbg_agents.experiments.task import Task
+from fbg_agents.core.agent import Agent
+from fbg_agents.engine.players import Player
+from fbg_agents.engine.task import Task
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.sweeps.identity import is_installed
-from fbg_gym._files import InputFile
-from fbg_gym._strings import parse_value
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
+from fbg_gym.io.files import InputFile
 from fbg_gym.losses.convert import LOSS_FAMILIES
+from fbg_gym.strings import parse_value
 
 _FILE_OPTIONS: dict[str, Mapping[str, Any]] = {
     "graph": GRAPH_FAMILIES,

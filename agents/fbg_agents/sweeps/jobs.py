@@ -11,8 +11,8 @@ from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from fbg_agents.experiments.players import Player, Tick
-from fbg_agents.experiments.task import Run, Task
+from fbg_agents.engine.players import Player, Tick
+from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.workers import spread
 from fbg_agents.sweeps.folder import Failure, versions
 from fbg_agents.sweeps.packing import pack

@@ -15,19 +15,20 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
+from fbg_agents.core.registry import factories, names
+from fbg_agents.engine.players import AgentPlayer, Player
+from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.comparison import collect
-from fbg_agents.experiments.players import AgentPlayer, Player, as_player, check_fit
-from fbg_agents.experiments.task import Run, Task
-from fbg_agents.registry import factories, names
+from fbg_agents.experiments.entries import as_player, check_fit
 from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders, shown
 from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, log, versions
 from fbg_agents.sweeps.identity import Digests
 from fbg_agents.sweeps.inputs import Inputs
 from fbg_agents.sweeps.packing import pack
 from fbg_gym import __version__
-from fbg_gym._strings import call, keywords, parse, parse_path
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.strings import call, keywords, parse, parse_path
 
 DEFAULT_ENV = "FeedbackGraph-Informed-v0"
 

@@ -14,12 +14,12 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from fbg_agents.experiments.files import atomic, check_writable
-from fbg_agents.experiments.plots import save_figure
-from fbg_agents.experiments.tables import describe, write_csv
+from fbg_agents.results.plots import save_figure
+from fbg_agents.results.tables import describe, write_csv
 from fbg_agents.sweeps import figures, tables
 from fbg_agents.sweeps.results import Row, Sweep, kind_of
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import atomic, check_writable
 
 _TYPES = {".svg": "image/svg+xml", ".csv": "text/csv", ".tex": "application/x-tex"}
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fbg", "text.usetex": False}
@@ -34,10 +34,10 @@ def write_report(sweep: Sweep, page: Path, export: Path | None, versus: str | No
     if export is not None:
         check_writable(export / "summary.csv")
     baselines = sweep._baselines(versus)
-    paired = [row for row in sweep._rows(baselines) if row.agent["label"] != row.versus]
+    paired = [row for row in sweep.rows(baselines) if row.agent["label"] != row.versus]
     with tempfile.TemporaryDirectory(prefix="fbg-") as scratch, mpl.rc_context(_STYLE):
         writer = _Writer(sweep, export or Path(scratch), with_pdf=export is not None)
-        text = writer.page(sweep._rows({}), paired)
+        text = writer.page(sweep.rows({}), paired)
     with atomic(page) as file:
         file.write(text.encode(errors="xmlcharrefreplace"))
 

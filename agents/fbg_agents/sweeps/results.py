@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.experiments.results import PathLike, Results
-from fbg_agents.experiments.statistics import estimate
-from fbg_agents.experiments.task import counted_notes
+from fbg_agents.engine.task import counted_notes
+from fbg_agents.results.results import PathLike, Results
+from fbg_agents.results.statistics import estimate
 from fbg_agents.sweeps.folder import (
     MANIFEST,
     Failure,

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents import fit
-from fbg_agents.agent import Agent, agent_rng
-from fbg_agents.experiments.players import AgentPlayer, as_player, label_of
+from fbg_agents.core.agent import Agent, agent_rng
+from fbg_agents.engine import fit
+from fbg_agents.engine.players import AgentPlayer
+from fbg_agents.experiments.entries import as_player, label_of
 from fbg_agents.teaching.trials import Fault, Played, Trial, trials_for, watch
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.game import Game

@@ -5,15 +5,15 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from fbg_agents.engine.task import Task, check_seeds
 from fbg_agents.experiments.defaults import default_agents
-from fbg_agents.experiments.players import as_player, as_players, check_fit
-from fbg_agents.experiments.tables import aligned
-from fbg_agents.experiments.task import Task, check_seeds
+from fbg_agents.experiments.entries import as_player, as_players, check_fit
+from fbg_agents.results.tables import aligned
 from fbg_agents.teaching.stepping import step_through
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.rendering.scene import written
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.mdp.game import GAP_REGRET
+from fbg_gym.rendering.scene import written
 
 DEFAULT_ROUNDS = 20
 _MODES = {

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fbg_agents.experiments.files import atomic, check_writable
-from fbg_agents.experiments.task import Task
+from fbg_agents.engine.task import Task
 from fbg_agents.teaching.stepping import step_through
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError, check_int, check_real
+from fbg_gym.io.writing import atomic, check_writable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -89,7 +89,7 @@ def picture(
 def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Iterator[Image]:
     from PIL import Image
 
-    from fbg_gym.envs.rendering.frames import as_frame
+    from fbg_gym.rendering.frames import as_frame
 
     for t, env, policy in step_through(task, agent, seed, rounds):
         if not isinstance(env, FeedbackGraphEnv) or env._display is None:

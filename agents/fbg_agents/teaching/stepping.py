@@ -6,9 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fbg_agents.experiments.players import AgentPlayer, as_player, check_fit, label_of
-from fbg_agents.experiments.task import Task
-from fbg_agents.policy import Policy
+from fbg_agents.engine.players import AgentPlayer
+from fbg_agents.engine.policy import Policy
+from fbg_agents.engine.task import Task
+from fbg_agents.experiments.entries import as_player, check_fit, label_of
 from fbg_gym.errors import check_int
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents import fit
-from fbg_agents.agent import Agent, agent_rng
-from fbg_agents.experiments.task import Task
-from fbg_gym._arrays import Floats, Ints
+from fbg_agents.core.agent import Agent, agent_rng
+from fbg_agents.engine import fit
+from fbg_agents.engine.task import Task
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.envs.env import check_arm
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_agents import registry
+from fbg_agents.core import registry
 from fbg_agents.experiments.comparison import compare
-from fbg_agents.experiments.results import Results
-from fbg_agents.experiments.statistics import Estimate, estimate
+from fbg_agents.results.results import Results
+from fbg_agents.results.statistics import Estimate, estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

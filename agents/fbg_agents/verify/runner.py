@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fbg_agents.experiments.tables import aligned
+from fbg_agents.results.tables import aligned
 from fbg_agents.verify import claims
 from fbg_agents.verify.claim import Claim, Finding, Trial
 from fbg_gym.errors import unknown
@@ -54,7 +54,7 @@ def run(
     stand_ins: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Outcome:
     """Run a claim's experiment, and save its figure in ``folder``."""
-    from fbg_agents.experiments.plots import new_figure, save_figure
+    from fbg_agents.results.plots import new_figure, save_figure
 
     trial = Trial(quick, new_figure(for_file=True), workers, stand_ins or {})
     findings, path = claim.check(trial), None

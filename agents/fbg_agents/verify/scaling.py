@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from fbg_agents.experiments.plots import COLOURS, add_legend, series_style, tidy
-from fbg_agents.experiments.statistics import Estimate, estimate
+from fbg_agents.results.plots import COLOURS, add_legend, series_style, tidy
+from fbg_agents.results.statistics import Estimate, estimate
 from fbg_agents.verify.claim import Finding
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 
 
 def exponent(sizes: Sequence[float], regrets: Sequence[Floats]) -> Estimate:

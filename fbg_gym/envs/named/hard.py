@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Floats
-from fbg_gym._jit import kernel
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Flags, Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import InputError, check_int, check_real
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import check_graph_size
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.losses.stochastic import bernoulli_loss
 from fbg_gym.records import Reveal
+from fbg_gym.seeding import Setup
 
 _SOLVED_EXACTLY = 50
 """Up to so many arms, a largest independent set is found in a moment without a time limit."""

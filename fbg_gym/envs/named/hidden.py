@@ -5,16 +5,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import below, fold, unit
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_int, check_real
 from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import below, fold, unit
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.stochastic import Bernoulli, bernoulli_loss
+from fbg_gym.seeding import Setup
 
 
 class HiddenLong(FeedbackGraphEnv):

@@ -8,20 +8,20 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold, unit
-from fbg_gym._setup import Setup
-from fbg_gym._strings import call, parse_path
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.process import EdgeKernel, GraphStream, KernelGraphs
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import MAX_ARMS, check_table_size
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossKernel, LossProcess, LossStream
 from fbg_gym.losses.table import Order, Table
+from fbg_gym.seeding import Setup
+from fbg_gym.strings import call, parse_path
 
 
 class Pricing(FeedbackGraphEnv):

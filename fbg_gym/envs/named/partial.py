@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
-from fbg_gym._jit import kernel
-from fbg_gym._random import fold, unit
-from fbg_gym._setup import Setup
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.losses.stochastic import Bernoulli
+from fbg_gym.seeding import Setup
 
 
 class AppleTasting(FeedbackGraphEnv):

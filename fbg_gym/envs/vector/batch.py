@@ -10,15 +10,15 @@ import numpy as np
 from gymnasium.utils import seeding
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from fbg_gym._arrays import Flags, Floats, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Floats, Ints, Losses
 from fbg_gym.envs.env import FeedbackGraphEnv, check_arm
 from fbg_gym.envs.observations import Bits, RoundObserver, StatsObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
 from fbg_gym.envs.vector.rounds import Rounds
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
-from fbg_gym.regret import GapLedger, Ledger
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.losses.regret import GapLedger, Ledger
 
 _LOG_ROUNDS = 256
 _PER_EPISODE = (

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fbg_gym._arrays import Flags, Floats
+from fbg_gym.arrays import Flags, Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.vector.batch import Batch, row_of
 from fbg_gym.errors import InputError

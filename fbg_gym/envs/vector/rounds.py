@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Arms, Flags, Floats, Ints, Losses
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Flags, Floats, Ints, Losses
 from fbg_gym.envs.observations import Bits
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.process import EdgeKernel, KernelGraphs, StoredGraphs
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.process import KernelLosses, LossKernel
 
 MAX_STACK_BYTES = 2**29

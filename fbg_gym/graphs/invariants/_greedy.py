@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Floats, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants._sparse import lengths, size
+from fbg_gym.kernels.jit import kernel
 
 TOLERANCE = 1e-3
 """Well above the error of a sum of prices, or of a bound from HiGHS."""

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from fbg_gym._arrays import Flags
+from fbg_gym.arrays import Flags
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fbg_gym._arrays import Flags
+from fbg_gym.arrays import Flags
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 
@@ -52,7 +52,7 @@ def arms_by_observability(
 
 def classify(graph: FeedbackGraph) -> dict[Observability, Flags]:
     """For each class, which arms are in it."""
-    revealers = np.bincount(graph._rows.indices, minlength=graph.n_arms)
+    revealers = np.bincount(graph.rows.indices, minlength=graph.n_arms)
     seen = revealers > 0
     strong = seen & (graph.has_self_loop | (revealers == graph.n_arms - 1))
     return {"strong": strong, "weak": seen & ~strong, "unobservable": ~seen}

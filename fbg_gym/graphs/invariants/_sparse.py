@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Flags, Ints
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def select(rows: Rows, keep: Flags) -> Rows:
 
 def without_loops(graph: FeedbackGraph) -> Rows:
     """What each arm reveals, apart from itself."""
-    return select(graph._rows, graph._rows.indices != owners(graph._rows))
+    return select(graph.rows, graph.rows.indices != owners(graph.rows))
 
 
 def with_loops(rows: Rows) -> Rows:

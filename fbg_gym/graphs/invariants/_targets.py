@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbg_gym._arrays import Flags
+from fbg_gym.arrays import Flags
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.invariants import _sparse
@@ -11,7 +11,7 @@ from fbg_gym.graphs.invariants._observability import classify
 
 def every_arm(graph: FeedbackGraph) -> tuple[Rows, Rows]:
     """The sets and their transpose, when all arms need covering and each covers itself."""
-    sets = graph._rows if graph.has_self_loop.all() else _sparse.with_loops(graph._rows)
+    sets = graph.rows if graph.has_self_loop.all() else _sparse.with_loops(graph.rows)
     return sets, _sparse.transpose(sets, graph.n_arms) if graph.directed else sets
 
 
@@ -33,5 +33,5 @@ def by_option(graph: FeedbackGraph, loopless_only: bool) -> tuple[Rows, Rows]:
 
 
 def _only(graph: FeedbackGraph, targets: Flags) -> tuple[Rows, Rows]:
-    sets = _sparse.restrict(graph._rows, np.ones(graph.n_arms, np.bool_), targets)
+    sets = _sparse.restrict(graph.rows, np.ones(graph.n_arms, np.bool_), targets)
     return sets, _sparse.transpose(sets, int(targets.sum()))

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-from fbg_gym._delimited import Delimited
-from fbg_gym._files import FilePath, InputFile
 from fbg_gym.errors import check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.readers._edge_columns import named_ends
@@ -13,6 +11,8 @@ from fbg_gym.graphs.readers._listing import Listing
 from fbg_gym.graphs.readers._markup import read_gml, read_graphml
 from fbg_gym.graphs.readers._matrices import looks_like_matrix, read_adjacency, read_matrix_market
 from fbg_gym.graphs.readers._numbered import read_dimacs, read_metis, read_steiner, try_metis
+from fbg_gym.io.delimited import Delimited
+from fbg_gym.io.files import FilePath, InputFile
 
 __all__ = ["read_graph"]
 

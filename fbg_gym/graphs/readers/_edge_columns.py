@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fbg_gym._delimited import (
+from fbg_gym.io.delimited import (
     COMMENT_MARKS,
     Delimited,
     filled_width,

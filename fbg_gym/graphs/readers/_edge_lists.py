@@ -8,18 +8,18 @@ from itertools import islice
 
 import numpy as np
 
-from fbg_gym._arrays import Ints
-from fbg_gym._delimited import (
+from fbg_gym.arrays import Ints
+from fbg_gym.graphs.readers._edge_columns import KINDS, Columns, find_columns, named_ends
+from fbg_gym.graphs.readers._listing import Listing, as_edges, check_header
+from fbg_gym.graphs.readers._numbered import whole_numbers
+from fbg_gym.graphs.readers._regular import integer_edges, named_edges
+from fbg_gym.io.delimited import (
     SAMPLE_ROWS,
     Delimited,
     clean_name,
     filled_width,
     is_number,
 )
-from fbg_gym.graphs.readers._edge_columns import KINDS, Columns, find_columns, named_ends
-from fbg_gym.graphs.readers._listing import Listing, as_edges, check_header
-from fbg_gym.graphs.readers._numbered import whole_numbers
-from fbg_gym.graphs.readers._regular import integer_edges, named_edges
 from fbg_gym.limits import check_graph_size
 
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\b")

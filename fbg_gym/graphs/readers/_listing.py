@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym._arrays import Ints
-from fbg_gym._files import InputFile
+from fbg_gym.arrays import Ints
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.io.files import InputFile
 from fbg_gym.limits import check_graph_size
 
 AS_DIRECTED = "directed=True (--directed)"

@@ -12,9 +12,9 @@ from xml.parsers import expat
 
 import numpy as np
 
-from fbg_gym._delimited import clean_name
-from fbg_gym._files import InputFile
 from fbg_gym.graphs.readers._listing import Listing, as_edges, as_labels
+from fbg_gym.io.delimited import clean_name
+from fbg_gym.io.files import InputFile
 from fbg_gym.limits import check_graph_size
 
 # Some writers escape a quote. At the end of a line or a block, it is a path's last backslash.

@@ -5,11 +5,11 @@ from array import array
 
 import numpy as np
 
-from fbg_gym._arrays import Flags
-from fbg_gym._delimited import Delimited, Row, clean_name, filled_width, is_number
-from fbg_gym._files import InputFile
+from fbg_gym.arrays import Flags
 from fbg_gym.graphs.readers._listing import Listing, as_edges, as_labels, check_header
 from fbg_gym.graphs.readers._numbered import node, whole_numbers
+from fbg_gym.io.delimited import Delimited, Row, clean_name, filled_width, is_number
+from fbg_gym.io.files import InputFile
 from fbg_gym.limits import check_dense_size
 
 _WORDS = {"true": 1.0, "false": 0.0, "": 0.0}

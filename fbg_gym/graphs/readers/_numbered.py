@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from fbg_gym._delimited import SAMPLE_ROWS
-from fbg_gym._files import InputFile
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.readers._listing import Listing, as_edges, check_edge_count, check_header
+from fbg_gym.io.delimited import SAMPLE_ROWS
+from fbg_gym.io.files import InputFile
 
 _DIRECTED_PROBLEMS = ("sp", "max", "min", "asn", "arc", "dfvs")
 _NOT_GRAPHS = ("cnf", "wcnf", "sat", "hs", "htd")

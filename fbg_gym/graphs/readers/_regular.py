@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym._arrays import Ints
-from fbg_gym._delimited import Delimited, clean_name
+from fbg_gym.arrays import Ints
 from fbg_gym.graphs.readers._edge_columns import KINDS, Columns
 from fbg_gym.graphs.readers._listing import as_edges
+from fbg_gym.io.delimited import Delimited, clean_name
 from fbg_gym.limits import MAX_ARMS
 
 _LEADING_ZERO = re.compile(r"0(?<![\w.:/-]0)\d")

@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._delimited import Row, clean_name, is_missing, is_number, name_key
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
+from fbg_gym.io.delimited import Row, clean_name, is_missing, is_number, name_key
 from fbg_gym.losses.readers._layout import index_columns
 from fbg_gym.losses.readers._sheet import Column, Sheet
 from fbg_gym.losses.readers._sources import open_sheet

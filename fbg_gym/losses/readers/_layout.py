@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from fbg_gym._delimited import Row, clean_name, filled_width, is_missing, is_number, name_key
 from fbg_gym.errors import InputError
+from fbg_gym.io.delimited import Row, clean_name, filled_width, is_missing, is_number, name_key
 from fbg_gym.losses.readers._sheet import Sheet, padded
 
 _DATE = re.compile(

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._delimited import Row
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real
+from fbg_gym.io.delimited import Row
 from fbg_gym.losses.readers._layout import index_columns
 from fbg_gym.losses.readers._sheet import Column, Columns, Sheet
 from fbg_gym.losses.readers._sources import open_sheet

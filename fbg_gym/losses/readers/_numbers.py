@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from fbg_gym._delimited import is_missing, is_number
 from fbg_gym.errors import check_choice
+from fbg_gym.io.delimited import is_missing, is_number
 
 DecimalMark = Literal["point", "comma"]
 

@@ -8,9 +8,9 @@ from numbers import Integral
 
 import numpy as np
 
-from fbg_gym._arrays import Floats, Ints
-from fbg_gym._delimited import Row, clean_name, filled_width, is_missing, is_number
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.io.delimited import Row, clean_name, filled_width, is_missing, is_number
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.readers._numbers import DecimalMark, find_decimal, parse_number
 

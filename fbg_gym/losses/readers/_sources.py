@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
-from fbg_gym._delimited import SAMPLE_ROWS, Delimited, Row, clean_name, is_number, split_titles
-from fbg_gym._files import InputFile
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_flag, check_int, unknown
+from fbg_gym.io.delimited import SAMPLE_ROWS, Delimited, Row, clean_name, is_number, split_titles
+from fbg_gym.io.files import InputFile
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.readers._layout import lay_out
 from fbg_gym.losses.readers._numbers import check_decimal, find_decimal

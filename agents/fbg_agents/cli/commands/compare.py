@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from fbg_agents.cli import options
+from fbg_agents.core.registry import names
+from fbg_agents.engine.task import Task
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
-from fbg_agents.experiments.files import check_not_input
-from fbg_agents.experiments.outputs import Outputs
-from fbg_agents.experiments.tables import as_json
-from fbg_agents.experiments.task import Task
-from fbg_agents.registry import names
+from fbg_agents.results.outputs import Outputs
+from fbg_agents.results.tables import as_json
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import check_not_input
 
 
 def command(

@@ -8,8 +8,8 @@ import typer
 from rich.console import Console
 
 from fbg_agents.cli import options
-from fbg_agents.diagnosis import NUMBERS, diagnose
-from fbg_agents.diagnosis_display import as_text, check_picture, draw
+from fbg_agents.teaching.diagnosis import NUMBERS, diagnose
+from fbg_agents.teaching.diagnosis_display import as_text, check_picture, draw
 
 
 def command(

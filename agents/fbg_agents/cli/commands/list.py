@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from fbg_agents.catalogue import catalogue, details, overview
 from fbg_agents.cli import options
+from fbg_agents.experiments.catalogue import catalogue, details, overview
 from fbg_gym.envs.registry import resolve_id
 
 

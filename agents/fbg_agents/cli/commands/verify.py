@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from fbg_agents.cli import options
-from fbg_agents.experiments.files import check_writable, unused_stem
 from fbg_agents.verify import runner
+from fbg_gym.io.writing import check_writable, unused_stem
 
 
 def command(

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from fbg_agents.agent import agent_rng
-from fbg_agents.experiments.plots import add_legend, series_style, tidy
-from fbg_agents.experiments.statistics import proportion
-from fbg_agents.experiments.task import Task
+from fbg_agents.core.agent import agent_rng
+from fbg_agents.engine.task import Task
+from fbg_agents.results.plots import add_legend, series_style, tidy
+from fbg_agents.results.statistics import proportion
 from fbg_agents.stochastic import AlphaSample
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
-from fbg_gym._arrays import Ints
+from fbg_gym.arrays import Ints
 
 N_ARMS, DELTA = 256, 0.05
 ALPHAS = {"total-order": 1, "random-cliques:count=2": 2, "cliques:count=4": 4}

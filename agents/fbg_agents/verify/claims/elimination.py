@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from fbg_agents.agent import agent_rng
-from fbg_agents.experiments import engine
-from fbg_agents.experiments.plots import COLOURS, tidy
-from fbg_agents.experiments.task import Task
+from fbg_agents.core.agent import agent_rng
+from fbg_agents.engine import loop
+from fbg_agents.engine.task import Task
+from fbg_agents.results.plots import COLOURS, tidy
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import exponent, plot_scaling
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.losses import Bernoulli
 
 NAME, LONG = "alpha-elimination", "FeedbackGraph-HiddenLong-v0"
@@ -27,7 +27,7 @@ def _survivors(trial: Trial) -> list[Finding]:
         means = episode.losses.means
         assert means is not None
         episode.ledger.batch = 400  # Shorter than any phase, so that none goes unseen.
-        for _ in engine.play(agent, episode):
+        for _ in loop.play(agent, episode):
             worst[seed, agent.phase - 1] = means[agent.survivors].max() - means.min()
     # After phase 1 the lemma allows a gap of 1, so there is nothing to check.
     phases, gaps = np.transpose([(r, gap) for (_, r), gap in worst.items() if r > 1])

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from fbg_agents import theory
-from fbg_agents.experiments.plots import COLOURS, tidy
+from fbg_agents.results.plots import COLOURS, tidy
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import exponent, plot_findings, plot_scaling
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs import FeedbackGraph, as_graph, independence_number, mas_number
 from fbg_gym.losses import Bernoulli, Piecewise
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fbg_agents.experiments.plots import add_legend, series_style, tidy
-from fbg_agents.experiments.results import Results
-from fbg_agents.experiments.statistics import estimate
+from fbg_agents.results.plots import add_legend, series_style, tidy
+from fbg_agents.results.results import Results
+from fbg_agents.results.statistics import estimate
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_gym.graphs import mas_number
 from fbg_gym.mdp.inventory import Inventory

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from fbg_agents.experiments.results import Results
+from fbg_agents.results.results import Results
 from fbg_agents.verify.claim import Finding, Trial, finding
 
 

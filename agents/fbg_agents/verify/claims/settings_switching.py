@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fbg_agents.bounds import Instance
-from fbg_agents.experiments.task import Task
+from fbg_agents.core.bounds import Instance
+from fbg_agents.engine.task import Task
 from fbg_agents.extensions import MiniBatch, SwitchingCover
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.claims.settings_common import beats, plot_panels

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from fbg_gym._arrays import Arms, Flags, Ints
-from fbg_gym._jit import JIT_ENABLED, kernel
+from fbg_gym.arrays import Arms, Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact.clock import Clock
+from fbg_gym.kernels.jit import JIT_ENABLED, kernel
 
 UNLIMITED = 2**62
 _BITS = 63  # The sign bit stays clear, so plain Python and compiled code agree.

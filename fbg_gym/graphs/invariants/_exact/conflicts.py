@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from fbg_gym._arrays import Arms, Flags, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Arms, Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact.clock import Clock
+from fbg_gym.kernels.jit import kernel
 
 
 def cliques(graph: Rows, clock: Clock) -> Rows:

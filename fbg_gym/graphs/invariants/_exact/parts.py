@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Ints
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact.clock import Clock

@@ -16,7 +16,7 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from fbg_gym._arrays import Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact import highs_worker

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Ints
-from fbg_gym._jit import kernel
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact.clock import Clock
 from fbg_gym.graphs.invariants._exact.parts import components
+from fbg_gym.kernels.jit import kernel
 
 _MOST_PASSES = 200
 _EDGES_PER_SECOND = 500_000

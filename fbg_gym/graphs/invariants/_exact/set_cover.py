@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbg_gym._arrays import Flags, Ints
+from fbg_gym.arrays import Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _greedy, _sparse
 from fbg_gym.graphs.invariants._exact import bitsets, local_search, parts, programs, reductions

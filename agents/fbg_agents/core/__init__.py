@@ -1,0 +1,1 @@
+"""What an agent is: its interface, its declarations and its compiled form."""

@@ -1,0 +1,1 @@
+"""Plays agents through episodes."""

@@ -1,0 +1,1 @@
+"""Operations from which algorithms are built."""

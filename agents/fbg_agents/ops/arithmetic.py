@@ -1,0 +1,86 @@
+"""Exponentials and sums that use vector instructions, and round alike on every machine."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbg_gym.arrays import Floats, Places
+from fbg_gym.kernels.hints import part
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.lanes import ALL, filled, lane_sum, lanes, where
+
+Bits = NDArray[np.uint8]
+"""Sets of arms: arm j is bit ``j % 8`` of byte ``j // 8`` in a row of ``K // 8 + 1``."""
+
+_POWERS = np.array([2.0 ** (j / 256) for j in range(256)])
+_STEP_HEAD, _STEP_REST = 0.6931471803691238 / 256, 1.9082149292705877e-10 / 256  # ln 2 / 256.
+_ROUNDER = 1.5 * 2**52  # Adding it rounds to a whole number, and leaves that in the low bits.
+
+
+@inlined
+def exp(x: float) -> float:
+    """e^x for x <= 709, to a relative 5e-16; 0 below -708. It is 2^(n/256) e^r for a tiny r."""
+    tiny = x < -708.0  # No early return, so that a loop of these can be vectorised.
+    x = 0.0 if tiny else x
+    rounded = x * 369.3299304675746 + _ROUNDER
+    n, bits = rounded - _ROUNDER, np.float64(rounded).view(np.int64)
+    r = x - n * _STEP_HEAD - n * _STEP_REST
+    power = np.int64(((bits >> 8) + 1023) << 52).view(np.float64) * _POWERS[bits & 255]
+    growth = r + r * r * ((0.5 + r * (1 / 6)) + r * r * (1 / 24))
+    result = float(power * (1.0 + growth))
+    return 0.0 if tiny else result
+
+
+@inlined
+def total(values: Floats) -> float:
+    """The sum of ``values``."""
+    even, odd, n = filled(0.0), filled(0.0), len(values) >> 4
+    for block in range(n):
+        even = even + lanes(values, 16 * block, ALL)
+        odd = odd + lanes(values, 16 * block + 8, ALL)
+    rest, j = 0.0, 16 * n
+    while j + 1 < len(values):
+        rest, j = rest + (values[np.uint64(j)] + values[np.uint64(j + 1)]), j + 2
+    if j < len(values):
+        rest += values[np.uint64(j)]
+    return lane_sum(even + odd) + rest if n else rest
+
+
+@inlined
+def total_over(sets: Bits, i: int, values: Floats) -> float:
+    """The sum of ``values`` over the arms in row i of ``sets``."""
+    sums, last = filled(0.0), len(values) >> 3
+    if last == 1:  # Entering the loop would take longer than its one turn.
+        return lane_sum(_add(lanes(values, 0, sets[i, 0]), sets[i, 1], _rest(values)))
+    for byte in range(last):
+        sums = _add(sums, sets[i, byte], lanes(values, 8 * byte, ALL))
+    return lane_sum(_add(sums, sets[i, np.uint64(last)], _rest(values)))
+
+
+@kernel
+def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
+    """Set ``out[i] = total_over(sets, i, values)`` for 4 or more ``arms``, four at a time."""
+    last, rest = len(values) >> 3, _rest(values)
+    for n in range(0, len(arms), 4):
+        start = min(n, len(arms) - 4)  # The last four may repeat some.
+        four = part(arms, start, start + 4)
+        i, j, k, m = four[0], four[1], four[2], four[3]
+        a = b = c = d = filled(0.0)
+        for byte in range(last):
+            x = lanes(values, 8 * byte, ALL)
+            a, b = _add(a, sets[i, byte], x), _add(b, sets[j, byte], x)
+            c, d = _add(c, sets[k, byte], x), _add(d, sets[m, byte], x)
+        end = np.uint64(last)
+        a, b = _add(a, sets[i, end], rest), _add(b, sets[j, end], rest)
+        c, d = _add(c, sets[k, end], rest), _add(d, sets[m, end], rest)
+        out[i], out[j], out[k], out[m] = lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)
+
+
+@inlined
+def _rest(values: Floats) -> Floats:
+    """The values beyond the last whole eight."""
+    return lanes(values, len(values) & ~7, (1 << (len(values) & 7)) - 1)
+
+
+@inlined
+def _add(sums: Floats, bits: int, x: Floats) -> Floats:
+    return where(bits, sums + x, sums)

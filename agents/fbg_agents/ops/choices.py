@@ -1,0 +1,55 @@
+"""The two ways in which a rule picks an arm."""
+
+import numpy as np
+
+from fbg_agents.compiled import Stream, next_key
+from fbg_agents.ops.scans import scans
+from fbg_gym.arrays import Floats
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.lanes import ALL, lane_sum, lanes
+from fbg_gym.kernels.random import unit
+
+
+@inlined
+def _stored(values: Floats, start: int, bits: int) -> Floats:
+    return lanes(values, start, bits)
+
+
+_least, _argmin = scans(_stored)
+
+
+@kernel
+def least(values: Floats) -> float:
+    """The least of ``values``, none of which is NaN."""
+    return _least(values, len(values))
+
+
+@inlined
+def argmin(values: Floats, rng: Stream) -> int:
+    """The place of the least value. Ties are broken uniformly at random."""
+    return _argmin(values, len(values), rng)
+
+
+@inlined
+def draw(p: Floats, rng: Stream) -> int:
+    """An arm drawn from the distribution ``p``; never one of probability 0."""
+    return draw_by_weight(p, 1.0, rng)
+
+
+@inlined
+def draw_by_weight(p: Floats, mass: float, rng: Stream) -> int:
+    """``draw`` for weights ``p`` whose sum is ``mass``."""
+    left, start = unit(next_key(rng)) * mass, 0
+    while start + 16 < len(p):  # Pass over 16 arms at a time.
+        share = lane_sum(lanes(p, start, ALL) + lanes(p, start + 8, ALL))
+        if left < share:
+            break
+        left, start = left - share, start + 16
+    for i in range(start, len(p)):
+        left -= p[np.uint64(i)]
+        if left < 0.0:
+            return i
+    for i in range(len(p) - 1, -1, -1):  # Rounding left the sum of p just short.
+        if p[i] > 0.0 and left >= 0.0:
+            return i
+    raise ValueError("An agent's probabilities are NaN.")

@@ -1,0 +1,1 @@
+"""What a comparison gives: its statistics, tables, plots and files."""

@@ -1,0 +1,57 @@
+"""A cost for each change of arm, which goes on any problem."""
+
+import numpy as np
+from gymnasium import spaces
+
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.envs.observations import Observer
+from fbg_gym.game import Episode, Game, Rule
+from fbg_gym.losses.regret import Ledger
+from fbg_gym.records import Feedback
+from fbg_gym.settings.extension import ExtendedGame
+from fbg_gym.settings.observations import Extended, Fields, flags
+
+
+def with_switching_cost(game: Game, observer: Observer, cost: float) -> tuple[Game, Observer]:
+    """The game in which switches cost ``cost``, and an observer that shows the arm held."""
+    if not isinstance(observer.space, spaces.Dict):
+        observer = _Held(observer, {"played": flags(game.n_arms)})
+    return ExtendedGame(game, _join, switching_cost=cost), observer
+
+
+def _join(episode: Episode, rng: np.random.Generator) -> None:
+    cost = episode.game.facts.switching_cost
+    episode.rules += (_Fee(cost),)
+    episode.ledger = _SwitchingLedger(episode.ledger, cost)
+
+
+class _Fee(Rule):
+    def __init__(self, cost: float) -> None:
+        self._cost, self._held = cost, -1
+
+    def settle(self, feedback: Feedback, loss: float) -> float:
+        switched, self._held = feedback.arm != self._held, feedback.arm
+        return loss + self._cost * switched
+
+
+class _SwitchingLedger(Ledger):
+    """Another ledger's regret plus the switches. Round 1 is one; the comparator pays for none."""
+
+    def __init__(self, inner: Ledger, cost: float) -> None:
+        self.kind, self.batch = f"{inner.kind} with switching costs", inner.batch
+        self._inner, self._cost = inner, cost
+        self._held, self._switches = -1, 0
+
+    def add(self, actions: Ints) -> Floats:
+        switches = self._switches + np.cumsum(np.diff(actions, prepend=self._held) != 0)
+        self._held, self._switches = int(actions[-1]), int(switches[-1])
+        regret: Floats = self._inner.add(actions) + self._cost * switches
+        return regret
+
+
+class _Held(Extended):
+    def fields(self, feedback: Feedback | None) -> Fields:
+        played = np.zeros(self.n_arms, np.int8)
+        if feedback is not None:
+            played[feedback.arm] = 1
+        return {"played": played}

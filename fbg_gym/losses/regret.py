@@ -1,0 +1,98 @@
+"""Ledgers: they turn the arms that were played into regret against the best fixed arm.
+
+Sums run in the order of the rounds, so the result does not depend on how rounds are batched.
+"""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.kernels.jit import kernel
+
+PSEUDO_REGRET = "pseudo-regret"
+HINDSIGHT_REGRET = "regret in hindsight"
+
+
+class Ledger(ABC):
+    """The running regret of one episode."""
+
+    kind: str
+    """The name of the regret, which tables and plots show."""
+    batch: int = 2**16
+    """The most rounds to add at once."""
+
+    @abstractmethod
+    def add(self, actions: Ints) -> Floats:
+        """Score the next rounds, and return the regret after each of them."""
+
+
+class GapLedger(Ledger):
+    """Pseudo-regret for constant means: the sum of the gaps of the arms played."""
+
+    kind = PSEUDO_REGRET
+
+    def __init__(self, means: Floats) -> None:
+        self._gaps = means - means.min()
+        self._total = 0.0
+
+    def add(self, actions: Ints) -> Floats:
+        regret = np.empty(len(actions))
+        self._total = _add_gaps(self._gaps, actions, self._total, regret)
+        return regret
+
+
+class RowLedger(Ledger):
+    """Regret against the arm with the least total so far, for losses or means that change.
+
+    Args:
+        kind: The name of the regret.
+        n_arms: The number of arms.
+        rows: Gives the rounds x arms block of ``count`` rounds from round ``first`` on.
+    """
+
+    def __init__(self, kind: str, n_arms: int, rows: Callable[[int, int], NDArray[Any]]) -> None:
+        self.kind = kind
+        self.batch = max(1, 2**17 // n_arms)
+        self._rows = rows
+        self._rounds = 0
+        self._paid = 0.0
+        self._totals = np.zeros(n_arms)
+
+    def add(self, actions: Ints) -> Floats:
+        rows, regret = self._rows(self._rounds + 1, len(actions)), np.empty(len(actions))
+        self._paid = _add_rows(rows, actions, self._paid, self._totals, regret)
+        self._rounds += len(actions)
+        return regret
+
+
+def ledger_for(
+    means: Floats | None, n_arms: int, rows: Callable[[int, int], NDArray[Any]]
+) -> Ledger:
+    """Pseudo-regret if there are constant ``means``, else regret in hindsight on ``rows``."""
+    if means is not None:
+        return GapLedger(means)
+    return RowLedger(HINDSIGHT_REGRET, n_arms, rows)
+
+
+@functools.partial(kernel, boundscheck=True)
+def _add_gaps(gaps: Floats, actions: Ints, total: float, regret: Floats) -> float:
+    for t in range(len(actions)):
+        total += gaps[np.uint64(actions[t])]
+        regret[t] = total
+    return total
+
+
+@functools.partial(kernel, boundscheck=True)
+def _add_rows(rows: Floats, actions: Ints, paid: float, totals: Floats, regret: Floats) -> float:
+    for t in range(len(actions)):
+        paid, best = paid + np.float64(rows[t, actions[t]]), np.inf
+        for arm in range(len(totals)):
+            totals[arm] += rows[t, arm]
+            best = min(best, totals[arm])
+        regret[t] = paid - best
+    return paid

@@ -1,0 +1,62 @@
+"""The structure of the course. Building the site is what executes it."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+COURSE = Path(__file__).parents[2] / "docs" / "course"
+LESSONS = sorted(path.name for path in COURSE.glob("*.ipynb"))
+SOLUTIONS = sorted(f"solutions/{path.name}" for path in COURSE.glob("solutions/*.ipynb"))
+
+
+def read(name):
+    return nbformat.read(COURSE / name, as_version=4)
+
+
+def exercises(name):
+    """The code of each exercise, by its heading."""
+    found = {}
+    for cell in read(name).cells:
+        if heading := re.match(r"#+ (Exercise .*)", cell.source):
+            found[heading[1]] = ""
+        elif found and cell.cell_type == "code":
+            found[next(reversed(found))] += cell.source
+    return found
+
+
+def test_six_lessons_are_in_the_plan_and_have_solutions():
+    assert [name[0] for name in LESSONS] == list("123456")
+    assert [f"solutions/{name}" for name in LESSONS] == SOLUTIONS
+    index = (COURSE / "index.md").read_text(encoding="utf-8")
+    assert re.findall(r"\]\((\S+\.ipynb)\)", index) == LESSONS
+
+
+@pytest.mark.parametrize("name", LESSONS + SOLUTIONS)
+def test_a_notebook_is_stored_clean(name):
+    notebook = read(name)
+    nbformat.validate(notebook)
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert notebook.cells[0].source.startswith("# ")
+    for cell in notebook.cells:
+        assert not cell.get("outputs") and cell.get("execution_count") is None
+
+
+@pytest.mark.parametrize("name", LESSONS + SOLUTIONS)
+def test_the_build_skips_the_sliders_and_nothing_else(name):
+    """nbclient sometimes hangs on a widget, and a skipped assertion would check nothing."""
+    for cell in read(name).cells:
+        skipped = "skip-execution" in cell.metadata.get("tags", [])
+        assert skipped == ("interact(" in cell.source)
+        assert not (skipped and "assert" in cell.source)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_each_exercise_has_a_checked_solution(name):
+    asked, solved = exercises(name), exercises(f"solutions/{name}")
+    assert len(asked) >= 2
+    assert list(asked) == list(solved)
+    for heading, code in solved.items():
+        assert re.search(r"^ *(assert |fbg_agents\.check_agent)", code, re.MULTILINE), heading
+    assert any("check_agent" in code for code in asked.values())

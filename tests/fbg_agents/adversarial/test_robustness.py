@@ -1,0 +1,191 @@
+"""Extreme inputs, refusals, and the work that is done once per graph."""
+
+import gc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import fbg_agents
+from driving import NAMES, WEAK, Driven, finished, game, regrets
+from fbg_agents.adversarial import _planning
+from fbg_agents.core.agent import agent_rng
+from fbg_agents.core.registry import build
+from fbg_agents.engine import loop
+from fbg_gym.errors import InputError
+from fbg_gym.graphs import FeedbackGraph, GraphSequence, invariants
+
+WITHOUT_LOOPS = ["exp3-g", "exp3-g-fractional", "q-ftrl", "best-of-both-worlds"]
+
+
+def assert_distribution(p):
+    assert p.min() >= 0
+    assert p.sum() == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [*NAMES, "elp:eta=0.5", "exp3-g:eta=0.5,gamma=0", "exp3-ix:eta=0.5,gamma=0", "q-ftrl:eta=0.5"],
+)
+def test_weights_do_not_overflow(name):
+    problem = game(graph="bandit:2", losses="bernoulli:0.1,0.9", horizon=100_000)
+    assert_distribution(finished(name, problem).probabilities)
+
+
+@pytest.mark.parametrize("name", ["exp3-g:eta=0.5", "exp3-g-fractional:eta=0.5", "q-ftrl:eta=0.5"])
+def test_weights_do_not_overflow_without_self_loops(name):
+    problem = game(graph="loopless-clique:2", losses="bernoulli:0.1,0.9", horizon=100_000)
+    p = finished(name, problem).probabilities
+    assert_distribution(p)
+    assert p[0] > 0.9
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("graph", "horizon"), [("bandit:1", 20), ("bandit:4", 1), ("star:4", 2)])
+def test_tiny_problems(name, graph, horizon):
+    problem = game(graph=graph, horizon=horizon)
+    assert_distribution(finished(name, problem).probabilities)
+    bound = build(name).guarantee(fbg_agents.core.bounds.Instance(problem))
+    assert isinstance(bound, str) or bound.curve(np.array([1.0, horizon])).min() >= 0
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_order_of_the_arms_does_not_matter(name):
+    first, last = (
+        regrets(name, graph="bandit:3", losses=f"bernoulli:{means}", seeds=40, horizon=300)
+        for means in ("0.2,0.6,0.6", "0.6,0.6,0.2")
+    )
+    assert abs(first.mean() - last.mean()) <= 4 * np.sqrt((first.var() + last.var()) / 40)
+
+
+@pytest.mark.parametrize("name", WITHOUT_LOOPS)
+@pytest.mark.parametrize("matrix", [[[0]], [[0, 0], [0, 0]], [[0, 1, 1], [0, 1, 1], [0, 1, 1]]])
+def test_an_arm_that_nothing_reveals_is_named(name, matrix):
+    graph = FeedbackGraph(matrix, labels="xyz"[: len(matrix)], self_loops="as-given")
+    with pytest.raises(InputError, match="no arm reveals arm 'x'"):
+        fbg_agents.make(name, gym.make("FeedbackGraph-Informed-v0", graph=graph))
+    with pytest.raises(InputError, match="no arm reveals arm 'x'"):
+        Driven(name, graph).play(0, np.zeros(len(matrix)))
+
+
+@pytest.mark.parametrize(
+    ("name", "graph", "reason"),
+    [
+        ("q-ftrl", WEAK, "strongly observable graph, but arm 1"),
+        ("best-of-both-worlds", WEAK, "strongly observable graph, but arm 1"),
+        ("exp3-g-fractional", "star:3", "every arm has one"),
+        ("elp:eta=0.5", "bandit:3", "probability 1.5"),
+        *[(name, WEAK, "arm 1 has no self-loop") for name in ("expban", "elp", "exp3-dom")],
+        *[
+            (name, WEAK, "arm 1 has no self-loop")
+            for name in ("exp3-ix", "exp3-res", "tsallis-inf")
+        ],
+    ],
+)
+def test_refusals(name, graph, reason):
+    with pytest.raises(InputError, match=reason):
+        regrets(name, graph=graph, self_loops="as-given")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("elp:eta=0.1,mas=2", "only one"),
+        ("elp-p:delta=0", "delta must be"),
+        ("exp3-dom:gamma=2", "gamma must be"),
+        ("exp3-g:alpha=0", "alpha must be"),
+        ("exp3-g:alpha=2,d=1", "only one"),
+        ("exp3-ix:tuning=high-prob", "Did you mean 'high-probability'"),
+        ("exp3-ix:tuning=bandit,eta=0.1", "only one"),
+        ("exp3-ix:gamma=0.1", "give eta too"),
+        ("exp3-ix:alpha=2", "used only with"),
+        ("exp3-res:r=1.5", "r must be"),
+        ("tsallis-inf:estimator=rv", "reduced-variance"),
+        ("best-of-both-worlds:c=0.5", "c must be"),
+        ("best-of-both-worlds:c=theroy", "Did you mean 'theory'"),
+        ("best-of-both-worlds:alpha=2", "used only with"),
+    ],
+)
+def test_bad_options(name, reason):
+    with pytest.raises(InputError, match=reason):
+        build(name)
+
+
+@pytest.mark.parametrize("name", ["exp3-g", "q-ftrl", "best-of-both-worlds"])
+def test_a_changing_graph_that_is_not_strong_is_reported(name):
+    sparse = game("uninformed", graph="erdos-renyi:4,p=0.5,loops=false", horizon=50)
+    assert "not strongly observable" in finished(name, sparse).run_notes()[0]
+    assert finished(name, game("unlearnable", reveal="uninformed")).run_notes() == []
+
+
+def test_a_changing_graph_that_is_not_observable_is_reported():
+    sparse = game(graph="erdos-renyi:4,p=0.2,loops=false", horizon=50)
+    agent = finished("exp3-g:d=2", sparse)
+    assert "were not observable" in agent.run_notes()[0]
+    assert_distribution(agent.probabilities)
+    weak = GraphSequence([WEAK, np.eye(3)], cycle=True, self_loops="as-given")
+    assert finished("exp3-g:d=2", game(graph=weak, self_loops="as-given")).run_notes() == []
+
+
+@pytest.mark.parametrize("name", [*NAMES, "exp3-g:d=2"])
+def test_what_needs_no_solver_is_compiled(name):
+    graphs = ["star:4"] if name.startswith(("elp", "expban")) else ["star:4", "erdos-renyi:4"]
+    for graph in graphs:
+        agent, problem = build(name), game(graph=graph)
+        agent.reset(problem.problem, agent_rng(0))
+        assert loop.is_compiled(agent, problem.run(0))
+
+
+@pytest.fixture
+def solved(monkeypatch):
+    """The graphs whose linear program is asked for."""
+    graphs, solve = [], invariants.fractional_domination
+
+    def counted(graph, **options):
+        graphs.append(graph)
+        return solve(graph, **options)
+
+    monkeypatch.setattr(invariants, "fractional_domination", counted)
+    return graphs
+
+
+def fresh_graphs(count, seed, self_loops="add"):
+    """Graphs that no other test has put in a cache."""
+    matrices = np.random.default_rng(seed).random((count, 11, 11)) < 0.5
+    return [FeedbackGraph(matrix, self_loops=self_loops) for matrix in matrices]
+
+
+def test_one_program_serves_all_rounds_seeds_and_agents(solved):
+    (graph,) = fresh_graphs(1, 1)
+    fbg_agents.compare("informed", ["elp", "elp-p"], graph=graph, seeds=4, workers=2, horizon=30)
+    assert len(solved) == 1
+    regrets("exp3-g-fractional", graph=fresh_graphs(1, 2, "as-given")[0], seeds=3, horizon=30)
+    assert len(solved) == 2
+
+
+def test_a_stored_cycle_is_solved_once_however_small_the_cache(solved, monkeypatch):
+    monkeypatch.setattr(_planning, "_RECENT_BYTES", 0)
+    regrets("elp", graph=GraphSequence(fresh_graphs(5, 3), cycle=True), seeds=2, horizon=20)
+    assert len(solved) == 5
+
+
+def test_a_cycle_read_from_observations_is_solved_once(solved):
+    cycle = GraphSequence(fresh_graphs(3, 4), cycle=True)
+    env = gym.make("FeedbackGraph-Informed-v0", graph=cycle, horizon=12)
+    policy, (obs, _) = fbg_agents.make("elp", env, seed=0), env.reset(seed=0)
+    for _ in range(12):
+        obs = env.step(policy.predict(obs)[0])[0]
+    assert len(solved) == 3
+
+
+def test_the_cache_lets_old_graphs_go(monkeypatch):
+    monkeypatch.setattr(_planning, "_RECENT_BYTES", 10_000)
+    cached, graphs = _planning.once_per_graph(lambda graph: graph.n_edges), fresh_graphs(50, 5)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(cached, graphs)) == [graph.n_edges for graph in graphs]
+    alive = weakref.WeakSet(graphs)
+    del graphs
+    gc.collect()
+    assert 1 <= len(alive) <= 5

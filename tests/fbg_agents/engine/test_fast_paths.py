@@ -1,0 +1,249 @@
+"""Each fast path against the plain computation that it stands for."""
+
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from fbg_agents import compare
+from fbg_agents.adversarial.exp3 import Exp3
+from fbg_agents.adversarial.exp3_set import Exp3SET
+from fbg_agents.adversarial.kept_weights import equal_weights, reweigh, reweigh_some
+from fbg_agents.ops.arithmetic import exp, total, total_over, totals_over
+from fbg_agents.ops.choices import draw
+from fbg_agents.stochastic.ucb import UCBN
+from fbg_agents.stochastic.uniform import Uniform
+from fbg_gym.envs.observations import RoundObserver
+from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.graphs.process import KernelGraphs
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.losses import Bernoulli, ahead
+from fbg_gym.losses.process import KernelLosses, filler
+from fbg_gym.losses.regret import GapLedger, RowLedger
+from fbg_gym.losses.stochastic import bernoulli_loss
+from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.seeding import Setup
+
+SIZES = [1, 7, 8, 15, 16, 17, 32, 33, 45, 100]
+
+
+def as_sets(members):
+    return np.packbits(np.pad(members, [(0, 0), (0, 1)]), axis=1, bitorder="little")
+
+
+def printed_without_the_compiler(code):
+    command, environment = [sys.executable, "-W", "error", "-c", code], {"NUMBA_DISABLE_JIT": "1"}
+    return subprocess.check_output(command, env=os.environ | environment, text=True)
+
+
+def test_exp_is_within_rounding_of_the_library():
+    points = np.concatenate([np.linspace(-708, 709, 5001), np.linspace(-1, 1, 5001)])
+    np.testing.assert_allclose([exp(x) for x in points], np.exp(points), rtol=5e-16)
+    assert [exp(x) for x in (0.0, -709.0, -1e300, -math.inf)] == [1.0, 0.0, 0.0, 0.0]
+    assert math.isnan(exp(math.nan))
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_sums_are_right(size):
+    rng = np.random.default_rng(size)
+    values, members = rng.random(size), rng.random((3, size)) < 0.5
+    sets = as_sets(members)
+    assert total(values) == pytest.approx(math.fsum(values), rel=1e-15)
+    assert total(values) == total(values.repeat(2)[::2])
+    for i in range(3):
+        assert total_over(sets, i, values) == pytest.approx(values @ members[i], rel=1e-15)
+
+
+SUMS = f"""
+import numpy as np
+from fbg_agents.ops.arithmetic import total, total_over
+
+for size in {SIZES}:
+    rng = np.random.default_rng(size)
+    values, sets = rng.random(size), np.packbits(rng.random((9, size + 1)) < 0.5, 1, "little")
+    print(total(values), [total_over(sets, i, values) for i in range(9)])
+"""
+
+
+def test_sums_have_the_same_bits_without_the_compiler(capsys):
+    exec(SUMS, {})
+    assert printed_without_the_compiler(SUMS) == capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("size", "count"), [(8, 4), (45, 7), (100, 16), (600, 257), (600, 600)])
+def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
+    rng = np.random.default_rng(count)
+    values, arms = rng.random(size), np.sort(rng.permutation(size)[:count]).astype(np.uint64)
+    sets = as_sets(rng.random((size, size)) < 0.3)
+    sums, expected = np.zeros((2, size))
+    totals_over(sets, arms, values, sums)
+    expected[arms] = [total_over(sets, i, values) for i in arms]
+    assert np.array_equal(sums, expected)
+    many, single = equal_weights(size), equal_weights(size)
+    reweigh_some(many, values, 900.0, arms)  # Some of the weights underflow.
+    for i in arms:
+        reweigh(single, values, 900.0, i)
+    assert np.array_equal(many.values, single.values)
+
+
+@pytest.mark.parametrize("size", [5, 16, 17, 70])
+def test_draw_follows_p(size):
+    p = np.random.default_rng(size).uniform(0.5, 1, size) * (np.arange(size) % 3 > 0)
+    p, stream = p / p.sum(), np.array([size, 0])
+    counts = np.bincount([draw(p, stream) for _ in range(20_000)], minlength=size)
+    assert not counts[p == 0].any()
+    assert stats.chisquare(counts[p > 0], 20_000 * p[p > 0]).pvalue > 1e-4
+
+
+def test_draw_survives_a_short_sum_and_refuses_nan():
+    p, stream = np.zeros(40), np.array([0, 0])
+    p[3] = 0.5
+    assert {draw(p, stream) for _ in range(50)} == {3}
+    with pytest.raises(ValueError, match="NaN"):
+        draw(np.full(40, np.nan), stream)
+
+
+@pytest.mark.parametrize(
+    ("agent", "density", "directed", "fixed"),
+    [
+        (Exp3, 0.0, False, True),
+        *[
+            (Exp3SET, density, directed, fixed)
+            for density in (0.01, 0.4)
+            for directed in (False, True)
+            for fixed in (False, True)
+        ],
+    ],
+)
+def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed, fixed):
+    k, eta, rng = 45, 0.5, np.random.default_rng(0)
+    edges = np.nonzero(rng.random((k, k)) < density)
+    graph = FeedbackGraph.from_edges(k, *edges, directed=directed)
+    dense, learner = graph.to_numpy(), agent(eta=eta)
+    promises = {"self_loops": True, "undirected": not directed, "fixed_graph": fixed}
+    learner.reset(Problem(n_arms=k, horizon=600, reveal="uninformed", **promises), rng)
+    for t in range(1, 601):
+        p, before = learner.probabilities, learner.state.estimates.copy()
+        arm = learner.choose(Context(t))
+        arms = graph.reveals(arm)
+        losses = rng.choice(np.float32([0, 0.3, 1]), len(arms))
+        learner.update(Feedback(t, arm, arms, losses, graph))
+        before[arms] += losses / (p @ dense)[arms]
+        np.testing.assert_allclose(learner.state.estimates, before, rtol=1e-13)
+        expected = special.softmax(-eta * learner.state.estimates)
+        np.testing.assert_allclose(learner.probabilities, expected, rtol=1e-12, atol=1e-290)
+    assert learner.state.weights.shift[0] > 0
+
+
+def test_ledgers_equal_running_sums():
+    rng = np.random.default_rng(0)
+    table, actions = rng.random((50, 4), np.float32), rng.integers(4, size=50)
+    rows = RowLedger("any", 4, lambda first, count: table[first - 1 :][:count])
+    exact = table.astype(float)
+    expected = exact[np.arange(50), actions].cumsum() - exact.cumsum(axis=0).min(axis=1)
+    assert [*rows.add(actions[:7]), *rows.add(actions[7:])] == expected.tolist()
+    gaps = GapLedger(exact[0])
+    expected = (exact[0] - exact[0].min())[actions].cumsum()
+    assert [*gaps.add(actions[:7]), *gaps.add(actions[7:])] == expected.tolist()
+    with pytest.raises(IndexError):
+        gaps.add(np.array([4]))
+
+
+@kernel
+def striped(params, key, t, u, v):
+    if t > params[0, 0]:
+        raise ValueError("A round beyond the horizon was drawn.")
+    return (t + u * v) % 3 == 0
+
+
+@pytest.mark.parametrize("k", [1, 10, 70])
+def test_graphs_drawn_ahead_equal_their_edges_and_stop_at_the_horizon(k):
+    graphs = KernelGraphs(striped, np.array([40.0]), 0, k, horizon=40)
+    observer = RoundObserver(k, 40, True)
+    for t in range(1, 41):
+        expected = (t + np.outer(np.arange(k), np.arange(k))) % 3 == 0
+        assert np.array_equal(graphs.graph(t).to_numpy(), expected)
+        assert np.array_equal(observer.flat_graph(graphs.graph(t)), expected.ravel())
+        assert np.array_equal(graphs.reveals(t, t % k), np.flatnonzero(expected[t % k]))
+
+
+@pytest.mark.parametrize("count", [0, 7, 8, 256, 257, 600])
+def test_the_losses_of_many_arms_equal_those_of_each(count):
+    means, arms = np.full((1, 1200), 0.5), np.arange(count, dtype=np.int32) * 2
+    out = np.empty(count, np.float32)
+    filler(bernoulli_loss)(means, 5, 3, arms, out)
+    assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
+
+
+@pytest.mark.parametrize("k", [1, 5, 16])
+def test_losses_drawn_ahead_equal_those_of_each_round(k):
+    stream, rng = Bernoulli().start(Setup(k, 1000, 1, 2)), np.random.default_rng(k)
+    room = ahead.ahead_of(stream)
+    for t in [*range(1, 3 * ahead.STRETCH), 10**12]:
+        arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)
+        out = np.empty(len(arms), np.float32)
+        ahead.prepare(room, stream.params, stream.key, t, arms)
+        ahead.read(room, t, arms, out)
+        assert np.array_equal(out, stream.play(t, 0, arms)[1])
+
+
+@pytest.mark.parametrize("graph", ["star:6", "erdos-renyi:6,p=0.3"])
+def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
+    class InPython(UCBN):
+        def choose(self, context):
+            return super().choose(context)
+
+    horizon = 2**16 + 300  # Past the end of the engine's first block.
+    options = {"graph": graph, "horizon": horizon, "seeds": 1, "workers": 1}
+    results = compare("FeedbackGraph-Hidden-v0", [UCBN, InPython], **options)
+    assert np.array_equal(results.regret[0], results.regret[1])
+
+
+def always(arm):
+    @kernel
+    def choose(state, t, graph, rng):
+        return arm
+
+    class Always(Uniform):
+        choose_rule = staticmethod(choose)
+
+    return Always
+
+
+def test_rules_that_differ_only_in_a_constant_get_their_own_loops():
+    problem = {"losses": "bernoulli:0.25,0.75", "horizon": 8, "seeds": 1, "workers": 1}
+    results = compare("FeedbackGraph-Bandit-v0", {"0": always(0), "1": always(1)}, **problem)
+    assert [results.final_regret(label)[0] for label in "01"] == [0.0, 4.0]
+    for arm in (2, -1):
+        with pytest.raises(ValueError, match="does not exist"):
+            compare("FeedbackGraph-Bandit-v0", [always(arm)], **problem)
+
+
+@pytest.mark.parametrize("k", [9, 70])
+def test_runs_are_the_same_without_the_compiler(k):
+    agents = ["exp3", "exp3-set", "exp3-set:anytime=true", "ucb1", "ucb-n", "ts-n"]
+    options = {"graph": f"erdos-renyi:{k},p=0.3,seed=0", "horizon": 150, "seeds": 1, "workers": 1}
+    call = f"compare('FeedbackGraph-Uninformed-v0', {agents}, **{options}).regret.tolist()"
+    plain = printed_without_the_compiler(f"from fbg_agents import compare; print({call})")
+    results = compare("FeedbackGraph-Uninformed-v0", agents, **options)
+    assert plain.strip() == str(results.regret.tolist())
+
+
+def test_an_episode_of_a_users_process_ends_before_the_next_starts():
+    class OneBuffer(Bernoulli):
+        means = np.zeros(4)
+
+        def start(self, setup):
+            self.means[:] = setup.instance_rng().random(4)
+            return KernelLosses(bernoulli_loss, self.means, setup, self.means)
+
+    problem = {"n_arms": 4, "horizon": 200, "seeds": 24, "workers": 1}
+    shared, plain = (
+        compare("FeedbackGraph-Bandit-v0", ["ucb1"], losses=losses, **problem).regret
+        for losses in (OneBuffer(), Bernoulli())
+    )
+    assert np.array_equal(shared, plain)

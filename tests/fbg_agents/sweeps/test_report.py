@@ -1,0 +1,128 @@
+import base64
+import csv
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from fbg_agents.cli import main
+from fbg_agents.sweeps import figures, load_sweep, run_experiment, tables
+
+MARKUP = '<script>alert("x")</script>'
+FORMULA = "=1+1 $\\frac$ 5%_&#"
+PROBLEM = "../<b>$^$"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    problem = {"label": PROBLEM, "graph": "star:4", "grid": {"horizon": [40, 10]}}
+    agents = {MARKUP: "uniform", FORMULA: "ucb1"}
+    experiment = {"title": MARKUP, "seeds": 5, "agents": agents, "problems": [problem]}
+    return run_experiment(experiment, folder=tmp_path_factory.mktemp("results"), workers=1)
+
+
+@pytest.fixture(scope="module")
+def exported(sweep, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    assert main(["report", str(sweep.folder), "--export", str(folder)]) == 0
+    return folder
+
+
+def test_the_page_is_self_contained_and_labels_stay_text(sweep, exported):
+    page = Page(sweep.folder / "report.html")
+    assert not page.tags & {"script", "link", "b"}
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert {MARKUP, FORMULA, f"{PROBLEM} (horizon=10)"} <= set(page.texts)
+    images = [link.partition(",")[2] for link in page.links if link.startswith("data:image/svg")]
+    assert len(images) == 2 + 1 + 2
+    for image in images:
+        texts = list(ElementTree.fromstring(base64.b64decode(image)).itertext())
+        assert FORMULA in texts
+        assert any(text.startswith(PROBLEM) for text in texts)
+
+
+def test_figures_and_tables_are_exported(exported):
+    stems = [f"{kind}-b-horizon-{t}" for kind in ("curves", "differences") for t in (10, 40)]
+    names = {f"{stem}.{kind}" for stem in [*stems, "against-horizon-b"] for kind in ("pdf", "svg")}
+    names |= {f"{stem}.{kind}" for stem in ("summary", "differences") for kind in ("csv", "tex")}
+    assert {path.name for path in exported.iterdir()} == names
+    assert (exported / "against-horizon-b.pdf").read_bytes().startswith(b"%PDF")
+    latex = (exported / "summary.tex").read_text()
+    assert r"=1+1 \$\textbackslash{}frac\$ 5\%\_\&\# & " in latex
+    assert r"\textless{}script\textgreater{}" in latex
+    assert (
+        tables.latex_text("[a]*~^{|}")
+        == r"{[}a]{*}\textasciitilde{}\textasciicircum{}\{\textbar{}\}"
+    )
+
+
+def test_differences_are_paired(sweep, exported):
+    with (exported / "differences.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    for row, label in zip(rows, sweep, strict=True):
+        ours, theirs = (sweep[label].final_regret(agent) for agent in (FORMULA, MARKUP))
+        interval = stats.ttest_rel(ours, theirs).confidence_interval()
+        assert row["agent"] == f"'{FORMULA}"
+        np.testing.assert_allclose([float(row["low"]), float(row["high"])], interval)
+
+
+def test_the_parameter_plot_shows_the_final_regret(sweep):
+    (part,) = figures.slices(sweep.rows({}))
+    line = figures.against(part, [MARKUP, FORMULA]).axes[0].lines[1]
+    means = [sweep[f"{PROBLEM} (horizon={t})"].final_regret(FORMULA).mean() for t in (10, 40)]
+    assert line.get_label() == FORMULA
+    np.testing.assert_allclose(line.get_xydata().T, [[10, 40], means])
+
+
+def test_each_parameter_is_plotted_with_the_others_held_fixed(tmp_path):
+    problem = {"label": "p", "grid": {"horizon": [2, 3], "graph": ["star:3", "cycle:3"]}}
+    agents = [{"agent": "exp3", "grid": {"eta": [0.01, 0.1, 1]}}]
+    experiment = {"seeds": 1, "agents": agents, "problems": [problem]}
+    sweep = run_experiment(experiment, folder=tmp_path, workers=1)
+    parts = list(figures.slices(sweep.rows({})))
+    assert [part.parameter for part in parts] == ["graph"] * 2 + ["horizon"] * 2 + ["eta"] * 4
+    assert [part.title for part in parts[:2]] == ["p (horizon=2)", "p (horizon=3)"]
+    ticks = figures.against(parts[0], list(parts[0].lines)).axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["star:3", "cycle:3"]
+    assert figures.against(parts[-1], []).axes[0].get_xscale() == "log"
+
+
+def test_an_unfinished_folder_gets_a_page_that_says_so(study):
+    folder = run_experiment(study, workers=1).folder
+    for shard in sorted(folder.glob("runs/*/*.npz"))[1:]:
+        shard.unlink()
+    assert "Missing runs" in Page(load_sweep(folder).report()).texts
+    next(folder.glob("runs/*/*.npz")).unlink()
+    empty = load_sweep(folder)
+    assert empty.summary().empty
+    assert empty.to_frame().empty
+    assert "not played" in repr(empty)
+    assert "Regret curves" not in Page(empty.report()).texts
+
+
+def test_wrong_requests(sweep, study, capsys):
+    for arguments, message in [
+        ([study.parent], "is not a results folder"),
+        ([study], "is an experiment"),
+        ([sweep.folder, "--versus", "nobody"], "Unknown agent"),
+        ([sweep.folder, "-o", sweep.folder / "experiment.json"], "an HTML page"),
+        ([sweep.folder, "--export", study], "not a writable folder"),
+    ]:
+        assert main(["report", *map(str, arguments)]) == 2
+        assert message in capsys.readouterr().err

@@ -1,0 +1,84 @@
+"""GIFs and stills."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image
+
+import fbg_agents
+from fbg_agents.teaching import picture, record
+from fbg_gym.errors import InputError
+from fbg_gym.rendering import frames
+
+STAR = "FeedbackGraph-Star-v0"
+
+
+class Cycler(fbg_agents.Agent):
+    def choose(self, context):
+        self.probabilities = np.eye(self.problem.n_arms)[context.t % self.problem.n_arms]
+        return self.probabilities.argmax()
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The scene, the probabilities and the intervals of each frame."""
+    calls, draw = [], frames.as_frame
+    monkeypatch.setattr(frames, "as_frame", lambda *given: calls.append(given) or draw(*given))
+    return calls
+
+
+def test_a_gif_replays_the_run_of_compare(tmp_path, drawn):
+    path = record(
+        STAR, "exp3-set", tmp_path / "a.gif", seed=3, frames=4, horizon=40, view="teacher"
+    )
+    with Image.open(path) as gif:
+        assert (gif.n_frames, gif.size, gif.info["duration"]) == (5, (800, 480), 250)
+        assert gif.convert("RGB").getpixel((0, 0)) == (255, 255, 255)
+    assert [scene.t for scene, _, _ in drawn] == [0, 10, 20, 30, 40]
+    results = fbg_agents.compare(STAR, "exp3-set", seeds=[3], horizon=40, workers=1)
+    scene, probabilities, intervals = drawn[-1]
+    assert scene.curve[-1][1] == pytest.approx(results.final_regret("exp3-set")[0])
+    assert probabilities.sum() == pytest.approx(1) and np.ptp(probabilities) > 0.01
+    assert intervals is None
+
+
+def test_a_frame_shows_what_decides_the_next_choice(tmp_path, drawn):
+    record(gym.make(STAR, horizon=3), Cycler, tmp_path / "a.gif")
+    assert [(scene.arm, chances.argmax()) for scene, chances, _ in drawn[:3]] == [
+        (None, 1),
+        (1, 2),
+        (2, 3),
+    ]
+
+
+def test_intervals_are_drawn(drawn):
+    class Bounded(fbg_agents.Agent):
+        def choose(self, context):
+            return 0
+
+        def intervals(self, t):
+            return np.full(10, 1 / t), np.full(10, np.inf)
+
+    image = np.asarray(picture(STAR, Bounded, t=3))
+    assert drawn[0][2][0][0] == 1 / 4 and drawn[0][0].view == "learner"
+    assert (image == (0x00, 0x87, 0x6C)).all(axis=2).sum() > 300
+
+
+def test_the_default_picture_is_a_telling_round(drawn):
+    picture(STAR)
+    assert drawn[0][0].view == "teacher" and len(drawn[0][0].revealed) == 10
+
+
+def test_mistakes_leave_no_file(tmp_path):
+    class Wrong(Cycler):
+        def intervals(self, t):
+            return 0, 1
+
+    for words, agent, name in (
+        (r"must end in \.gif", Cycler, "a.mp4"),
+        ("hedge cannot play", "hedge", "a.gif"),
+        (r"intervals\(t\) must have the shape", Wrong, "a.gif"),
+    ):
+        with pytest.raises(InputError, match=words):
+            record(STAR, agent, tmp_path / name, horizon=3)
+    assert not list(tmp_path.iterdir())
