@@ -28,7 +28,7 @@ class Game:
         self.n_arms, self.horizon = parts.n_arms, parts.horizon
         self.labels, self.notes = parts.labels, parts.notes
         self.reveal = check_choice("reveal", reveal, REVEALS)
-        self._instance_keys = None
+        self.instance_seed, self._instance_keys = instance_seed, None
         if instance_seed is not None:
             rng = np.random.default_rng(check_int("instance_seed", instance_seed, 0))
             self._instance_keys = _draw_keys(rng)[:2]

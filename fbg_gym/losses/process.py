@@ -47,6 +47,14 @@ class LossProcess(ABC):
     def start(self, setup: Setup) -> LossStream:
         """Draw an instance and return its losses."""
 
+    def tables(self) -> list[Floats]:
+        """The recorded data that all episodes are made from, which a model could learn by heart.
+
+        By default, those of the processes that this one holds.
+        """
+        parts = [part for part in vars(self).values() if isinstance(part, LossProcess)]
+        return [table for part in parts for table in part.tables()]
+
 
 class KernelLosses(LossStream):
     """Losses that a compiled function gives for any round and arm, so the engine can run them."""

@@ -61,6 +61,9 @@ class Table(LossProcess):
         self._rows = np.ascontiguousarray(self._rows[:, columns])
         self._means = None if self._means is None else self._means[columns]
 
+    def tables(self) -> list[Floats]:
+        return [self._rows]
+
     def start(self, setup: Setup) -> KernelLosses:
         loss = _drawn_loss if self.iid else _replayed_loss
         return KernelLosses(loss, self._rows, setup, self._means)

@@ -56,6 +56,7 @@ class MDPGame:
         length = mdps.episode_length
         self.horizon = _horizon(horizon, episodes, length)
         self.reveal = check_choice("reveal for an MDP:", reveal, _REVEALS)
+        self.instance_seed = instance_seed
         if instance_seed is not None:
             rng = np.random.default_rng(check_int("instance_seed", instance_seed, 0))
             mdps = mdps if isinstance(mdps, TabularMDP) else mdps.draw(rng)

@@ -1,16 +1,18 @@
-"""The native Stable-Baselines3 ``VecEnv``, on the core of the Gymnasium vector env."""
+"""SB3's ``VecEnv`` for training, natively on the core of the Gymnasium vector env if it can."""
 
 import functools
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.monitor import Monitor, ResultsWriter
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from fbg_agents.engine.leaks import Training, data_of
 from fbg_agents.engine.task import SEED_LIMIT
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
@@ -20,57 +22,90 @@ from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.wrappers.single import FlatObservation, RegretReward, flat_space, flatten
 
 Wrapper = Callable[[Any], Any]
-_FIX = "Use make_vec_env from stable_baselines3.common.env_util for that."
+_FIX = "Pass vec_env_cls=DummyVecEnv to make_vec_env for that."
+_RECORD = "fbg_training"
+"""The attribute of a ``VecEnv``'s action space that says what it has served. SB3 saves that
+space with a model, so the record reaches the model's file. It holds only lists."""
 
 
 def make_vec_env(
-    env_id: str,
+    env_id: str | Callable[..., gym.Env[Any, Any]],
     n_envs: int = 1,
-    *,
     seed: int | None = None,
-    wrappers: Sequence[Wrapper] = (),
-    training: bool = False,
-    **env_kwargs: Any,
+    start_index: int = 0,
+    monitor_dir: str | os.PathLike[str] | None = None,
+    wrapper_class: Callable[..., Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    vec_env_cls: type[VecEnv] | None = None,
+    vec_env_kwargs: Mapping[str, Any] | None = None,
+    monitor_kwargs: Mapping[str, Any] | None = None,
+    wrapper_kwargs: Mapping[str, Any] | None = None,
+    *,
+    wrappers: Wrapper | Sequence[Wrapper] = (),
+    training: bool = True,
+    **options: Any,
 ) -> VecEnv:
-    """Make an SB3 ``VecEnv`` that steps all of its envs in one compiled call.
+    """SB3's ``make_vec_env``, on training seeds, with all envs stepped in one compiled call.
 
-    It has exactly the episodes, rewards and infos of SB3's own ``make_vec_env``. That includes
-    the ``episode`` entry of ``Monitor``, which sums the unshaped rewards and gains ``regret``.
+    It takes SB3's arguments, and gives its rewards, infos and monitor files. The ``episode`` entry
+    of an info sums the unshaped rewards, and gains ``regret``. Rendering, a wrapper that is not
+    ours, or a ``vec_env_cls`` makes it step single envs, which is slower and otherwise the same.
 
     Args:
-        env_id: An id, or its short form such as ``"meta-hidden"``.
+        env_id: An id, its short form such as ``"meta-hidden"``, or a function that makes an env.
         n_envs: The number of envs.
         seed: Env i gets ``seed + i``. An algorithm's ``seed=`` replaces it, as always in SB3.
-        wrappers: Wrappers of single envs, innermost first. ``FlatObservation`` and
-            ``RegretReward`` run natively. With any other, or with rendering, the result is a
-            ``DummyVecEnv``, which is slower and otherwise the same.
-        training: Add 2**31 to every seed, whoever sets it, so that no training episode is one
-            that ``compare`` evaluates.
-        **env_kwargs: The env's options.
+        wrappers: Wrappers of single envs, innermost first, inside any ``wrapper_class``.
+        training: Add 2**31 to every seed, whoever sets it, so that no episode is one that
+            ``compare`` scores. With False, seed s gives run s of ``compare``.
+        **options: The env's options, as an alternative to ``env_kwargs``.
     """
-    make = functools.partial(gym.make, resolve_id(env_id), **env_kwargs)
-    envs = vectorise(make, check_int("n_envs", n_envs), wrappers)
+    n_envs, first = check_int("n_envs", n_envs), check_int("start_index", start_index, 0)
+    if not isinstance(env_kwargs, Mapping | None):
+        raise InputError(f"env_kwargs must be a dict of the env's options, got {env_kwargs!r}.")
+    for key in options.keys() & (env_kwargs or {}).keys():
+        raise InputError(f"{key} is given twice, as a keyword and in env_kwargs; keep one.")
+    options |= env_kwargs or {}
+    if isinstance(env_id, str):  # With the spec, a subprocess needs no registration.
+        env_id = functools.partial(gym.make, gym.spec(resolve_id(env_id)))
+    make, wrappers = functools.partial(env_id, **options), check_wrappers("wrappers", wrappers)
+    if wrapper_class is not None and wrapper_kwargs:
+        wrapper_class = functools.partial(wrapper_class, **wrapper_kwargs)
+    wrappers += check_wrappers("wrapper_class", wrapper_class or ())
+    ranks = range(first, first + n_envs)
+    logs = [monitor_dir and os.path.join(monitor_dir, str(rank)) for rank in ranks]
+
+    env, monitor = make(), dict(monitor_kwargs or {})
+    bare, logged = batchable(env), tuple(monitor.get("info_keywords", ()))
+    ours = all(wrap in (FlatObservation, RegretReward) for wrap in wrappers)
+    plain_logs = monitor.keys() <= {"info_keywords"} and set(logged) <= {"regret"}
+    envs: _Seeded
+    if bare is not None and ours and plain_logs and not (vec_env_cls or vec_env_kwargs):
+        flat, shaped = FlatObservation in wrappers, RegretReward in wrappers
+        envs = FeedbackGraphVecEnv(bare, n_envs, flat=flat, shaped=shaped)
+        envs.log_to([log for log in logs if log], logged)
+    else:
+        makers = [functools.partial(_monitored, make, log, monitor, wrappers) for log in logs]
+        envs = _seeded(vec_env_cls or DummyVecEnv)(makers, **(vec_env_kwargs or {}))
     envs.seed_offset = SEED_LIMIT * check_flag("training", training)
+    data = data_of(getattr(env.unwrapped, "game", None))
+    setattr(envs.action_space, _RECORD, {"seeds": [], "data": sorted(data)})
     if seed is not None:
         envs.seed(check_int("seed", seed, 0))
     return envs
 
 
+def recorded_training(action_space: gym.Space[Any]) -> Training | None:
+    """What the envs with this action space have served, if :func:`make_vec_env` made them."""
+    record = getattr(action_space, _RECORD, None)
+    return record and Training(frozenset(record["seeds"]), frozenset(record["data"]))
+
+
 def vectorise(
     make: Callable[[], gym.Env[Any, Any]], n_envs: int, wrappers: Sequence[Wrapper]
-) -> "FeedbackGraphVecEnv | _PlainVecEnv":
+) -> Any:
     """Many envs from ``make``, natively if that gives the same episodes."""
-    wrappers = check_wrappers("wrappers", wrappers)
-    env = batchable(make())
-    if env is not None and all(w in (FlatObservation, RegretReward) for w in wrappers):
-        flat, shaped = FlatObservation in wrappers, RegretReward in wrappers
-        return FeedbackGraphVecEnv(env, n_envs, flat=flat, shaped=shaped)
-
-    def wrapped() -> gym.Env[Any, Any]:
-        monitored: Any = Monitor(make())
-        return functools.reduce(lambda inner, wrap: wrap(inner), wrappers, _WithRegret(monitored))
-
-    return _PlainVecEnv([wrapped] * n_envs)
+    return make_vec_env(make, n_envs, wrappers=wrappers, training=False)
 
 
 def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
@@ -84,7 +119,16 @@ def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
     return listed
 
 
+def _monitored(
+    make: Callable[[], Any], log: Any, monitor: Mapping[str, Any], wrappers: Sequence[Wrapper]
+) -> Any:
+    env = _WithRegret(Monitor(make(), log, **monitor))
+    return functools.reduce(lambda inner, wrap: wrap(inner), wrappers, env)
+
+
 class _Seeded(VecEnv):
+    """Shifts its seeds out of the range that is scored, or else keeps a record of them."""
+
     seed_offset = 0
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -92,16 +136,32 @@ class _Seeded(VecEnv):
         first = super().seed(seed)[0] or 0
         return super().seed(first + self.seed_offset)
 
+    def reset(self) -> Any:
+        """Start an episode in every env."""
+        self._record_seeds()
+        return super().reset()  # type: ignore[safe-super]
+
+    def _record_seeds(self) -> None:
+        scored = {int(seed) for seed in self._seeds if seed is not None and seed < SEED_LIMIT}
+        if scored:
+            record = getattr(self.action_space, _RECORD)
+            record["seeds"] = sorted(scored.union(record["seeds"]))
+
     def seed_each(self, seeds: Sequence[int]) -> None:
         """Give each env its own seed at the next reset."""
         self._seeds = list(seeds)
 
-
-class _PlainVecEnv(_Seeded, DummyVecEnv):
     def regret(self) -> Floats:
         """Each running episode's regret so far."""
-        bare: list[Any] = [env.unwrapped for env in self.envs]
-        return np.array([env.running_regret() for env in bare])
+        return np.array(self.env_method("running_regret"))
+
+
+class _SeededDummyVecEnv(_Seeded, DummyVecEnv):
+    pass
+
+
+def _seeded(cls: type[VecEnv]) -> Any:
+    return _SeededDummyVecEnv if cls is DummyVecEnv else type(cls.__name__, (_Seeded, cls), {})
 
 
 class _WithRegret(gym.Wrapper[Any, Any, Any, Any]):
@@ -122,11 +182,19 @@ class FeedbackGraphVecEnv(_Seeded):
         self._batch = Batch(env, n_envs)
         self._returns, self._regret = np.zeros((2, n_envs))
         self._began = time.time()
+        self._logs: list[ResultsWriter] = []
         space = flat_space(env.observation_space) if flat else env.observation_space
         super().__init__(n_envs, space, env.action_space)
 
+    def log_to(self, paths: Sequence[str], keys: tuple[str, ...]) -> None:
+        """Write each env's episodes to its own file, as ``Monitor`` does."""
+        spec = self._env.spec
+        header: Any = {"t_start": self._began, "env_id": str(spec and spec.id)}
+        self._logs = [ResultsWriter(path, header, keys) for path in paths]
+
     def reset(self) -> Any:
         """Start an episode in every env."""
+        self._record_seeds()
         self._batch.reset(range(self.num_envs), self._seeds)
         self._reset_seeds()
         self._reset_options()
@@ -154,6 +222,8 @@ class FeedbackGraphVecEnv(_Seeded):
                 total = round(float(self._returns[e]), 6)
                 info["episode"] = {"r": total, **shared, "regret": info["regret"]}
                 info["terminal_observation"] = row_of(observations, e)
+            for log, info in zip(self._logs, infos, strict=False):
+                log.write_row({key: info["episode"][key] for key in log.logger.fieldnames})
             pending, self._seeds = self._seeds, [None] * self.num_envs
             observations, self._seeds = self.reset(), pending
         return observations, rewards.astype(np.float32), dones, infos
@@ -163,7 +233,9 @@ class FeedbackGraphVecEnv(_Seeded):
         return self._batch.regret()
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Close the monitor files."""
+        for log in self._logs:
+            log.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute that all envs share, such as ``game``."""

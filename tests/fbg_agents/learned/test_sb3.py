@@ -127,7 +127,9 @@ def test_sampling_inverts_the_cumulative_weights():
 
 
 def test_normalisation_and_frame_stacks_are_copied_from_the_model():
-    envs = VecNormalize(VecFrameStack(make_vec_env("hidden", 3, horizon=T, observation="stats"), 2))
+    envs = VecNormalize(
+        VecFrameStack(make_vec_env("hidden", 3, horizon=T, training=False, observation="stats"), 2)
+    )
     model = opinionated(A2C("MlpPolicy", envs).learn(60))
     agent = from_sb3(model, deterministic=True)
     envs.training = False
@@ -147,7 +149,7 @@ def test_a_models_own_wrappers_are_applied_and_scored_by_the_arms_played():
 
 @pytest.mark.parametrize("options", [{"observation": "stats"}, {"wrappers": [FlatObservation]}])
 def test_flat_rounds_and_statistics_of_one_size_are_told_apart(options):
-    envs = make_vec_env("hidden", 3, horizon=T, **options)
+    envs = make_vec_env("hidden", 3, horizon=T, training=False, **options)
     model = opinionated(A2C("MlpPolicy", envs))
     assert regrets(from_sb3(model, deterministic=True)).tolist() == by_sb3s_predict(model, envs)
 
@@ -167,7 +169,9 @@ def test_a_maskable_model_gets_the_envs_masks():
 
 
 def test_models_play_with_a_switching_cost():
-    envs = make_vec_env("hidden", 3, horizon=T, switching_cost=0.5, observation="stats")
+    envs = make_vec_env(
+        "hidden", 3, horizon=T, training=False, switching_cost=0.5, observation="stats"
+    )
     model = opinionated(A2C("MlpPolicy", envs))
     found = regrets(from_sb3(model, deterministic=True), env_kwargs={"switching_cost": 0.5})
     assert found.tolist() == by_sb3s_predict(model, envs)
@@ -252,7 +256,7 @@ def test_a_shared_policy_trained_at_ten_arms_plays_fifty(env_id, tmp_path):
 
 
 def test_a_learned_agent_works_in_evaluate_policy():
-    envs = make_vec_env("meta-hidden", 3, seed=0, observation="stats", horizon=T)
+    envs = make_vec_env("meta-hidden", 3, seed=0, training=False, observation="stats", horizon=T)
     found = []
 
     def keep(variables, _):

@@ -163,7 +163,7 @@ def test_the_sb3_vec_env_is_sb3s_own(problem, observation, kind):
     options = {"observation": observation, **PROBLEMS[problem]}
     used = [wrappers.FlatObservation, wrappers.RegretReward] * (kind != "bare")
     used += [gym.Wrapper] * (kind == "foreign")
-    ours = make_vec_env("informed", N, seed=5, wrappers=used, **options)
+    ours = make_vec_env("informed", N, seed=5, wrappers=used, training=False, **options)
     assert isinstance(ours, DummyVecEnv) == (kind == "foreign")
     wrap = (lambda env: used[1](used[0](env))) if used else None
     theirs = env_util.make_vec_env(INFORMED, N, 5, env_kwargs=options, wrapper_class=wrap)
@@ -178,7 +178,7 @@ def test_the_sb3_vec_env_is_sb3s_own(problem, observation, kind):
 
 @pytest.mark.parametrize("used", [[], [gym.Wrapper]])
 def test_training_envs_shift_every_seed_out_of_the_evaluation_range(used):
-    envs = make_vec_env("hidden", 2, wrappers=used, training=True, horizon=1)
+    envs = make_vec_env("hidden", 2, wrappers=used, horizon=1)
     assert envs.seed(0) == [2**31, 2**31 + 1]
     envs.reset()
     single = gym.make(HIDDEN, horizon=1)
