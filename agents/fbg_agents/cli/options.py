@@ -1,13 +1,14 @@
 """Options that several subcommands share, and how their text is read."""
 
 import json
-from pathlib import Path
+import os
+import re
 from typing import Annotated, Any
 
 import typer
 
 from fbg_gym.errors import InputError
-from fbg_gym.strings import call, parse, parse_value
+from fbg_gym.strings import parse_value
 
 Graph = Annotated[
     str | None,
@@ -68,9 +69,7 @@ def env_options(
     if directed is not None:
         if "graph" not in options:
             raise InputError("--directed and --undirected describe a --graph; give one.")
-        graph = str(options["graph"])
-        joint = "," if ":" in graph and not Path(graph).exists() else ":"
-        options["graph"] = f"{graph}{joint}directed={directed}"
+        options["graph"] = _with_option(str(options["graph"]), f"directed={directed}")
     return options
 
 
@@ -82,36 +81,19 @@ def split_agents(texts: list[str]) -> list[str]:
     """
     entries: list[str] = []
     for token in filter(None, (part.strip() for text in texts for part in text.split(","))):
-        if "=" not in token.partition(":")[0] or Path(token).exists():
+        if "=" not in token.partition(":")[0] or os.path.exists(token):
             entries.append(token)
         elif entries:
-            entries[-1] += ("," if ":" in entries[-1].rpartition(".py:")[2] else ":") + token
+            entries[-1] = _with_option(entries[-1], token)
         else:
             raise InputError(f"The option {token!r} in --agents must follow an agent's name.")
     return entries
 
 
-def read_agents(texts: list[str]) -> list[Any]:
-    """The entries of ``--agents``, with a class loaded for each ``file.py:Class``."""
-    from fbg_agents.sweeps.inputs import Inputs
-
-    files = Inputs(Path())
-    entries: list[Any] = []
-    for text in split_agents(texts):
-        file, found, label = text.partition(".py:")
-        if not found:
-            if text.endswith(".py"):
-                raise InputError(f"Name the agent's class too, as in '{text}:MyAgent'.")
-            entries.append(text)
-            continue
-        name, values, given = parse(label)
-        agent = files.load_class(Path(f"{file}.py").expanduser(), name)[0]
-        if values or given:
-            if not isinstance(agent, type):
-                raise InputError(f"{name} in {file}.py is already built, so it takes no options.")
-            agent = call(agent, name, values, given)
-        entries.append({label: agent})
-    return entries
+def _with_option(text: str, option: str) -> str:
+    """A string form with one more option. The colon of a drive or of a file's name starts none."""
+    rest = re.sub(r"^[A-Za-z]:[\\/]", "", text).rpartition(".py:")[2]
+    return text + ("," if ":" in rest and not os.path.exists(text) else ":") + option
 
 
 def print_json(value: Any) -> None:

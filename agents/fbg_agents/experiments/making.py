@@ -4,12 +4,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from fbg_agents.core.registry import factories
 from fbg_agents.experiments.entries import as_player, check_fit, label_of
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.game import Game
-from fbg_gym.strings import call, parse
 
 
 def make(agent: Any, env: Any, *, seed: int | None = None, **options: Any) -> Any:
@@ -22,7 +20,7 @@ def make(agent: Any, env: Any, *, seed: int | None = None, **options: Any) -> An
         env: An env, a Gymnasium vector env or an SB3 ``VecEnv``. The policy keeps only what is
             public about it.
         seed: Seeds the agent's own random stream.
-        **options: Options of a named agent, as in ``make("exp3-set", env, eta=0.01)``.
+        **options: Options of the agent, as in ``make("exp3-set", env, eta=0.01)``.
 
     Example:
         >>> env = gym.make("FeedbackGraph-Hidden-v0")
@@ -32,15 +30,7 @@ def make(agent: Any, env: Any, *, seed: int | None = None, **options: Any) -> An
         >>> env.action_space.contains(action)
         True
     """
-    label, player = label_of(agent), as_player(agent)
-    if options:
-        if not isinstance(agent, str) or parse(agent).name not in factories():
-            raise InputError(
-                f"Options such as {next(iter(options))!r} go with an agent's name. "
-                "A model's file takes them in its string, as in 'policy.npz:deterministic=true'."
-            )
-        name, _, written = parse(agent)
-        player = as_player(call(factories()[name], name, [], {**written, **options}))
+    label, player = label_of(agent), as_player(agent, options)
     if isinstance(env, str):
         env = gym.make(resolve_id(env))
     game = game_of(env)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
-from fbg_agents.experiments.entries import label_of
+from fbg_agents.experiments.entries import labels_of
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.io.files import InputFile
 
@@ -184,11 +184,14 @@ def _agents(key: str, written: Any) -> tuple[Entry, ...]:
         tables = {f"{key}[{i}]": _as_table(item) for i, item in enumerate(written)}
     else:
         raise InputError(f'{key}: expected a list such as ["ucb1", "ucb-n"], got {written!r}.')
-    entries = []
     for where, table in tables.items():
         if "agent" not in table:
             raise InputError(f'{where}.agent: it is missing. Write, say, agent = "ucb-n".')
-        label = re.sub(r"^.*\.py:", "", label_of(table["agent"]))
+    unnamed = [where for where, table in tables.items() if "label" not in table]
+    labels = dict(zip(unnamed, labels_of([tables[w]["agent"] for w in unnamed]), strict=True))
+    entries = []
+    for where, table in tables.items():
+        label = labels.get(where, "")
         entry = _entry(where, table, label)
         if "label" not in table:
             plain = {k: v for k, v in entry.options.items() if k != "agent" and _is_plain(v)}

@@ -6,11 +6,8 @@ A pickle's bytes differ from one process to the next, so a digest walks the obje
 import copyreg
 import functools
 import hashlib
-import os
 import pickle
-import site
 import sys
-import sysconfig
 import types
 from pathlib import Path
 from typing import Any
@@ -19,33 +16,15 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fbg_agents.core.agent import Agent
+from fbg_agents.experiments.user_code import OURS, is_installed
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.graphs.graph import FeedbackGraph
 
-_OURS = ("fbg_gym", "fbg_agents")
 _BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"),
     *("__annotations__", "__annotations_cache__", "__annotate_func__", "_abc_impl"),
 }
 """What Python adds to a class, in part only once it is used."""
-
-
-def is_installed(module: str | None) -> bool:
-    """Whether a module is part of Python, of fbg-gym or of an installed package."""
-    if module is None or module.partition(".")[0] in _OURS:
-        return True
-    if module == "__main__" or module not in sys.modules:
-        return False
-    file = getattr(sys.modules[module], "__file__", None)
-    places = [file] if file else list(getattr(sys.modules[module], "__path__", ()))
-    return not places or os.path.realpath(places[0]).startswith(_libraries())
-
-
-@functools.cache
-def _libraries() -> tuple[str, ...]:
-    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    paths += [*site.getsitepackages(), site.getusersitepackages()]
-    return tuple(os.path.realpath(path) + os.sep for path in paths)
 
 
 class Digests:
@@ -95,7 +74,7 @@ class Digests:
                 return [value.__name__]
             return ["module", {k: v for k, v in vars(value).items() if not k.startswith("__")}]
         if isinstance(value, type):
-            foreign = issubclass(value, Agent | MDPAgent) and not value.__module__.startswith(_OURS)
+            foreign = issubclass(value, Agent | MDPAgent) and not value.__module__.startswith(OURS)
             if not self._is_users(value.__module__) and not foreign:
                 return [value.__module__, value.__qualname__]
             members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)

@@ -1,25 +1,18 @@
 """The files that an experiment names: found beside it, hashed, and carried to workers."""
 
-import contextlib
 import hashlib
 import os
-import sys
 import tempfile
-import traceback
-import types
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
-from fbg_agents.core.agent import Agent
-from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Task
-from fbg_agents.mdp.agent import MDPAgent
-from fbg_agents.sweeps.identity import is_installed
-from fbg_gym.errors import InputError, unknown
+from fbg_agents.experiments.user_code import Loaded, load_file
+from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
 from fbg_gym.losses.convert import LOSS_FAMILIES
@@ -62,10 +55,6 @@ def _looks_like_path(text: str) -> bool:
     return any(mark in text for mark in "./\\") and isinstance(parse_value(text), str)
 
 
-def _may_play(value: Any) -> bool:
-    return isinstance(value, type | Agent | MDPAgent | Player) or hasattr(type(value), "predict")
-
-
 class Inputs:
     """Keeps the SHA-256 hash of each file that an experiment reads."""
 
@@ -73,7 +62,7 @@ class Inputs:
         self.base = base
         self._hashes: dict[Path, str] = {}
         self._contents: dict[Path, bytes] = {}
-        self._modules: dict[Path, tuple[types.ModuleType, list[str]]] = {}
+        self._modules: dict[Path, Loaded] = {}
 
     def located(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options with absolute paths."""
@@ -116,18 +105,13 @@ class Inputs:
         carried = {key: swap_files(key, value, self.base, carry) for key, value in kwargs.items()}
         return _Portable(**vars(task), carried=carried, files=files) if files else task
 
-    def load_class(self, path: Path, name: str) -> tuple[Any, list[str]]:
-        """A class or a built agent from a file, with the hashes of it and its neighbours."""
+    def load(self, path: Path) -> Loaded:
+        """Run a Python file, once."""
         if path not in self._modules:
-            hashes = [self.hash(path)]
-            with _neighbours(path.parent) as imported:
-                module = _execute(path)
-            self._modules[path] = module, hashes + sorted(map(self.hash, imported))
-        module, hashes = self._modules[path]
-        classes = {key: value for key, value in vars(module).items() if _may_play(value)}
-        if name not in classes:
-            raise unknown(f"class or agent in {path.name}:", name, classes)
-        return classes[name], hashes
+            self._modules[path] = loaded = load_file(path)
+            for file, source in loaded.sources.items():
+                self._hashes[file] = hashlib.sha256(source).hexdigest()
+        return self._modules[path]
 
 
 @dataclass(frozen=True)
@@ -160,40 +144,3 @@ def _sha256(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-@contextlib.contextmanager
-def _neighbours(folder: Path) -> Iterator[list[Path]]:
-    """Allow imports from ``folder``. Then list them, and forget them, so that edits are seen."""
-    imported: list[Path] = []
-    before, no_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
-    sys.path_importer_cache.pop(str(folder), None)
-    sys.dont_write_bytecode = True
-    try:
-        yield imported
-    finally:
-        sys.dont_write_bytecode = no_bytecode
-        for name in [name for name in sys.modules.keys() - before if not is_installed(name)]:
-            file = getattr(sys.modules[name], "__file__", None)
-            if file and Path(file).is_relative_to(folder):
-                imported.append(Path(file))
-            if not file or Path(file).is_relative_to(folder):  # A namespace package has no file.
-                del sys.modules[name]
-        sys.path.remove(str(folder))
-
-
-def _execute(path: Path) -> types.ModuleType:
-    module = types.ModuleType(f"_fbg_agent_{path.stem}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # Dataclasses look their module up.
-    try:
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        where = path.name + "".join(lines[-1:])
-        raise InputError(f"{where} raised {type(error).__name__}: {error}") from error
-    finally:
-        del sys.modules[module.__name__]
-    return module

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.task import Run, Task
+from fbg_agents.experiments.packing import pack
 from fbg_agents.experiments.workers import spread
 from fbg_agents.sweeps.folder import Failure, versions
-from fbg_agents.sweeps.packing import pack
 from fbg_agents.sweeps.plan import Plan
 from fbg_gym import __version__
 

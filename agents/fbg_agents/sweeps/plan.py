@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import inspect
 import json
 import os
 import re
@@ -15,20 +14,19 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from fbg_agents.core.registry import factories, names
 from fbg_agents.engine.players import AgentPlayer, Player
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.comparison import collect
-from fbg_agents.experiments.entries import as_player, check_fit
-from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders, shown
+from fbg_agents.experiments.entries import check_fit, resolve
+from fbg_agents.experiments.packing import pack
+from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders
 from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, log, versions
 from fbg_agents.sweeps.identity import Digests
 from fbg_agents.sweeps.inputs import Inputs
-from fbg_agents.sweeps.packing import pack
 from fbg_gym import __version__
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, unknown
-from fbg_gym.strings import call, keywords, parse, parse_path
+from fbg_gym.strings import keywords
 
 DEFAULT_ENV = "FeedbackGraph-Informed-v0"
 
@@ -177,60 +175,26 @@ class _Builder:
         return self._players[memo]
 
     def _build(self, agent: Any, options: dict[str, Any]) -> tuple[Player, str]:
-        sources: list[str] = []
-        if isinstance(agent, str | os.PathLike):
-            text = str(os.fspath(agent))
-            file, is_class, rest = text.partition(".py:")
-            name, values, written = parse(rest if is_class else text)
-            if not is_class and name not in factories():
-                return self._model(text, options)
-            if values:
-                raise InputError(f"Write {values[0]!r} in {text!r} as key=value.")
-            options = _merged(written, options)
-            if not is_class:
-                identity = self._digest([name, self.inputs.hashed(options)])
-                built = call(factories()[name], name, [], self.inputs.located(options))
-                return as_player(built), identity
-            path = self.inputs.base / os.path.expanduser(f"{file}.py")
-            agent, sources = self.inputs.load_class(path, name)
-        if isinstance(agent, type):
-            return self._instance(agent, options, sources)
-        if options:
-            raise InputError(f"Options such as {next(iter(options))!r} go with a name or a class.")
-        player = as_player(agent)
-        return player, self._digest([player, sources])
-
-    def _instance(
-        self, kind: type, options: Mapping[str, Any], sources: list[str]
-    ) -> tuple[Player, str]:
-        """Its state counts too, since a constructor may read files that no option names."""
-        identity = self._digest([kind, sources, self.inputs.hashed(options)])
-        located, plain = self.inputs.located(options), not options or inspect.isabstract(kind)
-        first, second = (
-            as_player(kind if plain else call(kind, kind.__name__, [], located)) for _ in range(2)
-        )
-        state = self._digest(first)
-        if state == self._digest(second):
-            return first, identity + state
+        recipe = resolve(agent, self.inputs.base, self.inputs.load).with_options(options)
+        source, files = recipe.source, [self.inputs.hash(path) for path in recipe.code]
+        located = recipe._replace(options=self.inputs.located(recipe.options))
+        what = self.inputs.hash(source) if isinstance(source, Path) else source
+        player = located.player()
+        if not isinstance(source, str | Path | type):
+            what = player
+        identity = self._digest([what, files, self.inputs.hashed(recipe.options)])
+        if not isinstance(source, type):
+            return player, identity
+        # Its state counts too, since a constructor may read files that no option names.
+        state = self._digest(player)
+        if state == self._digest(located.player()):
+            return player, identity + state
         log.warning(
             "%s differs each time that it is built, so its runs may not be repeatable. Draw "
             "random numbers in reset, from the generator that it is given.",
-            kind.__name__,
+            recipe.name,
         )
-        return first, identity
-
-    def _model(self, text: str, options: Mapping[str, Any]) -> tuple[Player, str]:
-        from fbg_agents.learned.files import from_file, is_model_file
-
-        if text.endswith(".py"):
-            raise InputError(f"Name the agent's class too, as in '{text}:MyAgent'.")
-        if not is_model_file(text):
-            raise unknown("agent", text.partition(":")[0], names())
-        file, _, written = parse_path(str(self.inputs.base / os.path.expanduser(text)))
-        options = _merged(written, options)
-        identity = [self.inputs.hash(Path(file)), self.inputs.hashed(options)]
-        pairs = ",".join(f"{key}={shown(v)}" for key, v in self.inputs.located(options).items())
-        return from_file(f"{file}:{pairs}" if pairs else file), self._digest(identity)
+        return player, identity
 
     def _digest(self, value: Any) -> str:
         """The digest of a value, which must be able to reach a worker."""
@@ -243,12 +207,6 @@ class _Builder:
                 "of it, and out of the globals that it uses."
             ) from error
         return digest
-
-
-def _merged(written: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    for key in written.keys() & options.keys():
-        raise InputError(f"The option {key} is given twice; keep one.")
-    return {**written, **options}
 
 
 def _option_names(maker: Any) -> set[str]:

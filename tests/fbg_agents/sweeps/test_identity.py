@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
+from fbg_agents.experiments.packing import pack
 from fbg_agents.sweeps import jobs
 from fbg_agents.sweeps.identity import Digests
-from fbg_agents.sweeps.packing import pack
 from fbg_gym.graphs import FeedbackGraph
 
 SOURCE = """

@@ -62,7 +62,7 @@ def command(
     if agents and env_id in names():
         raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
     env = env or default_env(env_kwargs)
-    entries = options.read_agents(agents) if agents else default_agents(env, env_kwargs)
+    entries = options.split_agents(agents) if agents else default_agents(env, env_kwargs)
     results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
     if json:
         options.print_json(as_json(results))

@@ -29,4 +29,4 @@ def command(
     """
     core = {"horizon": horizon, "reveal": reveal, "n_arms": n_arms, "self_loops": self_loops}
     env_kwargs = options.env_options(option, directed, graph=graph, losses=losses, **core)
-    play(env, options.read_agents(agents or []), seed, env_kwargs)
+    play(env, options.split_agents(agents or []), seed, env_kwargs)

@@ -9,7 +9,7 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
-from fbg_agents.sweeps.identity import is_installed
+from fbg_agents.experiments.user_code import is_installed
 
 
 def pack(value: Any, modules: Collection[str]) -> bytes:
