@@ -15,7 +15,7 @@ from fbg_gym.strings import call, parse
 def factories() -> dict[str, Callable[..., Any]]:
     """What builds each named agent. Every subpackage may list its own in a dict ``NAMES``."""
     found: dict[str, Callable[..., Any]] = {}
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    for module in pkgutil.iter_modules([str(Path(__file__).parents[1])]):
         if module.ispkg and module.name != "cli":
             found |= getattr(importlib.import_module(f"fbg_agents.{module.name}"), "NAMES", {})
     return found

@@ -41,7 +41,7 @@ class Recipe(NamedTuple):
     def with_options(self, options: Mapping[str, Any]) -> "Recipe":
         """The same entry with more options. None may be given twice."""
         for key in self.options.keys() & options.keys():
-            raise InputError(f"The option {key} of {self.name} is given twice; keep one.")
+            raise InputError(f"The option {key} is given twice; keep one.")
         return self._replace(options={**self.options, **options})
 
     def build(self) -> Any:

@@ -34,10 +34,10 @@ def write_report(sweep: Sweep, page: Path, export: Path | None, versus: str | No
     if export is not None:
         check_writable(export / "summary.csv")
     baselines = sweep._baselines(versus)
-    paired = [row for row in sweep.rows(baselines) if row.agent["label"] != row.versus]
+    paired = [row for row in sweep._rows(baselines) if row.agent["label"] != row.versus]
     with tempfile.TemporaryDirectory(prefix="fbg-") as scratch, mpl.rc_context(_STYLE):
         writer = _Writer(sweep, export or Path(scratch), with_pdf=export is not None)
-        text = writer.page(sweep.rows({}), paired)
+        text = writer.page(sweep._rows({}), paired)
     with atomic(page) as file:
         file.write(text.encode(errors="xmlcharrefreplace"))
 

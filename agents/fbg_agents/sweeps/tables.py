@@ -45,7 +45,7 @@ def as_text(sweep: Sweep) -> str:
     """A table for each cell, then the notes and what is missing."""
     parts = [sweep.title]
     notes: dict[str, list[str]] = {note: [] for note in sweep.notes}
-    cells = by_cell(sweep.rows({}))
+    cells = by_cell(sweep._rows({}))
     for label, rows in cells.items():
         head = "agent", kind_of(rows[0]), "95% interval", "seeds"
         table = aligned([head, *((row.agent["label"], *figures(row)) for row in rows)], "<>>>")
@@ -68,7 +68,7 @@ def _some(labels: Sequence[str]) -> str:
 
 def as_json(sweep: Sweep) -> dict[str, Any]:
     """The table of final regret, for programs. A missing interval has null ends."""
-    rows = sweep.rows({})
+    rows = sweep._rows({})
     return {
         "version": 1,
         "title": sweep.title,

@@ -76,7 +76,7 @@ def test_a_file_is_run_once_for_all_its_entries_and_anew_after_an_edit():
         ("ann/mine.py", {}, "Name the agent's class"),
         ("ann/mine.py:Fixd", {}, "Did you mean 'Fixed'"),
         ("ann/mine.py:built:arm=1", {}, "already built"),
-        ("ann/mine.py:Fixed:arm=1", {"arm": 2}, "arm of Fixed is given twice"),
+        ("ann/mine.py:Fixed:arm=1", {"arm": 2}, "arm is given twice"),
         ("ann/mine.py:Fixed:1", {}, "key=value"),
         ("ann/yours.py:Fixed", {}, "no file"),
         ("ucb-m", {}, "Did you mean"),
