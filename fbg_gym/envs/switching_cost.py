@@ -6,7 +6,7 @@ from gymnasium import spaces
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.envs.observations import Observer
 from fbg_gym.game import Episode, Game, Rule
-from fbg_gym.losses.regret import Ledger
+from fbg_gym.losses.regret import DYNAMIC_REGRET, Ledger, Measure
 from fbg_gym.records import Feedback
 from fbg_gym.settings.extension import ExtendedGame
 from fbg_gym.settings.observations import Extended, Fields, flags
@@ -45,8 +45,15 @@ class _SwitchingLedger(Ledger):
     def add(self, actions: Ints) -> Floats:
         switches = self._switches + np.cumsum(np.diff(actions, prepend=self._held) != 0)
         self._held, self._switches = int(actions[-1]), int(switches[-1])
-        regret: Floats = self._inner.add(actions) + self._cost * switches
+        self._fees = self._cost * switches
+        regret: Floats = self._inner.add(actions) + self._fees
         return regret
+
+    def measures(self) -> dict[str, Measure]:
+        measures = self._inner.measures()
+        if free := measures.get(DYNAMIC_REGRET):
+            measures[DYNAMIC_REGRET] = free._replace(read=lambda: free.read() + self._fees)
+        return measures
 
 
 class _Held(Extended):

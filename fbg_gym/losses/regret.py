@@ -6,16 +6,34 @@ Sums run in the order of the rounds, so the result does not depend on how rounds
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.kernels.jit import kernel
 
 PSEUDO_REGRET = "pseudo-regret"
 HINDSIGHT_REGRET = "regret in hindsight"
+DYNAMIC_REGRET = "dynamic-regret"
+"""The metric of regret against each round's best arm. Most ledgers' regret is just that."""
+
+
+class Measure(NamedTuple):
+    """A metric that a ledger keeps besides regret, and that ``compare`` can record.
+
+    Attributes:
+        read: Gives its value. For a curve, that is one number for each of the rounds just added,
+            and it is called once after every ``add``. Any other is read when the run ends.
+        axes: ``("t",)`` for a curve, ``("arm",)`` for a number per arm, or ``()`` for one number.
+            A summary takes True and False for the trials of a frequency.
+        shown: Record it unasked, and show it beside regret in summaries.
+    """
+
+    read: Callable[[], ArrayLike]
+    axes: tuple[str, ...] = ()
+    shown: bool = False
 
 
 class Ledger(ABC):
@@ -29,6 +47,10 @@ class Ledger(ABC):
     @abstractmethod
     def add(self, actions: Ints) -> Floats:
         """Score the next rounds, and return the regret after each of them."""
+
+    def measures(self) -> dict[str, Measure]:
+        """Its further metrics, by name."""
+        return {}
 
 
 class GapLedger(Ledger):
@@ -62,11 +84,22 @@ class RowLedger(Ledger):
         self._rounds = 0
         self._paid = 0.0
         self._totals = np.zeros(n_arms)
+        self._dynamic = 0.0
 
     def add(self, actions: Ints) -> Floats:
         rows, regret = self._rows(self._rounds + 1, len(actions)), np.empty(len(actions))
         self._paid = _add_rows(rows, actions, self._paid, self._totals, regret)
-        self._rounds += len(actions)
+        self._rounds, self._latest = self._rounds + len(actions), (rows, actions)
+        return regret
+
+    def measures(self) -> dict[str, Measure]:
+        means_change = self.kind == PSEUDO_REGRET
+        return {DYNAMIC_REGRET: Measure(self._dynamic_regret, ("t",), shown=means_change)}
+
+    def _dynamic_regret(self) -> Floats:
+        rows, actions = self._latest
+        regret = np.empty(len(actions))
+        self._dynamic = _add_round_gaps(rows, actions, self._dynamic, regret)
         return regret
 
 
@@ -96,3 +129,14 @@ def _add_rows(rows: Floats, actions: Ints, paid: float, totals: Floats, regret: 
             best = min(best, totals[arm])
         regret[t] = paid - best
     return paid
+
+
+@functools.partial(kernel, boundscheck=True)
+def _add_round_gaps(rows: Floats, actions: Ints, total: float, regret: Floats) -> float:
+    for t in range(len(actions)):
+        best = rows[t, 0]
+        for arm in range(1, rows.shape[1]):
+            best = min(best, rows[t, arm])
+        total += np.float64(rows[t, actions[t]]) - np.float64(best)
+        regret[t] = total
+    return total

@@ -1,9 +1,11 @@
 """The interface of every learner, ours and the user's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
@@ -77,6 +79,13 @@ class Agent(ABC):
     def _unmet_assumption(self, game: Game) -> str | None:
         """An assumption of its guarantee that ``assumes`` cannot express and ``game`` breaks."""
         return None
+
+    def metrics(self) -> Mapping[str, ArrayLike]:
+        """Numbers or arrays of its own by name, which ``compare(metrics=[name])`` records.
+
+        It is called at each checkpoint, as Python even if the agent is compiled.
+        """
+        return {}
 
     def run_notes(self) -> list[str]:
         """What a reader of the results should know about the run that has just ended."""

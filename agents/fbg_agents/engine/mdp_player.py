@@ -1,18 +1,18 @@
 """MDP agents in comparisons."""
 
 import copy
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.engine.players import Player, Tick
+from fbg_agents.engine.recorders import Recorder, report_of
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.mdp import engine
 from fbg_agents.mdp.agent import MDPAgent
-from fbg_agents.mdp.optimistic import OptimisticVI
 from fbg_agents.mdp.policy import MDPPolicy
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
@@ -35,9 +35,8 @@ class MDPPlayer(Player):
         return f"it needs {' and '.join(unmet)}" + ", but reveal is 'hidden'" * hidden
 
     def notes(self, game: Game | MDPGame) -> list[str]:
-        if isinstance(self.agent, OptimisticVI) and self.agent.scale < 1:
-            return ["its guarantee is void here: it assumes a scale of at least 1"]
-        return []
+        unmet = self.agent.unmet_assumption(_checked(game))
+        return [f"its guarantee is void here: it assumes {unmet}"] if unmet else []
 
     def in_threads(self, task: Task) -> bool:
         return engine.is_compiled(self.agent)
@@ -46,15 +45,23 @@ class MDPPlayer(Player):
         """The agent as run ``seed`` starts it."""
         return engine.Actor(copy.deepcopy(self.agent), game.problem, agent_rng(seed))
 
+    def reports(self, task: Task) -> Mapping[str, Any]:
+        actor = self.fresh(game := _checked(task.game), 0)
+        next(engine.play(actor, game.run(0), [1]))
+        return report_of(actor.agent, task.metrics)
+
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         game, runs = _checked(task.game), []
+        if "seconds" in task.metrics:  # Compiling is not counted.
+            self.reports(task)
         for seed in seeds:
-            marks, parts = task.checkpoints - 1, []
-            for _, regret in engine.play(self.fresh(game, seed), game.run(seed)):
-                parts.append(regret[marks[marks < len(regret)]])
-                marks = marks[len(parts[-1]) :] - len(regret)
-                tick(len(regret))
-            runs.append(Run(np.concatenate(parts)))
+            recorder = Recorder(task, seed, run := game.run(seed))
+            actor = self.fresh(game, seed)
+            report = functools.partial(report_of, actor.agent, task.metrics)
+            for actions, regret in engine.play(actor, run, recorder.cuts):
+                recorder.add(actions, regret, report)
+                tick(len(actions))
+            runs.append(recorder.finish(actor.agent.run_notes(), report))
         return runs
 
     def policy(self, env: Any, game: Game | MDPGame, seed: int | None) -> MDPPolicy:

@@ -1,23 +1,21 @@
 """Players: every kind of entry in a comparison, behind one interface."""
 
 import copy
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from fbg_agents.compiled import CompiledAgent
 from fbg_agents.core.agent import About, Agent, agent_rng
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import fit, loop
 from fbg_agents.engine.policy import Policy
+from fbg_agents.engine.recorders import Recorder, report_of
 from fbg_agents.engine.task import Run, Task
-from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
-from fbg_gym.game import Episode, Game
-from fbg_gym.losses import Bernoulli
+from fbg_gym.game import Game
 
 Tick = Callable[[int], None]
 """Told of each further number of rounds played. It raises if the work is to stop."""
@@ -38,6 +36,10 @@ class Player(ABC):
     def notes(self, game: Game) -> list[str]:
         """What a reader should know about all of its runs on ``game``."""
         return []
+
+    def reports(self, task: Task) -> Mapping[str, Any]:
+        """A sample of the metrics that it reports of itself, such as ``probabilities``."""
+        return {}
 
     def in_threads(self, task: Task) -> bool:
         """Whether it releases the GIL, so that threads suit it better than processes."""
@@ -74,26 +76,27 @@ class AgentPlayer(Player):
         agent.reset(game.problem, agent_rng(seed))
         return agent
 
-    def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        # Setting up is faster if no run has flushed the processor's caches in between.
-        game, runs = task.game, []
-        size = 8 if isinstance(self.agent, CompiledAgent) and _is_light(game) else 1
-        for i in range(0, len(seeds), size):
-            starts = [(self.fresh(game, seed), game.run(seed)) for seed in seeds[i : i + size]]
-            while starts:
-                runs.append(self._run(*starts.pop(0), task.checkpoints, tick))
-        return runs
+    def reports(self, task: Task) -> Mapping[str, Any]:
+        agent, episode = self.fresh(task.game, 0), task.game.run(0)
+        for actions in loop.play(agent, episode, [min(2, task.game.horizon)]):
+            episode.ledger.add(actions)
+            if episode.t >= 2:
+                break
+        return report_of(agent, task.metrics)
 
-    @staticmethod
-    def _run(agent: Agent, episode: Episode, marks: Ints, tick: Tick) -> Run:
-        curve, t, kept = np.empty(len(marks)), 0, 0
-        for actions in loop.play(agent, episode):
-            regret = episode.ledger.add(actions)
-            reached = np.searchsorted(marks, t + len(actions), side="right")
-            curve[kept:reached] = regret[marks[kept:reached] - t - 1]
-            t, kept = t + len(actions), int(reached)
+    def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
+        if "seconds" in task.metrics:  # Compiling is not counted.
+            self.reports(task)
+        return [self._run(task, seed, tick) for seed in seeds]
+
+    def _run(self, task: Task, seed: int, tick: Tick) -> Run:
+        recorder = Recorder(task, seed, episode := task.game.run(seed))
+        agent = self.fresh(task.game, seed)
+        report = functools.partial(report_of, agent, task.metrics)
+        for actions in loop.play(agent, episode, recorder.cuts):
+            recorder.add(actions, episode.ledger.add(actions), report)
             tick(len(actions))
-        return Run(curve, tuple(agent.run_notes()))
+        return recorder.finish(agent.run_notes(), report)
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Policy:
         space = getattr(env, "single_observation_space", env.observation_space)
@@ -104,9 +107,3 @@ class AgentPlayer(Player):
             )
         graph = None if game.reveal == "hidden" else game.graphs.constant
         return Policy(copy.deepcopy(self.agent), game.problem, graph, seed)
-
-
-def _is_light(game: Game) -> bool:
-    """Whether its episodes surely are small, and share nothing that a later one could change."""
-    plain = type(game) is Game and type(game.losses) is Bernoulli
-    return plain and game.graphs.constant is not None and game.n_arms <= 16

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -24,6 +24,8 @@ class Run(NamedTuple):
     regret: Floats
     """The regret at each checkpoint."""
     notes: tuple[str, ...] = ()
+    metrics: Mapping[str, Any] = {}
+    """An array for each metric that was recorded. Only ``seconds`` differs between two plays."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Task:
     env_kwargs: Mapping[str, Any]
     game: Game
     checkpoints: Ints
+    metrics: tuple[str, ...] = field(default=(), kw_only=True)
+    """What to record besides regret. ``recorders.with_metrics`` checks and sets them."""
 
     @classmethod
     def create(

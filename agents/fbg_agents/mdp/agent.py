@@ -1,6 +1,7 @@
 """The interface of every learner in an MDP, ours and the user's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from fbg_agents.core.agent import About
 from fbg_agents.core.needs import Needs
 from fbg_gym.mdp import MDPFeedback, MDPProblem
+from fbg_gym.mdp.game import MDPGame
 
 
 class MDPAgent(ABC):
@@ -51,3 +53,18 @@ class MDPAgent(ABC):
 
     def update(self, feedback: MDPFeedback) -> None:  # noqa: B027
         """Learn from a step."""
+
+    def metrics(self) -> Mapping[str, ArrayLike]:
+        """Numbers or arrays of its own by name, which ``compare(metrics=[name])`` records.
+
+        It is called at the end of each episode that holds a checkpoint.
+        """
+        return {}
+
+    def unmet_assumption(self, game: MDPGame) -> str | None:
+        """An assumption of its guarantee that ``game`` or its own options break."""
+        return None
+
+    def run_notes(self) -> list[str]:
+        """What a reader of the results should know about the run that has just ended."""
+        return []

@@ -1,6 +1,7 @@
 """Plays one agent through one run of an MDP: in a compiled loop where it can, else in Python."""
 
-from collections.abc import Iterator
+import bisect
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +50,11 @@ class Actor:
         return int((sums / sums[-1]).searchsorted(self._rng.random(), side="right"))
 
 
-def play(actor: Actor, run: MDPRun) -> Iterator[tuple[Ints, Floats]]:
+def play(actor: Actor, run: MDPRun, cuts: Sequence[int] = ()) -> Iterator[tuple[Ints, Floats]]:
     """Play a fresh ``run`` to its end.
+
+    Args:
+        cuts: Steps, in increasing order. A block ends with each episode that holds one.
 
     Yields:
         For each block of steps, the actions taken and the episodic regret after each step.
@@ -58,13 +62,14 @@ def play(actor: Actor, run: MDPRun) -> Iterator[tuple[Ints, Floats]]:
     mdp, horizon, fast = run.mdp, run.game.horizon, is_compiled(actor.agent)
     steps = min(2**16, _WORK_PER_BLOCK // mdp.transitions.size) if fast else _PYTHON_STEPS
     block, total = max(1, steps // mdp.episode_length) * mdp.episode_length, 0.0
-    for t in range(0, horizon, block):
-        count = min(block, horizon - t)
+    t, ends = 0, [*(cut + -cut % mdp.episode_length for cut in cuts), horizon]
+    while t < horizon:
+        count = min(block, horizon - t, ends[bisect.bisect_right(ends, t)] - t)
         actions, gaps = np.empty(count, np.int64), np.empty(count)
         (_play_compiled if fast else _play_in_python)(actor, run, t, actions, gaps)
         gaps[0] += total
         regret = np.cumsum(gaps)
-        total = regret[-1]
+        t, total = t + count, regret[-1]
         yield actions, regret
 
 

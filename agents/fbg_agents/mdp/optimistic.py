@@ -13,6 +13,7 @@ from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.errors import check_choice, check_real
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.mdp import MDPFeedback, MDPProblem
+from fbg_gym.mdp.game import MDPGame
 
 
 class State(NamedTuple):
@@ -124,6 +125,9 @@ class OptimisticVI(MDPAgent):
     def values(self) -> Floats:
         """The H x S optimistic values of the last plan."""
         return self.state.values[:-1].copy()
+
+    def unmet_assumption(self, game: MDPGame) -> str | None:
+        return "a scale of at least 1" if self.scale < 1 else None
 
     def plan(self, episode: int) -> Ints:
         plan(self.state, self.stream)
