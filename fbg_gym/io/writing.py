@@ -1,17 +1,26 @@
-"""Writing files so that a failure never costs what was there."""
+"""Writing files so that nothing is lost: no input, no other output, and nothing to a failure.
+
+A command checks each output before its work with :func:`check_outputs`, takes default names from
+:func:`claimed_stem`, and writes through :func:`atomic`.
+"""
 
 import contextlib
+import itertools
 import os
+import re
+import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from fbg_gym.errors import InputError
-from fbg_gym.strings import parse_path
+from fbg_gym.io.watching import files_read, read_so_far
+
+FilePath = str | os.PathLike[str]
 
 
-def check_writable(path: str | os.PathLike[str]) -> Path:
+def check_writable(path: FilePath) -> Path:
     """Refuse a path that cannot become a file. Missing folders are no obstacle."""
     target = Path(os.path.expanduser(path))
     if target.is_dir():
@@ -22,19 +31,47 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def check_not_input(output: Path | None, inputs: Iterable[object]) -> None:
-    """Refuse to write over a file that one of ``inputs`` names, as ``"table.csv:skip=1"`` does."""
+def check_not_input(output: FilePath | None, inputs: Iterable[object] = ()) -> None:
+    """Refuse to write over a file that ``inputs`` name, or that :func:`guarded` has seen read.
+
+    ``inputs`` may nest lists and dicts. A string names each file that stands in it, as
+    ``"mine.py:Agent:prior=prior.csv"`` names two.
+    """
     if output is None or not os.path.isfile(target := os.path.expanduser(output)):
         return
-    for text in inputs:
-        path = parse_path(text).name if isinstance(text, str) else ""
+    for path in itertools.chain(_named_files(list(inputs)), read_so_far()):
         if os.path.isfile(path) and os.path.samefile(path, target):
             raise InputError(f"{output} is an input, and would be overwritten; use another name.")
 
 
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -> None:
+    """Refuse an output that cannot be written, is an input, or is given twice. None is skipped."""
+    given, seen = list(inputs), set()
+    for output in outputs:
+        if output is not None:
+            check_not_input(output, given)
+            if (path := check_writable(output).resolve()) in seen:
+                raise InputError(f"Two outputs would both be written to {output}; rename one.")
+            seen.add(path)
+
+
 @contextlib.contextmanager
-def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path`` only once it is completely written."""
+def guarded(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -> Iterator[None]:
+    """Check the outputs, and within the block let nothing replace a file that was read in it.
+
+    That protects the inputs that no option names, such as a file that a user's agent opens.
+    """
+    paths = [path for path in outputs if path is not None]
+    check_outputs(paths, inputs)
+    at_risk = any(os.path.isfile(os.path.expanduser(path)) for path in paths)
+    with files_read() if at_risk else contextlib.nullcontext():
+        yield
+
+
+@contextlib.contextmanager
+def atomic(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path``, and its mode, once it is completely written."""
+    check_not_input(path)
     target = check_writable(path).resolve()
     if target.exists() and not target.is_file():  # A pipe or a device must not be replaced.
         with target.open("wb") as stream:
@@ -44,6 +81,8 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
+            if target.exists():
+                _inherit(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -52,10 +91,45 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def unused_stem(stem: str, suffixes: tuple[str, ...]) -> str:
-    """``stem``, or ``stem-2`` and so on: the first for which no file with these suffixes exists."""
-    name, number = stem, 1
-    while any(Path(name + suffix).exists() for suffix in suffixes):
-        number += 1
-        name = f"{stem}-{number}"
-    return name
+@contextlib.contextmanager
+def claimed_stem(stem: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+    """``stem``, or ``stem-2`` and so on: the first that has no file with any of these suffixes.
+
+    Until the block ends, a hidden file keeps other processes from taking the same name.
+    """
+    for number in itertools.count(1):
+        name = stem if number == 1 else f"{stem}-{number}"
+        claim = Path(name).with_name(f".{Path(name).name}.claim")
+        check_writable(claim)
+        try:
+            claim.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        try:
+            if not any(os.path.lexists(name + suffix) for suffix in suffixes):
+                yield name
+                return
+        finally:
+            claim.unlink(missing_ok=True)
+
+
+def _inherit(old: Path, new: Path) -> None:
+    with contextlib.suppress(OSError):  # Only a member may give a file to a group.
+        if os.name == "posix":
+            os.chown(new, -1, old.stat().st_gid)
+    with contextlib.suppress(OSError):  # Some disks have no modes.
+        shutil.copymode(old, new)
+
+
+def _named_files(value: object) -> Iterator[str]:
+    """Every stretch of text between the marks of a string form that could be a file's name."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _named_files(item)
+    elif isinstance(value, str | os.PathLike):
+        text = str(os.fspath(value))
+        starts = [0, *(mark.end() for mark in re.finditer("=", text))]
+        ends = [*(mark.start() for mark in re.finditer("[:,]", text)), len(text)]
+        yield from (os.path.expanduser(text[i:j].strip()) for i in starts for j in ends if i < j)

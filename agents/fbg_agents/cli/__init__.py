@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import itertools
 import pkgutil
 import sys
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # again, and once more at exit.
         gc.set_threshold(200_000, 50, 100)
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As on standard error: a code page may be narrow.
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         status = build_app()(args=words, prog_name="fbg", standalone_mode=False)

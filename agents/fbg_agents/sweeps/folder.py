@@ -14,14 +14,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
 
 from fbg_agents.engine.task import Run
 from fbg_gym import __version__
 from fbg_gym.errors import InputError
-from fbg_gym.io.writing import atomic, check_writable
+from fbg_gym.io.writing import atomic, check_outputs, check_writable
 
 FORMAT = "fbg-gym sweep"
 VERSION = 1
@@ -59,6 +59,7 @@ class Manifest(TypedDict):
     baseline: str | None
     versions: dict[str, str]
     inputs: dict[str, str]
+    base: NotRequired[str]
     configuration: dict[str, Any]
     seeds: list[int]
     cells: list[StoredCell]
@@ -87,6 +88,15 @@ def versions() -> dict[str, str]:
 
 
 _LIBRARIES = {n: metadata.version(n) for n in ("numpy", "scipy", "numba", "networkx", "gymnasium")}
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 hash of a file."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -153,6 +163,29 @@ class Folder:
                 for draft in self.path.glob("runs/*/.*.part"):
                     draft.unlink(missing_ok=True)
             yield
+
+    def check_not_inputs(self, outputs: Sequence[Path]) -> None:
+        """Refuse to write over an input of any experiment that has used this folder.
+
+        An input is known by its place, or by its contents if it or the folder has been moved.
+        """
+        places, hashes = [], set()
+        for file in self.path / MANIFEST, *self.path.glob("history/*.json"):
+            with contextlib.suppress(InputError):
+                manifest = read_manifest(file)
+                base = self.path.resolve() / manifest.get("base", "..")
+                places += [base / name for name in manifest["inputs"]]
+                hashes.update(manifest["inputs"].values())
+        for output in outputs:
+            moved = output.is_file() and file_hash(output) in hashes
+            check_outputs([output], [output] if moved else places)
+
+    def export(self, files: Sequence[Path], folder: Path) -> None:
+        """Copy ``files`` into ``folder``: all of them, or none if one would replace an input."""
+        folder = folder.expanduser()
+        self.check_not_inputs([folder / file.name for file in files])
+        for file in files:
+            _write(folder / file.name, file.read_bytes())
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Make ``manifest`` the current one. Every one stays in ``history``."""

@@ -12,6 +12,7 @@ import gymnasium as gym
 
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.user_code import Loaded, load_file
+from fbg_agents.sweeps.folder import file_hash
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
@@ -77,13 +78,13 @@ class Inputs:
         if path not in self._hashes:
             if not path.is_file():
                 InputFile(path)  # It words the error, with a near match.
-            self._hashes[path] = _sha256(path)
+            self._hashes[path] = file_hash(path)
         return self._hashes[path] + "".join(path.suffixes[-2:])
 
     def listing(self) -> dict[str, str]:
         """The hash of each file, after a check that none changed while it was in use."""
         for path, digest in self._hashes.items():
-            if _sha256(path) != digest:
+            if file_hash(path) != digest:
                 raise InputError(f"{path} changed while it was being read; run again.")
         return {
             (p.relative_to(self.base) if p.is_relative_to(self.base) else p).as_posix(): digest
@@ -136,11 +137,3 @@ def _restored(value: Any, paths: Mapping[str, Path]) -> Any:
     for stand_in, path in paths.items() if isinstance(value, str) else ():
         value = value.replace(stand_in, str(path))
     return value
-
-
-def _sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

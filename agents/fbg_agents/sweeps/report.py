@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from fbg_agents.results.plots import save_figure
 from fbg_agents.results.tables import describe, write_csv
 from fbg_agents.sweeps import figures, tables
+from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.results import Row, Sweep, kind_of
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import atomic, check_writable
@@ -36,8 +37,11 @@ def write_report(sweep: Sweep, page: Path, export: Path | None, versus: str | No
     baselines = sweep._baselines(versus)
     paired = [row for row in sweep._rows(baselines) if row.agent["label"] != row.versus]
     with tempfile.TemporaryDirectory(prefix="fbg-") as scratch, mpl.rc_context(_STYLE):
-        writer = _Writer(sweep, export or Path(scratch), with_pdf=export is not None)
+        writer = _Writer(sweep, Path(scratch), with_pdf=export is not None)
         text = writer.page(sweep._rows({}), paired)
+        Folder(sweep.folder).check_not_inputs([page])
+        if export is not None:
+            Folder(sweep.folder).export(sorted(Path(scratch).iterdir()), export)
     with atomic(page) as file:
         file.write(text.encode(errors="xmlcharrefreplace"))
 

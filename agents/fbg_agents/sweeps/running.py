@@ -65,6 +65,8 @@ def run_experiment(
     store = Folder(path)
     store.check()
     plan = make_plan(written)
+    with contextlib.suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        plan.manifest["base"] = Path(os.path.relpath(written.base, path.resolve())).as_posix()
     if dry_run:
         return Sweep(store, plan.manifest)
     with contextlib.ExitStack() as stack:

@@ -14,7 +14,6 @@ from fbg_agents.experiments.defaults import default_agents, default_env
 from fbg_agents.results.outputs import Outputs
 from fbg_agents.results.tables import as_json
 from fbg_gym.errors import InputError
-from fbg_gym.io.writing import check_not_input
 
 
 def command(
@@ -55,27 +54,24 @@ def command(
         self_loops=self_loops,
         instance_seed=instance_seed,
     )
-    outputs = Outputs.settle(plot, csv, save, defaults=files)
-    models = [entry for entry in options.split_agents(agents or []) if ".py:" not in entry]
-    for path in outputs:
-        check_not_input(path, [*env_kwargs.values(), *models])
     if agents and env_id in names():
         raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
     env = env or default_env(env_kwargs)
     entries = options.split_agents(agents) if agents else default_agents(env, env_kwargs)
-    results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
-    if json:
-        options.print_json(as_json(results))
-    else:
-        print(results)
-    sys.stdout.flush()
-    overlay = {}
-    if bounds:
-        from fbg_agents import theory
+    with Outputs.settle(plot, csv, save, files, [env_kwargs, entries]) as outputs:
+        results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
+        if json:
+            options.print_json(as_json(results))
+        else:
+            print(results)
+        sys.stdout.flush()
+        overlay = {}
+        if bounds:
+            from fbg_agents import theory
 
-        overlay = theory.bounds(Task.create(env, env_kwargs).game, entries, seeds=seeds)
-    for label, reason in overlay.items():
-        if isinstance(reason, str):
-            print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
-    for path in outputs.write(results, overlay):
-        print(f"Wrote {path}", file=sys.stderr)
+            overlay = theory.bounds(Task.create(env, env_kwargs).game, entries, seeds=seeds)
+        for label, reason in overlay.items():
+            if isinstance(reason, str):
+                print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
+        for path in outputs.write(results, overlay):
+            print(f"Wrote {path}", file=sys.stderr)

@@ -10,6 +10,7 @@ from rich.console import Console
 from fbg_agents.cli import options
 from fbg_agents.teaching.diagnosis import NUMBERS, diagnose
 from fbg_agents.teaching.diagnosis_display import as_text, check_picture, draw
+from fbg_gym.io.writing import check_not_input
 
 
 def command(
@@ -29,6 +30,7 @@ def command(
 ) -> None:
     """Say how hard a graph is: its invariants, the minimax rate, and the agents that suit."""
     check_picture(plot, mark)
+    check_not_input(plot, [graph])
     source = options.env_options(None, directed, graph=graph, self_loops=self_loops)
     with Console(stderr=True).status("Reading the graph") as status:
         found = diagnose(

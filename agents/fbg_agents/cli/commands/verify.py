@@ -8,7 +8,7 @@ import typer
 
 from fbg_agents.cli import options
 from fbg_agents.verify import runner
-from fbg_gym.io.writing import check_writable, unused_stem
+from fbg_gym.io.writing import check_writable, claimed_stem
 
 
 def command(
@@ -27,7 +27,9 @@ def command(
     if listing:
         print("\n".join(map(runner.heading, chosen)))
         return
-    folder = out or Path(unused_stem("verify", ("",)))
+    if (folder := out) is None:
+        with claimed_stem("verify", ("",)) as name:
+            (folder := Path(name)).mkdir()
     check_writable(folder / f"{chosen[0].name}.png")
     outcomes = []
     for number, claim in enumerate(chosen, 1):

@@ -1,0 +1,76 @@
+"""No command loses an input, another command's output, or its own results."""
+
+import io
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from fbg_agents.cli import main
+
+AGENT = """
+import fbg_agents
+from fbg_agents.cli import main
+
+class Reader(fbg_agents.Agent):
+    def __init__(self, prior="prior.csv"):
+        with open(prior) as file:
+            self.arm = int(file.read())
+
+    def choose(self, context):
+        return self.arm
+
+class Meanwhile(fbg_agents.Agent):
+    def choose(self, context):
+        assert main("compare --graph star:3 --horizon 1 --seeds 1 --agents uniform".split()) == 0
+        return 0
+"""
+COMPARE = "compare --graph star:3 --horizon 1 --seeds 1 --workers 1"
+TABLE = "a,b,c\n" + "0,1,1\n" * 4
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(AGENT)
+    Path("prior.csv").write_text("1")
+
+
+@pytest.mark.parametrize(
+    ("agent", "output"),
+    [("Reader:prior=prior.csv", "prior.csv"), ("Reader", "prior.csv"), ("Reader", "mine.py")],
+)
+def test_compare_keeps_an_agents_file_and_its_inputs(agent, output, capsys):
+    assert main(f"{COMPARE} --no-files --agents mine.py:{agent} --csv {output}".split()) == 2
+    assert "is an input" in capsys.readouterr().err
+    assert (Path("prior.csv").read_text(), Path("mine.py").read_text()) == ("1", AGENT)
+
+
+def test_a_comparison_that_starts_during_another_takes_other_names():
+    assert main(f"{COMPARE} --agents mine.py:Meanwhile".split()) == 0
+    assert "Meanwhile" in Path("regret.csv").read_text()
+    assert "uniform" in Path("regret-2.csv").read_text()
+    assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("since", ["edited", "moved"])
+def test_an_export_keeps_the_sweeps_own_table(since, capsys):
+    Path("summary.csv").write_text(TABLE)
+    Path("e.toml").write_text('seeds=1\nagents=["uniform"]\n[[problems]]\nlosses="summary.csv"')
+    assert main(["run", "e.toml", "--workers", "1", "--folder", "far/away"]) == 0
+    folder = shutil.move("far/away", "near") if since == "moved" else "far/away"
+    Path("summary.csv").write_text(table := TABLE + "1,0,0\n" * (since == "edited"))
+    before = set(os.listdir())
+    assert main(["report", folder, "--export", "."]) == 2
+    assert "summary.csv is an input" in capsys.readouterr().err
+    assert (Path("summary.csv").read_text(), set(os.listdir())) == (table, before)
+
+
+def test_a_narrow_console_costs_nothing(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(raw := io.BytesIO(), "ascii"))
+    Path("mine.py").write_text(AGENT.replace("Reader", "Łoś"), encoding="utf-8")
+    assert main(f"{COMPARE} --agents mine.py:Łoś".split()) == 0
+    assert rb"\u0141o\u015b" in raw.getvalue()
+    assert "Łoś" in Path("regret.csv").read_text(encoding="utf-8-sig")
