@@ -1,4 +1,4 @@
-"""A Sphinx extension that writes a page per env, from its docstring, into docs/generated."""
+"""A Sphinx extension that writes a page per env, from its docstring, and the course's notebooks."""
 
 import inspect
 from pathlib import Path
@@ -9,6 +9,7 @@ from sphinx.ext.napoleon import Config, GoogleDocstring
 
 from fbg_agents.experiments.catalogue import catalogue
 from fbg_agents.teaching import picture
+from fbg_agents.teaching.course import notebooks, write_course
 
 WHEN = {
     "informed": "before the round (informed)",
@@ -63,6 +64,15 @@ def write_pages(app: Any) -> None:
         picture(entry["id"], view=view).save(folder / f"{entry['id']}.png")
 
 
+def write_lessons(app: Any) -> None:
+    """Put the notebooks of the package, the only ones under version control, into docs/course."""
+    folder = Path(app.srcdir) / "course"
+    for stale in [*folder.glob("*.ipynb"), *folder.glob("solutions/*.ipynb")]:
+        stale.unlink()
+    write_course(folder, notebooks(solutions=True))
+
+
 def setup(app: Any) -> dict[str, bool]:
+    app.connect("builder-inited", write_lessons)
     app.connect("builder-inited", write_pages)
     return {"parallel_read_safe": True}

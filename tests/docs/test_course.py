@@ -6,7 +6,9 @@ from pathlib import Path
 import nbformat
 import pytest
 
-COURSE = Path(__file__).parents[2] / "docs" / "course"
+from fbg_agents.teaching.course import LESSONS as COURSE
+
+INDEX = Path(__file__).parents[2] / "docs" / "course" / "index.md"
 LESSONS = sorted(path.name for path in COURSE.glob("*.ipynb"))
 SOLUTIONS = sorted(f"solutions/{path.name}" for path in COURSE.glob("solutions/*.ipynb"))
 
@@ -29,7 +31,7 @@ def exercises(name):
 def test_six_lessons_are_in_the_plan_and_have_solutions():
     assert [name[0] for name in LESSONS] == list("123456")
     assert [f"solutions/{name}" for name in LESSONS] == SOLUTIONS
-    index = (COURSE / "index.md").read_text(encoding="utf-8")
+    index = INDEX.read_text(encoding="utf-8")
     assert re.findall(r"\]\((\S+\.ipynb)\)", index) == LESSONS
 
 

@@ -1,6 +1,7 @@
 """What there is: the envs, the agents, and which fit which."""
 
 import inspect
+import itertools
 import textwrap
 from typing import Any
 
@@ -13,6 +14,9 @@ from fbg_agents.results.tables import aligned
 from fbg_gym.envs.registry import PREFIX, env_ids
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.losses.convert import LOSS_FAMILIES
+
+_WIDTH = 80
+_SHOWN = {"informed": "before a round", "uninformed": "after a round", "hidden": "never"}
 
 
 def catalogue(ids: list[str] | None = None) -> dict[str, Any]:
@@ -50,30 +54,47 @@ def catalogue(ids: list[str] | None = None) -> dict[str, Any]:
 
 
 def overview(listing: dict[str, Any]) -> str:
-    """Every env with the agents that fit it, then every agent with its needs."""
-    lines = [f"Envs ({PREFIX} and -v0 may be left out), and the agents that fit them", ""]
-    for env in listing["envs"]:
-        fits = ", ".join(name + "*" * (name in env["notes"]) for name in env["agents"])
-        lines += [_heading(env), _indented(fits)]
-    lines += [
-        "",
-        "* It runs, with a caveat such as a void guarantee. `fbg list ENV` says more.",
-        "",
+    """A table of the envs, then the names of the agents, graphs and losses."""
+    rows = [
+        (env["id"], f"{env['n_arms']:,}", f"{env['horizon']:,}", _SHOWN[env["reveal"]])
+        for env in listing["envs"]
     ]
-    rows = [(agent["name"], agent["needs"], agent["guarantee"]) for agent in listing["agents"]]
-    lines += [aligned([("agent", "needs", "regret"), *rows], "<<<"), ""]
+    lines = [aligned([("env", "arms", "rounds", "graph shown"), *rows], "<>><"), ""]
+    lines += _group("Agents", [agent["name"] for agent in listing["agents"]])
     for kind in ("graphs", "losses"):
-        lines += [f"Named {kind}", _indented(", ".join(listing[kind]))]
-    return "\n".join(lines)
+        lines += _group(f"Named {kind}", listing[kind])
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"You may leave out {PREFIX} and -v0, as in `fbg compare social-network`.",
+            "`fbg list ENV` shows the agents that fit an env, `fbg list --agents` their needs.",
+        ]
+    )
+
+
+def agent_table(listing: dict[str, Any]) -> str:
+    """The needs and the regret bound of each agent that fits one of the listing's envs."""
+    fitting = {name for env in listing["envs"] for name in env["agents"]}
+    rows: list[tuple[str, ...]] = [("agent", "needs", "regret")]
+    for agent in listing["agents"]:
+        if agent["name"] in fitting:
+            cells = (textwrap.wrap(agent[key], 34) for key in ("name", "needs", "guarantee"))
+            rows += itertools.zip_longest(*cells, fillvalue="")
+    return aligned(rows, "<<<")
 
 
 def details(env: dict[str, Any]) -> str:
-    """One env, with each agent's standing on it and the reason."""
-    rows = [(name, "yes", "; ".join(env["notes"].get(name, []))) for name in env["agents"]]
-    rows += [(name, "no", reason) for name, reason in env["refused"].items()]
-    return "\n".join(
-        [_heading(env), env["summary"], "", aligned([("agent", "fits", "note"), *rows], "<<<")]
-    )
+    """One env, with the agents that fit it, and the others grouped by the reason."""
+    size = f"{env['n_arms']:,} arms, {env['horizon']:,} rounds, {env['reveal']}"
+    lines = [f"{env['id']}: {size}", textwrap.fill(env["summary"], _WIDTH), ""]
+    lines += _group("Agents that fit", [name for name in env["agents"] if name not in env["notes"]])
+    caveats = {name: "; ".join(notes) for name, notes in env["notes"].items()}
+    for standing, reasons in ("Runs, but", caveats), ("Refused, as", env["refused"]):
+        for reason in dict.fromkeys(reasons.values()):
+            names = [name for name in reasons if reasons[name] == reason]
+            lines += _group(f"{standing} {reason}", names)
+    return "\n".join(lines)
 
 
 def markdown_table() -> str:
@@ -96,12 +117,10 @@ def markdown_table() -> str:
     return "\n".join(lines)
 
 
-def _heading(env: dict[str, Any]) -> str:
-    return f"{env['id']}: {env['n_arms']:,} arms, {env['horizon']:,} rounds, {env['reveal']}"
-
-
-def _indented(text: str) -> str:
-    return textwrap.indent(textwrap.fill(text, 92, break_on_hyphens=False), "    ")
+def _group(title: str, names: list[str]) -> list[str]:
+    """The lines of a title with names under it, or none if there are no names."""
+    wrapped = textwrap.wrap(", ".join(names), _WIDTH - 4, break_on_hyphens=False)
+    return [textwrap.fill(f"{title}:", _WIDTH), *(f"    {row}" for row in wrapped)] if names else []
 
 
 def _summary(documented: Any) -> str:
