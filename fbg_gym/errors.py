@@ -15,6 +15,16 @@ class InputError(ValueError):
     """A value, file or combination that cannot be used. The message names it and the fix."""
 
 
+class UnknownOption(InputError, TypeError):
+    """A keyword that an env does not take. TorchRL and SB3 try again only after a TypeError."""
+
+
+def unknown_option(key: str, known: Iterable[str]) -> UnknownOption:
+    """The error for an env's unknown keyword. It ends in Python's words, which TorchRL seeks."""
+    advice = unknown("env option", key, dict.fromkeys(known))
+    return UnknownOption(f"{advice} (The env got an unexpected keyword argument {key!r}.)")
+
+
 def unknown(kind: str, value: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among ``known``, with near matches if there are any."""
     names = list(known)

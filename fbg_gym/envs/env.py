@@ -10,7 +10,7 @@ import numpy as np
 from fbg_gym.assemble import Parts, assemble
 from fbg_gym.envs.observations import OBSERVERS, Observer
 from fbg_gym.envs.switching_cost import with_switching_cost
-from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
+from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown_option
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.limits import check_dense_size
@@ -124,7 +124,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         for key in unexpected:
             classes = [cls for cls in type(self).__mro__ if issubclass(cls, FeedbackGraphEnv)]
             known = [name for cls in classes for name in keywords(cls.__init__)[1:]]
-            raise unknown("env option", key, dict.fromkeys(known))
+            raise unknown_option(key, known)
 
     @property
     def disclosed_graph(self) -> FeedbackGraph | None:

@@ -1,48 +1,57 @@
 """The env ids. Changed dynamics get a new version, and the old one stays."""
 
 import difflib
-from typing import Any
+import importlib
 
 import gymnasium as gym
 
 from fbg_gym.errors import InputError
-from fbg_gym.mdp import ENTRY_POINTS as MDP_ENTRY_POINTS
-from fbg_gym.settings import ENTRY_POINTS
 
 PREFIX = "FeedbackGraph-"
-_NAMED = {
-    "classic": (
-        "Bandit",
-        "FullInformation",
-        "Star",
-        "SocialNetwork",
-        "LooplessClique",
-        "MetaHidden",
-        "MetaStar",
-    ),
-    "markets": ("Auction", "Pricing"),
-    "hidden": ("HiddenLowerBound", "HiddenLong", "Unlearnable"),
-    "partial": ("AppleTasting", "RevealingAction"),
-    "hard": ("IndependentSetLowerBound", "WeakLowerBound", "Unobservable"),
-    "wheel": ("ReinforcedWheel",),
+ENTRY_POINTS = {
+    "Informed": "fbg_gym.envs.env:FeedbackGraphEnv",
+    "Uninformed": "fbg_gym.envs.env:FeedbackGraphEnv",
+    "Hidden": "fbg_gym.envs.env:FeedbackGraphEnv",
+    "Bandit": "fbg_gym.envs.named.classic:Bandit",
+    "FullInformation": "fbg_gym.envs.named.classic:FullInformation",
+    "Star": "fbg_gym.envs.named.classic:Star",
+    "SocialNetwork": "fbg_gym.envs.named.classic:SocialNetwork",
+    "LooplessClique": "fbg_gym.envs.named.classic:LooplessClique",
+    "MetaHidden": "fbg_gym.envs.named.classic:MetaHidden",
+    "MetaStar": "fbg_gym.envs.named.classic:MetaStar",
+    "Auction": "fbg_gym.envs.named.markets:Auction",
+    "Pricing": "fbg_gym.envs.named.markets:Pricing",
+    "HiddenLowerBound": "fbg_gym.envs.named.hidden:HiddenLowerBound",
+    "HiddenLong": "fbg_gym.envs.named.hidden:HiddenLong",
+    "Unlearnable": "fbg_gym.envs.named.hidden:Unlearnable",
+    "AppleTasting": "fbg_gym.envs.named.partial:AppleTasting",
+    "RevealingAction": "fbg_gym.envs.named.partial:RevealingAction",
+    "IndependentSetLowerBound": "fbg_gym.envs.named.hard:IndependentSetLowerBound",
+    "WeakLowerBound": "fbg_gym.envs.named.hard:WeakLowerBound",
+    "Unobservable": "fbg_gym.envs.named.hard:Unobservable",
+    "ReinforcedWheel": "fbg_gym.envs.named.wheel:ReinforcedWheel",
+    "Switching": "fbg_gym.settings.switching:Switching",
+    "MultiScaleWalk": "fbg_gym.settings.switching:MultiScaleWalk",
+    "Noisy": "fbg_gym.settings.noisy:Noisy",
+    "Gaussian": "fbg_gym.settings.gaussian:Gaussian",
+    "Sleeping": "fbg_gym.settings.sleeping:Sleeping",
+    "DependentSleeping": "fbg_gym.settings.sleeping:DependentSleeping",
+    "DependentTrap": "fbg_gym.settings.dependent:DependentTrap",
+    "Combinations": "fbg_gym.settings.base_arms:Combinations",
+    "Routing": "fbg_gym.settings.routing:Routing",
+    "Inventory": "fbg_gym.mdp.inventory:Inventory",
+    "TabularMDP": "fbg_gym.mdp.tabular:TabularMDPEnv",
 }
+"""For each id ``FeedbackGraph-<name>-v0``, the ``module:Class`` of its env."""
+_OPTIONS = {name: {"reveal": name.lower()} for name in ("Informed", "Uninformed", "Hidden")}
 
 
 def register_all() -> None:
     """Register every id with Gymnasium. Entry points are strings, so this imports no env."""
-    for reveal in ("informed", "uninformed", "hidden"):
-        _register(reveal.title(), "fbg_gym.envs.env:FeedbackGraphEnv", reveal=reveal)
-    for module, names in _NAMED.items():
-        for name in names:
-            _register(name, f"fbg_gym.envs.named.{module}:{name}")
-    for name, entry_point in (ENTRY_POINTS | MDP_ENTRY_POINTS).items():
-        _register(name, entry_point)
-
-
-def _register(name: str, entry_point: str, **kwargs: Any) -> None:
-    env_id = f"{PREFIX}{name}-v0"
-    vector_entry_point = f"fbg_gym.envs.vector:{env_id}"
-    gym.register(env_id, entry_point, vector_entry_point=vector_entry_point, kwargs=kwargs)
+    for name, entry_point in ENTRY_POINTS.items():
+        env_id, options = f"{PREFIX}{name}-v0", _OPTIONS.get(name, {})
+        vector = f"fbg_gym.envs.vector:{env_id}"
+        gym.register(env_id, entry_point, vector_entry_point=vector, kwargs=options)
 
 
 def env_ids() -> list[str]:
@@ -51,8 +60,16 @@ def env_ids() -> list[str]:
 
 
 def resolve_id(name: str) -> str:
-    """The full id for an id or its short form, such as ``"hidden"`` or ``"social-network"``."""
-    bare = name.removeprefix("fbg_gym:")
+    """The full id for an id or its short form, such as ``"hidden"`` or ``"social-network"``.
+
+    As in Gymnasium, ``"module:id"`` first imports the module that registers the id.
+    """
+    module, _, bare = name.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except (ModuleNotFoundError, TypeError) as error:
+            raise InputError(f"Unknown env {name!r}: its module is missing ({error}).") from None
     if bare in gym.registry:
         return bare
     by_short: dict[str, str] = {}

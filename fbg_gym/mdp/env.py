@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from fbg_gym.envs.env import check_arm
-from fbg_gym.errors import InputError, check_choice, check_flag, unknown
+from fbg_gym.errors import InputError, check_choice, check_flag, unknown_option
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
 from fbg_gym.mdp.game import MDPFamily, MDPGame, MDPRun
@@ -64,7 +64,7 @@ class MDPEnv(gym.Env[Any, Any]):
     ) -> None:
         for key in unexpected:
             known = keywords(type(self).__init__)[1:] + keywords(MDPEnv.__init__)
-            raise unknown("env option", key, dict.fromkeys(known))
+            raise unknown_option(key, known)
         if observation != "round":
             raise InputError(
                 f"An MDP has only observation='round', got {observation!r}. Train on it with "

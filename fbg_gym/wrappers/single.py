@@ -20,6 +20,8 @@ class FlatObservation(gym.ObservationWrapper[Any, Any, Any], RecordConstructorAr
     Box(0.0, 1.0, (31,), float32)
     """
 
+    passive = True
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         check_single("FlatObservation", env)
         RecordConstructorArgs.__init__(self)
@@ -43,6 +45,8 @@ class RegretReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     reads no reward.
     """
 
+    passive = True
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         check_single("RegretReward", env)
         RecordConstructorArgs.__init__(self)
@@ -60,7 +64,8 @@ class RegretReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an arm."""
         observation, _, terminated, truncated, info = self.env.step(action)
-        reward, self._regret = self._regret - info["regret"], info["regret"]
+        reward = self._regret - info["regret"]
+        self._regret = 0.0 if terminated or truncated else info["regret"]  # Autoreset may follow.
         return observation, reward, terminated, truncated, info
 
 

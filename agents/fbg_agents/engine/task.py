@@ -1,21 +1,26 @@
 """A task is a problem to play; a run is what one agent did on it with one seed."""
 
+import inspect
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.envs.registry import resolve_id
-from fbg_gym.errors import InputError, check_int
+from fbg_gym.errors import InputError, UnknownOption, check_int
 from fbg_gym.game import Game
+from fbg_gym.wrappers.layers import is_passive, wrappers_of
 
 SEED_LIMIT = 2**31
 """Evaluation seeds lie below this, and training seeds at or above it."""
 MAX_CHECKPOINTS = 100_000
+_VIEWS = {"graph_in_obs", "oracle_info", "render_mode"}
+"""Options that leave the game as it is, and that an env from elsewhere need not take."""
 
 
 class Run(NamedTuple):
@@ -36,6 +41,8 @@ class Task:
     env_kwargs: Mapping[str, Any]
     game: Game
     checkpoints: Ints
+    spec: EnvSpec | None = field(default=None, kw_only=True)
+    """How to make the env in a process that has not registered it."""
     metrics: tuple[str, ...] = field(default=(), kw_only=True)
     """What to record besides regret. ``recorders.with_metrics`` checks and sets them."""
 
@@ -43,18 +50,41 @@ class Task:
     def create(
         cls, env: Any, env_kwargs: Mapping[str, Any], checkpoints: int | Iterable[int] = 200
     ) -> "Task":
-        """Check and settle a problem. ``env`` is an id, or an env made by ``gymnasium.make``."""
-        if isinstance(env, gym.Env) and env.unwrapped.spec is not None:
-            env, env_kwargs = env.unwrapped.spec.id, {**env.unwrapped.spec.kwargs, **env_kwargs}
-        if not isinstance(env, str):
-            raise InputError(f"The env must be an id such as 'FeedbackGraph-Star-v0', got {env!r}.")
-        env_id = resolve_id(env)
-        game = _game(env_id, {**env_kwargs, "graph_in_obs": False})
-        return cls(env_id, dict(env_kwargs), game, _checkpoints(checkpoints, game.horizon))
+        """Check and settle a problem.
+
+        Args:
+            env: The id of any env that has a ``game``, or such an env from ``gymnasium.make``.
+                Its wrappers and time limit must leave the game as it is.
+            env_kwargs: The env's options. They replace those of an env that is already made.
+            checkpoints: The rounds at which regret is kept, or how many evenly spaced ones.
+        """
+        options, given = dict(env_kwargs), []
+        if isinstance(env, str):
+            spec = gym.spec(resolve_id(env))
+        elif isinstance(env, gym.Env) and env.unwrapped.spec is not None:
+            spec, given = env.unwrapped.spec, [env]
+            options = {**spec.kwargs, **options}
+            spec = replace(spec, kwargs={})
+        else:
+            raise InputError(
+                "The env must be an id such as 'FeedbackGraph-Star-v0', or one env from "
+                f"gymnasium.make, got {env!r}."
+            )
+        if env_kwargs or not given:
+            env = _made(spec, options, {"graph_in_obs": False})
+        if not env.has_wrapper_attr("game"):
+            raise InputError(f"{spec.id} is not a feedback-graph env; `fbg list` shows those.")
+        game = env.get_wrapper_attr("game")
+        for wrapper in (wrapper for each in [*given, env] for wrapper in wrappers_of(each)):
+            _check_wrapper(wrapper, game.horizon)
+        return cls(spec.id, options, game, _checkpoints(checkpoints, game.horizon), spec=spec)
 
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
         """The problem as an env, for players that need observations."""
-        return gym.make(self.env_id, **{**self.env_kwargs, **changes})
+        env = _made(self.spec or gym.spec(self.env_id), self.env_kwargs, changes)
+        if changes.keys() <= _VIEWS | {"observation"}:  # A file may have changed since it was read.
+            env.set_wrapper_attr("game", self.game)
+        return env
 
 
 def counted_notes(label: str, runs: Collection[Run]) -> list[str]:
@@ -81,12 +111,30 @@ def check_seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _game(env_id: str, env_kwargs: dict[str, Any]) -> Game:
-    spec = gym.spec(env_id)
-    if "fbg_gym" not in str(spec.entry_point) and not env_id.startswith("FeedbackGraph"):
-        raise InputError(f"{env_id} is not a feedback-graph env; `fbg list` shows those.")
-    game: Game = gym.make(spec, **env_kwargs).get_wrapper_attr("game")
-    return game
+def _made(spec: EnvSpec, options: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
+    maker: Any = spec.entry_point
+    taken = inspect.signature(load_env_creator(maker) if isinstance(maker, str) else maker)
+    if not any(each.kind is each.VAR_KEYWORD for each in taken.parameters.values()):
+        changes = {key: changes[key] for key in changes.keys() - (_VIEWS - set(taken.parameters))}
+    try:
+        return gym.make(spec, **{**options, **changes})
+    except UnknownOption as error:  # Gymnasium has added every option's value to the message.
+        raise error.__cause__ or error from None
+
+
+def _check_wrapper(wrapper: Any, horizon: int) -> None:
+    if type(wrapper) is gym.wrappers.TimeLimit:
+        if (limit := wrapper._max_episode_steps) < horizon:
+            raise InputError(
+                f"The env's time limit (max_episode_steps={limit}) cuts its {horizon:,} rounds "
+                f"short, and agents tune themselves to the horizon. Use horizon={limit} instead."
+            )
+    elif not is_passive(type(wrapper)):
+        raise InputError(
+            f"The env is wrapped in {type(wrapper).__name__}, which may change the game. Agents "
+            "play the game itself: pass env.unwrapped to score without it. A wrapper that belongs "
+            "to a model goes in from_sb3(model, wrappers=[...]), or likewise in from_policy."
+        )
 
 
 def _checkpoints(checkpoints: int | Iterable[int], horizon: int) -> Ints:

@@ -42,7 +42,8 @@ def compare(
     ``instance_seed`` are the env's options.
 
     Args:
-        env: An env id, or an env from ``gymnasium.make``, whose wrappers are not used.
+        env: An env id, or an env from ``gymnasium.make``. A wrapper or a time limit that may
+            change the game is refused.
         agents: A list of names (``"exp3-set:eta=0.01"``), agent classes or instances, and trained
             SB3 models. A dict ``{label: agent}``, alone or in the list, names them.
         seeds: A list of seeds, or n for 0 .. n - 1.

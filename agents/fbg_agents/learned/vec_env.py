@@ -167,6 +167,8 @@ def _seeded(cls: type[VecEnv]) -> Any:
 class _WithRegret(gym.Wrapper[Any, Any, Any, Any]):
     """Copies the regret into Monitor's record, unless a time limit cut the episode short."""
 
+    passive = True
+
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         step = self.env.step(action)
         if "episode" in step[4] and "regret" in step[4]:
@@ -239,7 +241,8 @@ class FeedbackGraphVecEnv(_Seeded):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute that all envs share, such as ``game``."""
-        return [self._batch.shared_attribute(attr_name, _FIX) for _ in self._get_indices(indices)]
+        values = self._batch.attribute(attr_name, _FIX)
+        return [values[e] for e in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Not possible: there are no single envs."""

@@ -13,10 +13,10 @@ from fbg_agents.engine import fit
 from fbg_agents.engine.task import Task
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.envs.env import check_arm
+from fbg_gym.envs.registry import ENTRY_POINTS
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.records import REVEALS, Context, Feedback, Reveal
-from fbg_gym.settings import ENTRY_POINTS
 
 _GRAPHS = {
     "bandit": "a bandit",
@@ -60,7 +60,8 @@ def trials_for(agent: Agent, horizon: int, means: tuple[float, ...]) -> list[Tri
         for graph, name in _GRAPHS.items()
     ]
     if set(agent.settings) - {"standard", "switching"}:
-        others = [Trial(f"FeedbackGraph-{name}-v0", name) for name in ENTRY_POINTS]
+        names = [name for name, path in ENTRY_POINTS.items() if path.startswith("fbg_gym.settings")]
+        others = [Trial(f"FeedbackGraph-{name}-v0", name) for name in names]
         own = set(agent.settings) - {"standard"}
         trials += [each for each in others if each.game(horizon, means).facts.setting in own]
     reasons = {trial: fit.refusal(agent, trial.game(horizon, means)) for trial in trials}

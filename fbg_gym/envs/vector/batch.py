@@ -21,14 +21,8 @@ from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.regret import GapLedger, Ledger
 
 _LOG_ROUNDS = 256
-_PER_EPISODE = (
-    "episode",
-    "feedback",
-    "disclosed_graph",
-    "np_random",
-    "np_random_seed",
-    "unwrapped",
-)
+_PER_EPISODE = ("episode", "feedback", "disclosed_graph", "unwrapped")
+_RANDOMNESS = ("np_random", "np_random_seed")
 
 
 def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
@@ -37,10 +31,12 @@ def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
         env = env.env
     if not isinstance(env, FeedbackGraphEnv) or env.render_mode is not None:
         return None
-    methods = ("reset", "step", "_observe", "_score")
-    standard = all(getattr(type(env), name) is getattr(FeedbackGraphEnv, name) for name in methods)
-    known = type(env.game) is Game and type(env.observer) in (RoundObserver, StatsObserver)
-    return env if standard and known and env.game.facts.setting == "standard" else None
+    # A batch stands in for these methods, so whatever has its own plays single envs.
+    replaced = [(env, FeedbackGraphEnv, name) for name in ("reset", "step", "_observe", "_score")]
+    observer = StatsObserver if isinstance(env.observer, StatsObserver) else RoundObserver
+    replaced += [(env.game, Game, "start"), (env.observer, observer, "observe")]
+    own = any(getattr(type(it), name) is not getattr(base, name) for it, base, name in replaced)
+    return None if own or hasattr(env, "action_masks") else env
 
 
 class Batch:
@@ -52,7 +48,8 @@ class Batch:
         self._with_stats = isinstance(env.observer, StatsObserver)
         self._rounds = Rounds(self.game, n_envs)
         self._scores = _Scores(n_envs, self.game.n_arms)
-        self._rngs: dict[int, np.random.Generator] = {}
+        self._rngs: dict[int, tuple[np.random.Generator, int]] = {}
+        self._begun: set[int] = set()
         self._arms = np.zeros(n_envs, np.int64)
         if self._with_stats:
             self._initial = initial_stats(self.game.n_arms)
@@ -69,9 +66,10 @@ class Batch:
         """Start an episode in each of ``envs``. Without a seed, an env's generator goes on."""
         for e in map(int, envs):
             seed = None if seeds is None else seeds[e]
-            if seed is not None or e not in self._rngs:
-                self._rngs[e] = seeding.np_random(seed if seed is None else operator.index(seed))[0]
-            episode = self.game.start(self._rngs[e])
+            if seed is not None:
+                self._rngs[e] = seeding.np_random(operator.index(seed))
+            episode = self.game.start(self._rng(e)[0])
+            self._begun.add(e)
             self._rounds.start(e, episode)
             self._scores.start(e, episode.ledger)
             if self._with_stats:
@@ -79,7 +77,7 @@ class Batch:
 
     def step(self, actions: Any) -> Floats:
         """Play a round in each episode that is not over, and return the rewards."""
-        if len(self._rngs) < self.n_envs:
+        if len(self._begun) < self.n_envs:
             raise gym.error.ResetNeeded("The episodes have not begun; call reset() before step().")
         rounds, active = self._rounds, ~self.over
         self._arms = self._checked(actions, active)
@@ -110,14 +108,21 @@ class Batch:
         """Each episode's regret so far. It is not for learners."""
         return self._scores.regret()
 
-    def shared_attribute(self, name: str, fix: str) -> Any:
-        """An attribute that is the same in every copy, such as ``game``."""
+    def attribute(self, name: str, fix: str) -> tuple[Any, ...]:
+        """Each copy's generator or its seed, or an attribute that they share, such as ``game``."""
+        if name in _RANDOMNESS:
+            return tuple(self._rng(e)[_RANDOMNESS.index(name)] for e in range(self.n_envs))
         value = getattr(self._env, name)
         if name in _PER_EPISODE or inspect.ismethod(value):
             raise AttributeError(
                 f"A native vector env has no single envs to ask for {name!r}. {fix}"
             )
-        return value
+        return (value,) * self.n_envs
+
+    def _rng(self, e: int) -> tuple[np.random.Generator, int]:
+        if e not in self._rngs:
+            self._rngs[e] = seeding.np_random()
+        return self._rngs[e]
 
     def _checked(self, actions: Any, active: Flags) -> Ints:
         given = np.asarray(actions)

@@ -84,7 +84,17 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """An attribute that all copies share, such as ``game``, once for each."""
         fix = "Pass vectorization_mode='sync' to make_vec for that."
-        return (self._batch.shared_attribute(name, fix),) * self.num_envs
+        return self._batch.attribute(name, fix)
+
+    @property  # type: ignore[misc]
+    def np_random(self) -> Any:
+        """Each copy's generator, as in a ``SyncVectorEnv``."""
+        return self.get_attr("np_random")
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed of each copy's generator."""
+        return self.get_attr("np_random_seed")
 
     def _regret_info(self, mask: Flags) -> Any:
         if not mask.any():

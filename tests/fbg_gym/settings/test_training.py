@@ -7,13 +7,13 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 
 import fbg_agents
-from fbg_gym.settings import ENTRY_POINTS
+from fbg_gym.envs.registry import ENTRY_POINTS
 from support import rounds
 
 TINY = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0, "device": "cpu"}
 
 
-@pytest.mark.parametrize("name", ENTRY_POINTS)
+@pytest.mark.parametrize("name", [n for n, path in ENTRY_POINTS.items() if ".settings." in path])
 @pytest.mark.parametrize(
     ("observation", "policy"), [("round", "MultiInputPolicy"), ("stats", "MlpPolicy")]
 )
