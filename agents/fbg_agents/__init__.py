@@ -9,6 +9,7 @@ from fbg_agents.core.needs import Needs
 from fbg_agents.core.registry import names
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.making import make
+from fbg_agents.learned.functions import from_policy
 from fbg_agents.results.results import Results
 from fbg_agents.results.storage import load_results
 from fbg_agents.stochastic import AlphaSample
@@ -32,6 +33,7 @@ __all__ = [
     "check_agent",
     "compare",
     "extensions",
+    "from_policy",
     "from_sb3",
     "learned",
     "load_results",

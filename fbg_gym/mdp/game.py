@@ -43,6 +43,9 @@ class MDPGame:
         graph: The graph on the pairs.
     """
 
+    notes_on_policies = (f"it is scored by {GAP_REGRET}, which has the same expectation",)
+    """What the results say of a player that is scored through the env."""
+
     def __init__(
         self,
         mdps: TabularMDP | MDPFamily,

@@ -3,17 +3,24 @@
 import hashlib
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.engine.task import check_seeds
+from fbg_agents.engine.task import Task, check_seeds
 from fbg_gym.errors import InputError
+
+if TYPE_CHECKING:
+    from fbg_agents.engine.players import Player
 
 _KINDS = {
     "table": "this very table; train and score on different rows",
     "instance": "this very instance; score it with another instance_seed, or with none",
 }
+_ASKING = (
+    "To score it in sample all the same, enter it as from_sb3(model, in_sample=True), or write "
+    ":in_sample=true after its file's name."
+)
 
 
 class Training(NamedTuple):
@@ -30,12 +37,6 @@ class Training(NamedTuple):
     in_sample: bool = False
 
 
-class Trained(Protocol):
-    """Anything that declares its training, as every player does."""
-
-    trained_on: Training
-
-
 def data_of(game: Any) -> frozenset[str]:
     """Fingerprints of what all episodes of ``game`` share, and so a model could learn by heart.
 
@@ -49,46 +50,47 @@ def data_of(game: Any) -> frozenset[str]:
     return frozenset(found)
 
 
-def held_out(
-    players: Mapping[str, Trained], games: Iterable[Any], seeds: int | Iterable[int]
-) -> list[int]:
-    """The seeds on which to score ``players``, none of whom trained on them or on ``games``' data.
+def admit(players: Mapping[str, "Player"], task: Task, seeds: int | Iterable[int]) -> list[int]:
+    """Check that ``players`` can be scored fairly on ``task``, and return the seeds to use."""
+    for label, player in players.items():
+        check_task(label, player, task)
+    return held_out(players.items(), seeds)
 
-    A count n stands for the first n seeds that no player trained on. A list is kept or refused.
-    """
-    listed = check_seeds(seeds)
-    trained = {label: p.trained_on for label, p in players.items() if not p.trained_on.in_sample}
-    if any(training.data for training in trained.values()):
-        data = frozenset().union(*map(data_of, games))
-        for label, training in trained.items():
-            for shared in sorted(training.data & data):
-                what = _KINDS[shared.partition(":")[0]]
-                raise InputError(f"{label} was trained on {what}. {_asking(label)}")
-    if not isinstance(seeds, Iterable):
-        used = frozenset().union(*(training.seeds for training in trained.values()))
-        return list(itertools.islice((s for s in itertools.count() if s not in used), len(listed)))
-    for label, training in trained.items():
-        if shared_seeds := sorted(training.seeds.intersection(listed)):
+
+def check_task(label: str, player: "Player", task: Task) -> None:
+    """Refuse a player that cannot see ``task`` as it did in training, or that trained on it."""
+    if (reason := player.scoring_refusal(task)) is not None:
+        raise InputError(f"{label} cannot play this problem: {reason}.")
+    training = player.trained_on
+    if training.data and not training.in_sample:
+        for shared in sorted(training.data & data_of(task.game)):
             raise InputError(
-                f"{label} was trained on seed {shared_seeds[0]}, and on {len(shared_seeds)} of "
-                "the given seeds in all. Give other seeds, or a count, which passes over these. "
-                f"{_asking(label)}"
+                f"{label} was trained on {_KINDS[shared.partition(':')[0]]}. {_ASKING}"
+            )
+
+
+def held_out(players: Iterable[tuple[str, "Player"]], seeds: int | Iterable[int]) -> list[int]:
+    """For a count n, the first n seeds that no labelled player trained on. A list must be such."""
+    listed = check_seeds(seeds)
+    trained = [(label, p.trained_on.seeds) for label, p in players if not p.trained_on.in_sample]
+    if not isinstance(seeds, Iterable):
+        used = frozenset[int]().union(*(own for _, own in trained))
+        return list(itertools.islice((s for s in itertools.count() if s not in used), len(listed)))
+    for label, own in trained:
+        if shared := sorted(own.intersection(listed)):
+            raise InputError(
+                f"{label} was trained on seed {shared[0]} ({len(shared)} of the given seeds in "
+                f"all). Give other seeds, or a count, which passes over these. {_ASKING}"
             )
     return listed
 
 
-def in_sample_notes(player: Trained, game: Any, seeds: Iterable[int]) -> list[str]:
+def leak_notes(player: "Player", game: Any, seeds: Iterable[int]) -> list[str]:
     """What the results say of a player that is scored on its training, as the user asked."""
     training = player.trained_on
-    shared = training.seeds.intersection(seeds) or (training.data and training.data & data_of(game))
-    return ["it is scored in sample, on what it was trained on"] if shared else []
-
-
-def _asking(label: str) -> str:
-    return (
-        f"To score {label} in sample all the same, enter it as from_sb3(model, in_sample=True), "
-        "or write :in_sample=true after its file's name."
-    )
+    if training.seeds.intersection(seeds) or (training.data and training.data & data_of(game)):
+        return ["it is scored in sample, on what it was trained on"]
+    return []
 
 
 def _digest(table: Any) -> str:

@@ -11,6 +11,7 @@ import gymnasium as gym
 from fbg_agents.core.agent import About, Agent, agent_rng
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import fit, loop
+from fbg_agents.engine.leaks import Training
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.recorders import Recorder, report_of
 from fbg_agents.engine.task import Run, Task
@@ -28,10 +29,16 @@ class Player(ABC):
     about: About = About()
     block: int = 1
     """The number of seeds that it likes to be given at once."""
+    trained_on: Training = Training()
+    """What it must not be scored on. :func:`~fbg_agents.engine.leaks.admit` sees to that."""
 
     @abstractmethod
     def refusal(self, game: Game) -> str | None:
         """Why it cannot play ``game``, or None if it can."""
+
+    def scoring_refusal(self, task: Task) -> str | None:
+        """A further reason, which only the env of ``task`` shows, why it cannot be scored there."""
+        return None
 
     def notes(self, game: Game) -> list[str]:
         """What a reader should know about all of its runs on ``game``."""

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.engine.leaks import admit, leak_notes
 from fbg_agents.engine.players import Player
-from fbg_agents.engine.task import Run, Task, check_seeds, counted_notes
+from fbg_agents.engine.task import Run, Task, counted_notes
 from fbg_agents.experiments.entries import as_players, check_fit
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
@@ -46,7 +47,7 @@ def compare(
             change the game is refused.
         agents: A list of names (``"exp3-set:eta=0.01"``), agent classes or instances, and trained
             SB3 models. A dict ``{label: agent}``, alone or in the list, names them.
-        seeds: A list of seeds, or n for 0 .. n - 1.
+        seeds: A list of seeds, or n for the first n that no entered model trained on.
         env_kwargs: Any other options of the env.
         workers: The number of cores to use; all by default. It never changes the results.
         checkpoints: The rounds at which regret is kept, or how many evenly spaced ones.
@@ -77,10 +78,11 @@ def compare(
         raise InputError(f"env_kwargs must be a dict of the env's options, got {env_kwargs!r}.")
     for key in options.keys() & (env_kwargs or {}).keys():
         raise InputError(f"{key} is given twice, as a keyword and in env_kwargs; keep one.")
-    players, seed_list, cores = as_players(agents), check_seeds(seeds), count_workers(workers)
+    players, cores = as_players(agents), count_workers(workers)
     task = Task.create(env, {**options, **(env_kwargs or {})}, checkpoints)
     for label, player in players.items():
         check_fit(label, player, task.game)
+    seed_list = admit(players, task, seeds)
     task.game.run(seed_list[0])  # What only an episode can refuse is refused before any work.
     jobs = [job for item in players.items() for job in split(*item, task, seed_list, cores)]
     runs: dict[str, dict[int, Run]] = {label: {} for label in players}
@@ -101,6 +103,7 @@ def collect(
     game, notes = task.game, list(task.game.notes)
     for label, player in players.items():
         notes += [f"{label}: {note}." for note in player.notes(game)]
+        notes += [f"{label}: {note}." for note in leak_notes(player, game, seeds)]
         notes += counted_notes(label, [runs[label][seed] for seed in seeds])
     return Results(
         labels=tuple(players),

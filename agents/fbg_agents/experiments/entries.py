@@ -52,8 +52,7 @@ class Recipe(NamedTuple):
         if isinstance(source, Path):
             from fbg_agents.learned.files import from_file
 
-            pairs = ",".join(f"{key}={value}" for key, value in options.items())
-            return from_file(f"{source}:{pairs}" if pairs else str(source))
+            return from_file(str(source), options)
         if isinstance(source, type) and issubclass(source, Agent | MDPAgent | Player):
             if inspect.isabstract(source):
                 missing = " and ".join(sorted(source.__abstractmethods__))
@@ -199,7 +198,8 @@ def _wrapped(built: Any) -> Player:
         return from_sb3(built)
     raise InputError(
         f"An agent cannot be {built!r}. Give a name from fbg_agents.names(), a subclass of "
-        "fbg_agents.Agent or an instance of one, 'file.py:Class', or a trained SB3 model."
+        "fbg_agents.Agent or an instance of one, 'file.py:Class', a trained SB3 model, or "
+        "fbg_agents.from_policy(function) for any other policy."
     )
 
 

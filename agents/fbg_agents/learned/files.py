@@ -1,37 +1,67 @@
 """Agents given as files, as in ``fbg compare --agents policy.npz``."""
 
+import os
 import re
+import zipfile
+from collections.abc import Mapping
+from typing import Any
 
+from fbg_agents.engine.leaks import Training
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
 from fbg_agents.learned.extra import require_rl
 from fbg_agents.learned.shared import SharedAgent, SharedPlayer
-from fbg_gym.errors import InputError
+from fbg_gym.errors import InputError, check_flag
 from fbg_gym.strings import call, parse_path
 
 
 def is_model_file(text: str) -> bool:
     """Whether an entry names a file, with or without ``:key=value`` options."""
-    return re.search(r"\.(npz|zip|checkpoint)(:|$)", text) is not None
+    named_so = re.search(r"\.(npz|zip|checkpoint)(:|$)", text, re.IGNORECASE) is not None
+    return named_so or os.path.isfile(parse_path(text).name)
 
 
-def from_file(text: str) -> Player:
-    """The agent in a file from ``fbg train`` (``.npz``) or from SB3's ``save`` (``.zip``)."""
-    require_rl("A trained model")
-    path, _, options = parse_path(text)
-    if not path.endswith(".zip"):
+def from_file(path: str, options: Mapping[str, Any]) -> Player:
+    """The agent in a file from ``fbg train`` or from SB3's ``save``. Its contents tell which."""
+    if not os.path.isfile(path):
+        raise InputError(f"There is no file {path!r}; `fbg train` or a model's save writes one.")
+    if not _is_sb3s(path):
+        if path.lower().endswith(".zip") and not zipfile.is_zipfile(path):
+            raise InputError(f"{path!r} is not a whole model saved by stable-baselines3.")
         return call(_npz_player, path, [path], options)
+    if path.lower().endswith((".npz", ".checkpoint")):
+        raise InputError(
+            f"{path!r} holds an SB3 model, which can run code as it loads, under a name that "
+            "promises plain arrays. If you trust it, rename it to end in .zip."
+        )
+    require_rl("A trained model")
     from fbg_agents.learned.loading import zip_player
 
     return call(zip_player, path, [path], options)
 
 
-def _npz_player(path: str, *, deterministic: bool = False, graph: bool = True) -> Player:
-    saved = storage.read(path)
-    if saved.header["policy"] == "shared":
-        return SharedPlayer(SharedAgent(saved, deterministic, graph))
-    from fbg_agents.learned.loading import mlp_player
+def _is_sb3s(path: str) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"data", "policy.pth"} <= set(archive.namelist())
+    except zipfile.BadZipFile:
+        return False
 
-    if not graph:
+
+def _npz_player(
+    path: str, *, deterministic: bool = False, graph: bool = True, in_sample: bool = False
+) -> Player:
+    saved = storage.read(path)
+    require_rl("A trained model")
+    player: Player
+    if saved.header["policy"] == "shared":
+        player = SharedPlayer(SharedAgent(saved, deterministic, graph))
+    elif graph:
+        from fbg_agents.learned.loading import mlp_player
+
+        player = mlp_player(saved, deterministic)
+    else:
         raise InputError(f"graph=false needs the shared policy, but {path!r} holds an MLP.")
-    return mlp_player(saved, deterministic)
+    data = frozenset(saved.header["training"].get("data", ()))
+    player.trained_on = Training(data=data, in_sample=check_flag("in_sample", in_sample))
+    return player

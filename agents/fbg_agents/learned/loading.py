@@ -1,9 +1,9 @@
 """Saved policies, as SB3 models and as agents."""
 
-import functools
+import inspect
 import os
+import pickle
 import types
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from fbg_agents.learned.models import load_weights
 from fbg_agents.learned.policy import policy_class
 from fbg_agents.learned.pretrained import FILES
 from fbg_agents.learned.sb3 import from_sb3
+from fbg_agents.learned.sb3_player import Rescaling
 from fbg_gym.envs.observations import OBSERVERS
 from fbg_gym.errors import InputError, check_choice
 
@@ -65,24 +66,39 @@ def zip_player(
     deterministic: bool = False,
     observation: str | None = None,
     normalize: str | None = None,
+    in_sample: bool = False,
 ) -> Player:
     """The agent of a file from any SB3 model's ``save``. Like SB3's ``load``, it unpickles."""
-    for file in filter(None, (path, normalize)):
-        if not Path(str(file)).is_file():
-            raise InputError(f"There is no file {file!r}.")
-    data: Any = None
-    if zipfile.is_zipfile(path):
-        data, weights, _ = load_from_zip_file(path, device="cpu")
+    data, weights, _ = load_from_zip_file(path, device="cpu")
     if not data or "policy_class" not in data:
-        raise InputError(f"{path!r} is not a model saved by stable-baselines3.")
-    spaces = data["observation_space"], data["action_space"]
+        raise InputError(f"{path!r} names no policy class that can be loaded here.")
+    arguments = [data["observation_space"], data["action_space"]]
+    third = list(inspect.signature(data["policy_class"]).parameters.values())[2:3]
+    if any(each.default is each.empty and each.kind is not each.VAR_KEYWORD for each in third):
+        arguments.append(ConstantSchedule(0))  # ARS has no learning rate.
     with torch.random.fork_rng(devices=[]):
-        policy = data["policy_class"](*spaces, ConstantSchedule(0), **data["policy_kwargs"])
-    policy.load_state_dict(weights["policy"])
-    outer: list[Any] = [functools.partial(VecNormalize.load, normalize)] if normalize else []
-    kept = {key: data.get(key) for key in ("seed", "n_envs", "_last_obs")}
-    model = types.SimpleNamespace(policy=policy, **kept)
-    return from_sb3(model, vec_wrappers=outer, observation=observation, deterministic=deterministic)
+        policy = data["policy_class"](*arguments, **data["policy_kwargs"])
+    state = weights["policy"]  # torch.compile adds to the names.
+    policy.load_state_dict({name.replace("_orig_mod.", ""): state[name] for name in state})
+    return from_sb3(
+        types.SimpleNamespace(**data | {"policy": policy}),
+        vec_wrappers=None if normalize is None else _rescaling(str(normalize)),
+        observation=observation,
+        deterministic=deterministic,
+        in_sample=in_sample,
+    )
+
+
+def _rescaling(path: str) -> Rescaling:
+    if not Path(path).is_file():
+        raise InputError(f"There is no file {path!r}.")
+    try:
+        statistics = pickle.loads(Path(path).read_bytes())
+    except (pickle.UnpicklingError, EOFError):
+        statistics = None
+    if not isinstance(statistics, VecNormalize):
+        raise InputError(f"{path!r} is not a file from VecNormalize's save.")
+    return Rescaling(statistics)
 
 
 def _space(header: dict[str, Any], n_arms: int) -> gym.Space[Any]:

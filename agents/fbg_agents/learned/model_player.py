@@ -1,153 +1,146 @@
-"""Plays any SB3 policy, through the wrappers that it trained with."""
+"""Plays whatever maps observations to actions: an SB3 model, a torch module or a function."""
 
-import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import contextlib
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
-from stable_baselines3.common import vec_env as sb3
-from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.core.agent import About
+from fbg_agents.engine.metrics import PROBABILITIES
 from fbg_agents.engine.players import Player, Tick
+from fbg_agents.engine.recorders import BatchRecorder
 from fbg_agents.engine.task import Run, Task
-from fbg_agents.learned.models import single_threaded
-from fbg_agents.learned.rules import ROWS, ModelRule, frozen
-from fbg_agents.learned.sampling import Draws, LearnedPolicy, pick
-from fbg_agents.learned.shared import as_runs
-from fbg_agents.learned.vec_env import Wrapper, vectorise
-from fbg_gym.arrays import Floats
+from fbg_agents.learned.arena import Arena, Wrapper, arena_of
+from fbg_agents.learned.sampling import Draws, LearnedPolicy, Rule, normalised, pick
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
-from fbg_gym.wrappers import FlatObservation, RegretReward
+from fbg_gym.wrappers import FlatObservation
 
 OBSERVATIONS = ("round", "stats")
-_Fit = tuple[dict[str, Any], list[Wrapper]]
+_CELLS_AT_ONCE = 2**25
+_NO_MEMORY = (
+    "it sees only the last round, and with no memory it cannot explore. Train it on "
+    "observation='stats', or use a recurrent model such as RecurrentPPO"
+)
+_WITHHELD = "its wrappers got the reward 0 in rounds that hid the played arm's loss"
+
+
+class View(NamedTuple):
+    """How a policy sees a task: the env's options, and the wrappers of single envs."""
+
+    options: Mapping[str, Any]
+    wrappers: Sequence[Wrapper]
 
 
 class ModelPlayer(Player):
-    """Plays any SB3 policy through its wrappers, on a block of seeds at a time."""
+    """Plays a block of seeds with each call of a policy, and samples from the agent's own stream.
 
-    block = 4 * ROWS
+    Attributes:
+        label: Its name in the results, unless it is given another.
+        draws: Whether the policy gives probabilities, and not just actions.
+        forgetful: Whether it keeps nothing from one round to the next.
+    """
+
+    block = 256
     about = About("none", "one pass of the network", "learned")
     label = "model"
-    trained_on: range = range(0)
+    draws: bool
+    forgetful: bool
 
-    def __init__(
-        self,
-        policy: BasePolicy,
-        wrappers: list[Wrapper],
-        vec_wrappers: list[Wrapper],
-        observation: str | None,
-        deterministic: bool,
-    ) -> None:
-        self._policy, self._deterministic = policy, deterministic
-        self._wrappers, self._vec_wrappers = wrappers, vec_wrappers
-        self._observations = OBSERVATIONS if observation is None else (observation,)
+    @abstractmethod
+    def view(self, task: Task) -> View:
+        """How it sees ``task``. Raises an ``InputError`` with the reason if it cannot."""
+
+    @abstractmethod
+    def rule(self, observation_space: Any, action_space: Any) -> Rule:
+        """The policy, with no memory yet, for one batch of envs with these spaces."""
+
+    @abstractmethod
+    def computing(self, seed: int) -> contextlib.AbstractContextManager[None]:
+        """Holds whatever global state the policy uses, for a block that starts with ``seed``."""
+
+    def arena(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> Arena:
+        """The envs of these seeds, with all of the policy's wrappers."""
+        return arena_of(env, seeds, wrappers)
 
     def refusal(self, game: Game) -> str | None:
-        if type(game) is not Game:  # Its spaces are known only once play() has its env.
-            return None
-        n_arms = getattr(self._policy.action_space, "n", 0)
-        if n_arms != game.n_arms:
-            return (
-                f"it was trained on {n_arms} arms, not {game.n_arms}; only a SharedArmPolicy "
-                "plays any number"
-            )
-        sizes: dict[str, Any] = {"n_arms": game.n_arms, "horizon": game.horizon}
-        alike = functools.partial(FeedbackGraphEnv, reveal=game.reveal, **sizes)
-        fit = self._settle(alike, game.reveal)
-        return fit if isinstance(fit, str) else None
+        return None  # Only an env shows the spaces.
+
+    def scoring_refusal(self, task: Task) -> str | None:
+        try:
+            view = self.view(task)
+            arena = self.arena(self.env_of(task, view), [0], view.wrappers)
+            self.rule(arena.observation_space, arena.action_space)
+        except InputError as error:
+            return str(error).removesuffix(".")
+        return None
 
     def notes(self, game: Game) -> list[str]:
-        if game.facts.setting != "mdp":
-            return []
-        return ["it is scored by action-gap regret, which has the same expectation"]
+        return list(getattr(game, "notes_on_policies", ()))
+
+    def reports(self, task: Task) -> Mapping[str, Any]:
+        return {PROBABILITIES: np.zeros(task.game.n_arms)} if self.draws else {}
 
     def in_threads(self, task: Task) -> bool:
         return True  # Loading torch in another process takes longer than most comparisons.
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        make = functools.partial(task.make_env, oracle_info=False, render_mode=None)
-        fit = self._settle(make, task.game.reveal)
-        if isinstance(fit, str):
-            raise InputError(f"{self.label} cannot play this problem: {fit}.")
-        options, wrappers = fit
-        curves = []
-        with single_threaded():
-            for block in (seeds[i : i + self.block] for i in range(0, len(seeds), self.block)):
-                core = vectorise(functools.partial(make, **options), len(block), wrappers)
-                curves.append(self._play_block(core, task, block, tick))
-        return as_runs(np.concatenate(curves), seeds, self.trained_on)
+        try:
+            view = self.view(task)
+        except InputError as error:
+            raise InputError(f"{self.label} cannot play this problem: {error}.") from None
+        env, runs = self.env_of(task, view), []
+        size, cells = self.block, gym.spaces.flatdim(env.observation_space)
+        while size > 1 and size * cells > _CELLS_AT_ONCE:
+            size //= 2  # Blocks stay the same, however the workers share out the seeds.
+        notes = self._notes_on(env, view)
+        for block in (seeds[i : i + size] for i in range(0, len(seeds), size)):
+            with self.computing(block[0]):
+                arena = self.arena(env, block, view.wrappers)
+                runs += self._play_block(arena, task, notes, view, tick)
+        return runs
 
     def policy(self, env: Any, game: Game, seed: int | None) -> LearnedPolicy:
         space = getattr(env, "single_observation_space", env.observation_space)
-        if space != self._policy.observation_space:
-            raise InputError(
-                f"The model reads {self._policy.observation_space}, but the env gives {space}. "
-                "Make the env with the observation= and the wrappers that the model trained with."
-            )
-        return LearnedPolicy(ModelRule(frozen(self._policy), self._deterministic), space, seed)
+        actions = getattr(env, "single_action_space", env.action_space)
+        return LearnedPolicy(self.rule(space, actions), space, seed, game.horizon)
 
-    def _play_block(self, core: Any, task: Task, seeds: Sequence[int], tick: Tick) -> Floats:
-        envs, masked = self._outer(core), core.has_attr("action_masks")
-        core.seed_each(seeds)
-        observations, starts = envs.reset(), np.ones(len(seeds), np.bool_)
-        rule, draws = ModelRule(self._policy, self._deterministic), Draws(seeds)
-        marks, curve = set(task.checkpoints.tolist()), []
+    def is_wrapped(self, view: View) -> bool:
+        """Whether it has wrappers that may read rewards or remember rounds."""
+        return any(wrap is not FlatObservation for wrap in view.wrappers)
+
+    @staticmethod
+    def env_of(task: Task, view: View) -> gym.Env[Any, Any]:
+        """The env that an arena copies."""
+        return task.make_env(oracle_info=False, render_mode=None, **view.options)
+
+    def _notes_on(self, env: Any, view: View) -> tuple[str, ...]:
+        bare = env.unwrapped
+        raw = isinstance(bare, FeedbackGraphEnv) and bare.spec.kwargs.get("observation") != "stats"  # type: ignore[union-attr]
+        return (_NO_MEMORY,) if raw and self.forgetful and not self.is_wrapped(view) else ()
+
+    def _play_block(
+        self, arena: Arena, task: Task, notes: tuple[str, ...], view: View, tick: Tick
+    ) -> list[Run]:
+        rule, count = self.rule(arena.observation_space, arena.action_space), len(arena.seeds)
+        draws, recorder = Draws(arena.seeds), BatchRecorder(task, arena.seeds)
+        observations, marks, curve = arena.reset(), set(task.checkpoints.tolist()), []
         for t in range(1, task.game.horizon + 1):
-            masks = np.stack(core.env_method("action_masks")) if masked else None
-            arms = pick(rule(observations, starts, masks), draws.next())
-            observations, _, starts, infos = envs.step(arms)
-            over = t == task.game.horizon
-            if (starts != over).any():
-                raise InputError("A wrapper changes the length of an episode; leave it out.")
+            weights = rule(observations, np.full(count, t == 1), arena.masks())
+            observations, _ = arena.step(pick(weights, draws.next()))
+            shown = self.draws and recorder.wants_probabilities
+            recorder.step(arena.played, normalised(weights) if shown else None)
             if t in marks:
-                curve.append([info["regret"] for info in infos] if over else core.regret())
-            tick(len(seeds))
-        return np.array(curve).T
-
-    def _outer(self, envs: sb3.VecEnv) -> sb3.VecEnv:
-        envs = functools.reduce(lambda inner, wrap: wrap(inner), self._vec_wrappers, envs)
-        for layer in layers_of(envs):
-            if isinstance(layer, sb3.VecNormalize):
-                layer.training = False
-        return envs
-
-    def _settle(self, make: Callable[..., Any], reveal: str) -> _Fit | str:
-        """The env options and wrappers that give the model's spaces, or why there are none."""
-        wanted, failure = self._policy.observation_space, ""
-        fits: dict[str, _Fit] = {}
-        choices: list[Any] = [self._wrappers] if self._wrappers else [[FlatObservation], []]
-        for observation, graph, wrappers in itertools.product(
-            self._observations, (True, False), choices
-        ):
-            options = {"observation": observation, "graph_in_obs": graph}
-            try:
-                envs = self._outer(vectorise(functools.partial(make, **options), 1, wrappers))
-            except Exception as error:  # A wrapper may fit one kind of observation only.
-                failure = f" (one attempt raised {error!r})"
-                continue
-            if envs.env_is_wrapped(RegretReward)[0]:
-                return "one of its wrappers adds RegretReward, which is for training only"
-            # A loaded VecNormalize reports its saved space, whatever it is wrapped around.
-            scaled = [layer for layer in layers_of(envs) if isinstance(layer, sb3.VecNormalize)]
-            honest = all(s.observation_space == s.venv.observation_space for s in scaled)
-            spaces = envs.observation_space, envs.action_space
-            if honest and spaces == (wanted, self._policy.action_space):
-                fits[observation] = options, wrappers
-        if len(fits) > 1:
-            return "both observations fit it; give from_sb3 the observation= to use"
-        return next(iter(fits.values()), None) or (
-            f"it reads {wanted}, which no observation of this {reveal} problem is{failure}; "
-            "check reveal=, and give from_sb3 the wrappers that it trained with"
-        )
-
-
-def layers_of(envs: Any) -> Iterator[Any]:
-    """A VecEnv and all that it wraps, outermost first."""
-    while envs is not None:
-        yield envs
-        envs = envs.venv if isinstance(envs, sb3.VecEnvWrapper) else None
+                curve.append(arena.regret())
+            tick(count)
+            if arena.over.all():
+                break
+        tick(count * (task.game.horizon - t))
+        curve += [arena.regret()] * (len(marks) - len(curve))  # All have ended early.
+        withheld = (arena.withheld & self.is_wrapped(view)).tolist()
+        pairs = zip(np.array(curve).T, withheld, strict=True)
+        return recorder.finish([Run(row, notes + (_WITHHELD,) * hid) for row, hid in pairs])

@@ -16,28 +16,39 @@ shape of a batch, and a run must not depend on which other seeds are played besi
 
 
 def frozen(policy: BasePolicy) -> BasePolicy:
-    """A copy on the CPU, which further training does not change."""
+    """A plain copy on the CPU, which further training does not change."""
     # The last distribution holds tensors that cannot be copied, and the optimiser is not needed.
     distribution = getattr(getattr(policy, "action_dist", None), "distribution", None)
     left_out = [distribution, getattr(policy, "optimizer", None)]
     twin = copy.deepcopy(policy, {id(part): None for part in left_out}).cpu()
+    for parent in list(twin.modules()):
+        for name, child in list(parent.named_children()):
+            if uncompiled(child) is not child:
+                setattr(parent, name, uncompiled(child))
     twin.set_training_mode(False)
     return twin
+
+
+def uncompiled(module: Any) -> Any:
+    """What ``torch.compile`` has wrapped, or else ``module`` itself."""
+    return getattr(module, "_orig_mod", module)
 
 
 class ModelRule:
     """The probabilities of an actor-critic policy, or the greedy arm of any other, such as DQN's.
 
-    It keeps the memory of a recurrent policy, so it serves one batch of envs.
+    Attributes:
+        state: The memory of a recurrent policy for one batch of envs, in the form of SB3's
+            ``predict``: two arrays of layers x envs x width. None stands for a fresh one.
     """
 
     def __init__(self, policy: Any, deterministic: bool) -> None:
         self._policy, self._deterministic = policy, deterministic
         self._masks = "action_masks" in inspect.signature(policy.predict).parameters
-        self._memory: dict[int, tuple[torch.Tensor, ...]] = {}
+        self.state: Any = None
 
     def __call__(self, observations: Any, starts: Flags, masks: Flags | None = None) -> Floats:
-        count, parts = len(starts), []
+        count, parts, memories = len(starts), [], []
         for first in range(0, count, ROWS):
             rows = np.minimum(np.arange(first, first + ROWS), count - 1)
             if isinstance(observations, dict):
@@ -47,21 +58,31 @@ class ModelRule:
             given = {"action_masks": masks[rows]} if self._masks and masks is not None else {}
             with torch.no_grad():
                 tensors = self._policy.obs_to_tensor(padded)[0]
-                parts.append(self._pass(tensors, starts[rows], first, given))
+                if hasattr(self._policy, "lstm_actor"):
+                    going_on = torch.zeros(ROWS)  # SB3 takes another code path if any row starts.
+                    memory = self._memory(rows, starts)
+                    found, memory = self._policy.get_distribution(tensors, memory, going_on)
+                    memories.append(memory)
+                    parts.append(self._weights(found))
+                else:
+                    parts.append(self._pass(tensors, given))
+        if memories:
+            halves = zip(*memories, strict=True)
+            self.state = tuple(np.concatenate(half, axis=1)[:, :count] for half in halves)
         return np.concatenate(parts, dtype=np.float64)[:count]
 
-    def _pass(self, observations: Any, starts: Flags, first: int, given: dict[str, Flags]) -> Any:
+    def _memory(self, rows: Any, starts: Flags) -> tuple[torch.Tensor, ...]:
+        layers, _, width = self._policy.lstm_hidden_state_shape
+        state = self.state or (np.zeros((layers, len(starts), width), np.float32),) * 2
+        return tuple(torch.tensor((half * ~starts[:, None]).take(rows, axis=1)) for half in state)
+
+    def _pass(self, observations: Any, given: dict[str, Flags]) -> Any:
         policy = self._policy
-        if hasattr(policy, "lstm_actor"):
-            layers, _, width = policy.lstm_hidden_state_shape
-            memory = self._memory.get(first, (torch.zeros(layers, ROWS, width),) * 2)
-            memory = tuple(part * torch.tensor(~starts)[:, None] for part in memory)
-            going_on = torch.zeros(ROWS)  # SB3 takes another code path if any row starts.
-            found, self._memory[first] = policy.get_distribution(observations, memory, going_on)
-        elif hasattr(policy, "get_distribution"):
-            found = policy.get_distribution(observations, **given)
-        else:
-            return self._certain(policy._predict(observations, deterministic=True))
+        if hasattr(policy, "get_distribution"):
+            return self._weights(policy.get_distribution(observations, **given))
+        return self._certain(policy._predict(observations, deterministic=True))
+
+    def _weights(self, found: Any) -> Any:
         probabilities = found.distribution.probs
         return self._certain(probabilities.argmax(1)) if self._deterministic else probabilities
 

@@ -25,6 +25,12 @@ def pick(weights: Floats, uniforms: Floats) -> Ints:
     return arms
 
 
+def normalised(weights: Floats) -> Floats:
+    """Each row as probabilities."""
+    probabilities: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return probabilities
+
+
 class Draws:
     """One uniform number per run and round: those of ``agent_rng(seed).random()``."""
 
@@ -40,36 +46,51 @@ class Draws:
 
 
 class LearnedPolicy:
-    """A learned policy behind SB3's ``predict``. Row i has the random stream of ``seed + i``."""
+    """A learned policy behind SB3's ``predict``. Row i has the random stream of ``seed + i``.
 
-    def __init__(self, rule: Rule, space: gym.Space[Any], seed: int | None) -> None:
-        self._rule, self._space, self._seed = rule, space, seed
-        self._draws, self._count = Draws([]), 0
+    Args:
+        rule: If it has a memory, that is its attribute ``state``, which is None when fresh.
+        horizon: The most rounds that an episode has.
+    """
+
+    def __init__(
+        self, rule: Rule, space: gym.Space[Any], seed: int | None, horizon: int | None = None
+    ) -> None:
+        self._rule: Any = rule
+        self._space, self._seed, self._horizon = space, seed, horizon
+        self._draws, self._rounds = Draws([]), np.zeros(0, np.int64)
 
     def predict(
         self,
         observation: Any,
-        state: Any = None,
+        state: Any = ...,
         episode_start: Any = None,
         deterministic: bool = False,
         *,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """The next arm (or one per env), and ``state`` as it came.
+        """The next arm (or one per env), and the state of a recurrent model.
 
-        A recurrent model keeps its memory here and clears it where ``episode_start`` is true.
+        As in SB3, ``state=None`` starts afresh, and so do the rows where ``episode_start`` is
+        true. If ``state`` is left out, the model keeps its memory until the horizon is reached.
         ``deterministic`` is ignored: it is an option of the agent, so that replays agree.
         ``action_masks`` reaches a model that takes them, such as MaskablePPO.
         """
         batch, count, batched = _stacked(observation, self._space)
-        if count != self._count:
-            first = self._seed
+        starts = np.full(count, False if episode_start is None else episode_start, np.bool_)
+        if count != len(self._rounds):
+            first, self._rounds = self._seed, np.zeros(count, np.int64)
             self._draws = Draws(None if first is None else first + i for i in range(count))
-        starts = np.broadcast_to(False if episode_start is None else episode_start, count)
-        starts, self._count = starts.astype(np.bool_) | (count != self._count), count
+            state = None if state is ... else state
+        if state is ...:
+            starts |= self._rounds == self._horizon
+        elif hasattr(self._rule, "state"):
+            self._rule.state = state
+        starts |= state is None and not self._rounds.any()
+        self._rounds = np.where(starts, 0, self._rounds) + 1
         masks = None if action_masks is None else np.reshape(action_masks, (count, -1))
         arms = pick(self._rule(batch, starts, masks), self._draws.next())
-        return (arms if batched else arms[0]), state
+        return (arms if batched else arms[0]), getattr(self._rule, "state", None)
 
 
 def _stacked(observation: Any, space: Any) -> tuple[Any, int, bool]:

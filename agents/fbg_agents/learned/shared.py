@@ -1,16 +1,18 @@
 """Plays a trained arm-shared network on any number of arms. Torch is loaded on first play."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.needs import Needs
+from fbg_agents.engine.metrics import PROBABILITIES
 from fbg_agents.engine.players import AgentPlayer, Tick
+from fbg_agents.engine.recorders import BatchRecorder
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.extra import has_rl, require_rl
-from fbg_agents.learned.sampling import Draws, LearnedPolicy, pick
+from fbg_agents.learned.sampling import Draws, LearnedPolicy, normalised, pick
 from fbg_agents.learned.storage import Saved
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.envs.observations import StatsObserver
@@ -67,7 +69,9 @@ class SharedAgent(Agent):
         if self.reads_graph:
             graph = self._last_graph if context.graph is None else context.graph
             stats = np.concatenate([stats, self._observer.flat_graph(graph)])
-        return int(pick(self.weights(stats[None], self.problem.n_arms), self.rng.random(1))[0])
+        weights = self.weights(stats[None], self.problem.n_arms)
+        self.probabilities = normalised(weights)[0]
+        return int(pick(weights, self.rng.random(1))[0])
 
     def update(self, feedback: Feedback) -> None:
         self._stats = self._observer.observe(feedback, None)
@@ -80,7 +84,6 @@ class SharedPlayer(AgentPlayer):
     agent: SharedAgent
     block = 256
     label = "SharedArmPolicy"
-    trained_on: range = range(0)
 
     def refusal(self, game: Game) -> str | None:
         reason = super().refusal(game)
@@ -103,21 +106,28 @@ class SharedPlayer(AgentPlayer):
         with single_threaded():
             if env is None:
                 return super().play(task, seeds, tick)
-            curves = [
-                self._play_block(Batch(env, len(block)), task, block, tick)
-                for block in (list(seeds[i : i + size]) for i in range(0, len(seeds), size))
+            blocks = (list(seeds[i : i + size]) for i in range(0, len(seeds), size))
+            return [
+                run
+                for block in blocks
+                for run in self._play_block(Batch(env, len(block)), task, block, tick)
             ]
-        return as_runs(np.concatenate(curves), seeds, self.trained_on)
 
-    def _play_block(self, batch: Batch, task: Task, seeds: list[Any], tick: Tick) -> Floats:
+    def reports(self, task: Task) -> Mapping[str, Any]:
+        return {PROBABILITIES: np.zeros(task.game.n_arms)}
+
+    def _play_block(self, batch: Batch, task: Task, seeds: list[Any], tick: Tick) -> list[Run]:
         batch.reset(range(len(seeds)), seeds)
         draws, marks, curve = Draws(seeds), set(task.checkpoints.tolist()), []
+        recorder = BatchRecorder(task, seeds)
         for t in range(1, task.game.horizon + 1):
-            batch.step(pick(self.agent.weights(batch.observe(), task.game.n_arms), draws.next()))
+            weights = self.agent.weights(batch.observe(), task.game.n_arms)
+            batch.step(arms := pick(weights, draws.next()))
+            recorder.step(arms, normalised(weights) if recorder.wants_probabilities else None)
             if t in marks:
                 curve.append(batch.regret())
             tick(len(seeds))
-        return np.array(curve).T
+        return recorder.finish([Run(row) for row in np.array(curve).T])
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Any:
         space = getattr(env, "single_observation_space", env.observation_space)
@@ -134,10 +144,3 @@ class _Rule:
 
     def __call__(self, stats: Stats, starts: Flags, masks: Flags | None) -> Floats:
         return self._agent.weights(stats, self._n_arms)
-
-
-def as_runs(curves: Floats, seeds: Sequence[int], trained_on: range) -> list[Run]:
-    """The runs, each with a note if the model may have met its episode in training."""
-    note = "its training seed may have given it this very episode; train with a seed from 2**31 on"
-    pairs = zip(curves, seeds, strict=True)
-    return [Run(curve, (note,) if seed in trained_on else ()) for curve, seed in pairs]

@@ -12,20 +12,17 @@ from stable_baselines3.common.monitor import Monitor, ResultsWriter
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fbg_agents.engine.leaks import Training, data_of
+from fbg_agents.engine.leaks import data_of
 from fbg_agents.engine.task import SEED_LIMIT
-from fbg_gym.arrays import Floats
+from fbg_agents.learned.arena import Wrapper, check_wrappers
+from fbg_agents.learned.history import RECORD, active_wrappers
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.envs.vector.batch import Batch, batchable, row_of
 from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.wrappers.single import FlatObservation, RegretReward, flat_space, flatten
 
-Wrapper = Callable[[Any], Any]
 _FIX = "Pass vec_env_cls=DummyVecEnv to make_vec_env for that."
-_RECORD = "fbg_training"
-"""The attribute of a ``VecEnv``'s action space that says what it has served. SB3 saves that
-space with a model, so the record reaches the model's file. It holds only lists."""
 
 
 def make_vec_env(
@@ -89,34 +86,11 @@ def make_vec_env(
         envs = _seeded(vec_env_cls or DummyVecEnv)(makers, **(vec_env_kwargs or {}))
     envs.seed_offset = SEED_LIMIT * check_flag("training", training)
     data = data_of(getattr(env.unwrapped, "game", None))
-    setattr(envs.action_space, _RECORD, {"seeds": [], "data": sorted(data)})
+    record = {"seeds": [], "data": sorted(data), "wrappers": active_wrappers(envs)}
+    setattr(envs.action_space, RECORD, record)
     if seed is not None:
         envs.seed(check_int("seed", seed, 0))
     return envs
-
-
-def recorded_training(action_space: gym.Space[Any]) -> Training | None:
-    """What the envs with this action space have served, if :func:`make_vec_env` made them."""
-    record = getattr(action_space, _RECORD, None)
-    return record and Training(frozenset(record["seeds"]), frozenset(record["data"]))
-
-
-def vectorise(
-    make: Callable[[], gym.Env[Any, Any]], n_envs: int, wrappers: Sequence[Wrapper]
-) -> Any:
-    """Many envs from ``make``, natively if that gives the same episodes."""
-    return make_vec_env(make, n_envs, wrappers=wrappers, training=False)
-
-
-def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
-    """``wrappers`` as a list, if it is a callable or a sequence of them."""
-    listed = list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
-    if not all(map(callable, listed)):
-        raise InputError(
-            f"{name} must be a list of wrapper classes or functions of an env, such as "
-            f"[FlatObservation], got {wrappers!r}."
-        )
-    return listed
 
 
 def _monitored(
@@ -144,16 +118,8 @@ class _Seeded(VecEnv):
     def _record_seeds(self) -> None:
         scored = {int(seed) for seed in self._seeds if seed is not None and seed < SEED_LIMIT}
         if scored:
-            record = getattr(self.action_space, _RECORD)
+            record = getattr(self.action_space, RECORD)
             record["seeds"] = sorted(scored.union(record["seeds"]))
-
-    def seed_each(self, seeds: Sequence[int]) -> None:
-        """Give each env its own seed at the next reset."""
-        self._seeds = list(seeds)
-
-    def regret(self) -> Floats:
-        """Each running episode's regret so far."""
-        return np.array(self.env_method("running_regret"))
 
 
 class _SeededDummyVecEnv(_Seeded, DummyVecEnv):
@@ -229,10 +195,6 @@ class FeedbackGraphVecEnv(_Seeded):
             pending, self._seeds = self._seeds, [None] * self.num_envs
             observations, self._seeds = self.reset(), pending
         return observations, rewards.astype(np.float32), dones, infos
-
-    def regret(self) -> Floats:
-        """Each running episode's regret so far."""
-        return self._batch.regret()
 
     def close(self) -> None:
         """Close the monitor files."""

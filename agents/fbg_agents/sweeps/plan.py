@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
+from fbg_agents.engine.leaks import check_task, held_out
 from fbg_agents.engine.players import AgentPlayer, Player
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.comparison import collect
@@ -56,13 +57,17 @@ def make_plan(experiment: Experiment) -> Plan:
         labels = dict.fromkeys(agent["label"] for cell in cells for agent in cell["agents"])
         if experiment.baseline is not None and experiment.baseline not in labels:
             raise InputError(f"baseline: {unknown('agent', experiment.baseline, labels)}")
+        with at("seeds"):
+            listed = isinstance(experiment.written.get("seeds"), Iterable)
+            trained = [(series.title, series.player) for series in builder.series.values()]
+            seeds = held_out(trained, experiment.seeds if listed else len(experiment.seeds))
         manifest = Manifest(
             title=experiment.title,
             baseline=experiment.baseline,
             versions=versions(),
             inputs=builder.inputs.listing(),
             configuration=_as_json(experiment.written, builder.digests),
-            seeds=experiment.seeds,
+            seeds=seeds,
             cells=cells,
         )
     return Plan(builder.series, manifest, builder.digests.modules)
@@ -87,6 +92,7 @@ class _Builder:
                     player, identity = self._player(agent, own, point)
                 with at(f"{agent.key} on {labelled(entry.key, point)}"):
                     check_fit(name, player, task.game)
+                    check_task(name, player, task)
                     _check_start(player, task)
                 key = hashlib.sha256(f"{__version__} {digest} {identity}".encode()).hexdigest()[:32]
                 given = task if type(player) is AgentPlayer else portable()

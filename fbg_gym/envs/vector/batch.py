@@ -104,6 +104,10 @@ class Batch:
             "progress": progress[:, None],
         }
 
+    def saw_own_loss(self) -> Flags:
+        """In which episodes the last round revealed the arm that it played."""
+        return self._rounds.observed[np.arange(self.n_envs), self._arms].astype(np.bool_)
+
     def regret(self) -> Floats:
         """Each episode's regret so far. It is not for learners."""
         return self._scores.regret()

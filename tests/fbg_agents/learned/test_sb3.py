@@ -201,13 +201,6 @@ def test_a_model_that_does_not_fit_is_refused_with_the_reason():
         PPO(SharedArmPolicy, FlatObservation(gym.make(IDS[2])))
 
 
-@pytest.mark.parametrize("training", [False, True])
-def test_results_note_an_evaluation_seed_that_training_used(training):
-    model = A2C("MultiInputPolicy", make_vec_env("hidden", 2, training=training), seed=1)
-    notes = compare(IDS[2], model, seeds=5, horizon=2).notes
-    assert [note.endswith("(2 of 5 runs).") for note in notes] == [True] * (not training)
-
-
 def test_a_saved_model_enters_the_command_line(tmp_path, capsys):
     envs = VecNormalize(make_vec_env("hidden", observation="stats"))
     model = opinionated(A2C("MlpPolicy", envs).learn(20))

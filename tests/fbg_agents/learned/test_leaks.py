@@ -1,0 +1,139 @@
+"""No model is scored on what it trained on, and none reads a hidden loss while it is scored."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3 import A2C
+from stable_baselines3.common import env_util
+from stable_baselines3.common.vec_env import VecEnvWrapper
+
+from fbg_agents import compare, from_policy, from_sb3, run_experiment
+from fbg_agents.learned import make_vec_env
+from fbg_gym import InputError
+from fbg_gym.losses import Table
+
+HIDDEN = "FeedbackGraph-Hidden-v0"
+STATS = {"observation": "stats", "horizon": 8}
+TABLE = np.random.default_rng(0).random((8, 3))
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
+
+
+def trained(env, **options):
+    return A2C("MlpPolicy", env, **options).learn(5)
+
+
+def scored(agent, env=HIDDEN, seeds=4, **options):
+    return compare(env, {"it": agent}, seeds=seeds, workers=1, **{"horizon": 8, **options})
+
+
+def live_and_saved(model):
+    model.save("m.zip")
+    return model, "m.zip", A2C.load("m.zip")
+
+
+@pytest.mark.parametrize(
+    ("make", "seed", "expected"),
+    [
+        (lambda: gym.make(HIDDEN, **STATS), 1, (0, 2, 3, 4)),
+        (lambda: env_util.make_vec_env(HIDDEN, 3, env_kwargs=STATS), 0, (3, 4, 5, 6)),
+        (lambda: make_vec_env(HIDDEN, 2, seed=2, training=False, **STATS), None, (0, 1, 4, 5)),
+        (lambda: make_vec_env(HIDDEN, 2, **STATS), 0, (0, 1, 2, 3)),
+    ],
+)
+def test_a_count_passes_over_the_seeds_of_training_and_no_others(make, seed, expected):
+    for agent in live_and_saved(trained(make(), seed=seed)):
+        results = scored(agent)
+        assert (results.seeds, results.notes) == (expected, ())
+        assert scored(agent, seeds=list(expected)).seeds == expected
+
+
+def test_seeds_that_only_the_env_was_given_are_passed_over():
+    model = trained(env_util.make_vec_env(HIDDEN, 2, seed=1, env_kwargs=STATS))
+    assert scored(model).seeds == (0, 3, 4, 5)
+
+
+def test_a_list_that_overlaps_is_refused_unless_the_user_asks():
+    model = trained(gym.make(HIDDEN, **STATS), seed=2)
+    with pytest.raises(InputError, match=r"trained on seed 2 .*in_sample"):
+        scored(model, seeds=range(4))
+    results = scored(from_sb3(model, in_sample=True))
+    assert results.seeds == (0, 1, 2, 3) and "in sample" in results.notes[0]
+
+
+def test_a_sweep_holds_seeds_out_too():
+    trained(gym.make(HIDDEN, **STATS), seed=1).save("m.zip")
+    experiment = {"agents": ["m.zip", "ucb-n"], "problems": [{"env": HIDDEN, "horizon": 8}]}
+    sweep = run_experiment({"seeds": 3, **experiment}, folder="counted", workers=1)
+    assert list(sweep.seeds) == [0, 2, 3]
+    with pytest.raises(InputError, match="trained on seed 1"):
+        run_experiment({"seeds": [0, 1], **experiment}, folder="listed", workers=1)
+
+
+def test_the_table_of_training_is_refused_in_any_form():
+    np.savetxt("t.csv", TABLE, delimiter=",", header="a,b,c", comments="")
+    for agent in live_and_saved(trained(make_vec_env(HIDDEN, losses="t.csv", **STATS))):
+        for losses in ("t.csv", TABLE, TABLE[:, ::-1], Table(TABLE, order="iid")):
+            with pytest.raises(InputError, match="this very table"):
+                scored(agent, losses=losses, graph="complete")
+        assert scored(agent, losses=1 - TABLE).notes == ()
+    assert "in sample" in scored("m.zip:in_sample=true", losses=TABLE).notes[0]
+
+
+def test_a_table_behind_a_named_problem_or_a_setting_is_known_too():
+    for env_id, options in [
+        ("FeedbackGraph-Pricing-v0", {"valuations": TABLE[:, 0]}),
+        ("FeedbackGraph-Sleeping-v0", {"losses": Table(TABLE, order="iid")}),
+    ]:
+        model = trained(gym.make(env_id, **options, **STATS))
+        with pytest.raises(InputError, match="this very table"):
+            scored(model, env_id, env_kwargs=options)
+
+
+def test_a_pinned_instance_is_refused_and_another_is_not():
+    model = trained(gym.make(HIDDEN, instance_seed=3, **STATS))
+    with pytest.raises(InputError, match="this very instance"):
+        scored(model, instance_seed=3, horizon=20)
+    assert scored(model, instance_seed=4).notes == scored(model).notes == ()
+
+
+class KeepsRewards(gym.Wrapper):
+    def __init__(self, env, kept):
+        super().__init__(env)
+        self.kept = kept
+
+    def step(self, action):
+        step = self.env.step(action)
+        self.kept.append((step[1], step[4]))
+        return step
+
+
+@pytest.mark.parametrize(("arm", "reward"), [(0, -1), (1, 0)])
+def test_a_wrapper_gets_the_reward_only_if_the_graph_shows_the_loss(arm, reward):
+    kept = []
+    agent = from_policy(lambda obs: np.full(2, arm), wrappers=lambda env: KeepsRewards(env, kept))
+    results = scored(agent, seeds=2, graph="revealing-action:3", losses=np.ones((8, 3)))
+    assert kept == [(reward, {})] * 16
+    assert any("got the reward 0" in note for note in results.notes) == (reward == 0)
+
+
+def test_the_wrapper_of_a_vec_env_gets_no_hidden_loss_either():
+    kept = []
+
+    class Keeps(VecEnvWrapper):
+        def reset(self):
+            return self.venv.reset()
+
+        def step_wait(self):
+            step = self.venv.step_wait()
+            kept.extend(step[1])
+            return step
+
+    agent = from_sb3(A2C("MlpPolicy", gym.make(HIDDEN, **STATS)), vec_wrappers=Keeps)
+    scored(agent, graph="loopless-clique", losses=np.ones((8, 10)))
+    scored(agent, graph="bandit", losses=np.ones((8, 10)))
+    assert kept == [0] * 32 + [-1] * 32
