@@ -8,6 +8,7 @@ from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs import families, random
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.io.sharing import shared
 from fbg_gym.labels import spellings
 from fbg_gym.limits import check_graph_size
 from fbg_gym.strings import Parsed, call, parse_name_or_path
@@ -47,6 +48,7 @@ def as_graph(graph: Any, self_loops: SelfLoops = "add") -> FeedbackGraph:
     return converted
 
 
+@shared
 def as_graph_or_process(
     graph: Any, self_loops: SelfLoops = "add", n_arms: int | None = None
 ) -> FeedbackGraph | GraphProcess:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -29,6 +29,12 @@ def files_read() -> Iterator[set[str]]:
 def read_so_far() -> set[str]:
     """What the :func:`files_read` blocks that are now open have collected."""
     return set().union(*_watches.get())
+
+
+def note_read(paths: Collection[str]) -> None:
+    """Count these files as read, as when what they hold is taken from memory."""
+    for found in _watches.get():
+        found.update(paths)
 
 
 @functools.cache

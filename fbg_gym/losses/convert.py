@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.errors import InputError
+from fbg_gym.io.sharing import shared
 from fbg_gym.losses.adversaries import Oblivious
 from fbg_gym.losses.piecewise import Piecewise
 from fbg_gym.losses.process import LossProcess
@@ -25,8 +26,11 @@ LOSS_FAMILIES: dict[str, Callable[..., LossProcess]] = {
 
 def as_loss_process(losses: Any) -> LossProcess:
     """Convert a process, string form, path, DataFrame, rounds x arms array or function."""
-    if isinstance(losses, LossProcess):
-        return copy.copy(losses)
+    return copy.copy(losses if isinstance(losses, LossProcess) else _converted(losses))
+
+
+@shared
+def _converted(losses: Any) -> LossProcess:
     if isinstance(losses, str):
         parsed, is_path = parse_name_or_path("losses", losses, LOSS_FAMILIES)
         return _read(parsed.name, parsed.options) if is_path else _from_family(parsed)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Floats, Losses
 from fbg_gym.errors import check_choice
+from fbg_gym.io.sharing import shared
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import below, fold
 from fbg_gym.labels import checked_labels, pandas_labels
@@ -58,7 +59,7 @@ class Table(LossProcess):
         return self._rows.astype(np.float32)
 
     def _reorder(self, columns: list[int]) -> None:
-        self._rows = np.ascontiguousarray(self._rows[:, columns])
+        self._rows = _with_columns(self._rows, tuple(map(int, columns)))
         self._means = None if self._means is None else self._means[columns]
 
     def tables(self) -> list[Floats]:
@@ -67,6 +68,12 @@ class Table(LossProcess):
     def start(self, setup: Setup) -> KernelLosses:
         loss = _drawn_loss if self.iid else _replayed_loss
         return KernelLosses(loss, self._rows, setup, self._means)
+
+
+@shared
+def _with_columns(rows: Floats, columns: tuple[int, ...]) -> Floats:
+    in_order = columns == tuple(range(rows.shape[1]))
+    return rows if in_order else np.ascontiguousarray(rows[:, columns])
 
 
 @kernel

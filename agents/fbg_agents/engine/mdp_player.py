@@ -58,9 +58,12 @@ class MDPPlayer(Player):
             recorder = Recorder(task, seed, run := game.run(seed))
             actor = self.fresh(game, seed)
             report = functools.partial(report_of, actor.agent, task.metrics)
-            for actions, regret in engine.play(actor, run, recorder.cuts):
+            cuts = recorder.cuts or task.checkpoints[-1:].tolist()
+            for actions, regret in engine.play(actor, run, cuts):
                 recorder.add(actions, regret, report)
                 tick(len(actions))
+                if recorder.done:
+                    break
             runs.append(recorder.finish(actor.agent.run_notes(), report))
         return runs
 

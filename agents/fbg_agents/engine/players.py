@@ -100,9 +100,11 @@ class AgentPlayer(Player):
         recorder = Recorder(task, seed, episode := task.game.run(seed))
         agent = self.fresh(task.game, seed)
         report = functools.partial(report_of, agent, task.metrics)
-        for actions in loop.play(agent, episode, recorder.cuts):
+        for actions in loop.play(agent, episode, recorder.cuts or task.checkpoints[-1:].tolist()):
             recorder.add(actions, episode.ledger.add(actions), report)
             tick(len(actions))
+            if recorder.done:
+                break
         return recorder.finish(agent.run_notes(), report)
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Policy:

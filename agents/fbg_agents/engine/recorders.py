@@ -65,6 +65,11 @@ class Recorder:
         asks = any(name not in BUILT_IN and name not in measures for name in names)
         self.cuts: Sequence[int] = task.checkpoints.tolist() if asks else ()
 
+    @property
+    def done(self) -> bool:
+        """Whether play may stop early: a sweep asks for only the start of a run to check it."""
+        return bool(self.task.checkpoints[-1] <= self.t < self.task.game.horizon)
+
     def add(self, actions: Ints, regret: Floats, report: Report = dict) -> None:
         """Take in a block of actions, which the ledger has just scored with ``regret``."""
         marks, before = self.task.checkpoints, self.t

@@ -6,6 +6,7 @@ import os
 import site
 import sys
 import sysconfig
+import time
 import traceback
 import types
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from fbg_gym.errors import InputError
 from fbg_gym.io.files import InputFile
 
 OURS = ("fbg_gym", "fbg_agents")
+LOADED_AT = time.time()
+"""When fbg_agents was imported."""
 
 
 class Loaded(NamedTuple):

@@ -7,50 +7,25 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any
 
 import joblib
 
 from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.task import Run, Task
+from fbg_agents.experiments.jobs import Job, Outcome, run_packed
+from fbg_agents.experiments.packing import Packer
 from fbg_gym.errors import check_int
 
-
-class Work(Protocol):
-    """Something to play. It must pickle in order to go to another process."""
-
-    @property
-    def rounds(self) -> int:
-        """How many rounds it plays."""
-
-    def run(self, tick: Tick = ...) -> Any:
-        """Play here and now."""
-
-
-AnyWork = TypeVar("AnyWork", bound=Work)
-
-
-class Job(NamedTuple):
-    """Some seeds of one player on one task."""
-
-    label: str
-    player: Player
-    task: Task
-    seeds: Sequence[int]
-
-    @property
-    def rounds(self) -> int:
-        """How many rounds it plays."""
-        return len(self.seeds) * self.task.game.horizon
-
-    def run(self, tick: Tick = lambda rounds: None) -> list[Run]:
-        """Play the seeds here and now."""
-        try:
-            return self.player.play(self.task, self.seeds, tick)
-        except Exception as error:
-            error.add_note(f"While playing {self.label} on the seeds {list(self.seeds)}.")
-            raise
+_SETTINGS = {
+    "return_as": "generator_unordered",
+    "batch_size": 1,
+    "prefer": None,
+    "require": None,
+    "verbose": 0,
+}
+"""With the backend, all that a caller's ``joblib.parallel_config`` would otherwise decide."""
 
 
 def count_workers(workers: int | None) -> int:
@@ -65,50 +40,60 @@ def split(label: str, player: Player, task: Task, seeds: Sequence[int], workers:
 
 
 def run_jobs(jobs: Sequence[Job], workers: int, tick: Tick) -> Iterator[tuple[Job, list[Run]]]:
-    """Yield each job with its runs, in any order. Compiled jobs get threads, others processes."""
-    threaded: dict[tuple[int, int], bool] = {}
-    for job in jobs:
-        pair = id(job.player), id(job.task)
-        if pair not in threaded:
-            threaded[pair] = workers == 1 or len(jobs) == 1 or job.player.in_threads(job.task)
-    return spread(jobs, [threaded[id(job.player), id(job.task)] for job in jobs], workers, tick)
+    """Yield each job with its runs, in any order. The first error is raised."""
+    with contextlib.closing(spread(jobs, workers if len(jobs) > 1 else 1, tick)) as done:
+        for job, outcome in done:
+            yield job, [outcome.runs[seed] for seed in job.seeds]
 
 
 def spread(
-    jobs: Sequence[AnyWork], in_threads: Sequence[bool], workers: int, tick: Tick
-) -> Generator[tuple[AnyWork, Any], None, None]:
-    """Yield each job with its result, in any order. One worker means this very thread."""
-    stopped = threading.Event()
+    jobs: Sequence[Job], workers: int, tick: Tick, packer: Packer | None = None
+) -> Generator[tuple[Job, Outcome], None, None]:
+    """Yield each job with its outcome, in any order.
+
+    One worker means this very thread. Otherwise compiled jobs get threads, and others processes.
+    """
+    stopped, parcel = threading.Event(), (packer or Packer()).parcel
+    threaded: dict[tuple[int, int], bool] = {}
+    here: list[int] = []
+    away: list[int] = []
+    for i, job in enumerate(jobs):
+        if (pair := (id(job.player), id(job.task))) not in threaded:
+            threaded[pair] = workers == 1 or in_threads(job.player, job.task)
+        (here if threaded[pair] else away).append(i)
 
     def tick_or_stop(rounds: int) -> None:
         if stopped.is_set():
             raise InterruptedError
         tick(rounds)
 
-    here = [i for i, threaded in enumerate(in_threads) if threaded or workers == 1]
-    away = [i for i, threaded in enumerate(in_threads) if not threaded and workers > 1]
+    def packed(job: Job) -> tuple[Any, ...]:
+        return job.label, parcel(job.player), parcel(job.task), job.seeds, job.tolerant
+
     with contextlib.ExitStack() as stack:
         if here:
-            threads = joblib.Parallel(workers, "threading", return_as="generator_unordered")
-            done = threads(joblib.delayed(_run)(i, jobs[i], tick_or_stop) for i in here)
+            threads = joblib.Parallel(workers, "threading", **_SETTINGS)
+            done = threads(joblib.delayed(_run)(i, jobs[i].run, tick_or_stop) for i in here)
             stack.callback(_abandon, done)
             stack.callback(stopped.set)
-            for i, result in done:
-                yield jobs[i], result
+            for i, outcome in done:
+                yield jobs[i], outcome
         if away:  # Without memory maps, whose read-only arrays would need compiling anew.
-            processes = joblib.Parallel(
-                workers,
-                max_nbytes=None,
-                batch_size=1,
-                return_as="generator_unordered",
-                initializer=_follow,
-                initargs=(os.getpid(),),
-            )
-            done = processes(joblib.delayed(_run)(i, jobs[i]) for i in away)
+            follow = {"initializer": _follow, "initargs": (os.getpid(),)}
+            processes = joblib.Parallel(workers, "loky", max_nbytes=None, **follow, **_SETTINGS)
+            done = processes([joblib.delayed(_run)(i, run_packed, *packed(jobs[i])) for i in away])
             stack.callback(_abandon, done)
-            for i, result in done:
+            for i, outcome in done:
                 tick(jobs[i].rounds)
-                yield jobs[i], result
+                yield jobs[i], outcome
+
+
+def in_threads(player: Player, task: Task) -> bool:
+    """Whether threads suit the player. If asking raises, so will its runs, and they say why."""
+    try:
+        return player.in_threads(task)
+    except (Exception, SystemExit):
+        return False
 
 
 def _abandon(results: Generator[Any, None, None]) -> None:
@@ -117,8 +102,8 @@ def _abandon(results: Generator[Any, None, None]) -> None:
         results.close()
 
 
-def _run(number: int, job: Work, *tick: Tick) -> tuple[int, Any]:
-    return number, job.run(*tick)
+def _run(number: int, play: Callable[..., Outcome], *arguments: Any) -> tuple[int, Outcome]:
+    return number, play(*arguments)
 
 
 def _follow(parent: int) -> None:

@@ -9,8 +9,10 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from fbg_agents.engine.players import Tick
+from fbg_agents.experiments.jobs import Job, Outcome, run_packed
+from fbg_agents.experiments.packing import Packer, Parcel
 from fbg_agents.sweeps.folder import log
-from fbg_agents.sweeps.jobs import SOFTWARE, Outcome, PackedJob, Parcel, SweepJob
+from fbg_agents.sweeps.own_code import software
 from fbg_gym.errors import InputError, missing_extra
 
 _IN_FLIGHT = 2000
@@ -49,28 +51,30 @@ def count_threads(client: Any) -> int:
 
 
 def run_on_cluster(
-    jobs: Sequence[SweepJob], client: Any, tick: Tick
-) -> Generator[tuple[SweepJob, Outcome], None, None]:
+    jobs: Sequence[Job], tick: Tick, client: Any, packer: Packer
+) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield each job with its outcome. The scheduler hands a dead worker's jobs to others."""
     from distributed import as_completed
 
-    sent: dict[Parcel, Any] = {}
-    flying: dict[Any, SweepJob] = {}
+    sent: dict[int, Any] = {}
+    flying: dict[Any, Job] = {}
     waiting, prefix = iter(jobs), uuid.uuid4().hex
     numbers = itertools.count()
     done = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
-    def submit(job: SweepJob) -> None:
+    def send(part: Any) -> Any:
         # A task, unlike scattered data, is computed again if the worker that holds it dies.
-        for parcel in job.parcels:
-            if parcel not in sent:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "Sending large graph")
-                    key = f"unpack-{prefix}{len(sent)}"
-                    sent[parcel] = client.submit(bytes, parcel.packed, key=key)
-        parts = [sent[parcel] for parcel in job.parcels]
+        if id(part) not in sent:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                sent[id(part)] = client.submit(_same, part, key=f"part-{prefix}{len(sent)}")
+        return sent[id(part)]
+
+    def submit(job: Job) -> None:
+        parcels = packer.parcel(job.player), packer.parcel(job.task)
+        parts = [[p.token, send(p.pickled), list(map(send, p.arrays))] for p in parcels]
         key = f"play-{prefix}{next(numbers)}"
-        future = client.submit(_play, job.key, tuple(job.seeds), SOFTWARE, *parts, key=key)
+        future = client.submit(_play, software(), list(job.seeds), *parts, key=key)
         flying[future] = job
         done.add(future)  # type: ignore[no-untyped-call]
 
@@ -86,7 +90,7 @@ def run_on_cluster(
                     raise ConnectionError(
                         "the Dask scheduler was lost, or cancelled the work"
                     ) from error
-                outcome = Outcome().fail(job.key, job.seeds, error)
+                outcome = Outcome().fail(job.seeds, error)
             future.release()
             tick(job.rounds)
             yield job, outcome
@@ -97,5 +101,11 @@ def run_on_cluster(
             future.release()
 
 
-def _play(key: str, seeds: Sequence[int], software: str, player: bytes, task: bytes) -> Outcome:
-    return PackedJob(key, list(seeds), software, player, task).run()
+def _same(part: Any) -> Any:
+    return part
+
+
+def _play(sender: str, seeds: list[int], player: list[Any], task: list[Any]) -> Outcome:
+    if sender != software():
+        raise RuntimeError(f"A worker has {software()}; install {sender} there.")
+    return run_packed("", Parcel(*player), Parcel(*task), seeds, tolerant=True)

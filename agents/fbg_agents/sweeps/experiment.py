@@ -13,16 +13,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
+from fbg_agents.engine.task import MAX_CHECKPOINTS, SEED_LIMIT, check_seeds
 from fbg_agents.experiments.entries import labels_of
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.io.files import InputFile
 
-VERSION = 1
+VERSION = 2
+DEFAULT_SEEDS = {1: 20, 2: 100}
+"""By the file's version."""
+TUNING_SEEDS = 50
 MAX_GRID_POINTS = 10_000
+MAX_SERIES = 200_000
+"""Pairs of an agent and a problem, over all grids."""
+MAX_RUNS = 10_000_000
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
-_KEYS = ("version", "title", "folder", "seeds", "checkpoints", "baseline", "agents", "problems")
+_TOP = ("version", "title", "folder", "seeds", "tuning_seeds", "checkpoints", "baseline")
+_KEYS = (*_TOP, "metrics", "agents", "problems")
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 
 
@@ -33,6 +40,8 @@ class Entry(NamedTuple):
         key: Where it stands, such as ``problems[0]``.
         options: Everything but the label and the grid, with ``env`` or ``agent`` among them.
         agents: Who plays it, if it is a problem.
+        metrics: What to record besides regret, if it is a problem.
+        tune: The values among which its options are chosen, if it is an agent.
     """
 
     key: str
@@ -40,11 +49,12 @@ class Entry(NamedTuple):
     options: dict[str, Any]
     grid: dict[str, list[Any]]
     agents: tuple["Entry", ...] = ()
+    metrics: tuple[str, ...] = ()
+    tune: Mapping[str, list[Any]] = {}
 
     def points(self) -> list[dict[str, Any]]:
         """Every combination of the grid's values."""
-        combinations = itertools.product(*self.grid.values())
-        return [dict(zip(self.grid, values, strict=True)) for values in combinations]
+        return combinations(self.grid)
 
 
 class Experiment(NamedTuple):
@@ -55,6 +65,7 @@ class Experiment(NamedTuple):
     base: Path
     folder: Path | None
     seeds: list[int]
+    tuning_seeds: range
     checkpoints: int | list[int]
     baseline: str | None
     problems: list[Entry]
@@ -85,6 +96,11 @@ def read_experiment(source: Source) -> Experiment:
         return _check(file.name, written, file.path.parent, f"{file.path.stem}-results")
 
 
+def combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every point of a grid. An empty grid has one."""
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
 def placeholders(value: Any) -> set[str]:
     """The names that stand in braces in the strings of ``value``."""
     if isinstance(value, str):
@@ -98,7 +114,7 @@ def fill(value: Any, point: Mapping[str, Any]) -> Any:
     >>> fill(["star:{k}", "{k}"], {"k": 20})
     ['star:20', 20]
     """
-    if isinstance(value, list):
+    if isinstance(value, list) and placeholders(value):
         return [fill(item, point) for item in value]
     if not isinstance(value, str):
         return value
@@ -128,15 +144,19 @@ def labelled(label: str, point: Mapping[str, Any]) -> str:
 
 def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Experiment:
     with at("version"):
-        if check_int("It", written.get("version", 1)) > VERSION:
+        if (version := check_int("It", written.get("version", 1))) > VERSION:
             raise InputError(f"this fbg-gym reads experiments up to version {VERSION}. Upgrade it.")
     for key in written:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
     with at("seeds"):
-        seeds = check_seeds(written.get("seeds", 20))
+        seeds = check_seeds(_short(written.get("seeds", DEFAULT_SEEDS[version]), MAX_RUNS))
+    count = check_int("tuning_seeds", written.get("tuning_seeds", TUNING_SEEDS), 1, MAX_RUNS)
+    tuning = range(SEED_LIMIT, SEED_LIMIT + count)
     checkpoints = written.get("checkpoints", 200)
     if isinstance(checkpoints, list | tuple | range | np.ndarray):
+        with at("checkpoints"):
+            _short(checkpoints, MAX_CHECKPOINTS)
         checkpoints = [check_int("Each of checkpoints", t) for t in checkpoints]
     else:
         checkpoints = check_int("checkpoints", checkpoints, 1, MAX_CHECKPOINTS)
@@ -147,19 +167,23 @@ def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Ex
     tables = written.get("problems")
     if not isinstance(tables, list | tuple) or not tables:
         raise InputError("problems: give at least one, each under a line [[problems]].")
-    problems = [_problem(f"problems[{i}]", table, agents) for i, table in enumerate(tables)]
+    metrics = _metrics("metrics", written.get("metrics", ()))
+    problems = [_problem(f"problems[{i}]", t, agents, metrics) for i, t in enumerate(tables)]
+    _check_size(problems, len(seeds), count)
     _check_distinct(problems)
     baseline = _text("baseline", written["baseline"]) if "baseline" in written else None
     title = _text("title", written.get("title", Path(name).stem))
     folder = None if folder is None else base / os.path.expanduser(folder)
     base = base.resolve()
-    return Experiment(name, title, base, folder, seeds, checkpoints, baseline, problems, written)
+    return Experiment(
+        name, title, base, folder, seeds, tuning, checkpoints, baseline, problems, written
+    )
 
 
-def _problem(key: str, table: Any, shared: tuple[Entry, ...]) -> Entry:
+def _problem(key: str, table: Any, shared: tuple[Entry, ...], metrics: tuple[str, ...]) -> Entry:
     if not isinstance(table, Mapping):
         raise InputError(f'{key}: expected a table such as {{env = "star"}}, got {table!r}.')
-    for name in ("version", "title", "folder", "seeds", "checkpoints", "baseline"):
+    for name in _TOP:
         if name in table:
             raise InputError(f"{key}.{name}: it belongs at the top of the file, above any table.")
     agents = _agents(f"{key}.agents", table["agents"]) if "agents" in table else shared
@@ -167,13 +191,14 @@ def _problem(key: str, table: Any, shared: tuple[Entry, ...]) -> Entry:
         raise InputError(f'agents: {key} has none. Write agents = ["ucb-n"] above any table.')
     env, graph = table.get("env"), table.get("graph")
     label = env if isinstance(env, str) else graph if isinstance(graph, str) else "problem"
-    entry = _entry(key, {name: table[name] for name in table if name != "agents"}, label)
+    metrics = _metrics(f"{key}.metrics", table.get("metrics", metrics))
+    entry = _entry(key, {k: v for k, v in table.items() if k not in ("agents", "metrics")}, label)
     _check_placeholders(entry, entry.grid)
     for agent in agents:
         for name in agent.grid.keys() & entry.grid.keys():
             raise InputError(f"{agent.key}.grid.{name}: {key} sweeps that name too; rename one.")
         _check_placeholders(agent, [*agent.grid, *entry.grid])
-    return entry._replace(agents=agents)
+    return entry._replace(agents=agents, metrics=metrics)
 
 
 def _agents(key: str, written: Any) -> tuple[Entry, ...]:
@@ -192,7 +217,11 @@ def _agents(key: str, written: Any) -> tuple[Entry, ...]:
     entries = []
     for where, table in tables.items():
         label = labels.get(where, "")
-        entry = _entry(where, table, label)
+        tune = table["tune"] if isinstance(table.get("tune"), Mapping) else None
+        given = {k: v for k, v in table.items() if k != "tune" or tune is None}
+        entry = _entry(where, given, label)
+        if tune is not None:
+            entry, label = _tuned(entry, tune), f"tuned {label}"
         if "label" not in table:
             plain = {k: v for k, v in entry.options.items() if k != "agent" and _is_plain(v)}
             entry = entry._replace(label=labelled(label, plain))
@@ -218,15 +247,58 @@ def _entry(key: str, table: Mapping[str, Any], label: str) -> Entry:
     for name in grid:
         if name in options and name not in placeholders(options[name]):
             raise InputError(f"{key}.grid.{name}: {key}.{name} fixes it too; keep one.")
-    grid = {name: _values(f"{key}.grid.{name}", values) for name, values in grid.items()}
-    if (size := math.prod(map(len, grid.values()))) > MAX_GRID_POINTS:
-        raise InputError(f"{key}.grid: it has {size:,} points; the limit is {MAX_GRID_POINTS:,}.")
-    return Entry(key, label, options, grid)
+    return Entry(key, label, options, _grid(f"{key}.grid", grid))
+
+
+def _tuned(agent: Entry, tune: Mapping[str, Any]) -> Entry:
+    if not tune:
+        raise InputError(f"{agent.key}.tune: name an option, as in tune.c = [0.1, 0.5, 2].")
+    for name in tune.keys() & {*agent.options, *agent.grid}:
+        raise InputError(f"{agent.key}.tune.{name}: {agent.key} sets it too; keep one.")
+    return agent._replace(tune=_grid(f"{agent.key}.tune", tune))
+
+
+def _metrics(key: str, names: Any) -> tuple[str, ...]:
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f'{key}: expected a list of names such as ["pulls"], got {names!r}.')
+    return tuple(names)
+
+
+def _grid(key: str, grid: Mapping[str, Any]) -> dict[str, list[Any]]:
+    for name, values in grid.items():
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise InputError(f"{key}.{name}: expected a list of values, got {values!r}.")
+    if (size := _size(grid)) > MAX_GRID_POINTS:
+        raise InputError(f"{key}: it has {size:,} points; the limit is {MAX_GRID_POINTS:,}.")
+    return {name: _values(f"{key}.{name}", values) for name, values in grid.items()}
+
+
+def _size(grid: Mapping[str, Any]) -> int:
+    return math.prod(map(len, grid.values()))
+
+
+def _short(values: Any, limit: int) -> Any:
+    if isinstance(values, list | tuple | range) and len(values) > limit:
+        raise InputError(f"it lists {len(values):,}; the limit is {limit:,}.")
+    return values
+
+
+def _check_size(problems: list[Entry], seeds: int, tuning_seeds: int) -> None:
+    pairs = [(_size(p.grid) * _size(a.grid), a.tune) for p in problems for a in p.agents]
+    scored = sum(count for count, _ in pairs)
+    tried = sum(count * _size(tune) for count, tune in pairs if tune)
+    for size, what, limit in (
+        (scored + tried, "pairs of an agent and a problem", MAX_SERIES),
+        (scored * seeds + tried * tuning_seeds, "runs", MAX_RUNS),
+    ):
+        if size > limit:
+            raise InputError(
+                f"problems: their grids and the agents' make {size:,} {what}; the limit is "
+                f"{limit:,}. Use fewer values or seeds, or split the experiment."
+            )
 
 
 def _values(key: str, values: Any) -> list[Any]:
-    if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
-        raise InputError(f"{key}: expected a list of values, got {values!r}.")
     listed = [v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in values]
     listed = [os.fspath(v) if isinstance(v, os.PathLike) else v for v in listed]
     seen = set()

@@ -1,31 +1,30 @@
 """The results folder. ``docs/sweeps.md`` describes its format.
 
-A shard is written once, atomically, under the hash of its own bytes, and never changed. So a
-reader needs no lock, damage always shows, and two writers can at worst do the same work twice.
+A shard is written once, atomically, under the hash of its own bytes, and never changed. So
+nobody needs a lock, damage always shows, and two writers can at worst do the same work twice.
 """
 
 import contextlib
 import hashlib
-import io
 import json
 import logging
-import platform
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from importlib import metadata
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import numpy as np
 
 from fbg_agents.engine.task import Run
-from fbg_gym import __version__
+from fbg_agents.results.archive import Format
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import atomic, check_outputs, check_writable
 
 FORMAT = "fbg-gym sweep"
 VERSION = 1
 MANIFEST = "experiment.json"
+_SHARD = Format(FORMAT, VERSION, "shard")
+_DAY = 86_400
 
 log = logging.getLogger("fbg_agents.sweeps")
 
@@ -37,6 +36,7 @@ class StoredAgent(TypedDict):
     agent: str
     parameters: dict[str, Any]
     key: str
+    tuned: NotRequired[dict[str, Any]]
 
 
 class StoredCell(TypedDict):
@@ -50,6 +50,7 @@ class StoredCell(TypedDict):
     notes: list[str]
     agents: list[StoredAgent]
     checkpoints: list[int]
+    metrics: NotRequired[list[str]]
 
 
 class Manifest(TypedDict):
@@ -80,14 +81,6 @@ class Stored(NamedTuple):
     runs: dict[int, Run]
     versions: list[dict[str, str]]
     damaged: list[Path]
-
-
-def versions() -> dict[str, str]:
-    """The software that a run depends on."""
-    return {"fbg-gym": __version__, "python": platform.python_version(), **_LIBRARIES}
-
-
-_LIBRARIES = {n: metadata.version(n) for n in ("numpy", "scipy", "numba", "networkx", "gymnasium")}
 
 
 def file_hash(path: Path) -> str:
@@ -146,23 +139,12 @@ class Folder:
                     f"{self.path} holds other files. Give the results a new or empty folder."
                 ) from None
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Wait for any other run to end. The system frees the lock of a process that is killed."""
-        import filelock
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock")
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(NotImplementedError):  # Some network disks have no locks.
-                try:
-                    stack.enter_context(lock.acquire(timeout=0))
-                except filelock.Timeout:
-                    log.warning("Waiting for another run that is using %s.", self.path)
-                    stack.enter_context(lock.acquire(poll_interval=0.2))
-                for draft in self.path.glob("runs/*/.*.part"):
-                    draft.unlink(missing_ok=True)
-            yield
+    def tidy(self) -> None:
+        """Remove what killed runs left half written, once no live run can still be writing it."""
+        for draft in self.path.glob("runs/*/.*.part"):
+            with contextlib.suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _DAY:
+                    draft.unlink()
 
     def check_not_inputs(self, outputs: Sequence[Path]) -> None:
         """Refuse to write over an input of any experiment that has used this folder.
@@ -199,38 +181,40 @@ class Folder:
         _write(self.path / MANIFEST, contents)
 
     def write_runs(self, key: str, runs: Mapping[int, Run], software: Mapping[str, str]) -> None:
-        """Add a shard."""
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "key": key,
-            "seeds": list(runs),
-            "notes": [run.notes for run in runs.values()],
-            "versions": software,
-        }
-        regret = np.array([run.regret for run in runs.values()], np.float64)
-        np.savez_compressed(buffer := io.BytesIO(), header=json.dumps(header), regret=regret)
-        digest = hashlib.sha256(buffer.getvalue()).hexdigest()[:16]
-        _write(self.path / "runs" / key / f"{min(runs)}-{digest}.npz", buffer.getvalue())
+        """Add a shard, or several if the runs' metrics differ in shape."""
+        alike: dict[tuple[Any, ...], dict[int, Run]] = {}
+        for seed, run in runs.items():
+            shapes = tuple((name, np.shape(values)) for name, values in run.metrics.items())
+            alike.setdefault(shapes, {})[seed] = run
+        for shapes, group in alike.items():
+            names = [name for name, _ in shapes]
+            notes = [run.notes for run in group.values()]
+            header = {"key": key, "seeds": list(group), "notes": notes, "versions": software}
+            arrays = {"regret": np.array([run.regret for run in group.values()], np.float64)}
+            for i, name in enumerate(names):
+                arrays[f"metric{i}"] = np.array([run.metrics[name] for run in group.values()])
+            contents = _SHARD.encode({**header, "metrics": names}, arrays)
+            digest = hashlib.sha256(contents).hexdigest()[:16]
+            _write(self.path / "runs" / key / f"{min(group)}-{digest}.npz", contents)
 
-    def read_runs(self, key: str) -> Stored:
-        """Read every sound shard under ``key``."""
+    def has_runs(self, key: str) -> bool:
+        """Whether anything has ever been stored under ``key``."""
+        return (self.path / "runs" / key).is_dir()
+
+    def read_runs(self, key: str, first_shard: bool = False) -> Stored:
+        """Read every sound shard under ``key``, or only the first."""
         stored = Stored({}, [], [])
         for path in sorted((self.path / "runs" / key).glob("[0-9]*.npz")):
             try:
-                contents = path.read_bytes()
-                if hashlib.sha256(contents).hexdigest()[:16] not in path.name:
-                    raise ValueError("its bytes changed")
-                with np.load(io.BytesIO(contents), allow_pickle=False) as archive:
-                    header, regret = json.loads(str(archive["header"])), archive["regret"]
-                if header["key"] != key:
-                    raise ValueError("it belongs elsewhere")
+                runs, software = _read_shard(path, key)
             except (OSError, ValueError):
                 stored.damaged.append(path)
                 continue
-            for seed, curve, notes in zip(header["seeds"], regret, header["notes"], strict=True):
-                stored.runs.setdefault(seed, Run(curve, tuple(notes)))
-            stored.versions.append(header["versions"])
+            for seed, run in runs.items():
+                stored.runs.setdefault(seed, run)
+            stored.versions.append(software)
+            if first_shard:
+                break
         return stored
 
     def set_aside(self, shard: Path) -> None:
@@ -253,6 +237,21 @@ class Folder:
             return [Failure(**failure) for failure in listed]  # type: ignore[typeddict-item]
         except (OSError, ValueError, KeyError, TypeError):
             return []
+
+
+def _read_shard(path: Path, key: str) -> tuple[dict[int, Run], dict[str, str]]:
+    contents = path.read_bytes()
+    if hashlib.sha256(contents).hexdigest()[:16] not in path.name:
+        raise ValueError("its bytes changed")
+    with _SHARD.open(path, contents) as (header, arrays):
+        if header["key"] != key:
+            raise ValueError("it belongs elsewhere")
+        metrics = {name: arrays[f"metric{i}"] for i, name in enumerate(header.get("metrics", ()))}
+        runs = {
+            seed: Run(arrays["regret"][i], tuple(notes), {k: v[i] for k, v in metrics.items()})
+            for i, (seed, notes) in enumerate(zip(header["seeds"], header["notes"], strict=True))
+        }
+        return runs, header["versions"]
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:

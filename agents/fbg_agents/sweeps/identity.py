@@ -4,11 +4,13 @@ A pickle's bytes differ from one process to the next, so a digest walks the obje
 """
 
 import copyreg
+import dis
 import functools
 import hashlib
 import pickle
 import sys
 import types
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fbg_agents.core.agent import Agent
-from fbg_agents.experiments.user_code import OURS, is_installed
+from fbg_agents.experiments.user_code import OURS, in_library, is_installed
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.graphs.graph import FeedbackGraph
 
@@ -34,15 +36,16 @@ class Digests:
     Installed ones count by name alone.
 
     Attributes:
-        modules: The user's modules that were met.
+        ours: The modules of fbg-gym that the latest value holds code from.
     """
 
     def __init__(self) -> None:
-        self.modules: set[str] = set()
+        self.ours: set[str] = set()
         self._seen: dict[int, tuple[Any, str]] = {}
 
     def of(self, value: Any) -> str:
         """The SHA-256 digest of ``value``."""
+        self.ours = set()
         try:
             return self._digest(value)
         finally:
@@ -82,11 +85,13 @@ class Digests:
             return [value.__name__, value.__bases__, members, source]
         if isinstance(value, types.FunctionType):
             cells = [cell.cell_contents for cell in value.__closure__ or () if cell != _EMPTY]
-            if not self._is_users(value.__module__):
-                return [value.__module__, value.__qualname__, cells]
+            home = value.__globals__.get("__name__") or "__main__"  # A wrapper's __module__ lies.
+            if not self._is_users(home):
+                return [home, value.__qualname__, cells]
             names = sorted(_names(value.__code__) & value.__globals__.keys() - {"__file__"})
             used = {name: value.__globals__[name] for name in names}
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used]
+            lazy = [_user_source(module) for module in _imports(value.__code__)]
+            return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, lazy]
         if isinstance(value, types.CodeType):
             names = [*value.co_names, *value.co_varnames, *value.co_freevars]
             return [value.co_code, value.co_exceptiontable, value.co_consts, names]
@@ -101,10 +106,9 @@ class Digests:
         return [value.py_func] if is_jitted(value) else []
 
     def _is_users(self, module: str) -> bool:
-        if is_installed(module):
-            return False
-        self.modules.add(module)
-        return True
+        if module.startswith(OURS):
+            self.ours.add(module)
+        return not is_installed(module)
 
 
 _EMPTY = types.CellType()
@@ -113,6 +117,32 @@ _EMPTY = types.CellType()
 def _names(code: types.CodeType) -> set[str]:
     inner = [_names(const) for const in code.co_consts if isinstance(const, types.CodeType)]
     return set(code.co_names).union(*inner)
+
+
+def _imports(code: types.CodeType) -> list[str]:
+    """The modules that a function imports when it runs, with what it takes from each."""
+    found = []
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            found.append(module := step.argval)
+        elif step.opname == "IMPORT_FROM":
+            found.append(f"{module}.{step.argval}")
+    inner = [const for const in code.co_consts if isinstance(const, types.CodeType)]
+    return found + [module for const in inner for module in _imports(const)]
+
+
+def _user_source(module: str) -> bytes:
+    """The source of a module of the user's, which is found without being run."""
+    spec = None
+    for part in module.split(".") if not module.startswith(OURS) else ():
+        if spec is not None and not spec.submodule_search_locations:
+            return b""
+        spec = PathFinder.find_spec(part, spec and list(spec.submodule_search_locations or ()))
+        if spec is None:
+            return b""
+    if spec is None or not spec.origin or not spec.has_location or in_library(spec.origin):
+        return b""
+    return Path(spec.origin).read_bytes()
 
 
 def _source_digest(module: str) -> bytes:

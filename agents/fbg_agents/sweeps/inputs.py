@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,16 @@ from typing import Any
 import gymnasium as gym
 
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.user_code import Loaded, load_file
+from fbg_agents.experiments.packing import pack
+from fbg_agents.experiments.user_code import Loaded, in_library, load_file
 from fbg_agents.sweeps.folder import file_hash
+from fbg_agents.sweeps.identity import Digests
+from fbg_agents.sweeps.own_code import AGENTS, GAMES, OwnCode
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
+from fbg_gym.io.sharing import Shelf, by_value, sharing
+from fbg_gym.io.watching import files_read
 from fbg_gym.losses.convert import LOSS_FAMILIES
 from fbg_gym.strings import parse_value
 
@@ -24,8 +29,11 @@ _FILE_OPTIONS: dict[str, Mapping[str, Any]] = {
     "losses": LOSS_FAMILIES,
     "valuations": {},
     "bids": {},
+    "network": {},
+    "data": {},
 }
 """Options whose text is a path unless it starts with one of these names."""
+_NOT_DATA = (GAMES, AGENTS, "/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share")
 
 
 def swap_files(option: str, value: Any, base: Path, swap: Callable[[Path], str]) -> Any:
@@ -57,13 +65,30 @@ def _looks_like_path(text: str) -> bool:
 
 
 class Inputs:
-    """Keeps the SHA-256 hash of each file that an experiment reads."""
+    """Hashes all that an experiment takes in: files, objects and code. Each is hashed once."""
 
     def __init__(self, base: Path) -> None:
-        self.base = base
+        self.base, self.digests, self._own_code = base, Digests(), OwnCode()
         self._hashes: dict[Path, str] = {}
+        self._stamps: dict[Path, tuple[int, int]] = {}
         self._contents: dict[Path, bytes] = {}
         self._modules: dict[Path, Loaded] = {}
+
+    def digest(self, value: Any) -> str:
+        """What stands for an object, and for the code that it holds."""
+        return "".join(self.digests_of(value))
+
+    def digests_of(self, value: Any) -> tuple[str, str]:
+        """The digest of a value that can reach a worker, and that of our code behind it."""
+        try:
+            digest = self.digests.of(value)
+            pack(value)
+        except Exception as error:
+            raise InputError(
+                f"It cannot be sent to a worker ({error}). Keep open files, locks and the like out "
+                "of it, and out of the globals that it uses."
+            ) from error
+        return digest, self._own_code.digest(self.digests.ours)
 
     def located(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options with absolute paths."""
@@ -78,22 +103,32 @@ class Inputs:
         if path not in self._hashes:
             if not path.is_file():
                 InputFile(path)  # It words the error, with a near match.
+            self._stamps[path] = _stamp(path)
             self._hashes[path] = file_hash(path)
         return self._hashes[path] + "".join(path.suffixes[-2:])
 
+    def hashes_of_data(self, opened: Iterable[str]) -> list[str]:
+        """The hashes of the user's data among these files."""
+        return sorted({self.hash(path) for path in map(Path, opened) if _is_data(path)})
+
     def listing(self) -> dict[str, str]:
         """The hash of each file, after a check that none changed while it was in use."""
-        for path, digest in self._hashes.items():
-            if file_hash(path) != digest:
+        for path, stamp in self._stamps.items():
+            if not path.is_file() or _stamp(path) != stamp:
                 raise InputError(f"{path} changed while it was being read; run again.")
         return {
             (p.relative_to(self.base) if p.is_relative_to(self.base) else p).as_posix(): digest
             for p, digest in self._hashes.items()
         }
 
-    def portable(self, task: Task) -> Task:
-        """The task with its files inside, for a player that makes its own envs."""
+    def portable(self, task: Task, shelf: Shelf) -> Task:
+        """The task with its inputs inside, for a player that makes its own envs.
+
+        What the making of its game left on ``shelf`` travels as it is, and other files as bytes.
+        """
         files: dict[str, tuple[str, bytes]] = {}
+        shelf = by_value(shelf)
+        read = {text for kept in shelf.values() for text in kept.arguments if isinstance(text, str)}
 
         def carry(path: Path) -> str:
             if path not in self._contents:
@@ -102,14 +137,19 @@ class Inputs:
             files[name] = path.name, self._contents[path]
             return name
 
-        kwargs = task.env_kwargs
-        carried = {key: swap_files(key, value, self.base, carry) for key, value in kwargs.items()}
-        return _Portable(**vars(task), carried=carried, files=files) if files else task
+        carried = {
+            key: swap_files(key, value, self.base, carry)
+            for key, value in task.env_kwargs.items()
+            if not (isinstance(value, str) and value in read)
+        }
+        return _Portable(**vars(task), carried=carried if files else {}, files=files, shelf=shelf)
 
     def load(self, path: Path) -> Loaded:
         """Run a Python file, once."""
         if path not in self._modules:
-            self._modules[path] = loaded = load_file(path)
+            with files_read() as read:
+                self._modules[path] = loaded = load_file(path)
+            self.hashes_of_data(read)  # To list them. What they gave counts among its globals.
             for file, source in loaded.sources.items():
                 self._hashes[file] = hashlib.sha256(source).hexdigest()
         return self._modules[path]
@@ -119,9 +159,10 @@ class Inputs:
 class _Portable(Task):
     carried: Mapping[str, Any]
     files: Mapping[str, tuple[str, bytes]]
+    shelf: Shelf
 
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
-        with tempfile.TemporaryDirectory(prefix="fbg-") as folder:
+        with tempfile.TemporaryDirectory(prefix="fbg-") as folder, sharing(dict(self.shelf)):
             paths = {}
             for i, (stand_in, (name, contents)) in enumerate(self.files.items()):
                 paths[stand_in] = path = Path(folder, str(i), name)
@@ -137,3 +178,19 @@ def _restored(value: Any, paths: Mapping[str, Path]) -> Any:
     for stand_in, path in paths.items() if isinstance(value, str) else ():
         value = value.replace(stand_in, str(path))
     return value
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _is_data(path: Path) -> bool:
+    """Whether a file that was opened is an input: not code, a cache or part of the system."""
+    return (
+        path.suffix not in (".py", ".pyc", ".nbi", ".nbc")
+        and not {"__pycache__", ".cache", ".config"}.intersection(path.parts)
+        and not any(path.is_relative_to(root) for root in _NOT_DATA)
+        and not in_library(path)
+        and path.is_file()
+    )

@@ -1,52 +1,70 @@
 """Builds every problem and agent of an experiment, so that a mistake shows before any work."""
 
 import contextlib
-import functools
 import hashlib
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from fbg_agents.engine.leaks import check_task, held_out
-from fbg_agents.engine.players import AgentPlayer, Player
+from fbg_agents.engine.leaks import check_task, held_out, leak_notes
+from fbg_agents.engine.players import Player
+from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.comparison import collect
-from fbg_agents.experiments.entries import check_fit, resolve
-from fbg_agents.experiments.packing import pack
-from fbg_agents.sweeps.experiment import Entry, Experiment, at, fill, labelled, placeholders
-from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell, log, versions
-from fbg_agents.sweeps.identity import Digests
+from fbg_agents.experiments.entries import check_fit
+from fbg_agents.experiments.jobs import versions
+from fbg_agents.sweeps.experiment import (
+    Entry,
+    Experiment,
+    at,
+    combinations,
+    fill,
+    labelled,
+    placeholders,
+)
+from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell
 from fbg_agents.sweeps.inputs import Inputs
+from fbg_agents.sweeps.series import Contender, Series
 from fbg_gym import __version__
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.io.sharing import Shelf, sharing
+from fbg_gym.io.watching import files_read
 from fbg_gym.strings import keywords
 
 DEFAULT_ENV = "FeedbackGraph-Informed-v0"
+MAX_NUMBERS = 2_000_000_000
+"""Values of regret in all. A sweep's results are read into memory, at 8 bytes each."""
 
 
-class Series(NamedTuple):
-    """One agent on one problem. ``key`` changes with anything that could change its runs."""
+class Candidate(NamedTuple):
+    """One setting of an agent's options: its series, and the one that tries it out, if any."""
 
-    key: str
-    title: str
-    player: Player
-    task: Task
+    options: dict[str, Any]
+    scored: Series
+    trial: Series | None
+
+
+class Slot(NamedTuple):
+    """An agent's place in a cell. Unless the agent is tuned, it has one candidate."""
+
+    cell: StoredCell
+    agent: StoredAgent
+    tune: Mapping[str, list[Any]]
+    candidates: list[Candidate]
 
 
 class Plan(NamedTuple):
-    """What to play, what to store about it, and the user's modules that must travel with it."""
+    """What to play, and what to store about it. The slots' records are part of the manifest."""
 
-    series: dict[str, Series]
+    slots: list[Slot]
     manifest: Manifest
-    modules: set[str]
 
 
 def make_plan(experiment: Experiment) -> Plan:
@@ -58,59 +76,115 @@ def make_plan(experiment: Experiment) -> Plan:
         if experiment.baseline is not None and experiment.baseline not in labels:
             raise InputError(f"baseline: {unknown('agent', experiment.baseline, labels)}")
         with at("seeds"):
-            listed = isinstance(experiment.written.get("seeds"), Iterable)
-            trained = [(series.title, series.player) for series in builder.series.values()]
-            seeds = held_out(trained, experiment.seeds if listed else len(experiment.seeds))
+            seeds = _held_out(builder.slots, experiment)
         manifest = Manifest(
             title=experiment.title,
             baseline=experiment.baseline,
             versions=versions(),
             inputs=builder.inputs.listing(),
-            configuration=_as_json(experiment.written, builder.digests),
+            configuration=builder.as_json(experiment.written),
             seeds=seeds,
             cells=cells,
         )
-    return Plan(builder.series, manifest, builder.digests.modules)
+    return Plan(builder.slots, manifest)
+
+
+def _held_out(slots: list[Slot], experiment: Experiment) -> list[int]:
+    """The seeds, clear of any model's training unless the user asked; then the cell says so."""
+    series = [each.scored for slot in slots for each in slot.candidates]
+    listed = isinstance(experiment.written.get("seeds"), Iterable)
+    players = {id(each.player): (each.title, each.player) for each in series}
+    seeds = held_out(players.values(), experiment.seeds if listed else len(experiment.seeds))
+    for cell, agent, _, (first, *_) in slots:
+        if (player := first.scored.player).trained_on.in_sample:
+            notes = leak_notes(player, first.scored.task.game, seeds)
+            told = [*cell["notes"], *(f"{agent['label']}: {note}." for note in notes)]
+            cell["notes"] = list(dict.fromkeys(told))
+    return seeds
 
 
 class _Builder:
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.inputs, self.digests = experiment, Inputs(experiment.base), Digests()
-        self.series: dict[str, Series] = {}
-        self._players: dict[str, tuple[Player, str]] = {}
+        self.experiment, self.inputs = experiment, Inputs(experiment.base)
+        self.slots: list[Slot] = []
+        self._contenders: dict[str, Contender] = {}
+        self._options: dict[tuple[str, int], tuple[Any, str]] = {}
+        self._jsons: dict[int, tuple[Any, str]] = {}
+        self._shelf: Shelf = {}
+        self._numbers = 0
 
     def cell(self, entry: Entry, point: dict[str, Any]) -> StoredCell:
         """Build one point of a problem's grid, with its agents."""
-        label, seeds = labelled(entry.label, point), self.experiment.seeds[:1]
-        task, options, digest = self._task(entry, point)
-        players, agents = {}, []
-        portable = functools.cache(lambda: self.inputs.portable(task))
-        for agent in entry.agents:
-            for own in agent.points():
-                name = labelled(agent.label, own)
-                with at(labelled(agent.key, own)):
-                    player, identity = self._player(agent, own, point)
-                with at(f"{agent.key} on {labelled(entry.key, point)}"):
-                    check_fit(name, player, task.game)
-                    check_task(name, player, task)
-                    _check_start(player, task)
-                key = hashlib.sha256(f"{__version__} {digest} {identity}".encode()).hexdigest()[:32]
-                given = task if type(player) is AgentPlayer else portable()
-                self.series.setdefault(key, Series(key, f"{name} on {label}", player, given))
-                players[name] = player
-                agents.append(StoredAgent(label=name, agent=agent.label, parameters=own, key=key))
-        blank = {seeds[0]: Run(np.zeros(len(task.checkpoints)))}
-        described = collect(task, players, seeds, dict.fromkeys(players, blank))
-        return StoredCell(
+        label, seeds = labelled(entry.label, point), self.experiment.seeds
+        bare, options, digest = self._task(entry, point)
+        agents = {labelled(a.label, own): (a, own) for a in entry.agents for own in a.points()}
+        self._count(len(agents) * len(seeds) * len(bare.checkpoints))
+        tried = {
+            name: [
+                (t, *self._player(name, a, own, t, entry, point, bare))
+                for t in combinations(a.tune)
+            ]
+            for name, (a, own) in agents.items()
+        }
+        players = {name: found[0][1] for name, found in tried.items()}
+        with at(labelled(f"{entry.key}.metrics", point)):
+            task = with_metrics(bare, entry.metrics, players.values(), len(seeds))
+        blank = {seeds[0]: Run(np.zeros(len(bare.checkpoints)))}
+        fixed = {name: players[name] for name, (agent, _) in agents.items() if not agent.tune}
+        described = collect(bare, players, seeds[:1], dict.fromkeys(players, blank))
+        untold = {
+            f"{n}: {note}." for n in players.keys() - fixed for note in players[n].notes(bare.game)
+        }
+        cell = StoredCell(
             label=label,
             problem=entry.label,
             parameters=point,
-            description={**described.problem, "options": _as_json(options, self.digests)},
+            description={**described.problem, "options": self.as_json(options)},
             regret_kind=described.regret_kind,
-            notes=list(described.notes),
-            agents=agents,
+            notes=[note for note in described.notes if note not in untold],
+            agents=[],
             checkpoints=task.checkpoints.tolist(),
+            metrics=list(task.metrics),
         )
+        for name, (agent, own) in agents.items():
+            candidates = []
+            for values, player, identity in tried[name]:
+                title = f"{labelled(name, values)} on {label}"
+                scored = Series(_key(digest, identity, sorted(task.metrics)), title, player, task)
+                trial = Series(_key(digest, identity, "tuning"), title, player, bare)
+                candidates.append(Candidate(values, scored, trial if agent.tune else None))
+            key = _key(*(each.scored.key for each in candidates)) if agent.tune else scored.key
+            stored = StoredAgent(label=name, agent=agent.label, parameters=own, key=key)
+            cell["agents"].append(stored)
+            self.slots.append(Slot(cell, stored, agent.tune, candidates))
+        return cell
+
+    def as_json(self, value: Any) -> Any:
+        """A value as strict JSON holds it. An object leaves its name and its digest."""
+        if isinstance(value, Mapping):
+            return {str(key): self.as_json(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self.as_json(item) for item in value]
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        value = value.item() if isinstance(value, np.generic) else value
+        with contextlib.suppress(TypeError):
+            return json.loads(json.dumps(value), parse_constant=str)
+        if id(value) not in self._jsons:
+            name, digest = (
+                getattr(value, "__name__", type(value).__name__),
+                self.inputs.digests.of(value),
+            )
+            self._jsons[id(value)] = value, f"<{name} {digest[:16]}>"
+        return self._jsons[id(value)][1]
+
+    def _count(self, numbers: int) -> None:
+        self._numbers += numbers
+        if self._numbers > MAX_NUMBERS:
+            raise InputError(
+                f"checkpoints: with these seeds and grids, the results would hold more than the "
+                f"limit of {MAX_NUMBERS:,} numbers. Keep fewer, or split the experiment."
+            )
 
     def _task(self, entry: Entry, point: dict[str, Any]) -> tuple[Task, dict[str, Any], str]:
         def where(option: str | None) -> str:
@@ -132,11 +206,15 @@ class _Builder:
         options = {**{key: point[key] for key in point if key not in used}, **options}
         hashed = {}
         for key in sorted(options):
-            with at(where(key)):
-                hashed[key] = self._digest(self.inputs.hashed({key: options[key]}))
+            if (key, id(value := options[key])) not in self._options:
+                with at(where(key)):
+                    digest = self.inputs.digest(self.inputs.hashed({key: value}))
+                self._options[key, id(value)] = value, digest
+            hashed[key] = self._options[key, id(value)][1]
         located = self.inputs.located(options)
         try:
-            task = self._create(spec.id, located)
+            with files_read() as read:
+                task = self._create(spec.id, located)
         except (ValueError, TypeError) as error:
             if str(error).startswith("A checkpoint"):
                 raise InputError(f"checkpoints: in {where(None)}: {error}") from None
@@ -144,12 +222,15 @@ class _Builder:
             raise InputError(
                 f"{where(self._blame(spec.id, located, message))}: {message}"
             ) from None
-        return task, options, self._digest([spec.id, maker, spec.kwargs, hashed, task.checkpoints])
+        data = self.inputs.hashes_of_data(read)
+        parts = [spec.id, maker, spec.kwargs, hashed, data, task.checkpoints]
+        return task, options, self.inputs.digest(parts)
 
     def _create(self, env_id: str, options: Mapping[str, Any]) -> Task:
-        task = Task.create(env_id, options, self.experiment.checkpoints)
+        with sharing(self._shelf) as used:
+            task = Task.create(env_id, options, self.experiment.checkpoints)
         task.game.run(self.experiment.seeds[0])
-        return task
+        return self.inputs.portable(task, used)
 
     def _blame(self, env_id: str, options: Mapping[str, Any], message: str) -> str | None:
         """The option that the message names first, or else one without which all is well."""
@@ -163,83 +244,34 @@ class _Builder:
         return None
 
     def _player(
-        self, entry: Entry, own: dict[str, Any], point: dict[str, Any]
+        self,
+        name: str,
+        agent: Entry,
+        own: dict[str, Any],
+        tuned: dict[str, Any],
+        problem: Entry,
+        point: dict[str, Any],
+        task: Task,
     ) -> tuple[Player, str]:
-        used = placeholders(list(entry.options.values()))
-        values = {name: value for name, value in point.items() if name in used} | own
-        memo = f"{entry.key} {values}"
-        if memo not in self._players:
-            options = {key: fill(value, values) for key, value in entry.options.items()}
-            agent = options.pop("agent")
-            options |= {name: value for name, value in own.items() if name not in used}
-            try:
-                self._players[memo] = self._build(agent, options)
-            except InputError:
-                raise
-            except (ValueError, TypeError) as error:  # A user's constructor refuses its options.
-                raise InputError(f"{type(error).__name__}: {error}") from error
-        return self._players[memo]
+        """An agent at the points ``own`` of its grid and ``tuned`` of its tuning; its digest."""
+        used = placeholders(list(agent.options.values()))
+        values = {key: value for key, value in point.items() if key in used} | own
+        if (memo := f"{agent.key} {values} {tuned}") not in self._contenders:
+            options = {key: fill(value, values) for key, value in agent.options.items()}
+            options |= {key: value for key, value in own.items() if key not in used} | tuned
+            with at(labelled(agent.key, own | tuned)):
+                self._contenders[memo] = Contender(self.inputs, options.pop("agent"), options)
+        contender = self._contenders[memo]
+        with at(f"{agent.key} on {labelled(problem.key, point)}"):
+            check_fit(name, contender.player, task.game)
+            check_task(name, contender.player, task)
+            return contender.player, contender.identity_on(task)
 
-    def _build(self, agent: Any, options: dict[str, Any]) -> tuple[Player, str]:
-        recipe = resolve(agent, self.inputs.base, self.inputs.load).with_options(options)
-        source, files = recipe.source, [self.inputs.hash(path) for path in recipe.code]
-        located = recipe._replace(options=self.inputs.located(recipe.options))
-        what = self.inputs.hash(source) if isinstance(source, Path) else source
-        player = located.player()
-        if not isinstance(source, str | Path | type):
-            what = player
-        identity = self._digest([what, files, self.inputs.hashed(recipe.options)])
-        if not isinstance(source, type):
-            return player, identity
-        # Its state counts too, since a constructor may read files that no option names.
-        state = self._digest(player)
-        if state == self._digest(located.player()):
-            return player, identity + state
-        log.warning(
-            "%s differs each time that it is built, so its runs may not be repeatable. Draw "
-            "random numbers in reset, from the generator that it is given.",
-            recipe.name,
-        )
-        return player, identity
 
-    def _digest(self, value: Any) -> str:
-        """The digest of a value, which must be able to reach a worker."""
-        try:
-            digest = self.digests.of(value)
-            pack(value, self.digests.modules)
-        except Exception as error:
-            raise InputError(
-                f"It cannot be sent to a worker ({error}). Keep open files, locks and the like out "
-                "of it, and out of the globals that it uses."
-            ) from error
-        return digest
+def _key(*parts: object) -> str:
+    return hashlib.sha256(f"{__version__} {parts}".encode()).hexdigest()[:32]
 
 
 def _option_names(maker: Any) -> set[str]:
     makers = [cls.__init__ for cls in maker.__mro__] if isinstance(maker, type) else [maker]  # type: ignore[misc]
     return {name for function in makers for name in keywords(function)}
-
-
-def _check_start(player: Player, task: Task) -> None:
-    """Let an agent refuse its options as it starts. Any other error is a failure of its runs."""
-    try:
-        player.in_threads(task)
-    except InputError:
-        raise
-    except (Exception, SystemExit):
-        return
-
-
-def _as_json(value: Any, digests: Digests) -> Any:
-    """A value as strict JSON holds it. An object leaves its name and its digest."""
-    if isinstance(value, Mapping):
-        return {str(key): _as_json(item, digests) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_as_json(item, digests) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    value = value.item() if isinstance(value, np.generic) else value
-    try:
-        return json.loads(json.dumps(value), parse_constant=str)
-    except TypeError:
-        return f"<{getattr(value, '__name__', type(value).__name__)} {digests.of(value)[:16]}>"

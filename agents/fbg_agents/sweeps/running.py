@@ -1,23 +1,28 @@
 """Runs an experiment: plays what its folder lacks, and stores each job as it ends."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fbg_agents.experiments.jobs import Job, Outcome
+from fbg_agents.experiments.packing import Packer
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.workers import count_workers
-from fbg_agents.sweeps import cluster
+from fbg_agents.sweeps import cluster, tuning
 from fbg_agents.sweeps.experiment import Source, read_experiment
-from fbg_agents.sweeps.folder import MANIFEST, Failure, Folder, log, read_manifest
-from fbg_agents.sweeps.jobs import Outcome, SweepJob, make_jobs, run_locally
-from fbg_agents.sweeps.plan import Plan, make_plan
+from fbg_agents.sweeps.folder import MANIFEST, Folder, log, read_manifest
+from fbg_agents.sweeps.keeping import Keeper
+from fbg_agents.sweeps.local import run_locally
+from fbg_agents.sweeps.plan import Plan, Slot, make_plan
+from fbg_agents.sweeps.replays import Play, settle_places
 from fbg_agents.sweeps.results import Sweep
+from fbg_agents.sweeps.series import Series
 from fbg_gym.errors import InputError
 
-_PATIENCE = 10
-"""Writes that may fail in a row before more play is held to be pointless."""
+Backend = Callable[..., Generator[tuple[Job, Outcome], None, None]]
 
 
 def run_experiment(
@@ -41,7 +46,8 @@ def run_experiment(
             ``name.toml`` the default is ``name-results`` beside it.
         workers: The number of cores to use; all by default. It never changes the results.
         scheduler: Play on Dask distributed: a scheduler's address, or a ``Client``.
-        dry_run: Only check the experiment and see what is missing; play and write nothing.
+        dry_run: Only check the experiment and see what is missing. It writes nothing, and plays
+            only the starts that test the stored runs.
         progress: Show a progress bar; by default, if standard error is a terminal.
 
     Raises:
@@ -67,108 +73,79 @@ def run_experiment(
     plan = make_plan(written)
     with contextlib.suppress(ValueError):  # On Windows, no relative path leads to another drive.
         plan.manifest["base"] = Path(os.path.relpath(written.base, path.resolve())).as_posix()
-    if dry_run:
-        return Sweep(store, plan.manifest)
     with contextlib.ExitStack() as stack:
-        client = None if scheduler is None else stack.enter_context(cluster.connect(scheduler))
-        stack.enter_context(store.locked())
-        _note_changes(store, plan)
-        store.write_manifest(plan.manifest)
-        missing = _missing(store, plan)
-        jobs = make_jobs(plan, missing, cores if client is None else cluster.count_threads(client))
-        tick = stack.enter_context(progress_bar("Playing", sum(j.rounds for j in jobs), progress))
-        if client is None:
-            outcomes = run_locally(jobs, cores, tick)
-        else:
-            outcomes = cluster.run_on_cluster(jobs, client, tick)
-        keeper = _Keeper(store, plan)
-        try:
-            with contextlib.closing(outcomes):
-                keeper.keep(outcomes, missing)
-        finally:
-            store.write_failures(keeper.failures())
-        return Sweep(store, plan.manifest, keeper.failures(), keeper.played)
-
-
-def _note_changes(store: Folder, plan: Plan) -> None:
-    with contextlib.suppress(InputError):
-        cells = read_manifest(store.path / MANIFEST)["cells"]
-        if gone := {agent["key"] for cell in cells for agent in cell["agents"]} - set(plan.series):
+        backend: Backend = functools.partial(run_locally, workers=cores)
+        if scheduler is not None and not dry_run:
+            client = stack.enter_context(cluster.connect(scheduler))
+            backend, cores = (
+                functools.partial(cluster.run_on_cluster, client=client),
+                cluster.count_threads(client),
+            )
+        play = functools.partial(_play, backend, Packer(whole=True), progress)
+        keeper = None if dry_run else Keeper(store, play, cores)
+        earlier = _keys_in_use(store)
+        if keeper:
+            store.tidy()
+            stack.callback(lambda: store.write_failures(keeper.failures()))
+        series = _settle(store, plan, play, keeper, written.tuning_seeds)
+        if keeper is None:
+            return Sweep(store, plan.manifest)
+        if gone := [key for key in earlier - series.keys() if store.has_runs(key)]:
             log.warning(
                 "The experiment changed, or its inputs or fbg-gym did: the earlier runs of %d "
                 "agent-problem pairs no longer apply. They are kept; the files in %s open them.",
                 len(gone),
                 store.path / "history",
             )
+        store.write_manifest(plan.manifest)
+        missing = keeper.missing(series, seeds := plan.manifest["seeds"])
+        total, count = len(seeds) * len(series), sum(map(len, missing.values()))
+        log.info("%s", f"{total - count:,} of {total:,} runs are in {path}; {count:,} to play.")
+        keeper.fill("Playing", series, missing)
+        return Sweep(store, plan.manifest, keeper.failures(), keeper.played)
 
 
-def _missing(store: Folder, plan: Plan) -> dict[str, list[int]]:
-    missing, seeds = {}, plan.manifest["seeds"]
-    for key, series in plan.series.items():
-        stored = store.read_runs(key)
-        for shard in stored.damaged:
-            log.warning("%s is damaged; its runs of %s are played again.", shard, series.title)
-            store.set_aside(shard)
-        missing[key] = [seed for seed in seeds if seed not in stored.runs]
-    total, count = len(seeds) * len(missing), sum(map(len, missing.values()))
-    log.info("%s", f"{total - count:,} of {total:,} runs are in {store.path}; {count:,} to play.")
-    return missing
+def _settle(
+    store: Folder, plan: Plan, play: Play, keeper: Keeper | None, training: range
+) -> dict[str, Series]:
+    """Tune, test the stored runs, and enter each agent's folder in the manifest.
 
-
-class _Keeper:
-    """Stores outcomes, and keeps account of what failed."""
-
-    def __init__(self, store: Folder, plan: Plan) -> None:
-        self.store, self.plan, self.played = store, plan, 0
-        self._failures: dict[tuple[str, str], Failure] = {}
-
-    def failures(self) -> list[Failure]:
-        """One entry per series and reason."""
-        return list(self._failures.values())
-
-    def keep(
-        self, outcomes: Iterator[tuple[SweepJob, Outcome]], missing: Mapping[str, list[int]]
-    ) -> None:
-        """Store each outcome. One that cannot be written is tried once more at the end."""
-        unseen = {key: set(seeds) for key, seeds in missing.items()}
-        unwritten, streak = [], 0
-        stop: Exception | None = None
-        try:
-            for job, outcome in outcomes:
-                unseen[job.key].difference_update(job.seeds)
-                self._record(outcome)
-                if error := self._write(job, outcome):
-                    unwritten.append((job, outcome))
-                streak = streak + 1 if error else 0
-                if streak == _PATIENCE:
-                    stop = error
-                    break
-        except ConnectionError as lost:
-            stop = lost
-        for job, outcome in unwritten:
-            if error := self._write(job, outcome):
-                self._record(Outcome().fail(job.key, list(outcome.runs), error))
-        for key, seeds in unseen.items():
-            if stop and seeds:
-                self._record(Outcome().fail(key, sorted(seeds), stop))
-
-    def _write(self, job: SweepJob, outcome: Outcome) -> Exception | None:
-        try:
-            if outcome.runs:
-                self.store.write_runs(job.key, outcome.runs, outcome.versions)
-        except (OSError, InputError) as error:
-            return OSError(
-                f"cannot write to {self.store.path}: {getattr(error, 'strerror', error)}"
+    Returns:
+        The series to score, by their folders. Without a keeper nothing is written.
+    """
+    trials = [each.trial for slot in plan.slots for each in slot.candidates if each.trial]
+    places = settle_places(store, trials, play)
+    tried = {places[trial.key]: trial for trial in trials}
+    if keeper and (missing := keeper.missing(tried, training)):
+        if not (store.path / MANIFEST).exists():
+            store.write_manifest(plan.manifest)
+        log.info("%s", f"Tuning takes {sum(map(len, missing.values())):,} runs on training seeds.")
+        keeper.fill("Tuning", tried, missing)
+    chosen: list[tuple[Slot, Series]] = []
+    for slot in plan.slots:
+        best = tuning.choose(slot, store, places, training) if slot.tune else slot.candidates[0]
+        if best is not None:
+            chosen.append((slot, best.scored))
+        elif keeper:
+            keeper.record(
+                slot.agent["key"], Outcome().fail(plan.manifest["seeds"], tuning.Unfinished())
             )
-        self.played += len(outcome.runs)
-        return None
+    places = settle_places(store, [series for _, series in chosen], play)
+    for slot, series in chosen:
+        slot.agent["key"] = places[series.key]
+    return {places[series.key]: series for _, series in chosen}
 
-    def _record(self, outcome: Outcome) -> None:
-        for failure in outcome.failures:
-            key, reason = failure["key"], failure["reason"]
-            if all(key != other for other, _ in self._failures):
-                title = self.plan.series[key].title
-                log.warning("%s failed at seed %d: %s", title, failure["seeds"][0], reason)
-            known = self._failures.setdefault((key, reason), failure)
-            if known is not failure:
-                known["seeds"] += failure["seeds"]
+
+def _play(
+    backend: Backend, packer: Packer, progress: bool | None, title: str, jobs: Sequence[Job]
+) -> Generator[tuple[Job, Outcome], None, None]:
+    if jobs:
+        with progress_bar(title, sum(job.rounds for job in jobs), progress) as tick:
+            yield from backend(jobs, tick, packer=packer)
+
+
+def _keys_in_use(store: Folder) -> set[str]:
+    with contextlib.suppress(InputError):
+        cells = read_manifest(store.path / MANIFEST)["cells"]
+        return {agent["key"] for cell in cells for agent in cell["agents"]}
+    return set()

@@ -14,6 +14,7 @@ from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.process import EdgeKernel, GraphStream, KernelGraphs
+from fbg_gym.io.sharing import shared
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import MAX_ARMS, check_table_size
@@ -127,6 +128,7 @@ def _labels(levels: Floats) -> list[float]:
     return [round(level, 10) for level in levels.tolist()]
 
 
+@shared
 def _read(kind: str, source: Any) -> Any:
     """Read valuations or bids from a path or a DataFrame; an array stays as it is."""
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):

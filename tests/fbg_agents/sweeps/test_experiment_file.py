@@ -26,7 +26,7 @@ BOTH = AGENTS + PROBLEM
     ("text", "message"),
     [
         ("seeds = ", "not valid TOML"),
-        ("version = 2\nnew = 1\n" + BOTH, "version: this fbg-gym reads experiments up to"),
+        ("version = 3\nnew = 1\n" + BOTH, "version: this fbg-gym reads experiments up to"),
         ("seed = 3\n" + BOTH, "Unknown key 'seed'. Did you mean 'seeds'"),
         ("seeds = [1, 1]\n" + BOTH, "seeds: Seed 1 is repeated"),
         ("checkpoints = 0\n" + BOTH, "checkpoints must be"),
@@ -155,7 +155,7 @@ def test_a_model_file_is_hashed_with_its_options(study):
     study.with_name("model.npz").write_bytes(weights.read_bytes())
     study.write_text('agents = ["model.npz", "model.npz:deterministic=true"]\n' + PROBLEM)
     plan = make_plan(read_experiment(study))
-    assert len(plan.series) == 2
+    assert len({slot.agent["key"] for slot in plan.slots}) == 2
     assert plan.manifest["inputs"] == {
         "model.npz": hashlib.sha256(weights.read_bytes()).hexdigest()
     }

@@ -1,6 +1,5 @@
 """The user's code: its digest follows what it does, and it travels by value."""
 
-import pickle
 import subprocess
 import sys
 
@@ -8,8 +7,8 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from fbg_agents.experiments.packing import pack
-from fbg_agents.sweeps import jobs
+from fbg_agents.experiments.packing import pack, unpack
+from fbg_agents.sweeps import cluster
 from fbg_agents.sweeps.identity import Digests
 from fbg_gym.graphs import FeedbackGraph
 
@@ -68,7 +67,7 @@ def test_any_edit_that_matters_changes_the_digest(change):
 def test_neither_use_nor_another_process_changes_the_digest():
     mine = build(SOURCE)
     before = Digests().of(mine())
-    assert pickle.loads(pack(mine(), [])).value() == mine().value()
+    assert unpack(pack(mine())).value() == mine().value()
     assert Digests().of(mine()) == before
     script = f"{SOURCE}\nfrom {Digests.__module__} import Digests\nprint(Digests().of(Mine()))"
     there = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -82,6 +81,5 @@ def test_data_counts_by_its_contents(kind):
 
 
 def test_a_worker_with_other_software_refuses_to_play():
-    outcome = jobs.PackedJob("key", [0, 1], "fbg-gym 0.0.1 on Python 3.11", b"", b"").run()
-    assert not outcome.runs
-    assert "install fbg-gym 0.0.1" in outcome.failures[0]["reason"]
+    with pytest.raises(RuntimeError, match=r"install fbg-gym 0\.0\.1"):
+        cluster._play("fbg-gym 0.0.1 on Python 3.11", [0, 1], [], [])

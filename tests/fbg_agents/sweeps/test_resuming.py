@@ -276,14 +276,17 @@ def test_what_an_agent_reads_as_it_is_built_counts(tmp_path):
 
 
 class Unseeded(Agent):
-    def __init__(self):
-        self.rng = np.random.default_rng()
+    def __init__(self, draws=True):
+        self.own, self.draws = np.random.default_rng(), draws
 
     def choose(self, context):
-        return self.rng.integers(2)
+        return self.own.integers(3) if self.draws else 0
 
 
-def test_an_agent_with_a_random_constructor_resumes_with_a_warning(tmp_path, caplog):
-    experiment = {"seeds": 1, "agents": [Unseeded], "problems": [{"horizon": 2}]}
-    assert [run(experiment, folder=tmp_path).played for _ in range(2)] == [1, 0]
+@pytest.mark.parametrize(("draws", "again"), [(False, 0), (True, 1)])
+def test_runs_that_cannot_be_repeated_are_not_reused(tmp_path, caplog, draws, again):
+    agent, problem = {"agent": Unseeded, "draws": draws}, {"losses": [[0, 0.25, 0.5]] * 50}
+    experiment = {"seeds": 1, "agents": [agent], "problems": [problem]}
+    assert [run(experiment, folder=tmp_path).played for _ in range(2)] == [1, again]
     assert "Unseeded differs each time" in caplog.text
+    assert ("no longer plays as" in caplog.text) == draws

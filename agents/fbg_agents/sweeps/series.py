@@ -1,0 +1,68 @@
+"""The players of an experiment, each with a digest of all that decides how it plays."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fbg_agents.engine.players import Player
+from fbg_agents.engine.task import Task
+from fbg_agents.experiments.entries import resolve
+from fbg_agents.sweeps.folder import log
+from fbg_agents.sweeps.inputs import Inputs
+from fbg_gym.errors import InputError
+from fbg_gym.io.watching import files_read
+
+
+class Series(NamedTuple):
+    """One agent on one problem. ``key`` changes with anything known to change its runs."""
+
+    key: str
+    title: str
+    player: Player
+    task: Task
+
+
+class Contender:
+    """An agent with its options, built once for all the problems that it plays."""
+
+    def __init__(self, inputs: Inputs, agent: Any, options: Mapping[str, Any]) -> None:
+        self._inputs = inputs
+        recipe = resolve(agent, inputs.base, inputs.load).with_options(options)
+        source, code = recipe.source, [inputs.hash(path) for path in recipe.code]
+        what = inputs.hash(source) if isinstance(source, Path) else source
+        what = what if isinstance(source, str | Path | type) else None
+        self._identity = inputs.digest([what, code, inputs.hashed(recipe.options)])
+        located = recipe._replace(options=inputs.located(recipe.options))
+        try:
+            with files_read() as read:
+                self.player = located.player()
+        except InputError:
+            raise
+        except (ValueError, TypeError) as error:  # A user's constructor refuses its options.
+            raise InputError(f"{type(error).__name__}: {error}") from error
+        self._read = read
+        state, own_code = inputs.digests_of(self.player)
+        self._identity += own_code
+        if isinstance(source, type) and state != inputs.digests_of(located.player())[0]:
+            log.warning(
+                "%s differs each time that it is built, so its runs may not be repeatable. Draw "
+                "random numbers in reset, from the generator that it is given.",
+                recipe.name,
+            )
+        elif not isinstance(source, str | Path):
+            self._identity += state
+
+    def identity_on(self, task: Task) -> str:
+        """Start it on ``task``, where it may refuse its options, and give its digest.
+
+        The files that it has read count too, whether or not an option names them.
+        """
+        with files_read() as read:
+            try:
+                self.player.in_threads(task)
+            except InputError:
+                raise
+            except (Exception, SystemExit):
+                pass  # Its runs will fail, and say why.
+        self._read |= read  # Kept, since the agent may not open a file that it remembers.
+        return " ".join([self._identity, *self._inputs.hashes_of_data(self._read)])

@@ -1,0 +1,36 @@
+"""Classes from a file or a notebook reach other processes, whatever joblib has been told."""
+
+import os
+
+import joblib
+import pytest
+
+from fbg_agents import compare
+
+SOURCE = """
+import functools, os
+import fbg_agents
+
+@functools.cache
+def arm():
+    return 1
+
+class Away(fbg_agents.Agent):
+    def choose(self, context):
+        return arm()
+
+    def run_notes(self):
+        return [f"in {os.getpid()}"]
+"""
+
+
+@pytest.mark.parametrize("config", [{"backend": "multiprocessing"}, {"require": "sharedmem"}])
+def test_they_play_in_worker_processes(tmp_path, config):
+    (tmp_path / "away.py").write_text(SOURCE)
+    exec(SOURCE, notebook := {"__name__": "__main__"})
+    agents = {"file": f"{tmp_path}/away.py:Away", "notebook": notebook["Away"]}
+    with joblib.parallel_config(**config):
+        results = compare("bandit", agents, losses=[[0, 0.5]] * 2, seeds=2, workers=2)
+    assert results.regret[:, :, -1].tolist() == [[1, 1]] * 2
+    assert len(notes := [note for note in results.notes if ": in " in note]) >= 2
+    assert not any(f"in {os.getpid()} " in note for note in notes)
