@@ -9,6 +9,7 @@ import numpy as np
 
 from fbg_gym.assemble import Parts, assemble
 from fbg_gym.envs.observations import OBSERVERS, Observer
+from fbg_gym.envs.specs import json_spec
 from fbg_gym.envs.switching_cost import with_switching_cost
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown_option
 from fbg_gym.game import Episode, Game
@@ -48,6 +49,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
     """
 
     metadata: dict[str, Any] = {"render_modes": [*RENDER_MODES], "render_fps": RENDER_FPS}  # noqa: RUF012
+    spec = json_spec
 
     # A named problem is a subclass that overrides some of these.
     default_graph: ClassVar[str] = "erdos-renyi:p=0.05"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fbg_gym.arguments import KeepsArguments
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.kernels.jit import kernel
@@ -17,7 +18,7 @@ from fbg_gym.losses.regret import PSEUDO_REGRET, Ledger, RowLedger
 from fbg_gym.seeding import Setup
 
 
-class Piecewise(LossProcess):
+class Piecewise(LossProcess, KeepsArguments):
     """Piecewise-stationary Bernoulli losses.
 
     Regret is against the best *fixed* arm by means, so a learner that follows the changes can

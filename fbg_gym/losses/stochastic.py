@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fbg_gym.arguments import KeepsArguments
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.kernels.jit import inlined, kernel
@@ -17,7 +18,7 @@ from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.seeding import Setup
 
 
-class _WithMeans(LossProcess):
+class _WithMeans(LossProcess, KeepsArguments):
     """Losses around means that are given, or drawn for each episode."""
 
     iid = True

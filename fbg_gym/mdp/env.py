@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from fbg_gym.envs.env import check_arm
+from fbg_gym.envs.specs import json_spec
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown_option
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import check_dense_size
@@ -43,6 +44,7 @@ class MDPEnv(gym.Env[Any, Any]):
     """
 
     metadata: dict[str, Any] = {"render_modes": [*RENDER_MODES], "render_fps": RENDER_FPS}  # noqa: RUF012
+    spec = json_spec
     relations: ClassVar[dict[str, Relation]] = RELATIONS
 
     def __init__(
