@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from rich.console import Console
 from rich.progress import Progress
 
+from fbg_gym.kernels.events import on_compiling
+
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int, show: bool | None) -> Iterator[Callable[[int], None]]:
@@ -16,4 +18,6 @@ def progress_bar(title: str, total: int, show: bool | None) -> Iterator[Callable
         return
     with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total)
-        yield lambda done: bar.advance(task, done)
+        titles = {False: title, True: "Compiling"}
+        with on_compiling(lambda busy: bar.update(task, description=titles[busy])):
+            yield lambda done: bar.advance(task, done)
