@@ -3,7 +3,7 @@
 from typing import Any
 
 from gymnasium import spaces
-from stable_baselines3.common.policies import ActorCriticPolicy, MultiInputActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -11,7 +11,6 @@ from fbg_agents.learned.network import VALUE_WIDTH, ArmNetwork
 from fbg_gym.envs.stats import has_graph, is_stats
 from fbg_gym.errors import InputError, check_int
 
-POLICIES = ("shared", "mlp")
 
 
 class SharedArmPolicy(ActorCriticPolicy):
@@ -64,13 +63,6 @@ class SharedArmPolicy(ActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"width": self.width}
-
-
-def policy_class(policy: str, observation: str) -> type[ActorCriticPolicy]:
-    """The SB3 policy that goes by this name in ``fbg train``."""
-    if policy == "shared":
-        return SharedArmPolicy
-    return ActorCriticPolicy if observation == "stats" else MultiInputActorCriticPolicy
 
 
 class _Heads(nn.Module):

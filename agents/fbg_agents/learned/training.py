@@ -1,8 +1,7 @@
-"""Trains a policy with PPO, in stages that can be interrupted and resumed exactly.
+"""``fbg train``: an SB3 algorithm with its recipe, in stages that each are one episode in every env.
 
-A stage is one episode in each env. Its seeds, its learning rate and the random numbers of the
-learner follow from the run's seed and the stage's number alone, so the weights and the
-optimiser's moments are all that a checkpoint needs.
+Each stage seeds the envs and the global generators afresh. So the weights, the optimiser's moments
+and any replay buffer are all that a checkpoint needs for the run to go on exactly.
 """
 
 import contextlib
@@ -10,8 +9,8 @@ import json
 import math
 import os
 import random
-import time
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,222 +19,224 @@ import joblib
 import numpy as np
 import torch
 from gymnasium.spaces import flatdim
-from stable_baselines3 import PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
-from stable_baselines3.common.vec_env import VecEnv
 
-from fbg_agents.learned import storage
+from fbg_agents.engine.leaks import data_of
 from fbg_agents.learned.models import load_weights, single_threaded
-from fbg_agents.learned.policy import POLICIES, policy_class
 from fbg_agents.learned.progress import Progress
+from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TrainingRecipe, policy_class, recipe
+from fbg_agents.learned.stages import Trainer, checked_output, run_stages
 from fbg_agents.learned.vec_env import make_vec_env
+from fbg_agents.results.archive import Arrays
+from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.envs.vector.batch import batchable
-from fbg_gym.errors import InputError, check_choice, check_flag, check_int, check_real
-from fbg_gym.io.writing import check_writable
+from fbg_gym.errors import InputError, check_choice, check_int, check_real
+from fbg_gym.io.writing import atomic
 from fbg_gym.wrappers import RegretReward
 
-MAX_ENVS = 512
-STAGE_STEPS = 153_600
-ROLLOUT_STEPS = 51_200
-MINIBATCHES = 25
-MAX_ROLLOUT_BYTES = 2**31
-CHECKPOINT_SECONDS = 5.0
+TUNED_HORIZON = 300
+MIN_STAGES = 20
+MAX_BUFFER_BYTES = 2**31
+_MOMENT = "optimizer/"
 
 
 def train(
     env_id: str = "FeedbackGraph-MetaHidden-v0",
     *,
+    algo: str | None = None,
     out: str | os.PathLike[str] | None = None,
-    steps: int = 10_000_000,
+    steps: int | None = None,
     seed: int = 0,
     policy: str | None = None,
-    observation: str = "stats",
+    observation: str | None = None,
     reward: str = "regret",
-    learning_rate: float = 6e-3,
+    learning_rate: float | None = None,
     n_envs: int | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
-) -> PPO:
-    """Train a policy with PPO on one core, as ``fbg train`` does, and return the model.
+) -> BaseAlgorithm:
+    """Train an SB3 model on one core, as ``fbg train`` does, and return it.
+
+    Options that are left out come from the algorithm's :func:`recipe`.
 
     Args:
         env_id: An id, or its short form.
-        out: The ``.npz`` file to save. Until the run ends, ``<out>.checkpoint`` holds its state,
-            and the same call goes on from there to the very same weights.
+        algo: ``"ppo"``, ``"a2c"``, ``"dqn"`` or ``"recurrent-ppo"``, with SB3's own policy. By
+            default it is PPO with :class:`SharedArmPolicy`.
+        out: The file to save: ``.npz`` for plain arrays, or ``.zip`` for SB3's own format. Until
+            the run ends, ``<out>.checkpoint`` holds its state, and the same call goes on from
+            there to the very same weights.
         steps: The rounds to play in all, rounded up to one episode in each env.
         seed: Decides the whole run. Its episodes have seeds from ``2**31 + seed * 2**32`` on.
-        policy: ``"shared"`` for :class:`SharedArmPolicy`, the default on statistics, or
-            ``"mlp"`` for SB3's own network, which plays one number of arms only.
-        observation: ``"stats"``, or ``"round"``, which leaves the policy without memory.
+        policy: ``"shared"`` for :class:`SharedArmPolicy`, or ``"mlp"`` or ``"lstm"`` for SB3's
+            own networks, which play one number of arms only.
+        observation: ``"stats"``, or ``"round"``, from which only an LSTM can learn to explore.
         reward: ``"regret"`` trains on ``RegretReward``, and ``"loss"`` on the env's own reward.
         learning_rate: The first stage's. It falls linearly towards zero.
-        n_envs: The number of envs; by default 512, or fewer for long episodes and short runs.
+        n_envs: The number of envs; by default the recipe's, or fewer for long episodes and short
+            runs.
         env_kwargs: The env's options.
         overwrite: Start afresh, replacing ``out`` and its checkpoint.
         on_progress: Called before the first stage and after each.
     """
     env_id, options = resolve_id(env_id), {**(env_kwargs or {})}
-    options["observation"] = observation = options.get("observation", observation)
-    policy = policy or ("shared" if observation == "stats" else "mlp")
-    plan = {
-        "env": env_id,
-        "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
-        "steps": check_int("steps", steps),
-        "seed": check_int("seed", seed, 0, 2**30),
-        "policy": check_choice("policy", policy, POLICIES),
-        "reward": check_choice("reward", reward, ("regret", "loss")),
-        "learning_rate": check_real("learning_rate", learning_rate, 0, 1, above=True),
-    }
+    path = checked_output(out, (".npz", ".zip"), [options])
+    tuned = _recipe_for(algo, policy, options.get("observation", observation))
+    options["observation"] = tuned.observation
     env = batchable(gym.make(env_id, **options))
     if env is None:
         raise InputError(
             f"With these options, {env_id} is not the standard game, which is all that this "
-            "trainer plays. Train on it with SB3 directly."
+            "trainer plays. Train on it with SB3 directly; fbg_agents.learned.recipe has settings."
         )
-    game = env.game
-    fitting = max(1, min(MAX_ENVS, STAGE_STEPS // game.horizon, int(steps) // (20 * game.horizon)))
-    plan["n_envs"] = n_envs = check_int("n_envs", fitting if n_envs is None else n_envs)
+    rate = tuned.learning_rate if learning_rate is None else learning_rate
+    tuned = replace(
+        tuned,
+        steps=check_int("steps", tuned.steps if steps is None else steps),
+        learning_rate=check_real("learning_rate", rate, 0, 1, above=True),
+    )
+    tuned = _fitted(tuned, env, n_envs)
+    plan = {
+        "env": env_id,
+        "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
+        "data": sorted(data_of(env.game)) or None,
+        "reveal": env.game.reveal,
+        "seed": check_int("seed", seed, 0, 2**30),
+        "reward": check_choice("reward", reward, ("regret", "loss")),
+    }
     wrappers = [RegretReward] if reward == "regret" else []
-    envs = make_vec_env(env_id, n_envs, wrappers=wrappers, training=True, **options)
+    envs = make_vec_env(env_id, tuned.n_envs, wrappers=wrappers, env_kwargs=options)
     with single_threaded(), _own_randomness():
-        run = _Run(envs, game.horizon, plan, None if out is None else Path(out))
-        run.restore(check_flag("overwrite", overwrite))
-        run.finish(on_progress or (lambda progress: None))
-    run.model.lr_schedule = ConstantSchedule(learning_rate)
-    return run.model
+        trainer = _ModelTrainer(tuned, tuned.model(envs, seed=plan["seed"]), env, plan)
+        run_stages(trainer, path, overwrite, on_progress)
+    return trainer.released()
 
 
-class _Run:
-    def __init__(self, envs: VecEnv, horizon: int, plan: dict[str, Any], out: Path | None) -> None:
-        self.envs, self.plan, self.out = envs, plan, out
-        self.checkpoint = out and out.with_name(out.name + ".checkpoint")
-        self.stage_steps = envs.num_envs * horizon
-        self.n_stages = math.ceil(plan["steps"] / self.stage_steps)
-        self.stage, self.cpu_seconds = 0, 0.0
-        self.regret: float | None = None
-        n_rollouts = max(min(3, horizon), round(self.stage_steps / ROLLOUT_STEPS))
-        n_steps = max(2, math.ceil(horizon / n_rollouts))
-        _check_memory(envs, n_steps * envs.num_envs)
-        self.model = PPO(
-            policy_class(plan["policy"], plan["env_kwargs"]["observation"]),
-            envs,
-            learning_rate=plan["learning_rate"],
-            n_steps=n_steps,
-            batch_size=_divisor(n_steps * envs.num_envs),
-            n_epochs=1,  # Fresh rounds cost less than a second pass over old ones.
-            gamma=0.997,
-            gae_lambda=0.5,
-            stats_window_size=envs.num_envs,
-            seed=plan["seed"],
-            device="cpu",
+def _recipe_for(algo: str | None, policy: str | None, observation: str | None) -> TrainingRecipe:
+    if policy == "generalist":
+        raise InputError("The generalist is no SB3 model; use train_generalist.")
+    if policy is not None:
+        check_choice("policy", policy, ("shared", "mlp", "lstm"))
+    elif algo is None:
+        policy = "mlp" if observation == "round" else "shared"
+    if algo is None:
+        algo = "recurrent-ppo" if policy == "lstm" else "ppo"
+    policy = policy or POLICIES[check_choice("algo", algo, ALGORITHMS)][0]
+    tuned = recipe("shared" if (algo, policy) == ("ppo", "shared") else algo)
+    network = tuned.network if policy == tuned.policy else {}
+    tuned = replace(tuned, policy=policy, network=network)
+    policy_class(algo, policy, tuned.observation)
+    return tuned if observation is None else replace(tuned, observation=observation)
+
+
+def _fitted(tuned: TrainingRecipe, env: FeedbackGraphEnv, n_envs: int | None) -> TrainingRecipe:
+    """The recipe for this horizon and number of envs, with about as many rounds to an update."""
+    horizon, options = env.game.horizon, dict(tuned.options)
+    if n_envs is None:
+        most = min(tuned.n_envs * TUNED_HORIZON, tuned.steps // MIN_STAGES) // horizon
+        n_envs = max(1, min(tuned.n_envs, most))
+    n_envs = check_int("n_envs", n_envs)
+    options["stats_window_size"] = n_envs
+    if "n_steps" in options:
+        usual = options["n_steps"] * tuned.n_envs
+        n_rollouts = max(min(3, horizon), round(n_envs * horizon / usual))
+        options["n_steps"] = max(2, math.ceil(horizon / n_rollouts))
+        held = rollout = options["n_steps"] * n_envs
+        if "batch_size" in options:  # It must divide the rollout.
+            most = max(1, min(usual // options["batch_size"], rollout // 256))
+            options["batch_size"] = rollout // max(n for n in range(1, most + 1) if not rollout % n)
+    else:
+        options["train_freq"] = max(1, round(options["train_freq"] * tuned.n_envs / n_envs))
+        options["learning_starts"] = min(options["learning_starts"], tuned.steps // MIN_STAGES)
+        held = 2 * options["buffer_size"]
+    if (size := 4 * flatdim(env.observation_space) * held) > MAX_BUFFER_BYTES:
+        raise InputError(
+            f"The buffer for this problem would take {size / 2**30:,.0f} GB. Train on fewer arms, "
+            "as the shared policy plays any number, or use fewer envs or graph_in_obs=False."
         )
-        self.model.set_logger(Logger(None, []))
+    return replace(tuned, n_envs=n_envs, options=options)
 
-    def restore(self, overwrite: bool) -> None:
-        """Check the files, and load the checkpoint if there is one."""
-        if self.out is None or self.checkpoint is None:
-            return
-        if check_writable(self.out).suffix != ".npz":
-            raise InputError(f"The policy file {str(self.out)!r} needs a name that ends in .npz.")
-        if overwrite or not self.checkpoint.exists():
-            if self.out.exists() and not overwrite:
-                raise InputError(
-                    f"{str(self.out)!r} exists. Choose another name, or pass --overwrite."
-                )
-            storage.write(self.checkpoint, self._snapshot())
-            return
-        header, arrays = storage.read(self.checkpoint)
-        for key, value in self.plan.items():
-            if header["training"].get(key) != value:
-                raise InputError(
-                    f"{str(self.checkpoint)!r} is from a run with {key}="
-                    f"{header['training'].get(key)!r}, not {value!r}. Repeat that run's options "
-                    "to resume it, or pass --overwrite."
-                )
-        self.stage, self.regret, self.cpu_seconds = (
-            header["training"][key] for key in ("stage", "regret", "cpu_seconds")
-        )
-        self.model.num_timesteps = self.stage * self.stage_steps
-        load_weights(self.model.policy, arrays)
-        for key, array in arrays.items():
-            if key.startswith(_MOMENT):
-                _, name, moment = key.split("/")
-                parameter = self.model.policy.get_parameter(name)
-                self.model.policy.optimizer.state[parameter][moment] = torch.tensor(array)
 
-    def finish(self, on_progress: Callable[[Progress], None]) -> None:
-        """Run the remaining stages and save the policy."""
-        whole, written = self._snapshot(), time.monotonic()
-        try:
-            on_progress(self._progress())
-            while self.stage < self.n_stages:
-                self._run_stage()
-                whole = self._snapshot()
-                if self.checkpoint and time.monotonic() - written > CHECKPOINT_SECONDS:
-                    storage.write(self.checkpoint, whole)
-                    written = time.monotonic()
-                on_progress(self._progress())
-        except KeyboardInterrupt:
-            if self.checkpoint:
-                storage.write(self.checkpoint, whole)
-            raise
-        if self.out and self.checkpoint:
-            weights = {k: v for k, v in whole.arrays.items() if not k.startswith(_MOMENT)}
-            storage.write(self.out, whole._replace(arrays=weights))
-            self.checkpoint.unlink(missing_ok=True)
+class _ModelTrainer(Trainer):
+    def __init__(
+        self, tuned: TrainingRecipe, model: Any, env: FeedbackGraphEnv, plan: dict[str, Any]
+    ) -> None:
+        self._model, self._rate = model, tuned.learning_rate
+        self._exploration = getattr(model, "exploration_schedule", None)
+        built = {"algo": tuned.algo, "policy": tuned.policy, "network": tuned.network}
+        sizes = {"steps": tuned.steps, "n_envs": tuned.n_envs, "learning_rate": self._rate}
+        self.plan = plan | built | sizes
+        self.header = built | {
+            "observation": tuned.observation,
+            "n_arms": env.game.n_arms,
+            "reads_graph": env.observer.with_graph,
+        }
+        self.stage_steps = tuned.n_envs * env.game.horizon
+        self.n_stages = math.ceil(tuned.steps / self.stage_steps)
+        model.set_logger(Logger(None, []))
 
-    def _run_stage(self) -> None:
-        began, model, seed = time.process_time(), self.model, self.plan["seed"]
-        model.set_random_seed(int(np.random.default_rng([seed, self.stage]).integers(2**32)))
-        self.envs.seed(seed * 2**32 + self.stage * self.envs.num_envs)
-        rate = self.plan["learning_rate"] * (1 - self.stage / self.n_stages)
-        model.lr_schedule, model._last_obs = ConstantSchedule(rate), None
-        model.learn(self.stage_steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-        self.regret = float(np.mean([record["regret"] for record in model.ep_info_buffer or ()]))
-        self.stage += 1
-        self.cpu_seconds += time.process_time() - began
+    def run_stage(self, stage: int) -> float:
+        model, seed, left = self._model, self.plan["seed"], 1 - stage / self.n_stages
+        model.set_random_seed(int(np.random.default_rng([seed, stage]).integers(2**32)))
+        model.env.seed(seed * 2**32 + stage * model.n_envs)
+        model.lr_schedule, model._last_obs = ConstantSchedule(self._rate * left), None
+        model.num_timesteps = stage * self.stage_steps
+        if self._exploration:
+            model.exploration_rate = self._exploration(left)
+            model.exploration_schedule = ConstantSchedule(model.exploration_rate)
+            model._n_calls = model.num_timesteps // model.n_envs
+        model.learn(self.stage_steps, log_interval=None, reset_num_timesteps=False)
+        return float(np.mean([record["regret"] for record in model.ep_info_buffer]))
 
-    def _progress(self) -> Progress:
-        steps, total = self.stage * self.stage_steps, self.n_stages * self.stage_steps
-        return Progress(steps, total, self.regret, self.cpu_seconds)
+    def weights(self) -> Arrays:
+        return {key: part.numpy().copy() for key, part in self._model.policy.state_dict().items()}
 
-    def _snapshot(self) -> storage.Saved:
-        policy = self.model.policy
-        tensors = dict(policy.state_dict())
+    def state(self) -> Arrays:
+        policy, state = self._model.policy, self.weights()
         for name, parameter in policy.named_parameters():
             for moment, tensor in policy.optimizer.state.get(parameter, {}).items():
-                tensors[f"{_MOMENT}{name}/{moment}"] = tensor
-        state = {"stage": self.stage, "regret": self.regret, "cpu_seconds": self.cpu_seconds}
-        observer = self.envs.get_attr("observer")[0]
-        header = {
-            "policy": self.plan["policy"],
-            "observation": self.plan["env_kwargs"]["observation"],
-            "n_arms": observer.n_arms,
-            "reads_graph": observer.with_graph,
-            "training": self.plan | state | {"reveal": self.envs.get_attr("game")[0].reveal},
-        }
-        return storage.Saved(header, {key: value.numpy().copy() for key, value in tensors.items()})
+                state[f"{_MOMENT}{name}/{moment}"] = tensor.numpy().copy()
+        if replay := getattr(self._model, "replay_buffer", None):
+            state["replay"] = np.array([replay.pos, replay.full])
+            state |= {key: array.copy() for key, array in _stored_arrays(replay)}
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        policy = self._model.policy
+        load_weights(policy, state)
+        for key, array in state.items():
+            if key.startswith(_MOMENT):
+                _, name, moment = key.split("/")
+                policy.optimizer.state[policy.get_parameter(name)][moment] = torch.tensor(array)
+        if replay := getattr(self._model, "replay_buffer", None):
+            replay.pos, replay.full = int(state["replay"][0]), bool(state["replay"][1])
+            for key, array in _stored_arrays(replay):
+                array[...] = state[key]
+
+    def save(self, path: Path, header: dict[str, Any]) -> None:
+        if path.suffix != ".zip":
+            return super().save(path, header)
+        with atomic(path) as file:
+            self.released().save(file)
+        return None
+
+    def released(self) -> BaseAlgorithm:
+        """The model, ready to be trained further in SB3's usual way."""
+        model: BaseAlgorithm = self._model
+        model.learning_rate, model.lr_schedule = self._rate, ConstantSchedule(self._rate)
+        model._custom_logger = False
+        return model
 
 
-_MOMENT = "optimizer/"
-
-
-def _divisor(rollout: int) -> int:
-    """The minibatch size: it divides the rollout, into at most ``MINIBATCHES`` parts."""
-    most = max(1, min(MINIBATCHES, rollout // 256))
-    return rollout // max(parts for parts in range(1, most + 1) if rollout % parts == 0)
-
-
-def _check_memory(envs: VecEnv, rollout: int) -> None:
-    size = 4 * flatdim(envs.observation_space) * rollout
-    if size > MAX_ROLLOUT_BYTES:
-        raise InputError(
-            f"A rollout on this problem would take {size / 2**30:,.0f} GB. Train on fewer arms, as "
-            "the shared policy plays any number, or use fewer envs or graph_in_obs=False."
-        )
+def _stored_arrays(replay: Any) -> Iterator[tuple[str, Any]]:
+    for name in ("observations", "next_observations", "actions", "rewards", "dones"):
+        held = getattr(replay, name)
+        for key, array in held.items() if isinstance(held, dict) else [("", held)]:
+            yield f"replay/{name}/{key}", array
 
 
 @contextlib.contextmanager

@@ -2,13 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fbg_agents import learned
 from fbg_agents.cli import options
 from fbg_agents.learned.progress import TrainingDisplay
+from fbg_gym.errors import InputError
 
 
 def command(
@@ -16,16 +17,30 @@ def command(
         str | None, typer.Argument(metavar="[ENV]", help="See fbg list; meta-hidden by default.")
     ] = None,
     env: Annotated[str | None, typer.Option(help="The same as ENV.")] = None,
-    out: Annotated[Path, typer.Option(help="The .npz file to write.")] = Path("policy.npz"),
-    steps: Annotated[float, typer.Option(metavar="INTEGER", help="Rounds in all.")] = 10_000_000,
+    algo: Annotated[
+        str | None,
+        typer.Option(help="ppo, a2c, dqn or recurrent-ppo: SB3's own, with our recipe for it."),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(help="The file to write: .npz, or .zip for SB3's own format.")
+    ] = Path("policy.npz"),
+    steps: Annotated[
+        float | None, typer.Option(metavar="INTEGER", help="Rounds in all; the recipe's by default.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Decides the whole run.")] = 0,
     policy: Annotated[
-        str | None, typer.Option(help="shared (one network for all arms, the default) or mlp.")
+        str | None,
+        typer.Option(
+            help="shared (one network for all arms; the default without --algo), mlp or lstm. "
+            "generalist trains on a mixture of problems, and takes no env."
+        ),
     ] = None,
-    observation: Annotated[str, typer.Option(help="stats, or round for no memory.")] = "stats",
-    reward: Annotated[str, typer.Option(help="regret (shaped) or loss (the env's).")] = "regret",
-    learning_rate: Annotated[float, typer.Option(help="Falls linearly to zero.")] = 6e-3,
-    n_envs: Annotated[int | None, typer.Option(help="Envs stepped together; up to 512.")] = None,
+    observation: Annotated[
+        str | None, typer.Option(help="stats, or round, which only recurrent-ppo can learn from.")
+    ] = None,
+    reward: Annotated[str | None, typer.Option(help="regret (shaped; the default) or loss (the env's).")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Falls linearly to zero.")] = None,
+    n_envs: Annotated[int | None, typer.Option(help="Envs stepped together.")] = None,
     graph: options.Graph = None,
     directed: options.Directed = None,
     losses: options.Losses = None,
@@ -40,7 +55,7 @@ def command(
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Train a policy with PPO, for use in fbg compare --agents policy.npz.
+    """Train a policy, for use in fbg compare --agents policy.npz or fbg bench policy.npz.
 
     After Ctrl-C, the same command resumes from its checkpoint and ends with the same weights.
     """
@@ -49,22 +64,22 @@ def command(
     problem = {"graph": graph, "losses": losses, "reveal": reveal, "self_loops": self_loops}
     env_kwargs = options.env_options(option, directed, **sizes, **problem)
     display = TrainingDisplay()
+    run: dict[str, Any] = {"out": out, "steps": steps, "seed": seed, "learning_rate": learning_rate}
+    run |= {"overwrite": overwrite, "on_progress": display.show}
+    model = {"algo": algo, "observation": observation, "reward": reward, "n_envs": n_envs}
+    given: dict[str, Any] = {key: value for key, value in model.items() if value is not None}
     try:
         with display:
-            learned.train(
-                env or "meta-hidden",
-                out=out,
-                steps=steps,  # type: ignore[arg-type]
-                seed=seed,
-                policy=policy,
-                observation=observation,
-                reward=reward,
-                learning_rate=learning_rate,
-                n_envs=n_envs,
-                env_kwargs=env_kwargs,
-                overwrite=overwrite,
-                on_progress=display.show,
-            )
+            if policy != "generalist":
+                env = env or "meta-hidden"
+                learned.train(env, policy=policy, env_kwargs=env_kwargs, **given, **run)
+            elif unused := ["env"] * bool(env) + [*given, *env_kwargs]:
+                raise InputError(
+                    "The generalist has its own method and mixture of problems, so it takes no "
+                    f"{' or '.join(unused)}."
+                )
+            else:
+                learned.train_generalist(**run)
     except KeyboardInterrupt:
         if display.last is not None:
             again = "the same command" + " without --overwrite" * overwrite
