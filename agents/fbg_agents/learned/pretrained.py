@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fbg_agents.engine.players import Player
 
 _FOLDER = Path(__file__).with_name("weights")
-FILES = {name: _FOLDER / f"{name}-v1.npz" for name in ("ppo-hidden", "ppo-informed")}
+FILES = {name: _FOLDER / f"{name}-v1.npz" for name in ("ppo-hidden", "ppo-informed", "generalist")}
 
 
 def ppo_hidden(*, deterministic: bool = False) -> "Player":
