@@ -7,6 +7,7 @@ from fbg_agents import adversarial, extensions, learned, mdp, stochastic, theory
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.needs import Needs
 from fbg_agents.core.registry import names
+from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.making import make
 from fbg_agents.learned.functions import from_policy
@@ -30,6 +31,7 @@ __all__ = [
     "Results",
     "Sweep",
     "adversarial",
+    "bench",
     "check_agent",
     "compare",
     "extensions",

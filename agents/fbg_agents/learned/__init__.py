@@ -23,9 +23,27 @@ if TYPE_CHECKING:
     from fbg_agents.learned.training import train
     from fbg_agents.learned.vec_env import make_vec_env
 
-__all__ = ["Generalist", "HorizonIndexN", "IndexN", "RegretCallback", "recipe", "train_generalist", "SharedArmPolicy", "from_sb3", "load", "make_vec_env", "train"]
+__all__ = [
+    "Generalist",
+    "HorizonIndexN",
+    "IndexN",
+    "RegretCallback",
+    "SharedArmPolicy",
+    "from_sb3",
+    "load",
+    "make_vec_env",
+    "recipe",
+    "train",
+    "train_generalist",
+]
 
-NAMES = {"index-n": IndexN, "horizon-index-n": HorizonIndexN, "generalist": Generalist, "ppo-hidden": ppo_hidden, "ppo-informed": ppo_informed}
+NAMES = {
+    "index-n": IndexN,
+    "horizon-index-n": HorizonIndexN,
+    "generalist": Generalist,
+    "ppo-hidden": ppo_hidden,
+    "ppo-informed": ppo_informed,
+}
 
 _ON_DEMAND = {
     "RegretCallback": "callback",

@@ -116,5 +116,7 @@ class RegretCallback(BaseCallback):
     def _training_problem(self) -> gym.Env[Any, Any]:
         spec = self.training_env.get_attr("spec", 0)[0]
         if spec is None:
-            raise InputError("The training env is not from gymnasium.make; give RegretCallback one.")
+            raise InputError(
+                "The training env is not from gymnasium.make; give RegretCallback one."
+            )
         return gym.make(replace(spec, additional_wrappers=()))

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from fbg_agents.engine.leaks import Training
-from fbg_agents.engine.players import Player
+from fbg_agents.engine.players import AgentPlayer, Player
 from fbg_agents.learned import storage
 from fbg_agents.learned.extra import require_rl
+from fbg_agents.learned.generalist.agent import Generalist
 from fbg_agents.learned.shared import SharedAgent, SharedPlayer
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.strings import call, parse_path
@@ -52,6 +53,10 @@ def _npz_player(
     path: str, *, deterministic: bool = False, graph: bool = True, in_sample: bool = False
 ) -> Player:
     saved = storage.read(path)
+    if saved.header["policy"] == "generalist":
+        if deterministic or not graph:
+            raise InputError(f"{path!r} holds a generalist, which takes no options.")
+        return AgentPlayer(Generalist(weights=path))
     require_rl("A trained model")
     player: Player
     if saved.header["policy"] == "shared":
@@ -61,7 +66,7 @@ def _npz_player(
 
         player = mlp_player(saved, deterministic)
     else:
-        raise InputError(f"graph=false needs the shared policy, but {path!r} holds an MLP.")
+        raise InputError(f"graph=false needs the shared policy, but {path!r} holds another.")
     data = frozenset(saved.header["training"].get("data", ()))
     player.trained_on = Training(data=data, in_sample=check_flag("in_sample", in_sample))
     return player

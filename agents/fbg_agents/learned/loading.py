@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecNormalize
@@ -17,24 +17,26 @@ from stable_baselines3.common.vec_env import VecNormalize
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
 from fbg_agents.learned.models import load_weights
-from fbg_agents.learned.policy import policy_class
 from fbg_agents.learned.pretrained import FILES
+from fbg_agents.learned.recipes import ALGORITHMS, policy_class
 from fbg_agents.learned.sb3 import from_sb3
 from fbg_agents.learned.sb3_player import Rescaling
 from fbg_gym.envs.observations import OBSERVERS
 from fbg_gym.errors import InputError, check_choice
 
 
-def load(source: str | os.PathLike[str], env: Any, **options: Any) -> PPO:
-    """A PPO model with saved weights, to inspect or to train further. No code is unpickled.
+def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgorithm:
+    """An SB3 model with saved weights, to inspect or to train further. No code is unpickled.
 
     Args:
         source: A file from ``fbg train``, or ``"ppo-hidden"`` or ``"ppo-informed"``.
         env: The model's env or ``VecEnv``, with the observation that it trained on. For the
             shared policy, it may have any number of arms.
-        **options: Passed to ``PPO``.
+        **options: Passed to the algorithm that trained it, such as ``PPO``.
     """
     header, arrays = storage.read(FILES.get(str(source), source))
+    if header["policy"] == "generalist":
+        raise InputError(f"{source} is a generalist, which is no SB3 model; enter it as an agent.")
     space = getattr(env, "observation_space", None)
     if space is None:
         raise InputError(f"load takes an env or a VecEnv, got {env!r}; use gymnasium.make.")
@@ -45,17 +47,20 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> PPO:
             f"{source} reads observation={header['observation']!r} on {n_arms} arms with {graph} "
             f"graph, but the env gives {space}. Set observation=, reveal= and graph_in_obs= to fit."
         )
-    model = PPO(policy_class(header["policy"], header["observation"]), env, **options)
+    policy = policy_class(header["algo"], header["policy"], header["observation"])
+    options["policy_kwargs"] = {**header["network"], **options.get("policy_kwargs", {})}
+    model: BaseAlgorithm = ALGORITHMS[header["algo"]](policy, env, **options)
     load_weights(model.policy, arrays)
     return model
 
 
 def mlp_player(saved: storage.Saved, deterministic: bool) -> Player:
-    """The agent of a file from ``fbg train --policy mlp``."""
+    """The agent of a file from ``fbg train`` that holds one of SB3's own policies."""
     header, arrays = saved
     spaces = _space(header, header["n_arms"]), gym.spaces.Discrete(header["n_arms"])
     with torch.random.fork_rng(devices=[]):
-        policy = policy_class("mlp", header["observation"])(*spaces, ConstantSchedule(0))
+        built = policy_class(header["algo"], header["policy"], header["observation"])
+        policy = built(*spaces, ConstantSchedule(0), **header["network"])
     load_weights(policy, arrays)
     return from_sb3(types.SimpleNamespace(policy=policy), deterministic=deterministic)
 

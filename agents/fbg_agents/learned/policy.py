@@ -12,7 +12,6 @@ from fbg_gym.envs.stats import has_graph, is_stats
 from fbg_gym.errors import InputError, check_int
 
 
-
 class SharedArmPolicy(ActorCriticPolicy):
     """An actor-critic policy, for PPO or A2C, whose one network scores every arm.
 

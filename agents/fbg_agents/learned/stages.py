@@ -73,7 +73,10 @@ def checked_output(
 
 
 def run_stages(
-    trainer: Trainer, out: Path | None, overwrite: bool, on_progress: Callable[[Progress], None] | None,
+    trainer: Trainer,
+    out: Path | None,
+    overwrite: bool,
+    on_progress: Callable[[Progress], None] | None,
 ) -> None:
     """Train to the end, from the checkpoint of ``out`` if there is one, and write ``out``."""
     reached: dict[str, Any] = {"stage": 0, "regret": None, "cpu_seconds": 0.0}
@@ -133,7 +136,9 @@ def _begin(trainer: Trainer, out: Path, overwrite: bool, reached: dict[str, Any]
         earlier = saved.header["training"]
         for key, value in trainer.plan.items():
             if earlier.get(key) != value:
-                other = "other data" if key == "data" else f"{key}={earlier.get(key)!r}, not {value!r}"
+                other = (
+                    "other data" if key == "data" else f"{key}={earlier.get(key)!r}, not {value!r}"
+                )
                 raise InputError(
                     f"{str(checkpoint)!r} is from a run with {other}. Repeat that run's options "
                     "to resume it, or pass --overwrite."

@@ -37,7 +37,7 @@ def read(path: str | os.PathLike[str]) -> Saved:
         del header["format"]
         if header.pop("version") == 1:  # There was only PPO, with its policies' default sizes.
             added = {"algo": "ppo", "network": {}}
-            header |= added | {"training": header["training"] | added}
+            header |= added | {"training": {"data": []} | header["training"] | added}
         fields = {} if header["policy"] == "generalist" else _SB3_FIELDS
         for key, kind in {"policy": str, "training": dict, **fields}.items():
             if not isinstance(header[key], kind):

@@ -1,4 +1,4 @@
-"""``fbg train``: an SB3 algorithm with its recipe, in stages that each are one episode in every env.
+"""``fbg train``: an SB3 algorithm with its recipe, in stages of one episode in every env.
 
 Each stage seeds the envs and the global generators afresh. So the weights, the optimiser's moments
 and any replay buffer are all that a checkpoint needs for the run to go on exactly.
@@ -103,7 +103,7 @@ def train(
     plan = {
         "env": env_id,
         "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
-        "data": sorted(data_of(env.game)) or None,
+        "data": sorted(data_of(env.game)),
         "reveal": env.game.reveal,
         "seed": check_int("seed", seed, 0, 2**30),
         "reward": check_choice("reward", reward, ("regret", "loss")),
@@ -143,7 +143,8 @@ def _fitted(tuned: TrainingRecipe, env: FeedbackGraphEnv, n_envs: int | None) ->
     options["stats_window_size"] = n_envs
     if "n_steps" in options:
         usual = options["n_steps"] * tuned.n_envs
-        n_rollouts = max(min(3, horizon), round(n_envs * horizon / usual))
+        fewest = max(1, min(3, horizon, TUNED_HORIZON // options["n_steps"]))
+        n_rollouts = max(fewest, round(n_envs * horizon / usual))
         options["n_steps"] = max(2, math.ceil(horizon / n_rollouts))
         held = rollout = options["n_steps"] * n_envs
         if "batch_size" in options:  # It must divide the rollout.

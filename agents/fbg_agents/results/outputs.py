@@ -28,6 +28,7 @@ class Outputs(NamedTuple):
         save: Path | None,
         defaults: bool,
         inputs: Iterable[object] = (),
+        stem: str = "regret",
     ) -> Iterator["Outputs"]:
         """Check the paths, and keep them for the block. Default names never replace a file."""
         if plot is not None:
@@ -38,7 +39,7 @@ class Outputs(NamedTuple):
             check_results_path(save)
         with contextlib.ExitStack() as stack:
             if defaults and not (plot and csv):
-                stem = stack.enter_context(claimed_stem("regret", (".png", ".csv")))
+                stem = stack.enter_context(claimed_stem(stem, (".png", ".csv")))
                 plot, csv = plot or Path(f"{stem}.png"), csv or Path(f"{stem}.csv")
             stack.enter_context(guarded([plot, csv, save], inputs))
             yield cls(plot, csv, save)

@@ -25,7 +25,8 @@ def command(
         Path, typer.Option(help="The file to write: .npz, or .zip for SB3's own format.")
     ] = Path("policy.npz"),
     steps: Annotated[
-        float | None, typer.Option(metavar="INTEGER", help="Rounds in all; the recipe's by default.")
+        float | None,
+        typer.Option(metavar="INTEGER", help="Rounds in all; the recipe's by default."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Decides the whole run.")] = 0,
     policy: Annotated[
@@ -38,7 +39,9 @@ def command(
     observation: Annotated[
         str | None, typer.Option(help="stats, or round, which only recurrent-ppo can learn from.")
     ] = None,
-    reward: Annotated[str | None, typer.Option(help="regret (shaped; the default) or loss (the env's).")] = None,
+    reward: Annotated[
+        str | None, typer.Option(help="regret (shaped; the default) or loss (the env's).")
+    ] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Falls linearly to zero.")] = None,
     n_envs: Annotated[int | None, typer.Option(help="Envs stepped together.")] = None,
     graph: options.Graph = None,

@@ -33,7 +33,10 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
         if np.isfinite(high) and score > 0:
             offset = {"xytext": (5, 0), "textcoords": "offset points"}
             left.annotate(figure(score), (high, place), va="center", fontsize=8, **offset)
-    low, high = summary["low"][summary["low"] > 0].min(), np.ma.masked_invalid(summary["high"]).max()
+    low, high = (
+        summary["low"][summary["low"] > 0].min(),
+        np.ma.masked_invalid(summary["high"]).max(),
+    )
     left.set(xscale="log", xlim=(low / 1.3, high * 1.2 * (high / low) ** 0.2))
     left.set_xlabel("Score, with 95% interval\n(lower is better)", fontsize=8)
     left.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
@@ -48,7 +51,9 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
     for (row, column), ratio in np.ndenumerate(grid):
         shade = "white" if ratio < 0.35 or ratio > 3 else "black"
         right.text(column, row, figure(ratio), ha="center", va="center", fontsize=7, color=shade)
-    right.set_xticks(range(len(problems)), problems, rotation=40, ha="right", rotation_mode="anchor")
+    right.set_xticks(
+        range(len(problems)), problems, rotation=40, ha="right", rotation_mode="anchor"
+    )
     right.spines[:].set_visible(False)
     right.tick_params(length=0, labelsize=8)
     left.tick_params(labelsize=8)

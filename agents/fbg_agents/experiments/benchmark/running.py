@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fbg_agents.engine.leaks import in_sample_notes
+from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE, SUITES
@@ -10,6 +12,7 @@ from fbg_agents.experiments.entries import as_player, as_players, by_label
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.results.results import Results
 from fbg_gym.errors import InputError, check_choice, check_int
+from fbg_gym.game import Game
 
 
 def bench(
@@ -41,21 +44,25 @@ def bench(
     metric, cases = SUITES[check_choice("suite", suite, SUITES)]
     most = None if seeds is None else check_int("seeds", seeds, 2)
     players = as_players(agents)
-    if not isinstance(entry := by_label(agents).get(REFERENCE, REFERENCE), str) or entry != REFERENCE:
+    if (
+        not isinstance(entry := by_label(agents).get(REFERENCE, REFERENCE), str)
+        or entry != REFERENCE
+    ):
         raise InputError(f"{REFERENCE!r} labels the benchmark's reference; use another label.")
     players.setdefault(REFERENCE, as_player(REFERENCE))
     results: dict[str, Results] = {}
     refusals: dict[str, dict[str, str]] = {label: {} for label in players}
     with progress_bar(suite, len(cases), progress) as tick:
         for case in cases:
+            listed = list(range(min(case.seeds, most or case.seeds)))
             game = Task.create(case.env, case.options).game
             for label, player in players.items():
-                if reason := player.refusal(game):
+                if reason := player.refusal(game) or _leak(player, game, listed):
                     refusals[label][case.name] = reason
             results[case.name] = compare(
                 case.env,
                 {label: p for label, p in players.items() if case.name not in refusals[label]},
-                seeds=list(range(min(case.seeds, most or case.seeds))),
+                seeds=listed,
                 env_kwargs=case.options,
                 metrics=[metric],
                 checkpoints=1,
@@ -64,3 +71,13 @@ def bench(
             )
             tick(1)
     return Benchmark(suite, results, refusals)
+
+
+def _leak(player: Player, game: Game, seeds: list[int]) -> str | None:
+    """Where ``compare`` would take other seeds, a suite cannot."""
+    if player.trained_on.in_sample or not in_sample_notes(player, game, seeds):
+        return None
+    return (
+        "it was trained on the suite's own seeds or data. Train it through "
+        "fbg_agents.learned.make_vec_env, or give it the option in_sample=True"
+    )

@@ -64,7 +64,12 @@ def as_text(benchmark: Benchmark) -> str:
             ratios = (figure(frame.at[(label, problem), "ratio"]) for label in shown)
             rows.append((problem, f"{row['seeds']:,}", f"{row['regret']:,.1f}", *ratios))
         parts.append(aligned(rows, "<>>" + ">" * len(shown)))
-    if lines := refusal_lines(benchmark):
+    notes = dict.fromkeys(note for results in benchmark.results.values() for note in results.notes)
+    lines = refusal_lines(benchmark)
+    for note in notes:
+        where = [name for name, results in benchmark.results.items() if note in results.notes]
+        lines.append(f"Note on {', '.join(where)}: {note}")
+    if lines:
         parts.append("\n".join(lines))
     return "\n\n".join(parts)
 
@@ -78,5 +83,6 @@ def as_json(benchmark: Benchmark) -> dict[str, Any]:
         "complete": benchmark.complete,
         "fbg_gym": __version__,
         "reference": REFERENCE,
+        "notes": {name: list(results.notes) for name, results in benchmark.results.items()},
         **{key: json.loads(frame.to_json(orient="records")) for key, frame in tables.items()},
     }

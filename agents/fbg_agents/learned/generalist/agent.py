@@ -64,7 +64,9 @@ class Generalist(CompiledAgent[State]):
         shapes = {name: array.shape for name, array in arrays.items()}
         if header["policy"] != "generalist" or not rule.SHAPES.items() <= shapes.items():
             raise InputError(f"{weights} is not from `fbg train --policy generalist`.")
-        self.network = rule.Network(*(np.array(arrays[name], float, order="C") for name in rule.SHAPES))
+        self.network = rule.Network(
+            *(np.array(arrays[name], float, order="C") for name in rule.SHAPES)
+        )
 
     def initial_state(self, problem: Problem) -> State:
         assert problem.horizon is not None

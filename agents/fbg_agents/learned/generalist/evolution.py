@@ -20,9 +20,9 @@ EPISODES = 1_000_000
 N_FAMILIES = 2000
 PAIRS = 500
 """The pairs of episodes in a generation."""
-SIGMA = 0.06
+SIGMA = 0.08
 """The deviation of the noise on each weight."""
-LEARNING_RATE = 0.015
+LEARNING_RATE = 0.02
 CLIP = 30.0
 """The most that one pair's difference counts, in usual regrets of its family."""
 FLOOR = 0.1

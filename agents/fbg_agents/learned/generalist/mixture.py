@@ -21,7 +21,7 @@ from fbg_gym.kernels.random import fold, unit
 
 NEVER = 2**62
 MAX_WORK = 250_000
-"""Horizons are cut so that a game reveals about this many losses at most, and where arms are many."""
+"""Horizons are cut so that simulating a game costs no more than drawing about this many losses."""
 GRAPHS = {
     "bandit": 0.22,
     "redrawn": 0.25,
@@ -101,7 +101,9 @@ def _graph(rng: np.random.Generator, kind: str, k: int) -> FeedbackGraph:
         case "clustered":
             return FeedbackGraph.from_networkx(nx.powerlaw_cluster_graph(k, links, 0.7, seed))
         case "cliques":
-            return families.cliques(k, count=round(_log_uniform(rng, max(2, k / 20), max(2, k / 2))))
+            return families.cliques(
+                k, count=round(_log_uniform(rng, max(2, k / 20), max(2, k / 2)))
+            )
         case "random":
             return FeedbackGraph(rng.random((k, k)) < _log_uniform(rng, 0.5, min(k, 30)) / k)
         case "complete" if k <= 60:
@@ -137,7 +139,9 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def simulate(network: Network, beliefs: Beliefs, family: Family, means: Floats, key: int) -> float:
     """The pseudo-regret of one episode, from fresh ``beliefs``."""
     k, room = family.n_arms, family.n_arms ** (1 + (family.known_from == 1))
-    drawn = Rows(np.zeros(k + 1, np.int64), np.empty(room * (family.edge_probability > 0), np.int32))
+    drawn = Rows(
+        np.zeros(k + 1, np.int64), np.empty(room * (family.edge_probability > 0), np.int32)
+    )
     keys = np.array([fold(key, arm + 2) for arm in range(k)])
     _play(network, beliefs, family, means, keys, drawn, np.array([fold(key, 0), 0]), fold(key, 1))
     regret, best = 0.0, means.min()

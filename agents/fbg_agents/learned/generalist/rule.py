@@ -38,6 +38,7 @@ _ARM = np.dtype(
         ("plays", "f8"),
         ("shown_self", "f8"),  # How often a play of it revealed its own loss,
         ("shown_others", "f8"),  # and how many other losses its plays revealed.
+        ("harvest", "f8"),  # The worth of the others that its last play revealed.
         ("mean", "f8"),
         ("bonus", "f8"),  # What its uncertainty is worth if it is played,
         ("promise", "f8"),  # and if it is seen from another arm.
@@ -56,6 +57,7 @@ _SURVEY = np.dtype(
         ("prior_count", "f8"),
         ("saturation", "f8"),  # The most that side observations can be worth in a round.
         ("trust", "f8"),  # In what an arm revealed before, while the graph is not known.
+        ("harvest", "f8"),  # The worth of all that this round has revealed.
         ("choice", "i8"),  # The arm to go on playing, or -1 if anything has changed.
         ("bias", "f8", (_SUMS + SURVEY_OUTPUTS,)),
         ("sums", "f8", (_SUMS,)),
@@ -106,6 +108,7 @@ def observe(network: Network, beliefs: Beliefs, arm: int, loss: float) -> None:
     record["count"] += 1.0
     record["total"] += loss
     record["squares"] += loss * loss
+    beliefs.survey[0]["harvest"] += beliefs.worth[arm]
     if record["count"] >= record["due"]:
         _appraise(network, beliefs, arm)
 
@@ -117,6 +120,8 @@ def end_round(beliefs: Beliefs, arm: int, n_revealed: int, shown_self: bool) -> 
     record["plays"] += 1.0
     record["shown_self"] += shown_self
     record["shown_others"] += n_revealed - shown_self
+    record["harvest"] = max(0.0, survey["harvest"] - shown_self * beliefs.worth[arm])
+    survey["harvest"] = 0.0
     survey["played"] += 1.0
     survey["seen"] += n_revealed
 
@@ -140,10 +145,12 @@ def _score(beliefs: Beliefs, graph: Rows) -> None:
                 own += v == u
                 side += worth[v]
             side = max(0.0, side - own * worth[u])
-        else:  # Expect it to reveal as many arms as it has so far, each of average worth.
-            own = arm["shown_self"] / arm["plays"] if arm["plays"] else 1.0
+        else:  # Expect as many arms as so far, of average worth, but no more than last time.
             reach = (arm["shown_others"] + 0.5 * usual) / (arm["plays"] + 0.5)
-            side = survey["trust"] * reach * (in_all - worth[u]) / max(k - 1, 1)
+            own, side = 1.0, reach * (in_all - worth[u]) / max(k - 1, 1)
+            if arm["plays"]:
+                own, side = arm["shown_self"] / arm["plays"], min(side, arm["harvest"])
+            side *= survey["trust"]
         side /= 1.0 + side / survey["saturation"]
         beliefs.scores[u] = arm["mean"] - own * arm["bonus"] - side
 
