@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import gymnasium as gym
 import numpy as np
@@ -25,6 +26,14 @@ TINY = ["train", "meta-star", "--steps", "400", "--horizon", "10", "--n-envs", "
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def stop_at(steps):
+    def on_progress(now):
+        if now.steps >= steps:
+            raise KeyboardInterrupt
+
+    return on_progress
 
 
 def upper_end(results, agent, rival, factor=1.0):
@@ -59,6 +68,52 @@ def test_a_run_resumes_after_ctrl_c_to_the_same_weights(monkeypatch, tmp_path, c
     assert sorted(path.name for path in tmp_path.iterdir()) == ["policy.npz", "straight.npz"]
 
 
+@pytest.mark.parametrize("algo", ["a2c", "dqn", "recurrent-ppo"])
+def test_every_algorithm_resumes_to_the_same_weights(algo):
+    options = {"algo": algo, "steps": 400, "n_envs": 8, "env_kwargs": {"horizon": 10}}
+    learned.train(out="straight.npz", **options)
+    with pytest.raises(KeyboardInterrupt):
+        learned.train(out="resumed.npz", on_progress=stop_at(240), **options)
+    halfway = storage.read("resumed.npz.checkpoint").arrays
+    learned.train(out="resumed.npz", **options)
+    resumed = storage.read("resumed.npz").arrays
+    np.testing.assert_equal(resumed, storage.read("straight.npz").arrays)
+    assert any((halfway[name] != weights).any() for name, weights in resumed.items())
+
+
+def test_a_stopped_run_replaces_only_the_file_that_it_was_allowed_to(tmp_path):
+    out, options = tmp_path / "p.npz", {"out": "p.npz", "steps": 40, "env_kwargs": {"horizon": 10}}
+    out.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        learned.train(overwrite=True, on_progress=stop_at(20), **options)
+    assert out.read_text() == "old"
+    out.write_text("newer")
+    with pytest.raises(InputError, match="Move it away"):
+        learned.train(**options)
+    out.write_text("old")
+    learned.train(**options)
+    assert storage.read(out).header["training"]["stage"] == 4
+
+
+def test_a_file_that_appears_during_training_is_kept_and_so_is_the_run(tmp_path):
+    out, options = tmp_path / "p.npz", {"out": "p.npz", "steps": 40, "env_kwargs": {"horizon": 10}}
+    with pytest.raises(InputError, match="written by something else"):
+        learned.train(on_progress=lambda now: out.write_text("theirs"), **options)
+    assert out.rename("theirs.npz").read_text() == "theirs"
+    seen = []
+    learned.train(on_progress=seen.append, **options)
+    assert [now.steps for now in seen] == [40] and out.exists()
+
+
+def test_an_input_is_never_replaced(tmp_path, capsys):
+    with zipfile.ZipFile("losses.zip", "w") as archive:
+        archive.writestr("losses.csv", "a,b\n" + "0,1\n" * 10)
+    before = (tmp_path / "losses.zip").read_bytes()
+    assert main(["train", "--losses", "losses.zip", "--out", "losses.zip", "--overwrite"]) == 2
+    assert "is an input" in capsys.readouterr().err
+    assert (tmp_path / "losses.zip").read_bytes() == before
+
+
 def test_training_meets_no_evaluation_seed_and_leaves_global_generators_alone(monkeypatch):
     reset, seeds = Batch.reset, []
 
@@ -74,7 +129,15 @@ def test_training_meets_no_evaluation_seed_and_leaves_global_generators_alone(mo
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"policy": "mlp"}, {"observation": "round", "reward": "loss"}]
+    "options",
+    [
+        {},
+        {"policy": "mlp"},
+        {"observation": "round", "reward": "loss"},
+        {"algo": "a2c", "policy": "shared"},
+        {"algo": "dqn", "observation": "round"},
+        {"algo": "recurrent-ppo"},
+    ],
 )
 def test_a_file_plays_as_the_model_that_it_came_from(options):
     small = {"horizon": 10}
@@ -87,7 +150,10 @@ def test_a_file_plays_as_the_model_that_it_came_from(options):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--out", "policy.zip"], "ends in .npz"),
+        (["--out", "policy.pt"], "ends in .npz or .zip"),
+        (["--algo", "sac"], "'recurrent-ppo'"),
+        (["--algo", "dqn", "--policy", "shared"], "dqn trains the mlp policy"),
+        (["--policy", "generalist"], "takes no env or n_envs or horizon"),
         (["--out", "taken.npz"], "exists"),
         (["--out", "taken.npz/policy.npz"], "Cannot write"),
         (["--policy", "shard"], "Did you mean 'shared'"),
@@ -119,14 +185,14 @@ def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
     (tmp_path / "cut.npz").write_bytes(FILES["ppo-hidden"].read_bytes()[:5000])
     np.savez("pickled.npz", header=np.array([{}], object))
     np.savez("other.npz", regret=np.zeros(3))
-    storage.write(tmp_path / "later.npz", storage.Saved(header | {"version": 2}, arrays))
+    storage.write(tmp_path / "later.npz", storage.Saved(header | {"version": 3}, arrays))
     storage.write(tmp_path / "empty.npz", storage.Saved(header, {}))
     (tmp_path / "text.zip").write_text("no")
     for name, message in {
-        "cut.npz": "not a whole policy file",
+        "cut.npz": "not a policy file",
         "pickled.npz": "allow_pickle=False",
-        "other.npz": "not a whole policy file",
-        "later.npz": "version 2",
+        "other.npz": "not a policy file",
+        "later.npz": "version 3",
         "empty.npz": "has no",
         "absent.npz": "There is no policy file",
         "text.zip": "not a model",
@@ -135,7 +201,7 @@ def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
             compare("meta-hidden", name, seeds=1)
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", ["ppo-hidden", "ppo-informed"])
 def test_a_shipped_file_is_small_and_matches_the_command_in_its_docstring(name):
     training = storage.read(FILES[name]).header["training"]
     assert FILES[name].stat().st_size < 300_000
@@ -198,7 +264,9 @@ from fbg_agents.cli import main
 assert main(["list", "meta-star"]) == 0 and "torch" not in sys.modules
 sys.modules["torch"] = sys.modules["stable_baselines3"] = None
 compare = ["compare", "meta-hidden", "--no-files", "--seeds", "2", "--agents"]
-assert main([*compare, "index-n"]) == 0
+assert main([*compare, "index-n,horizon-index-n,generalist"]) == 0
+assert main(["train", "--policy", "generalist", "--steps", "4", "--out", "g.npz"]) == 0
+assert main([*compare, "g.npz"]) == 0
 assert main([*compare, "ppo-hidden"]) == main([*compare, "a.zip"]) == main(["train"]) == 2
 from fbg_agents import *
 print("imported")
