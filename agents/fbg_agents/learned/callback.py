@@ -29,6 +29,7 @@ class RegretCallback(BaseCallback):
 
     Args:
         env: An id, or an env from ``gymnasium.make``. By default, the problem being trained on.
+            If that replays a table, every seed meets the rows of training: give one with others.
         eval_freq: The steps between two evaluations, summed over the envs. By default, a
             twentieth of the run.
         seeds: A number of seeds, or a list of them. A number counts from 2**30, so a model that
@@ -108,7 +109,7 @@ class RegretCallback(BaseCallback):
 
     def _regret(self, label: str, player: Player) -> float:
         assert self._task is not None
-        if reason := player.refusal(self._task.game):
+        if reason := player.refusal(self._task.game) or player.scoring_refusal(self._task):
             raise InputError(f"{label} cannot play RegretCallback's problem: {reason}.")
         runs = player.play(self._task, self._seeds, lambda rounds: None)
         return float(np.mean([run.regret[-1] for run in runs]))

@@ -71,10 +71,10 @@ def test_constant_losses_leave_its_scores_finite(loss):
 def test_the_simulator_gives_the_regret_of_the_envs(reveal, graph, p, known_from):
     family = mixture.Family(10, 60, families.star(10).rows, p, known_from, 1.0, 1.0, 0.0)
     rng, weights = np.random.default_rng(0), np.concatenate([part.ravel() for part in NETWORK])
-    simulated = np.array([evolution.regrets(family, [weights], rng)[0] for _ in range(1000)])
-    played = compare(reveal, "generalist", graph=graph, horizon=60, seeds=1000, **QUICK)
+    simulated = np.array([evolution.regrets(family, [weights], rng)[0] for _ in range(1600)])
+    played = compare(reveal, "generalist", graph=graph, horizon=60, seeds=1600, **QUICK)
     difference = simulated - played.final_regret("generalist")
-    assert abs(difference.mean()) < 3 * difference.std() / np.sqrt(1000) < 0.1 * simulated.mean()
+    assert abs(difference.mean()) < 3 * difference.std() / np.sqrt(1600) < 0.1 * simulated.mean()
 
 
 @pytest.mark.parametrize("coins", [True, False])

@@ -151,7 +151,7 @@ def test_a_file_plays_as_the_model_that_it_came_from(options):
     ("arguments", "message"),
     [
         (["--out", "policy.pt"], "ends in .npz or .zip"),
-        (["--algo", "sac"], "'recurrent-ppo'"),
+        (["--algo", "sac"], "dqn, recurrent-ppo"),
         (["--algo", "dqn", "--policy", "shared"], "dqn trains the mlp policy"),
         (["--policy", "generalist"], "takes no env or n_envs or horizon"),
         (["--out", "taken.npz"], "exists"),
@@ -194,8 +194,8 @@ def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
         "other.npz": "not a policy file",
         "later.npz": "version 3",
         "empty.npz": "has no",
-        "absent.npz": "There is no policy file",
-        "text.zip": "not a model",
+        "absent.npz": "There is no file",
+        "text.zip": "not a whole model",
     }.items():
         with pytest.raises(InputError, match=message):
             compare("meta-hidden", name, seeds=1)
@@ -258,7 +258,7 @@ def test_index_n_without_deviations_is_greedy_n():
 
 def test_without_the_extra_the_rest_works_and_learned_parts_name_it():
     script = """
-import sys
+import sys, zipfile
 import fbg_agents
 from fbg_agents.cli import main
 assert main(["list", "meta-star"]) == 0 and "torch" not in sys.modules
@@ -267,6 +267,8 @@ compare = ["compare", "meta-hidden", "--no-files", "--seeds", "2", "--agents"]
 assert main([*compare, "index-n,horizon-index-n,generalist"]) == 0
 assert main(["train", "--policy", "generalist", "--steps", "4", "--out", "g.npz"]) == 0
 assert main([*compare, "g.npz"]) == 0
+with zipfile.ZipFile("a.zip", "w") as model:
+    model.writestr("data", ""), model.writestr("policy.pth", "")
 assert main([*compare, "ppo-hidden"]) == main([*compare, "a.zip"]) == main(["train"]) == 2
 from fbg_agents import *
 print("imported")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fbg_agents.engine.leaks import in_sample_notes
+from fbg_agents.engine.leaks import leak_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.benchmark.scores import Benchmark
@@ -12,7 +12,6 @@ from fbg_agents.experiments.entries import as_player, as_players, by_label
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.results.results import Results
 from fbg_gym.errors import InputError, check_choice, check_int
-from fbg_gym.game import Game
 
 
 def bench(
@@ -55,9 +54,9 @@ def bench(
     with progress_bar(suite, len(cases), progress) as tick:
         for case in cases:
             listed = list(range(min(case.seeds, most or case.seeds)))
-            game = Task.create(case.env, case.options).game
+            task = Task.create(case.env, case.options)
             for label, player in players.items():
-                if reason := player.refusal(game) or _leak(player, game, listed):
+                if reason := _refusal(player, task, listed):
                     refusals[label][case.name] = reason
             results[case.name] = compare(
                 case.env,
@@ -73,9 +72,11 @@ def bench(
     return Benchmark(suite, results, refusals)
 
 
-def _leak(player: Player, game: Game, seeds: list[int]) -> str | None:
-    """Where ``compare`` would take other seeds, a suite cannot."""
-    if player.trained_on.in_sample or not in_sample_notes(player, game, seeds):
+def _refusal(player: Player, task: Task, seeds: list[int]) -> str | None:
+    """Why it cannot be scored. Where ``compare`` would take other seeds, a suite cannot."""
+    if reason := player.refusal(task.game) or player.scoring_refusal(task):
+        return reason
+    if player.trained_on.in_sample or not leak_notes(player, task.game, seeds):
         return None
     return (
         "it was trained on the suite's own seeds or data. Train it through "
