@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Sequence, Set
 from typing import Any, NamedTuple
 
-from fbg_gym.errors import InputError, check_int
+from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs.convert import DEFAULT_ARMS, as_graph_or_process
 from fbg_gym.graphs.given import GraphFunction, GraphSequence
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
-from fbg_gym.labels import match_labels
+from fbg_gym.labels import MATCHES, Match, match_labels, spellings
 from fbg_gym.limits import MAX_ARMS
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import LossProcess
@@ -33,31 +33,34 @@ def assemble(
     *,
     n_arms: int | None,
     horizon: int | None,
-    self_loops: SelfLoops,
+    self_loops: SelfLoops | None,
+    match: Match = "name",
     default_arms: int = DEFAULT_ARMS,
     default_horizon: int = 1000,
 ) -> Parts:
     """Convert ``graph`` and ``losses``, and infer the sizes. The defaults apply last."""
     n_arms = None if n_arms is None else check_int("n_arms", n_arms, 1, MAX_ARMS)
     horizon = None if horizon is None else check_int("horizon", horizon, 1, MAX_HORIZON)
+    check_choice("match", match, MATCHES)
     process = as_loss_process(losses)
     graphs = _as_graph_process(graph, self_loops, n_arms or process.n_arms or default_arms)
     notes = graphs.notes + process.notes
     labels = graphs.labels
     # Losses that can name their arms can also reorder them; ``process`` is our own copy.
     if process.labels is not None and hasattr(process, "_reorder"):
-        columns = None if labels is None else match_labels(labels, process.labels)
+        by_name = "position" not in (match, process.match)
+        columns = match_labels(labels, process.labels) if by_name and labels else None
+        counted = labels is None or list(labels) == list(range(len(labels)))
         if columns is not None:
             process._reorder(columns)
-            process.labels = labels
+            names = [process.labels[at] for at in columns]
+            process.labels = labels = names if counted and "0" not in spellings(names) else labels
         else:
-            if isinstance(graphs, GraphFunction):
+            if by_name and isinstance(graphs, GraphFunction):
                 graphs = graphs._in_order_of(process.labels)
-            if labels is not None and list(labels) != list(range(len(labels))):
-                notes += ("The graph and the table share no arm names: matched by position.",)
+            if not counted:
+                notes += ("The graph's arms and the table's were matched by position.",)
             labels = process.labels
-    elif labels is not None and process.n_arms is not None:
-        notes += _numbering_note(labels)
     n_arms = _agreed(
         {"n_arms is": n_arms, "the graph has": graphs.n_arms, "the losses have": process.n_arms},
         "arms",
@@ -78,22 +81,11 @@ def assemble(
     return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes)
 
 
-def _numbering_note(labels: Sequence[Hashable]) -> tuple[str, ...]:
-    """A warning if the nodes are 0 .. K-1 in another order, as a networkx edge list leaves them."""
-    arm = next((arm for arm, label in enumerate(labels) if label != arm), None)
-    if arm is None or set(labels) != set(range(len(labels))):
-        return ()
-    return (
-        f"Arms follow the graph's order of nodes, so node {labels[arm]} has the losses of arm "
-        f"{arm}. To go by the nodes' numbers, add them to the graph in increasing order.",
-    )
-
-
-def _as_graph_process(graph: Any, self_loops: SelfLoops, n_arms: int) -> GraphProcess:
+def _as_graph_process(graph: Any, self_loops: SelfLoops | None, n_arms: int) -> GraphProcess:
     if isinstance(graph, type):
         raise InputError(f"graph= got the class {graph.__name__}; give an instance of it.")
     if callable(graph) and not isinstance(graph, Set):  # networkx's views can be called.
-        return GraphFunction(graph, self_loops=self_loops)
+        return GraphFunction(graph, self_loops=self_loops or "add")
     if _is_sequence(graph):
         return GraphSequence(graph, self_loops=self_loops)
     converted = as_graph_or_process(graph, self_loops, n_arms)

@@ -1,10 +1,14 @@
 """The names of arms."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from fbg_gym.errors import InputError
-from fbg_gym.io.delimited import clean_name
+from fbg_gym.io.cells import clean_name, counts, name_key
+
+Match = Literal["name", "position"]
+MATCHES: tuple[Match, ...] = ("name", "position")
 
 
 def checked_labels(labels: Iterable[Hashable] | None, n_arms: int) -> tuple[Hashable, ...] | None:
@@ -39,27 +43,54 @@ def spellings(labels: Iterable[Hashable]) -> list[str]:
     return plain if len(set(plain)) == len(plain) else texts
 
 
-def match_labels(arms: Sequence[Hashable], columns: Sequence[Hashable]) -> list[int] | None:
-    """For each arm of a graph, the table column of the same name.
+def order_by_number(labels: Sequence[Hashable]) -> list[int] | None:
+    """The positions of labels 0 .. K-1 or 1 .. K by number, if they are in another order."""
+    if isinstance(labels, range) or not labels or not str(labels[0]).isdecimal():
+        return None
+    position = {str(label): at for at, label in enumerate(labels)}
+    first = int("0" not in position)
+    order = [position.get(str(first + arm), -1) for arm in range(len(labels))]
+    return None if -1 in order or order == sorted(order) else order
 
-    Returns None if one side only numbers its arms, so that they can only go by position.
+
+def match_labels(arms: Sequence[Hashable], columns: Sequence[Hashable]) -> list[int] | None:
+    """For each arm of a graph, the table column of the same name or number.
+
+    Returns None if one side only counts its arms, so that they can only go by position.
     """
-    arm_names, column_names = spellings(arms), spellings(columns)
-    column_of = {name: column for column, name in enumerate(column_names)}
-    missing = [name for name in arm_names if name not in column_of]
-    extra = sorted(column_of.keys() - set(arm_names))
-    if not missing and not extra:
-        return [column_of[name] for name in arm_names]
-    sides = (arm_names, column_names)
-    counted = any(side == [str(arm) for arm in range(len(side))] for side in sides)
-    numbered = any(all(map(str.isdigit, side)) for side in sides)
-    if counted or (numbered and len(missing) == len(arm_names)):
+    sides = arm_names, column_names = spellings(arms), spellings(columns)
+    numbers = [_numbers(side) for side in sides]
+    candidates: list[list[Sequence[Hashable]]] = [
+        [list(map(key, side)) for side in sides] for key in (str, str.casefold, name_key)
+    ]
+    bare = [all(map(str.isdecimal, side)) for side in sides]
+    if all(numbers) and any(bare):  # 101 is X101, and 001 is 1; a count may start at 0 or at 1.
+        firsts = [min(side) for side in numbers]
+        candidates.append(list(numbers))
+        if set(firsts) == {0, 1} and max(numbers[0]) - firsts[0] == len(arms) - 1:
+            shifted = zip(numbers, firsts, strict=True)
+            candidates.append([[number - first for number in side] for side, first in shifted])
+    for wanted, found in candidates:
+        column_of = {name: column for column, name in enumerate(found)}
+        if len(column_of) == len(found) == len(wanted) and column_of.keys() == set(wanted):
+            return [column_of[name] for name in wanted]
+    missing = sorted(set(arm_names) - set(column_names))
+    extra = sorted(set(column_names) - set(arm_names))
+    counted = any(counts(side) for side in sides)
+    if arms == range(len(arms)) or (counted and len(missing) == len(arms)):
         return None
     raise InputError(
         f"The graph's {len(arms)} arms and the loss table's {len(columns)} have different names. "
         f"Only in the graph: {_some(missing)}. Only in the table: {_some(extra)}. Use the same "
-        "names in both, or drop the table's names to match by position."
+        "names in both, or set match=position to pair them in order."
     )
+
+
+def _numbers(names: list[str]) -> list[int]:
+    """The numbers of names such as arm3, arm1, arm2, which differ in nothing else."""
+    matches = [re.fullmatch(r"(\D*)(\d{1,18})", name) for name in names]
+    stems = {match and match[1].casefold() for match in matches}
+    return [int(match[2]) for match in matches if match] if len(stems) == 1 else []
 
 
 def _some(names: list[str]) -> str:

@@ -54,7 +54,8 @@ def parse_name_or_path(kind: str, text: str, names: Collection[str]) -> tuple[Pa
 def parse_path(text: str) -> Parsed:
     """Split ``path:key=value,...``. The path may hold colons of its own."""
     text = os.path.expanduser(text)
-    for at, mark in enumerate(text):
+    start = 2 if re.match(r"[A-Za-z]:[\\/]", text) else 0  # The colon of a Windows drive.
+    for at, mark in enumerate(text[start:], start):
         if mark == ":" and os.path.isfile(text[:at]) and not os.path.exists(text):
             parsed = _with_arguments(text[:at], text[at + 1 :], text)
             if parsed.values:

@@ -14,6 +14,7 @@ from fbg_gym.envs.switching_cost import with_switching_cost
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown_option
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.labels import Match
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import REVEALS, Feedback, Reveal
 from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
@@ -37,7 +38,9 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         n_arms: K, where neither the graph nor the losses fix it.
         horizon: T, where neither the graph nor the losses fix it.
         self_loops: ``"add"`` gives every arm of a file, an array or a networkx graph its
-            self-loop; ``"as-given"`` does not.
+            self-loop; ``"as-given"`` does not. By default they are added, but you must choose if
+            only some arms have one and every arm is revealed by some arm.
+        match: ``"position"`` pairs the graph's arms with the losses' in order, and not by name.
         instance_seed: Pins what is drawn once per episode, and leaves the noise random.
         switching_cost: Paid in round 1 and at each change of arm. Reward and regret include it.
         observation: ``"round"`` shows the last round; ``"stats"`` gives per-arm statistics,
@@ -71,7 +74,8 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         reveal: Reveal | None = None,
         n_arms: int | None = None,
         horizon: int | None = None,
-        self_loops: SelfLoops = "add",
+        self_loops: SelfLoops | None = None,
+        match: Match = "name",
         instance_seed: int | None = None,
         switching_cost: float | None = None,
         observation: str = "round",
@@ -92,6 +96,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             n_arms=n_arms,
             horizon=horizon,
             self_loops=self_loops,
+            match=match,
             default_arms=self.default_arms,
             default_horizon=self.default_horizon,
         )

@@ -31,7 +31,7 @@ def layout(graph: Any) -> Floats:
         >>> layout("bandit:2").round().tolist()
         [[0.0, 1.0], [0.0, -1.0]]
     """
-    graph = as_graph(graph)
+    graph = as_graph(graph, "add")
     if graph.n_arms > MAX_DRAWN_ARMS or not graph.n_edges:
         return circle_layout(graph.n_arms)
     joined = graph.to_numpy() > 0

@@ -6,10 +6,18 @@ from typing import Any
 
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.graphs import families, random
-from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
+from fbg_gym.graphs.graph import (
+    ASK_SELF_LOOPS,
+    SELF_LOOPS,
+    FeedbackGraph,
+    SelfLoops,
+    _adjacency_edges,
+    loops_open,
+)
 from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.graphs.readers import read_graph
 from fbg_gym.io.sharing import shared
-from fbg_gym.labels import spellings
+from fbg_gym.labels import order_by_number, spellings
 from fbg_gym.limits import check_graph_size
 from fbg_gym.strings import Parsed, call, parse_name_or_path
 
@@ -32,10 +40,11 @@ GRAPH_FAMILIES: dict[str, Callable[..., FeedbackGraph | GraphProcess]] = {
 }
 
 
-def as_graph(graph: Any, self_loops: SelfLoops = "add") -> FeedbackGraph:
+def as_graph(graph: Any, self_loops: SelfLoops | None = None) -> FeedbackGraph:
     """Convert a networkx graph, an adjacency array, a path or a string such as ``"star:20"``.
 
     A ``FeedbackGraph`` is returned as it is, and a named family brings its own self-loops.
+    ``self_loops`` is as for :func:`read_graph`.
     """
     converted = as_graph_or_process(graph, self_loops)
     if isinstance(converted, GraphProcess):
@@ -50,10 +59,11 @@ def as_graph(graph: Any, self_loops: SelfLoops = "add") -> FeedbackGraph:
 
 @shared
 def as_graph_or_process(
-    graph: Any, self_loops: SelfLoops = "add", n_arms: int | None = None
+    graph: Any, self_loops: SelfLoops | None = None, n_arms: int | None = None
 ) -> FeedbackGraph | GraphProcess:
     """As :func:`as_graph`, but a random family stays random. ``n_arms`` sizes a bare name."""
-    check_choice("self_loops", self_loops, SELF_LOOPS)
+    if self_loops is not None:
+        check_choice("self_loops", self_loops, SELF_LOOPS)
     if isinstance(graph, FeedbackGraph | GraphProcess):
         return graph
     if isinstance(graph, str):
@@ -68,7 +78,7 @@ def as_graph_or_process(
     if hasattr(graph, "iloc") and graph.ndim == 2:
         return _from_frame(graph, self_loops)
     if hasattr(graph, "shape") or isinstance(graph, list | tuple):
-        return FeedbackGraph(graph, self_loops=self_loops)
+        return _from_array(graph, None, self_loops)
     raise InputError(
         f"A graph cannot be {graph!r}. Give a string such as 'star:20', a path, a networkx "
         "graph, an adjacency array or a FeedbackGraph."
@@ -86,8 +96,11 @@ def _from_family(parsed: Parsed, n_arms: int) -> FeedbackGraph | GraphProcess:
     return call(GRAPH_FAMILIES[name], name, [size, *values[1:]], options)
 
 
-def _from_frame(frame: Any, self_loops: SelfLoops) -> FeedbackGraph:
+def _from_frame(frame: Any, self_loops: SelfLoops | None) -> FeedbackGraph:
     """An adjacency DataFrame, whose rows may be named in another order than its columns."""
+    if (order := order_by_number(list(frame.columns))) is not None:
+        named = set(spellings(frame.index)) == set(spellings(frame.columns))
+        frame = frame.iloc[:, order] if named else frame
     columns = list(frame.columns)
     rows, names = spellings(frame.index), spellings(columns)
     if len(rows) != len(names) or {"source", "target"} == {name.lower() for name in names}:
@@ -107,10 +120,14 @@ def _from_frame(frame: Any, self_loops: SelfLoops) -> FeedbackGraph:
         )
     numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
     cells = frame.to_numpy(float, na_value=float("nan")) if numeric else frame.to_numpy()
-    return FeedbackGraph(cells, labels=columns, self_loops=self_loops)
+    return _from_array(cells, columns, self_loops)
+
+
+def _from_array(cells: Any, labels: Any, self_loops: SelfLoops | None) -> FeedbackGraph:
+    if self_loops is None and loops_open(*_adjacency_edges(cells)):
+        raise InputError(f"The adjacency array can be read in two ways. {ASK_SELF_LOOPS}")
+    return FeedbackGraph(cells, labels=labels, self_loops=self_loops or "add")
 
 
 def _read(path: Any, options: dict[str, Any]) -> FeedbackGraph:
-    from fbg_gym.graphs.readers import read_graph
-
     return call(read_graph, "a graph file", [path], options)

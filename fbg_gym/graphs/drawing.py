@@ -50,7 +50,7 @@ def draw_graph(
         >>> from fbg_gym.graphs import domination_number
         >>> figure = draw_graph("star:8", domination_number("star:8").witness, label="hub")
     """
-    graph = as_graph(graph)
+    graph = as_graph(graph, "add")
     group, grouped = _groups(witness, graph.n_arms)
     summary = graph.n_arms > MAX_DRAWN_ARMS
     size = (7.0, 4.0)

@@ -88,7 +88,10 @@ def _network(builder: str, description: str) -> Callable[[], FeedbackGraph]:
     def build() -> FeedbackGraph:
         import networkx as nx
 
-        return FeedbackGraph.from_networkx(getattr(nx, builder)())
+        network = getattr(nx, builder)()
+        for *_, attributes in network.edges(data=True):
+            attributes.clear()  # A family has no weights to leave a note about.
+        return FeedbackGraph.from_networkx(network)
 
     build.__doc__ = description
     return build

@@ -2,18 +2,20 @@
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fbg_gym.callables import check_arguments
+from fbg_gym.callables import check_arguments, check_repeatable, fresh_copy, snapshot
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
 from fbg_gym.labels import match_labels
-from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
+
+if TYPE_CHECKING:
+    from fbg_gym.losses.process import LossStream
 
 
 class GraphSequence(GraphProcess):
@@ -26,7 +28,7 @@ class GraphSequence(GraphProcess):
     """
 
     def __init__(
-        self, graphs: Iterable[Any], *, cycle: bool = False, self_loops: SelfLoops = "add"
+        self, graphs: Iterable[Any], *, cycle: bool = False, self_loops: SelfLoops | None = None
     ) -> None:
         given = [as_graph(graph, self_loops) for graph in graphs]
         if not given:
@@ -45,7 +47,7 @@ class GraphSequence(GraphProcess):
         self.fixed = all(graph == first for graph in given)
         self.constant = first if self.fixed else None
 
-    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
+    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
         return self._stream
 
 
@@ -55,8 +57,8 @@ class GraphFunction(GraphProcess):
     Args:
         function: ``function(t, rng)`` returns the graph of round t = 1, 2, ... as a
             :class:`FeedbackGraph`, a networkx graph or an adjacency array. It is called once a
-            round, in order. Draw from ``rng`` alone, and runs are reproducible. Each episode
-            gets a fresh copy, so a callable object may keep state.
+            round, in order. It must draw from ``rng`` alone. Each episode gets a fresh copy,
+            closure and globals included, so it may keep state.
         n_arms: K, unless the losses or the env give it.
         self_loops: With ``"add"``, the problem promises all self-loops.
     """
@@ -72,7 +74,10 @@ class GraphFunction(GraphProcess):
         self_loops: SelfLoops = "add",
     ) -> None:
         check_arguments("The graph function", function, ("t", "rng"))
-        self._function = copy.deepcopy(function)
+        self._function = snapshot(function)
+        check_repeatable(
+            "The graph function", function, lambda f, t, rng: as_graph(f(t, rng), "as-given")
+        )
         self._loops = check_choice("self_loops", self_loops, SELF_LOOPS)
         self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
         self.self_loops = True if self_loops == "add" else None
@@ -83,8 +88,9 @@ class GraphFunction(GraphProcess):
         matched._names = names
         return matched
 
-    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
-        return _CalledGraphs(copy.deepcopy(self._function), setup, self._loops, self._names)
+    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+        function = fresh_copy("The graph function", self._function)
+        return _CalledGraphs(function, setup, self._loops, self._names)
 
 
 class _CalledGraphs(GraphStream):

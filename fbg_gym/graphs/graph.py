@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fbg_gym.arrays import Arms, Flags, Ints
 from fbg_gym.errors import InputError, check_choice, check_int
-from fbg_gym.labels import checked_labels
+from fbg_gym.labels import checked_labels, order_by_number
 from fbg_gym.limits import check_dense_size, check_graph_size
 
 if TYPE_CHECKING:
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
 
 SelfLoops = Literal["add", "as-given"]
 SELF_LOOPS: tuple[SelfLoops, ...] = ("add", "as-given")
+ASK_SELF_LOOPS = (
+    "Only some arms have a self-loop. Set self_loops=as-given if the others do not reveal "
+    "themselves, or self_loops=add if all do."
+)
+WEIGHTS_NOTE = "Weights were ignored, except that 0 is no edge."
 
 
 class Rows(NamedTuple):
@@ -103,16 +109,33 @@ class FeedbackGraph:
         return graph
 
     @classmethod
-    def from_networkx(cls, graph: nx.Graph, *, self_loops: SelfLoops = "add") -> FeedbackGraph:
-        """Convert a networkx graph. Arms follow the node order; weights are ignored."""
-        arm_of = {node: arm for arm, node in enumerate(graph)}
-        if not arm_of:
+    def from_networkx(
+        cls, graph: nx.Graph, *, self_loops: SelfLoops | None = None
+    ) -> FeedbackGraph:
+        """Convert a networkx graph, by the rules of :func:`read_graph`.
+
+        Nodes 0 .. K-1 or 1 .. K go by number, and others by the graph's order. An edge of weight 0
+        is no edge, and other weights are ignored.
+        """
+        nodes = list(graph)
+        if not nodes:
             raise InputError("The networkx graph has no nodes; it needs one node per arm.")
-        edges = np.array([(arm_of[u], arm_of[v]) for u, v in graph.edges()], np.int64)
-        sources, targets = edges.reshape(-1, 2).T
-        directed = graph.is_directed()
+        arm_of = {
+            nodes[at]: arm for arm, at in enumerate(order_by_number(nodes) or range(len(nodes)))
+        }
+        listed = [(u, v, w if isinstance(w, Real) else 1) for u, v, w in graph.edges(data="weight")]
+        edges = np.array([(arm_of[u], arm_of[v]) for u, v, w in listed if w], np.int64)
+        edges, directed = edges.reshape(-1, 2), graph.is_directed()
+        both = edges if directed else np.concatenate([edges, edges[:, ::-1]])
+        if self_loops is None and loops_open(len(nodes), *both.T):
+            raise InputError(f"The networkx graph can be read in two ways. {ASK_SELF_LOOPS}")
         return cls.from_edges(
-            len(arm_of), sources, targets, directed=directed, labels=arm_of, self_loops=self_loops
+            len(nodes),
+            *edges.T,
+            directed=directed,
+            labels=arm_of,
+            self_loops=self_loops or "add",
+            notes=[WEIGHTS_NOTE] * any(weight != 1 for *_, weight in listed),
         )
 
     @classmethod
@@ -215,6 +238,12 @@ class FeedbackGraph:
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         return f"<FeedbackGraph: {self.n_arms:,} arms, {self.n_edges:,} {kind} edges>"
+
+
+def loops_open(n_arms: int, sources: Ints, targets: Ints) -> bool:
+    """Whether the edges make a game as they stand, and another if every arm gets a self-loop."""
+    looped = len(np.unique(targets[sources == targets]))
+    return 0 < looped < n_arms and bool(np.bincount(targets, minlength=n_arms).all())
 
 
 def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:

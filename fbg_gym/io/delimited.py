@@ -1,162 +1,144 @@
-"""Rows of cells from text as people save it: any separator, title rows, blank rows."""
+"""The cells of a text file or a workbook as people save it: any separator, titles, blank rows."""
 
 import csv
 import re
-import unicodedata
+import zipfile
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from operator import itemgetter
-from typing import NamedTuple
+from itertools import islice, takewhile
 
+import numpy as np
+
+from fbg_gym.errors import InputError, check_int, unknown
+from fbg_gym.io.cells import as_text, is_missing, is_number
 from fbg_gym.io.files import InputFile
+from fbg_gym.io.sheet import SAMPLE_ROWS, Sheet
+from fbg_gym.limits import check_table_size
 
-COMMENT_MARKS = ("#", "%")
-SAMPLE_ROWS = 200
-"""The layout of a file is decided from its first rows, and then enforced on all."""
-
-_SAMPLE_CHARACTERS = 2**22
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?%?")
-_QUOTED_OR_BARE = re.compile(r'"([^"]*)"|(\S+)')
+WORKBOOKS = (".xlsx", ".xlsm")
+_MARKS = ("#", "%")
+_QUOTED = re.compile(r'(?m)^[ \t]*[#%].*|(?<![^\s,;|])"(?:[^"]++|"")*+(?:"|\Z)')
 _REMARK = re.compile(r"\s(\{('.*)?\}\s*|#\s.*)$", re.DOTALL)
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none"})
+_Rows = Iterable[tuple[int, list[str]]]
 
 
-class Row(NamedTuple):
-    """The cells of a row, and the line or spreadsheet row on which it ends."""
-
-    number: int
-    cells: list[str]
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell looks like a number, with either decimal mark."""
-    return _NUMBER.fullmatch(cell.strip()) is not None
-
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty or holds one of the usual words for no value."""
-    return cell.strip().lower() in _MISSING
-
-
-def clean_name(name: str) -> str:
-    """A name with one spelling of its accents and spaces, so that equal names compare equal."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+def read_cells(
+    file: InputFile, skip: int = 0, sheet: str | int | None = None, decimal: str | None = None
+) -> Sheet:
+    """The cells from the top of the table on. The options are those of ``read_table``."""
+    skip = check_int("skip", skip, 0)
+    if file.suffix in WORKBOOKS:
+        found = _workbook(file, sheet, skip)
+    elif sheet is not None:
+        raise InputError("sheet= applies to xlsx files only; leave it out.")
+    else:
+        found = _text(file, skip, decimal)
+    found = found.take(slice(start := _title_rows(found), None))
+    if start:
+        found.notes.append(f"Skipped the title above row {found.rows[0]}.")
+    used = np.flatnonzero((found.cells != "").any(axis=0))
+    found.cells, found.decimal = found.cells[:, used[0] : used[-1] + 1], decimal
+    return found
 
 
-def name_key(name: str) -> str:
-    """A column's name without case, spaces or punctuation, for recognising the usual ones."""
-    return re.sub(r"[\W_]", "", name.lower())
+def _grid(file: InputFile, rows: _Rows) -> Sheet:
+    flat: list[str] = []
+    numbers, widths = array("q"), array("q")
+    for number, row in rows:
+        flat += row
+        numbers.append(number)
+        widths.append(len(row))
+    width = max(widths, default=0)
+    check_table_size(file.name, len(widths) * width)
+    cells = np.full((len(widths), width), "", object)
+    cells[np.arange(width) < np.array(widths)[:, None]] = np.fromiter(map(str.strip, flat), object)
+    filled = (cells != "").any(axis=1)
+    if not filled.any():
+        raise file.error("it has no rows of data.")
+    return Sheet(file.name, cells[filled], np.array(numbers)[filled])
 
 
-def filled_width(cells: list[str]) -> int:
-    """The number of cells up to the last that holds something."""
-    width = len(cells)
-    while width and not cells[width - 1].strip():
-        width -= 1
-    return width
-
-
-def split_titles(rows: list[Row]) -> tuple[list[Row], list[str]]:
-    """The rows from the top of the table on, and a note on the titles skipped above them.
-
-    A title is a lone piece of text above wider rows, or a narrow row with a blank row below it.
-    """
-    widths = Counter(filled_width(row.cells) for row in reversed(rows))
-    width = widths.most_common(1)[0][0]
-    start = 0
-    for at, (row, below) in enumerate(pairwise(rows[:20])):
-        filled = [cell for cell in row.cells if cell.strip()]
-        if len(filled) >= width or not re.search(r"[^\W\d]", filled[0]):
+def _title_rows(sheet: Sheet) -> int:
+    """A title is a lone text above wider rows, or a row of another width above a blank one."""
+    rows = [[cell for cell in row if cell] for row in sheet.cells[:20].tolist()]
+    filled = sheet.cells[:SAMPLE_ROWS] != ""
+    spans = filled.shape[1] - filled[:, ::-1].argmax(axis=1) - filled.any(axis=0).argmax()
+    width, start = Counter(spans[::-1].tolist()).most_common(1)[0][0], 0
+    for at, row in enumerate(rows[:-1]):
+        if len(row) == width or not re.search(r"[^\W\d]", row[0]):
             break
-        lone = len(filled) == 1 and at == start and bool(row.cells[0].strip())
-        if lone or (below.number > row.number + 1 and not is_number(below.cells[-1])):
+        lone = len(row) == 1 and at == start and spans[at] <= 1
+        apart = sheet.rows[at + 1] > sheet.rows[at] + 1
+        above_numbers = is_number(rows[at + 1][-1])
+        if lone or (apart and (not above_numbers or (not sheet.separator and len(row) > width))):
             start = at + 1
-    if not start:
-        return rows, []
-    title = " ".join(rows[0].cells).strip()[:40]
-    return rows[start:], [f"Skipped the title above row {rows[start].number} ({title!r})."]
+    return start
 
 
-class Delimited:
-    """A text file of rows.
+def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
+    remarks = takewhile(lambda line: line.startswith(_MARKS), islice(file.lines(), skip, None))
+    head = list(islice(file.lines(), skip, skip + sum(1 for _ in islice(remarks, 9999)) + 200))
+    bare = _QUOTED.sub(lambda m: m[0] if m[0][0] != '"' else "x", "".join(head)).split("\n")
+    bare = [line for line in bare if line.strip()]
+    plain = [line for line in bare if not line.lstrip().startswith(_MARKS)]
+    declared = re.match(r'"?sep=(.)"?\n', "".join(head[:1]))
+    separator = declared[1] if declared else _separator(plain or bare or [""], decimal)
+    width = len(_REMARK.sub("", (plain or bare or [""])[-1]).split(separator))
+    check_table_size(file.name, (file.n_lines - skip - 2) * width)
+    spaced = separator in (None, "\t")
+    numbered = spaced and all(line.lstrip()[0].isdigit() for line in plain)
 
-    Args:
-        file: The file.
-        skip: How many lines to pass over unseen.
-        decimal_comma: Whether a comma outside quotes is known to be a decimal mark.
+    def is_comment(cells: list[str], above: bool) -> bool:
+        """``#rain`` is a name in a row of the table's width, unless all other rows are numbers."""
+        remark = re.match(r"[#%]([#%\s]|$)" if spaced else r"[#%][#%\s]", cells[0])
+        odd = len(cells) != width if above or separator is None else not any(cells[1:])
+        return not is_missing(cells[0]) and bool(numbered or odd or (remark and (above or spaced)))
 
-    Attributes:
-        comments: The lines above the first row that start with ``#`` or ``%``.
-        separator: What separates cells, or None for any run of spaces and tabs.
-        sample: The first rows below any title, with their cells stripped.
-        notes: What was skipped.
-    """
+    comments = []
+    for line in islice(file.lines(), skip := skip + bool(declared), None):
+        if line.lstrip().startswith(_MARKS) and is_comment(line.strip().split(separator), True):
+            comments.append(line.strip())
+        elif line.strip():
+            break
+        skip += 1
+    rows = _rows(file, skip, separator)
+    kept = (r for r in rows if r[1] and not (r[1][0][:1] in _MARKS and is_comment(r[1], False)))
+    sheet = _grid(file, kept)
+    sheet.separator, sheet.comments = separator, comments
+    return sheet
 
-    def __init__(self, file: InputFile, skip: int = 0, decimal_comma: bool = False) -> None:
-        self.file = file
-        self.comments: list[str] = []
-        self.separator: str | None = None
-        lines: list[str] = []
-        size, declared = 0, None
-        for number, line in file.lines(skip):
-            if lines and line.strip():
-                lines.append(line)
-                size += len(line)
-                if len(lines) == SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and len(lines) > 3):
-                    break
-            elif line.lstrip().startswith(COMMENT_MARKS):
-                self.comments = [*self.comments[:SAMPLE_ROWS], line.strip()]
-            elif match := re.fullmatch(r'"?sep=(.)"?\n', line):
-                declared = match[1]
-            elif line.strip():
-                lines, skip = [line], number - 1
-        self.separator = declared or _separator(lines, decimal_comma)
-        rows = []
-        for number, cells in self.plain_rows(skip) if lines else ():
-            rows.append(Row(number, [cell.strip() for cell in cells]))
-            if len(rows) == len(lines):
-                break
-        if not rows:
-            raise file.error("the file has no rows of data.")
-        self.sample, self.notes = split_titles(rows)
 
-    def rows(self, after: int) -> Iterator[Row]:
-        """The rows below line ``after``, without the blank ones."""
-        return map(Row._make, self.plain_rows(after))
-
-    def plain_rows(self, after: int) -> Iterator[tuple[int, list[str]]]:
-        """The same as bare tuples, which are much cheaper to make by the million."""
-        lines = self.file.lines(after)
-        if self.separator is None:
-            yield from ((number, cells) for number, line in lines if (cells := _words(line)))
-            return
-        texts = map(itemgetter(1), lines)
-        reader = csv.reader(texts, delimiter=self.separator, skipinitialspace=True, strict=True)
-        number = after
-        try:
-            for cells in reader:
-                number = after + reader.line_num
-                if cells and (cells[0].strip() or filled_width(cells)):
-                    yield number, cells
-        except csv.Error as error:
-            raise self.file.error(f"{error}. Look for a stray quote.", number + 1) from None
+def _rows(file: InputFile, skip: int, separator: str | None) -> Iterator[tuple[int, list[str]]]:
+    lines, number = islice(file.lines(), skip, None), skip
+    if separator is None:
+        yield from enumerate(map(_words, lines), skip + 1)
+        return
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        for cells in reader:
+            yield (number := skip + reader.line_num), cells
+    except csv.Error as error:
+        raise file.error(f"{error}. Look for a stray quote.", number + 1) from None
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _words(line: str) -> list[str]:
-    """Split at spaces, without a closing comment or the attributes that networkx appends."""
-    if "{" in line or "#" in line:
-        line = _REMARK.sub("", line)
+    """Split at spaces. A closing comment goes, and of networkx's attributes the weight stays."""
+    if ("{" in line or "#" in line) and (remark := _REMARK.search(line)):
+        weight = re.search(r"'weight': (?:np\.\w+\()?([-+.\de]+)", remark[1])
+        line = line[: remark.start()] + f" {weight[1] if weight else 1}" * (remark[1][0] == "{")
     if '"' in line:
-        return [quoted or bare for quoted, bare in _QUOTED_OR_BARE.findall(line)]
+        return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
     return line.split()
 
 
-def _separator(lines: Iterable[str], decimal_comma: bool) -> str | None:
+def _separator(lines: list[str], decimal: str | None) -> str | None:
     """The mark that splits the most lines, if it splits at least half of them."""
-    bare = [_REMARK.sub("", line) for line in lines if not line.startswith(COMMENT_MARKS)]
-    bare = [re.sub(r'"[^"]*"', "x", line).strip(" \n") for line in bare]
-    marks = "\t;|" if decimal_comma and not any("x," in line for line in bare) else "\t;,|"
+    bare = [_REMARK.sub("", line).strip(" ") for line in lines]
+    marks = "\t;|" if decimal == "comma" and not any("x," in line for line in bare) else "\t;,|"
     counts = {mark: sum(mark in line for line in bare) for mark in marks}
     # With decimal commas most lines hold both marks, and a title may hold a comma alone.
     common = [mark for mark in marks if counts[mark] >= 0.7 * max(counts.values())]
@@ -168,3 +150,39 @@ def _separator(lines: Iterable[str], decimal_comma: bool) -> str | None:
         padded = any(" " in line or line.startswith("\t") for line in bare[1:])
         return None if padded or counts[best] < len(bare) else best
     return best
+
+
+def _workbook(file: InputFile, name: str | int | None, skip: int) -> Sheet:
+    import openpyxl
+
+    with file.binary() as stream, file.parsing("xlsx"):
+        with zipfile.ZipFile(stream) as archive:
+            file.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
+        # openpyxl gives a cell's stored value or its formula, and never both.
+        books = [openpyxl.load_workbook(stream, True, data_only=only) for only in (True, False)]
+        titles = [page.title for page in books[0].worksheets]
+        shown = [page.title for page in books[0].worksheets if page.sheet_state == "visible"]
+        if name is None or str(name) in titles:
+            title = shown[0] if name is None else str(name)
+        elif isinstance(name, str):
+            raise unknown(f"sheet of {file.name}:", name, titles)
+        else:
+            title = shown[check_int("sheet", name, 1, len(shown)) - 1]
+        for book in books:
+            book[title].reset_dimensions()  # The stored ones are often wrong, either way.
+        rows, size = [], 0
+        for number, both in enumerate(zip(*(book[title].rows for book in books), strict=True), 1):
+            check_table_size(file.name, size := size + len(both[0]) + 1)
+            for cell, formula in zip(*both, strict=True):
+                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                    raise file.error(
+                        f"the formula in {formula.coordinate} has never been computed. Open the "
+                        "workbook in a spreadsheet program and save it."
+                    )
+            rows.append((number, [as_text(cell.value) for cell in both[0]]))
+    if len(shown) > 1:
+        file.name += f" (sheet {title!r}; sheet= chooses among {shown})"
+    sheet = _grid(file, rows[skip:])
+    if name is None and len(shown) > 1:
+        sheet.notes.append(f"Read the first of {len(shown)} sheets, {title!r}; sheet= chooses.")
+    return sheet

@@ -6,10 +6,11 @@ import gzip
 import io
 import lzma
 import os
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,7 +23,6 @@ MAX_EXPANSION = 100
 """How many times its own size a compressed file may unpack to; real data stays under 20."""
 FREE_EXPANSION_BYTES = 2**28
 """What any compressed file may unpack to: an adjacency matrix is nearly all zeros."""
-MAX_LINE_CHARACTERS = 2**26
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -74,17 +74,21 @@ class InputFile:
                 "Excel); if it is compressed, end its name in .gz, .bz2 or .xz."
             ) from None
 
-    def lines(self, after: int = 0, errors: str = "strict") -> Iterator[tuple[int, str]]:
-        """The lines that follow line ``after``, each with its number, counted from 1."""
+    def lines(self, errors: str = "strict") -> Iterator[str]:
+        """The lines of the text."""
         with self.text(errors) as stream:
-            for number, line in enumerate(
-                iter(partial(stream.readline, MAX_LINE_CHARACTERS), ""), 1
-            ):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    limit = f"{MAX_LINE_CHARACTERS:,} characters"
-                    raise self.error(f"the line is past the limit of {limit}.", number)
-                if number > after:
-                    yield number, line
+            yield from stream
+
+    @contextmanager
+    def parsing(self, kind: str) -> Iterator[None]:
+        """Report a library's failure to parse the file, which can be an exception of any type."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise self.error(f"it is not sound {kind}, or is cut short: {error}") from None
 
     @cached_property
     def n_lines(self) -> int:

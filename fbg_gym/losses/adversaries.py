@@ -1,6 +1,5 @@
 """Losses from the user's own Python function."""
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
-from fbg_gym.callables import check_arguments
+from fbg_gym.callables import check_arguments, check_repeatable, fresh_copy, snapshot
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import LossProcess, LossStream
@@ -21,8 +20,8 @@ class Oblivious(LossProcess):
 
     Args:
         function: ``function(t, rng)`` returns the K losses of round t = 1, 2, ... It is called
-            once a round, in order. Draw from ``rng`` alone, and runs are reproducible. Each
-            episode gets a fresh copy, so a callable object may keep state.
+            once a round, in order. It must draw from ``rng`` alone. Each episode gets a fresh
+            copy, closure and globals included, so it may keep state.
         n_arms: K, unless the graph or the env gives it.
         means: The mean losses, if the rounds are i.i.d. Regret is then by these, not in hindsight.
 
@@ -39,7 +38,8 @@ class Oblivious(LossProcess):
     ) -> None:
         fix = " To see the learner's actions, wrap it in fbg_gym.losses.Adaptive."
         check_arguments("The loss function", function, ("t", "rng"), fix)
-        self._function = copy.deepcopy(function)
+        self._function = snapshot(function)
+        check_repeatable("The loss function", function, lambda f, t, rng: _bytes(f(t, rng)))
         self._means = None if means is None else unit_array("The means", means, ("arm",))
         self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
         if self._means is not None:
@@ -74,11 +74,20 @@ class Adaptive(LossProcess):
         n_arms: int | None = None,
     ) -> None:
         check_arguments("The adaptive adversary", function, ("t", "actions", "rng"))
-        self._function = copy.deepcopy(function)
+        self._function = snapshot(function)
+        check_repeatable(
+            "The adaptive adversary",
+            function,
+            lambda f, t, rng: _bytes(f(t, np.zeros(t - 1, np.int64), rng)),
+        )
         self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
 
     def start(self, setup: Setup) -> LossStream:
         return _CalledLosses(self._function, setup, adaptive=True)
+
+
+def _bytes(losses: ArrayLike) -> bytes:
+    return np.asarray(losses, np.float32).tobytes()
 
 
 class _CalledLosses(LossStream):
@@ -90,16 +99,18 @@ class _CalledLosses(LossStream):
         means: Floats | None = None,
     ) -> None:
         self.means = means
-        self._function = copy.deepcopy(function)
+        self._function = fresh_copy("The loss function", function)
         self._n_arms = setup.n_arms
         self._rng = setup.noise_rng()
-        self._actions = np.zeros(setup.horizon, np.int64) if adaptive else None
+        self._actions = np.zeros(16, np.int64) if adaptive else None
         self._unscored: list[Losses] = []
 
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
         if self._actions is None:
             values = self._function(t, self._rng)
         else:
+            if t > len(self._actions):
+                self._actions = np.pad(self._actions, (0, t))
             earlier = self._actions[: t - 1]
             earlier.flags.writeable = False
             values = self._function(t, earlier, self._rng)

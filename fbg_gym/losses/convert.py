@@ -12,6 +12,7 @@ from fbg_gym.io.sharing import shared
 from fbg_gym.losses.adversaries import Oblivious
 from fbg_gym.losses.piecewise import Piecewise
 from fbg_gym.losses.process import LossProcess
+from fbg_gym.losses.readers import read_table
 from fbg_gym.losses.stochastic import Bernoulli, Beta, Correlated
 from fbg_gym.losses.table import Table
 from fbg_gym.strings import Parsed, call, parse_name_or_path
@@ -66,6 +67,4 @@ def _from_family(parsed: Parsed) -> LossProcess:
 
 
 def _read(source: Any, options: dict[str, Any]) -> Table:
-    from fbg_gym.losses.readers import read_table
-
     return call(read_table, "a loss table", [source], options)

@@ -39,6 +39,7 @@ class LossProcess(ABC):
     n_arms: int | None = None
     horizon: int | None = None
     labels: Sequence[Hashable] | None = None
+    match: str = "name"
     notes: tuple[str, ...] = ()
     iid: bool | None = None
     oblivious: bool = True

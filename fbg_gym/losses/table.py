@@ -1,7 +1,7 @@
 """Losses given as a table."""
 
-from collections.abc import Hashable, Iterable
-from typing import Literal
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,6 +74,43 @@ class Table(LossProcess):
 def _with_columns(rows: Floats, columns: tuple[int, ...]) -> Floats:
     in_order = columns == tuple(range(rows.shape[1]))
     return rows if in_order else np.ascontiguousarray(rows[:, columns])
+
+
+class Log(Table):
+    """Losses from a log with one row per loss. Each arm draws i.i.d. from its own rows.
+
+    Args:
+        arms: The arm of each row. Arms follow these numbers in increasing order, or these names
+            in order of first appearance.
+        losses: The loss of each row, in [0, 1].
+        notes: As for :class:`Table`.
+    """
+
+    def __init__(
+        self, arms: Sequence[Hashable], losses: ArrayLike, *, notes: Iterable[str] = ()
+    ) -> None:
+        super().__init__(np.reshape(losses, (-1, 1)), order="iid", notes=notes)
+        names: list[Any] = list(dict.fromkeys(arms))
+        self.labels = tuple(sorted(names) if all(isinstance(n, int) for n in names) else names)
+        self.n_arms = len(names)
+        arm_of = {name: arm for arm, name in enumerate(self.labels)}
+        self._owners = np.array([arm_of[name] for name in arms])
+
+    def _reorder(self, columns: list[int]) -> None:
+        self._owners = np.argsort(columns)[self._owners]
+
+    def start(self, setup: Setup) -> KernelLosses:
+        losses, sizes = self._rows[:, 0], np.bincount(self._owners)
+        bounds = len(sizes) + 1 + np.append(0, sizes.cumsum())
+        params = np.append(bounds, losses[self._owners.argsort(kind="stable")])
+        return KernelLosses(_logged_loss, params, setup, np.bincount(self._owners, losses) / sizes)
+
+
+@kernel
+def _logged_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
+    """``params`` is one row: where each arm's losses start in it, and then the losses."""
+    first, end = int(params[0, arm]), int(params[0, arm + 1])
+    return np.float32(params[0, first + int(below(fold(fold(key, t), arm), end - first))])
 
 
 @kernel

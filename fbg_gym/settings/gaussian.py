@@ -59,7 +59,7 @@ class Gaussian(PublicStructure):
         gap: float | None = None,
         graph: Any = None,
         n_arms: int | None = None,
-        self_loops: SelfLoops = "add",
+        self_loops: SelfLoops | None = None,
         **options: Any,
     ) -> None:
         if options.pop("losses", None) is not None:

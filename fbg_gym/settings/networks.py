@@ -2,15 +2,18 @@
 
 import itertools
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
 
 from fbg_gym.errors import InputError, check_flag, check_int, check_real, unknown
-from fbg_gym.graphs.readers._edge_columns import find_columns
-from fbg_gym.io.delimited import Delimited, is_number, name_key
+from fbg_gym.graphs.readers import edge_table
+from fbg_gym.io.delimited import read_cells
 from fbg_gym.io.files import InputFile
+from fbg_gym.io.sheet import Column
+from fbg_gym.limits import check_table_size
+from fbg_gym.strings import call, parse_path
 
 Link = tuple[Hashable, Hashable]
 
@@ -28,7 +31,7 @@ class Network:
             rows = list(network.edges(data="delay"))
             directed = network.is_directed() if directed is None else directed
         elif isinstance(network, str | os.PathLike):
-            rows = list(_read(network))
+            rows = _read(network)
         else:
             rows = _listed(network)
         self._directed = directed is None or check_flag("directed", directed)
@@ -57,14 +60,35 @@ class Network:
                 f"No path of links leads from {source!r} to {target!r}. Choose other ends"
                 + (", or pass directed=False." if self._directed else ".")
             )
+        too_many = InputError(
+            f"More than {limit:,} paths lead from {source!r} to {target!r}. Keep those with the "
+            "fewest links, as in n_paths=50."
+        )
         wanted = limit + 1 if count is None else check_int("n_paths", count, 1)
+        sure = min(wanted, self._fewest_paths(*ends))
+        if count is None and sure > limit:
+            raise too_many
+        check_table_size("The table of paths by links", sure * len(self.links))
         paths = list(itertools.islice(nx.shortest_simple_paths(self._graph, *ends), wanted))
         if count is None and len(paths) > limit:
-            raise InputError(
-                f"More than {limit:,} paths lead from {source!r} to {target!r}. Keep those with "
-                "the fewest links, as in n_paths=50."
-            )
+            raise too_many
         return paths
+
+    def _fewest_paths(self, source: Hashable, target: Hashable) -> int:
+        """A lower bound in linear time: the paths that only go forward in an order of the nodes."""
+        counts = []
+        for order in (
+            [source, *(v for _, v in nx.bfs_edges(self._graph, source))],
+            list(nx.dfs_postorder_nodes(self._graph, source))[::-1],
+        ):
+            ways = dict.fromkeys(order, 0) | {source: 1}
+            for node in order:
+                if node != target:
+                    arrived = min(ways.pop(node), 2**62)
+                    for after in filter(ways.__contains__, self._graph[node]):
+                        ways[after] += arrived
+            counts.append(ways[target])
+        return max(counts)
 
     def numbers(self, path: list[Any]) -> list[int]:
         """The places in ``links`` of a path's links."""
@@ -96,26 +120,26 @@ def _listed(network: Any) -> list[Any]:
     return [(*link, None)[:3] for link in links]
 
 
-def _read(path: Any) -> Iterator[tuple[str, str, float | None]]:
+def _read(path: Any) -> list[tuple[str, str, float | None]]:
     """An edge list. The delays are the column of that name, or else the only other one."""
-    text = Delimited(InputFile(path))
-    columns = find_columns(text)
-    others = [at for at in range(columns.width) if at not in (columns.source, columns.target)]
-    named = [at for at, name in enumerate(columns.header) if name_key(name) == "delay"]
-    if len(named or others) > 1:
-        raise text.file.error("several columns could hold the mean delays. Name one 'delay'.")
-    for number, cells in text.rows(text.sample[0].number - (not columns.header)):
-        if columns.is_comment(cells[0]):
-            continue
-        cells = [cell.strip() for cell in cells]
-        used = [columns.source, columns.target, *(named or others)]
-        if (
-            len(cells) <= max(used)
-            or not all(cells[at] for at in used)
-            or any(cells[columns.width :])
-        ):
-            raise text.file.error(f"expected a link in {columns.width} cells, got {cells}.", number)
-        u, v, *delay = (cells[at] for at in used)
-        if delay and not is_number(delay[0]):
-            raise text.file.error(f"the mean delay {delay[0]!r} is not a number.", number)
-        yield u, v, float(delay[0].replace(",", ".")) if delay else None
+    name, _, options = parse_path(path) if isinstance(path, str) else (path, [], {})
+    return call(_read_links, "a file of links", [name], options)
+
+
+def _read_links(
+    path: Any,
+    header: bool | None = None,
+    source: Column | None = None,
+    target: Column | None = None,
+    ignore_case: bool | None = None,
+) -> list[tuple[str, str, float | None]]:
+    sheet, ends, questions = edge_table(read_cells(InputFile(path)), header, source, target)
+    others = [at for at in range(sheet.width) if at not in ends]
+    others = [at for at in others if sheet.keys[at] == "delay"] or others
+    if len(others) > 1:
+        questions.append("Several columns could hold the mean delays. Name one 'delay'.")
+    if questions:
+        raise InputError(f"{sheet.name} can be read in several ways. {' '.join(questions)}")
+    links, names = sheet.names(ends, ignore_case)
+    delays = sheet.numbers(others)[:, 0].tolist() if others else [None] * len(links)
+    return [(names[u], names[v], delay) for (u, v), delay in zip(links, delays, strict=True)]

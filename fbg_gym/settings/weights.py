@@ -10,6 +10,7 @@ from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs.convert import as_graph_or_process
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.labels import order_by_number
 from fbg_gym.limits import check_dense_size
 
 Labels = Sequence[Hashable] | None
@@ -28,11 +29,12 @@ def edge_values(name: str, given: Any, absent: float) -> tuple[Floats, Labels]:
         import networkx as nx
 
         key, labels = name.removesuffix("s"), list(given)
+        labels = [labels[at] for at in order_by_number(labels) or range(len(labels))]
         check_dense_size(name, len(labels), "Use fewer arms.")
         for u, v, value in given.edges(data=key):
             if not isinstance(value, Real) or given.number_of_edges(u, v) > 1:
                 raise InputError(f"The edge ({u!r}, {v!r}) needs one number as its {key!r}.")
-        given = nx.to_numpy_array(given, weight=key, nonedge=absent)
+        given = nx.to_numpy_array(given, labels, weight=key, nonedge=absent)
     elif hasattr(given, "iloc"):
         labels = list(given.columns)
         given = given.loc[labels] if set(given.index) == set(labels) else given
@@ -51,7 +53,12 @@ def edge_values(name: str, given: Any, absent: float) -> tuple[Floats, Labels]:
 
 
 def settle_values(
-    name: str, given: Any, absent: float, graph: Any, n_arms: int | None, self_loops: SelfLoops
+    name: str,
+    given: Any,
+    absent: float,
+    graph: Any,
+    n_arms: int | None,
+    self_loops: SelfLoops | None,
 ) -> tuple[Floats, Labels]:
     """As :func:`edge_values`, but one number goes on every edge of ``graph``, or of all pairs."""
     if given is None:

@@ -88,7 +88,7 @@ def diagnose(
     graph: Any,
     *,
     time_limit: float = 10.0,
-    self_loops: SelfLoops = "add",
+    self_loops: SelfLoops | None = None,
     progress: Callable[[str], object] = str,
 ) -> Diagnosis:
     """Work out every invariant, each within ``time_limit``. ``progress`` is told as each starts."""

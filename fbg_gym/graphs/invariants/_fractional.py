@@ -38,7 +38,7 @@ def fractional_domination(
     *,
     loopless_only: bool = False,
     time_limit: float | None = None,
-    self_loops: SelfLoops = "add",
+    self_loops: SelfLoops | None = None,
 ) -> FractionalDomination:
     """Minimise sum(x) over x >= 0, such that the arms that cover each arm weigh 1 or more.
 

@@ -62,7 +62,7 @@ def independence_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[Ar
         Invariant(lower=3, upper=3, exact=True, witness=(1, 2, 3))
     """
     with _clock(time_limit) as clock:
-        joined = _sparse.either_way(*_directions(as_graph(graph)))
+        joined = _sparse.either_way(*_directions(as_graph(graph, "add")))
         return _largest_acyclic(joined, joined, clock)
 
 
@@ -77,7 +77,7 @@ def mas_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmSet]:
         2
     """
     with _clock(time_limit) as clock:
-        return _largest_acyclic(*_directions(as_graph(graph)), clock)
+        return _largest_acyclic(*_directions(as_graph(graph, "add")), clock)
 
 
 def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tuple[ArmSet, ...]]:
@@ -91,7 +91,7 @@ def clique_cover_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[tu
         ((0, 2), (1,))
     """
     with _clock(time_limit) as clock:
-        mutual = _sparse.both_ways(*_directions(as_graph(graph)))
+        mutual = _sparse.both_ways(*_directions(as_graph(graph, "add")))
         clique = _greedy.clique_partition(mutual)
         lower = int(_greedy.acyclic_set(mutual, mutual).sum())
         if clock and lower <= clique.max() and clock.has_time_to_repeat():
@@ -118,11 +118,11 @@ def domination_number(graph: Any, *, time_limit: float = 10.0) -> Invariant[ArmS
         Invariant(lower=1, upper=1, exact=True, witness=(0,))
     """
     with _clock(time_limit) as clock:
-        return _smallest_cover(*_targets.every_arm(as_graph(graph)), clock)
+        return _smallest_cover(*_targets.every_arm(as_graph(graph, "add")), clock)
 
 
 def weak_domination_number(
-    graph: Any, *, time_limit: float = 10.0, self_loops: SelfLoops = "add"
+    graph: Any, *, time_limit: float = 10.0, self_loops: SelfLoops | None = None
 ) -> Invariant[ArmSet]:
     """delta: the fewest arms that between them reveal every weakly observable arm.
 
@@ -143,7 +143,7 @@ def weak_domination_number(
 
 
 def greedy_dominating_set(
-    graph: Any, *, loopless_only: bool = False, self_loops: SelfLoops = "add"
+    graph: Any, *, loopless_only: bool = False, self_loops: SelfLoops | None = None
 ) -> ArmSet:
     """Repeatedly take the arm that covers the most uncovered arms; ties go to the lowest number.
 

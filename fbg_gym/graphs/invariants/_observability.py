@@ -11,7 +11,7 @@ from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 Observability = Literal["strong", "weak", "unobservable"]
 
 
-def observability(graph: Any, *, self_loops: SelfLoops = "add") -> Observability:
+def observability(graph: Any, *, self_loops: SelfLoops | None = None) -> Observability:
     """The class of the graph's least observable arm, which sets the minimax regret.
 
     Up to logarithms, and once T >= K^3, that regret is sqrt(alpha T) for ``"strong"``,
@@ -35,7 +35,7 @@ def observability(graph: Any, *, self_loops: SelfLoops = "add") -> Observability
 
 
 def arms_by_observability(
-    graph: Any, *, self_loops: SelfLoops = "add"
+    graph: Any, *, self_loops: SelfLoops | None = None
 ) -> dict[Observability, tuple[int, ...]]:
     """The arms of each class.
 

@@ -1,55 +1,57 @@
 """Read a graph from a file, in the formats that public collections and graph tools write."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from fbg_gym.errors import check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
-from fbg_gym.graphs.readers._edge_columns import named_ends
+from fbg_gym.graphs.readers import _markup, _matrices, _numbered
+from fbg_gym.graphs.readers._edge_columns import edge_table, named_ends
 from fbg_gym.graphs.readers._edge_lists import read_edge_list
 from fbg_gym.graphs.readers._listing import Listing
-from fbg_gym.graphs.readers._markup import read_gml, read_graphml
-from fbg_gym.graphs.readers._matrices import looks_like_matrix, read_adjacency, read_matrix_market
-from fbg_gym.graphs.readers._numbered import read_dimacs, read_metis, read_steiner, try_metis
-from fbg_gym.io.delimited import Delimited
+from fbg_gym.io.delimited import WORKBOOKS, read_cells
 from fbg_gym.io.files import FilePath, InputFile
+from fbg_gym.io.sheet import Column
+from fbg_gym.limits import check_graph_size
+from fbg_gym.strings import call
 
-__all__ = ["read_graph"]
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-_READERS: dict[str, Callable[[InputFile], Listing]] = {
-    "edgelist": lambda file: read_edge_list(Delimited(file)),
-    "adjacency": lambda file: read_adjacency(Delimited(file)),
-    "graphml": read_graphml,
-    "gml": read_gml,
-    "mtx": read_matrix_market,
-    "dimacs": read_dimacs,
-    "metis": read_metis,
-    "stp": read_steiner,
+__all__ = ["edge_table", "read_graph", "read_weights"]
+
+_READERS: dict[str, Callable[..., Listing]] = {
+    "adjlist": _markup.read_adjacency_list,
+    "graphml": _markup.read_xml,
+    "gexf": _markup.read_xml,
+    "gml": _markup.read_gml,
+    "json": _markup.read_node_link,
+    "mtx": _matrices.read_matrix_market,
+    "mat": _matrices.read_matlab,
+    "dimacs": _numbered.read_dimacs,
+    "metis": _numbered.read_metis,
+    "stp": _numbered.read_steiner,
+    "pajek": _numbered.read_pajek,
 }
-
-_BY_SUFFIX = {".graphml": "graphml", ".gml": "gml", ".metis": "metis"}
+_BY_SUFFIX = (".graphml", ".gexf", ".gml", ".metis", ".adjlist", ".json", ".mat")
 _SIGNATURES = {
     "stp": r"(?i)\s*(33D32945|SECTION (Graph|Comment))",
-    "graphml": r"\s*<(\?xml|!--|!DOCTYPE|graphml)",
+    "graphml": r"\s*<(\?xml|!--|!DOCTYPE|graphml|gexf)",
     "mtx": r"\s*%+ ?(?i:MatrixMarket)",
     "dimacs": r"(?:[ \t]*+(?:[c#%].*+)?\n)*+[ \t]*p[ \t]+(?:[A-Za-z]+[ \t]+)\d+[ \t]+\d+",
     "gml": r'(?:\s|#.*+|(?i:Creator|Version)\s+(?:"[^"]*"|\S+))*+graph\s*\[',
+    "pajek": r"(?i)(?:\s|%.*+)*+\*(vertices|network)",
+    "json": r'\s*(\[\s*[\[{]|\{\s*")',
+    "mat": "MATLAB",
 }
-_OTHER_SUFFIXES = (
-    ".xlsx",
-    ".xls",
-    ".npy",
-    ".npz",
-    ".mat",
-    ".json",
-    ".dot",
-    ".gv",
-    ".adjlist",
-    ".sif",
-    ".g6",
-)
-_OTHER_SIGNATURE = (
-    r"(?is)(?:\s|%[^\n]*+)*+(\*vertices|\*network|dl\s+n\s*=|nodedef>|(strict )?(di)?graph[^\n]*\{)"
+_OTHER_SUFFIXES = re.compile(r"\.(xls|ods|np[yz]|dot|gv|sif|[gsd]6|tgf|lgl|gdf|parquet|pkl|ya?ml)")
+_OTHER_SIGNATURE = re.compile(
+    r"(?i)(?:\s|(?:[%#]|//).*+)*+(dl\s+n\w*\s*=|dl\s*\n|nodedef>|leda\.graph|>>\w+6<<|\*node data"
+    r"|\(tlp|(strict )?(di)?graph\b[^\n,;]*\s*\{)"
 )
 
 
@@ -57,71 +59,125 @@ def read_graph(
     path: FilePath,
     directed: bool | None = None,
     *,
-    self_loops: SelfLoops = "add",
+    self_loops: SelfLoops | None = None,
     format: str | None = None,
+    header: bool | None = None,
+    source: Column | None = None,
+    target: Column | None = None,
+    weight: Column | Literal[False] | None = None,
+    ignore_case: bool | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    variable: str | None = None,
 ) -> FeedbackGraph:
     r"""Read a feedback graph, in which an edge u -> v means that playing u reveals v.
 
-    Takes edge lists (SNAP, KONECT, CSV with names), adjacency matrices, GraphML, GML, Matrix
-    Market, DIMACS, PACE and METIS files, plain or as ``.gz``, ``.bz2`` or ``.xz``. Weights are
-    ignored and repeated edges count once. Whatever had to be assumed is in the graph's ``notes``.
+    A file that can be read as two different graphs is refused, with the options that settle it.
+    An edge of weight 0 is no edge, other weights are ignored, and repeated edges count once.
+    Whatever was assumed is in the graph's ``notes``.
 
     In an edge list, arms follow the node numbers in increasing order, or the names in order of
-    first appearance. In the other formats they follow the file's own order of nodes. The file's
-    numbers or names become the ``labels``.
+    first appearance. The other formats keep the file's order, unless the nodes are 0 .. K-1 or
+    1 .. K. The file's numbers or names become the ``labels``.
 
     Args:
-        path: The file, in UTF-8.
-        directed: Overrules the file. If neither says, an edge list is directed when some of its
-            edges, but not all, are listed both ways, and a matrix when it is not symmetric.
+        path: The file, in UTF-8, plain or as ``.gz``, ``.bz2`` or ``.xz``.
+        directed: Overrules the file. Needed if that states no direction and lists no edge both
+            ways.
         self_loops: ``"add"`` lets every arm reveal itself; ``"as-given"`` keeps the file's loops.
-        format: ``"edgelist"``, ``"adjacency"``, ``"graphml"``, ``"gml"``, ``"mtx"``,
-            ``"dimacs"``, ``"metis"`` or ``"stp"``. By default the content decides.
+            By default they are added, but you must choose if only some arms have one and every
+            arm is revealed by some arm.
+        format: ``"edgelist"``, ``"adjacency"``, ``"adjlist"``, ``"graphml"``, ``"gexf"``,
+            ``"gml"``, ``"json"``, ``"mtx"``, ``"mat"``, ``"dimacs"``, ``"metis"``, ``"stp"`` or
+            ``"pajek"``. By default the content decides.
+        header: Whether the first row of an edge list or a matrix names the columns.
+        source: The column of the revealing end, by name or by number from 1.
+        target: The column of the revealed end.
+        weight: The column of weights, or False for none. By default the one named like weight,
+            or else a third column of numbers.
+        ignore_case: Whether names that differ only in case are one arm. Needed if there are any.
+        skip: The number of lines above an edge list or a matrix.
+        sheet: The sheet of an xlsx file.
+        variable: The matrix to read from a ``.mat`` file that holds several.
 
     Raises:
-        InputError: The file is missing, malformed, cut short or past a size limit.
+        InputError: The file is missing, ambiguous, malformed, cut short or past a size limit.
 
     Example:
         >>> import pathlib, tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     path = pathlib.Path(folder, "friends.csv")
         ...     _ = path.write_text("Source,Target\nAda,Bo\nBo,Cy\n")
-        ...     graph = read_graph(path)
+        ...     graph = read_graph(path, directed=False)
         >>> graph, graph.labels
         (<FeedbackGraph: 3 arms, 2 undirected edges>, ('Ada', 'Bo', 'Cy'))
     """
-    if directed is not None:
-        directed = check_flag("directed", directed)
-    check_choice("self_loops", self_loops, SELF_LOOPS)
-    read = _read_any if format is None else _READERS[check_choice("format", format, _READERS)]
+    ends = {"source": source, "target": target, "weight": weight, "ignore_case": ignore_case}
+    layout = {"header": header, "skip": skip, "sheet": sheet, "variable": variable}
+    return _read(path, directed, self_loops, format, **ends, **layout)[0]
+
+
+def read_weights(
+    path: FilePath, directed: bool | None = None, **options: Any
+) -> tuple[FeedbackGraph, "csr_array"]:
+    """A file's graph, and the K x K weights of the edges that it lists.
+
+    An edge without a weight has 1, and a repeated edge has its first. A self-loop that was added
+    has none. The options are those of :func:`read_graph`.
+    """
+    from scipy.sparse import csr_array
+
+    graph, edges, weights = _read(path, directed, **options)
+    first = np.unique(edges[:, 0] * graph.n_arms + edges[:, 1], return_index=True)[1]
+    return graph, csr_array((weights[first], tuple(edges[first].T)), shape=(graph.n_arms,) * 2)
+
+
+def _read(
+    path: FilePath,
+    directed: bool | None,
+    self_loops: SelfLoops | None = None,
+    format: str | None = None,
+    **options: Any,
+) -> tuple[FeedbackGraph, Any, Any]:
+    directed = None if directed is None else check_flag("directed", directed)
+    self_loops = None if self_loops is None else check_choice("self_loops", self_loops, SELF_LOOPS)
+    options = {key: value for key, value in options.items() if value is not None}
     file = InputFile(path)
-    return read(file).to_graph(file.name, directed, self_loops)
+    if format is None:
+        format = _format(file, list(options))
+    else:
+        check_choice("format", format, ["edgelist", "adjacency", *_READERS])
+    if format in _READERS:
+        listing = call(_READERS[format], f"a file in the format {format}", [file], options)
+        return listing.settle(file.name, directed, self_loops)
+    if file.suffix not in WORKBOOKS:
+        check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
+    cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
+    if format is None and options.keys() <= {"header"}:
+        listed = re.search(r"(?m)^%\s*(a?sym|bip)\b|Nodes:", "\n".join(cells.comments))
+        if not (listed or named_ends(cells.cells[0].tolist())) and _matrices.looks_like_matrix(
+            cells
+        ):
+            format = "adjacency"
+    read: Any = _matrices.read_adjacency if format == "adjacency" else read_edge_list
+    listing = call(read, f"a file in the format {format or 'edgelist'}", [cells], options)
+    return listing.settle(file.name, directed, self_loops)
 
 
-def _read_any(file: InputFile) -> Listing:
-    """Read a file by its content, since public files have every extension and often none."""
-    if file.suffix in _BY_SUFFIX:
-        return _READERS[_BY_SUFFIX[file.suffix]](file)
-    start = ""
-    if file.suffix not in _OTHER_SUFFIXES:
-        with file.text("replace") as stream:
-            start = stream.read(2**18)
-    if file.suffix in _OTHER_SUFFIXES or re.match(_OTHER_SIGNATURE, start):
+def _format(file: InputFile, options: Sequence[str]) -> str | None:
+    """Tell by content, as public files have every suffix or none. None is a grid of cells."""
+    if file.suffix in _BY_SUFFIX or file.suffix in WORKBOOKS:
+        return None if file.suffix in WORKBOOKS else file.suffix[1:]
+    start = "".join(line[:200].rstrip() + "\n" for line in islice(file.lines("replace"), 5000))
+    if _OTHER_SUFFIXES.fullmatch(file.suffix) or _OTHER_SIGNATURE.match(start):
         raise file.error(
             "graphs are not read from this format. Save it as a CSV edge list or as GraphML, "
             "or load it yourself and pass the networkx graph or the array."
         )
     for name, signature in _SIGNATURES.items():
         if re.match(signature, start):
-            return _READERS[name](file)
+            return name
     if file.suffix in (".clq", ".col", ".dimacs") and re.search(r"(?m)^e\s+\d", start):
-        return read_dimacs(file)
-    text = Delimited(file)
-    top = text.sample[0].cells
-    if named_ends(top) or any(re.match(r"%\s*(a?sym|bip)\b|.*Nodes:", c) for c in text.comments):
-        return read_edge_list(text)
-    if text.separator in (None, "\t") and (listing := try_metis(file, top)):
-        return listing
-    if looks_like_matrix(text):
-        return read_adjacency(text)
-    return read_edge_list(text, guess_counts=True)
+        return "dimacs"
+    konect = re.match(r"%\s*(a?sym|bip)\b", start)
+    return "metis" if not options and not konect and _numbered.looks_like_metis(file) else None

@@ -1,67 +1,31 @@
 """Which columns of an edge list hold the two ends, and whether its first row is a header."""
 
 import re
-from typing import NamedTuple
+from itertools import combinations, pairwise
 
-from fbg_gym.io.delimited import (
-    COMMENT_MARKS,
-    Delimited,
-    filled_width,
-    is_missing,
-    is_number,
-    name_key,
+import numpy as np
+
+from fbg_gym.errors import InputError, check_flag
+from fbg_gym.graphs.readers._listing import ASK_DIRECTION
+from fbg_gym.io.cells import DATE, counts, is_missing, is_number, is_word, name_key
+from fbg_gym.io.sheet import Column, Sheet
+from fbg_gym.io.tables import TIME_NAME
+
+WEIGHT_NAME = re.compile(r"(edge)?weights?|w|value|strength|prob|probability|p|count")
+ID_NAME = re.compile(r"(edge|row)?(id|index|no|nr|number)|edge|row")
+_ABOUT_EDGE = re.compile(
+    rf"{WEIGHT_NAME.pattern}|{TIME_NAME.pattern}|type|kind|relation|directed|edge(id)?|index|row"
 )
-
-KINDS = {"directed": True, "undirected": False, "mutual": False}
-"""Gephi's words for an edge, and whether each means one-way."""
-
 _NOUN = r"(node|vertex)?(id|name|label)?"
 _SOURCE = re.compile(rf"(source|src|from|origin|sender|start|ego){_NOUN}")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|receiver|recipient|end|alter){_NOUN}")
-_LETTER_PAIRS = (["u", "v"], ["i", "j"])
 _END_WORDS = {"source": "target", "src": "dst", "from": "to"}
-_ABOUT_EDGE = re.compile(r"(edge)?(id|index|weight)|edge|t|time|timestamp|date|year")
-
-
-class Columns(NamedTuple):
-    """The layout of an edge list.
-
-    Attributes:
-        header: The names of the columns; empty if the first row is an edge.
-        width: The number of cells in a row.
-        source: The position of the revealing end.
-        target: The position of the revealed end.
-        kind: The position of Gephi's column of ``Directed`` and ``Undirected``, if there is one.
-    """
-
-    header: list[str]
-    width: int
-    source: int = 0
-    target: int = 1
-    kind: int | None = None
-
-    def is_comment(self, start: str) -> bool:
-        """Whether a row that starts so is a comment. Below a header, ``#word`` is a name."""
-        start = start.lstrip()
-        return start.startswith(COMMENT_MARKS) and not (self.header and start[1:2].isalpha())
-
-    def note(self) -> list[str]:
-        """Say which columns were not read."""
-        used = (self.source, self.target, self.kind)
-        others = [at for at in range(self.width) if at not in used]
-        if not others:
-            return []
-        if not self.header:
-            return ["Edges are the first two columns; the rest, such as weights, were ignored."]
-        source, target, *ignored = (
-            repr(self.header[at]) for at in (*used[:2], *others) if at is not None
-        )
-        return [f"Edges run from {source} to {target}; ignored: {', '.join(ignored)}."]
+_CYTOSCAPE = re.compile(r"(.+?) \([^()]+\) (.+)")
 
 
 def named_ends(cells: list[str]) -> tuple[int, int] | None:
     """The positions of columns with names such as Source and Target."""
-    keys = [name_key(cell) for cell in cells]
+    keys = [name_key(cell) for cell in cells[:100]]
     if "source" in keys and "target" in keys:
         return keys.index("source"), keys.index("target")
     sources = [at for at, key in enumerate(keys) if _SOURCE.fullmatch(key)]
@@ -71,7 +35,7 @@ def named_ends(cells: list[str]) -> tuple[int, int] | None:
     if sources and targets:
         return sources[0], targets[0]
     # Such as source_user and target_user: the names differ in that one word.
-    words = [re.split(r"[\W_]+", cell.lower()) for cell in cells] if len(cells) < 100 else []
+    words = [re.split(r"[\W_]+", cell.lower()) for cell in cells[:100]]
     for at, name in enumerate(words):
         other = [_END_WORDS.get(word, word) for word in name]
         if len(name) > 1 and other != name and other in words:
@@ -79,58 +43,119 @@ def named_ends(cells: list[str]) -> tuple[int, int] | None:
     return None
 
 
-def find_columns(text: Delimited) -> Columns:
-    """Work out the layout from the first rows."""
-    top = text.sample[0].cells
-    below = [row.cells for row in text.sample[1:] if not row.cells[0].startswith(COMMENT_MARKS)]
-    width = filled_width(top)
-    if width < 2:
-        raise text.file.error(
-            f"expected an edge, as two nodes in a row, got {top[0][:40]!r}.", text.sample[0].number
+def edge_table(
+    sheet: Sheet, header: bool | None, source: Column | None, target: Column | None
+) -> tuple[Sheet, list[int], list[str]]:
+    """The rows that are edges, the positions of their ends, and any question about the header."""
+    top, questions = sheet.cells[0].tolist(), []
+    if (source is None) != (target is None):
+        raise InputError("Give both source= and target=, the columns of an edge's two ends.")
+    if sheet.width < 2:
+        raise sheet.error(0, 0, f"holds {top[0][:40]!r}; expected an edge, as two nodes in a row.")
+    if header is None:
+        by_name = isinstance(source, str) and name_key(source) in map(name_key, top)
+        header = by_name or _is_header(sheet)
+    if header is None:
+        questions.append(
+            f"Its first row ({', '.join(top)[:60]}) may name the columns or be an edge. Set "
+            "header=true or header=false."
         )
-    ends = named_ends(top)
-    if ends is None and not _is_header(top, [cells for cells in below if cells != top]):
-        for row in text.sample[1:4]:
-            if named_ends(row.cells) and not any(map(is_number, top)):
-                raise text.file.error(
-                    "the header is not the first row. Remove the rows above it.", row.number
-                )
-        return Columns([], max(width, filled_width(below[0]) if below and text.separator else 0))
-    # pandas and R write row numbers in a first column that has no name.
-    keys = [name_key(cell) for cell in top]
-    shifted = width > 2 and (not top[0] or (_ABOUT_EDGE.fullmatch(keys[0]) and _is_pair(keys[1:3])))
-    source, target = ends or ((1, 2) if shifted else (0, 1))
-    kinds = (
-        at
-        for at in range(width)
-        if below
-        and [cell.lower() for cell in below[0][at : at + 1]] in (["directed"], ["undirected"])
-    )
-    return Columns(top[:width], width, source, target, next(kinds, None))
+    if header is None or check_flag("header", header):
+        sheet = sheet.headed(top)
+        repeats = (sheet.cells == np.array(top, object)).all(axis=1)  # As in joined files.
+        sheet = sheet.take(~repeats) if repeats.any() and not repeats.all() else sheet
+    elif named_ends(sheet.commented_header()):
+        sheet = sheet.headed(sheet.commented_header(), 0)
+    if source is not None and target is not None:
+        ends = sheet.find("source", source), sheet.find("target", target)
+        if ends[0] == ends[1]:
+            raise InputError("source= and target= name the same column; give the two ends.")
+    elif found := named_ends(sheet.header) or _from_cytoscape(sheet) or _likely_ends(sheet):
+        ends = found
+    else:
+        columns = ", ".join(sheet.header or top)[:80]
+        raise InputError(
+            f"{sheet.name}: cannot tell the two nodes among the columns ({columns}). Set source= "
+            "and target=, by name or by number from 1; if each row lists a node's neighbours, set "
+            f"format=adjlist. {' '.join(questions)} Unless it is given or stated: {ASK_DIRECTION}"
+        )
+    return sheet, list(ends), questions
 
 
-def _is_header(top: list[str], below: list[list[str]]) -> bool:
-    if not top[0] and filled_width(top) > 2:
+def _is_header(sheet: Sheet) -> bool | None:
+    """None if the first row holds two names that nothing else explains."""
+    top, *below = sheet.cells[:200].tolist()
+    if named_ends(top) or (not top[0] and sheet.width > 2):
         return True
-    if any(map(is_number, top[:2])):
+    for row, cells in enumerate(below[:3], 1):
+        if named_ends(cells) and cells != top and not any(map(is_number, top)):
+            fix = f"Set skip={sheet.rows[row] - 1} to pass over the rows above it."
+            raise sheet.error(row, 0, f"starts the header. {fix}")
+    below = [cells for cells in below if cells != top]
+    if not below or any(is_number(cell) or DATE.fullmatch(cell) for cell in top):
         return False
-    nodes = {cell for cells in below for cell in cells[:2]}
-    if nodes & set(top[:2]):
-        return False
+    rest = sheet.cells[1:, :4][(sheet.cells[1:] != sheet.cells[0]).any(axis=1)]
+    recurs = any((rest == cell).any() for cell in top[:4] if cell)
     for at, name in enumerate(top):
-        column = [cells[at] for cells in below if at < len(cells) and cells[at]]
-        worded = not (is_missing(name) or is_number(name) or name.lower() == "inf")
-        if worded and column and all(map(is_number, column)):
+        column = [cells[at] for cells in below if not is_missing(cells[at])]
+        plain = column and all(is_number(cell) or DATE.fullmatch(cell) for cell in column)
+        if plain and not is_missing(name) and (at > 1 or not recurs):
             return True
+    if recurs:
+        return False
     # node1, node2 heads a list of names, but not a list that goes on with node3, node4.
-    keys = [name_key(cell) for cell in top[:2]]
-    if keys in _LETTER_PAIRS:
-        return any(len(node) > 1 for node in nodes)
-    return _is_pair(keys) and not any(name_key(node).startswith(keys[0][:-1]) for node in nodes)
+    nodes = {name_key(cell) for cells in below for cell in cells[:2]}
+    stems = {re.sub(r"\d+$", "#", key) for key in nodes}
+    keys = [name_key(cell) for cell in top]
+    if all(re.sub(r"\d+$", "#", key) in stems for key in keys[:2]):
+        return False
+    paired = _pair(keys) and any(len(name) > 1 for name in (*nodes, keys[0]))
+    return True if paired or any(map(_ABOUT_EDGE.fullmatch, keys[2:])) else None
 
 
-def _is_pair(keys: list[str]) -> bool:
-    """Whether two names go together, as u and v or node1 and node2 do."""
-    first, second = keys
-    numbered = first[:-1] == second[:-1] != "" and first[-1] + second[-1] in ("12", "ab", "01")
-    return numbered or keys in _LETTER_PAIRS
+def _pair(keys: list[str]) -> tuple[int, int] | None:
+    """Neighbouring columns whose names go together, as u and v or node1 and node2 do."""
+    for at, (first, second) in enumerate(pairwise(keys[:12])):
+        numbered = first[:-1] == second[:-1] != "" and first[-1] + second[-1] in ("12", "ab", "01")
+        if numbered or (first, second) in (("u", "v"), ("i", "j")):
+            return at, at + 1
+    return None
+
+
+def _likely_ends(sheet: Sheet) -> tuple[int, int] | None:
+    """The two columns that can hold nodes. Among more, the ends are those that share nodes."""
+    if pair := (0, 1) if sheet.width == 2 else _pair(sheet.keys):
+        return pair
+    free = {}
+    for at in range(min(sheet.width, 12)):
+        cells = set(sheet.texts(at, 5000)) - {""}
+        about = _ABOUT_EDGE.fullmatch(sheet.keys[at]) or (sheet.header and not sheet.header[at])
+        amounts = at > 1 and any(is_number(cell) and not cell.isdigit() for cell in cells)
+        if cells and not about and not amounts and not all(map(DATE.fullmatch, cells)):
+            free[at] = cells
+    words = {at: cells for at, cells in free.items() if any(map(is_word, cells))}
+    nodes = words if len(words) > 1 else free
+    shared = {(a, b): len(nodes[a] & nodes[b]) for a, b in combinations(nodes, 2)}
+    if not shared:
+        return None
+    first, linked = next(iter(shared)), [pair for pair in shared if shared[pair]]
+    if len(shared) == 1 and list(first) == list(free)[:2]:
+        return first
+    if nodes is words:
+        return linked[0] if len(linked) == 1 else None
+    if not sheet.header:  # Weights follow the ends, by custom. A time in front shares no nodes.
+        return first if shared[first] or shared.get((1, 2), 0) < 2 else None
+    counter = ID_NAME.fullmatch(sheet.keys[first[0]]) or counts(sheet.texts(first[0]))
+    return first if shared[first] == max(shared.values()) and not counter else None
+
+
+def _from_cytoscape(sheet: Sheet) -> tuple[int, int] | None:
+    """Split the name "a (pp) b", in which Cytoscape's edge table keeps both ends, in place."""
+    if not {"name", "interaction"} <= set(sheet.keys):
+        return None
+    ends = sheet.keys.index("name"), sheet.keys.index("interaction")
+    matches = [_CYTOSCAPE.fullmatch(cell) for cell in sheet.texts(ends[0], None)]
+    if not all(matches):
+        return None
+    sheet.cells[:, ends] = [match.groups() for match in matches if match]
+    return ends

@@ -1,195 +1,150 @@
-"""Adjacency matrices: as a grid of cells, with or without names, and in Matrix Market form."""
+"""Adjacency matrices: as a grid of cells, with or without names, and as SciPy reads them."""
 
-import math
-from array import array
+import io
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Flags
-from fbg_gym.graphs.readers._listing import Listing, as_edges, as_labels, check_header
-from fbg_gym.graphs.readers._numbered import node, whole_numbers
-from fbg_gym.io.delimited import Delimited, Row, clean_name, filled_width, is_number
+from fbg_gym.errors import InputError
+from fbg_gym.graphs.readers._listing import Listing, check_header
+from fbg_gym.io.cells import clean_name, counts, is_number, is_word
 from fbg_gym.io.files import InputFile
+from fbg_gym.io.sheet import Sheet, as_labels
+from fbg_gym.labels import checked_labels
 from fbg_gym.limits import check_dense_size
 
-_WORDS = {"true": 1.0, "false": 0.0, "": 0.0}
-_WEIGHTS = "Weights were ignored: every cell other than 0 is an edge."
+_BINARY = re.compile(r"(?i)([01]([.,]0*)?(e\+00)?|true|false|nan)?")
 
 
-def looks_like_matrix(text: Delimited) -> bool:
+def looks_like_matrix(sheet: Sheet) -> bool:
     """Whether the rows are those of an adjacency matrix, even a faulty one, and not edges."""
-    top, *below = (row.cells for row in text.sample)
-    width = max(filled_width(cells) for cells in (top, *below))
-    if not below or width < 2:
+    if min(sheet.cells.shape) < 2:
         return False
-    has_header, has_names = _margins(text)
-    heads = {name for name in top[1:] if name and (not top[0] or _value(name) is None)}
-    heads_rows = len(heads & {cells[0] for cells in below})
-    numeric = sum(len(cells) > 1 and is_number(cells[1]) for cells in below)
-    if heads_rows > 1 and 2 * numeric > len(below):
+    top, has_names = _margins(sheet)
+    body = sheet.cells[bool(top) :, has_names:]
+    n_rows, size = body.shape
+    sample = body[:200, :3].ravel().tolist()
+    numeric = 2 * sum(map(is_word, sample)) < len(sample)
+    if numeric and has_names and len(set(top) & set(sheet.texts(0)[1:])) > 1:
         return True
-    body = [cells[has_names:width] for cells in (below if has_header else [top, *below])]
-    if not all(_value(cells[0]) is not None for cells in body if cells):
-        return has_header and len(below) > 2 and _names_match(top, below)
-    if has_header and has_names and _names_match(top, below):
-        return True
-    values = [[_value(cell) for cell in cells] for cells in body]
-    size = width - has_names
-    if all(value in (0, 1) for row in values for value in row[:3]):
-        return size > 2 or len(body) == size == 2
+    if any(map(is_word, sample)):
+        return False
+    if all(map(_BINARY.fullmatch, sample)):
+        return bool(size > 2 or n_rows == size == 2)
     if size > 4:
-        return len(body) == size or not top[0] or size > (50 if has_header else 8)
-    if size < 3 or any(len(row) != size for row in values) or len(body) != size:
-        return False
-    return not any(row[at] for at, row in enumerate(values)) or not top[0]
+        return bool(n_rows == size or not sheet.cells[0, 0] or size > (50 if top else 8))
+    hollow = all(re.fullmatch(r"[0.,]*(e\+00)?", cell) for cell in body.diagonal())
+    return bool(n_rows == size > 2 and (hollow or not sheet.cells[0, 0]))
 
 
-def read_adjacency(text: Delimited) -> Listing:
+def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
     """Read a square grid in which the cell in row u and column v says whether u reveals v."""
-    file, top = text.file, text.sample[0]
-    has_header, has_names = _margins(text)
-    width = max(filled_width(row.cells) for row in text.sample)
-    n_arms = width - has_names
-    check_dense_size(file.name, n_arms, "Save the graph as an edge list.")
-    columns = [clean_name(cell) for cell in top.cells[: filled_width(top.cells)][-n_arms:]]
-    not_square = (
-        "An adjacency matrix must be square; an edge list needs a header such as 'Source,Target'."
-    )
-    names: list[str] = []
-    targets, weighted, blanks = [], False, False
-    for row in text.rows(top.number - (not has_header)):
-        if len(row.cells) < width or filled_width(row.cells) > width:
-            found = f"expected {width} cells, got {len(row.cells)}."
-            raise file.error(f"{found} {not_square}", row.number)
-        if len(names) == n_arms:
-            raise file.error(f"there are more rows than {n_arms} columns. {not_square}", row.number)
-        cells = row.cells[has_names:width]
-        linked, other = _linked(file, Row(row.number, cells), has_names)
-        names.append(clean_name(row.cells[0]))
-        targets.append(np.flatnonzero(linked))
-        weighted, blanks = weighted or other, blanks or "" in cells
-    if len(names) != n_arms:
-        raise file.error(f"it has {len(names)} rows and {n_arms} columns. {not_square}")
-    sources = np.repeat(np.arange(n_arms), [len(row) for row in targets])
-    edges = np.column_stack([sources, np.concatenate(targets)])
-    notes = [*text.notes, *[_WEIGHTS] * weighted, *["Empty cells were read as 0."] * blanks]
-    if not has_header and not has_names and n_arms < 5:
-        notes.append("Read as an adjacency matrix. For edges, add the header 'source target'.")
-    labels = names if has_names else columns if has_header else None
-    if labels is not None and len(set(labels)) < n_arms:
-        twice = next(name for name in labels if labels.count(name) > 1)
-        raise file.error(f"the name {twice!r} is given to two nodes; names must differ.")
-    if has_header and has_names and columns != names:
-        arm_of = {name: arm for arm, name in enumerate(names)}
-        if sorted(columns) == sorted(names):
-            edges[:, 1] = np.array([arm_of[name] for name in columns])[edges[:, 1]]
-        elif all(arm_of.get(name, at) == at for at, name in enumerate(columns)):
-            notes.append("Rows and columns have different names; they were paired in order.")
-            labels = columns if all(map(is_number, names)) else names
-        else:
-            stray = next((name for name in names if name not in columns), names[0])
-            raise file.error(f"the row {stray!r} has no column of that name.")
-    return Listing(n_arms, edges, labels and as_labels(labels), matrix=True, notes=notes)
-
-
-def _margins(text: Delimited) -> tuple[bool, bool]:
-    """Whether there are names above the columns, and names before the rows."""
-    top, *below = (row.cells for row in text.sample)
-    if not below:
-        return False, False
-    firsts, named = [cells[0] for cells in below], top[: filled_width(top)]
-    distinct = len(set(firsts)) == len(firsts) and all(firsts)
-    worded = distinct and all(_value(cell) is None for cell in firsts)
-    if not top[0] and all(named[1:]) and distinct:
-        return True, True
-    if distinct and _names_match(top, below) and (len(below) > 2 or _value(top[0]) is None):
-        return True, True
-    if sum(_value(cell) is None for cell in named[1:]) * 2 > len(named[1:]):
-        return True, worded or (len(below) == len(named) - 1 > 2 and distinct)
-    # Numbers as names make one row too many, and differ from each other as no row of 0 and 1 can.
-    numbered = len(set(named)) == len(named) > 2 and all(
-        _value(cell) in (0, 1) for cells in below for cell in cells[:3]
-    )
-    return numbered and not worded, worded
-
-
-def _names_match(top: list[str], below: list[list[str]]) -> bool:
-    """Whether the rows start with the names that head the columns, corner cell or not."""
-    size = max(map(filled_width, below)) - 1
-    names = top[: filled_width(top)]
-    names = names if len(names) == size else names[1:]
-    firsts = {cells[0] for cells in below}
-    enough = len(firsts) == len(below) >= min(len(names), 100)
-    return enough and len(set(names)) == len(names) > 1 and firsts <= set(names)
-
-
-def _value(cell: str) -> float | None:
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        return _WORDS.get(cell.strip().lower())
-    return value if math.isfinite(value) else None
-
-
-def _linked(file: InputFile, row: Row, offset: int) -> tuple[Flags, bool]:
-    """Which cells are edges, and whether any holds a weight."""
-    values = {cell: _value(cell) for cell in set(row.cells)}
-    if None in values.values():
-        at = next(at for at, cell in enumerate(row.cells) if values[cell] is None)
-        raise file.error(
-            f"column {at + offset + 1} holds {row.cells[at][:40]!r}; write 1 for an edge and 0 "
-            "for none.",
-            row.number,
+    top, has_names = _margins(sheet)
+    top = top if header is None else sheet.cells[0, has_names:].tolist() * header
+    body, n_arms = sheet.take(slice(bool(top), None)), sheet.width - has_names
+    check_dense_size(sheet.name, n_arms, "Save the graph as an edge list.")
+    if len(body.rows) != n_arms:
+        raise InputError(
+            f"{sheet.name} has {len(body.rows)} rows and {n_arms} columns. An adjacency matrix "
+            "must be square; for an edge list, set format=edgelist."
         )
-    linked = np.fromiter(map(values.__getitem__, row.cells), float, len(row.cells)) != 0
-    return linked, not set(values.values()) <= {0, 1}
+    blank = body.cells == ""
+    sheet.notes += ["Empty cells were read as 0."] * bool(blank.any())
+    body.cells = np.where(blank, "0", body.cells)
+    values = body.numbers(list(range(has_names, sheet.width)))
+    columns = list(map(clean_name, top))
+    names = list(map(clean_name, body.texts(0, None))) if has_names else columns
+    if columns and columns != names:
+        column_of = {name.casefold(): at for at, name in enumerate(columns)}
+        order = [column_of.get(name.casefold(), -1) for name in names]
+        if sorted(order) == list(range(n_arms)):
+            values = values[:, order]
+        elif all(at in (-1, arm) for arm, at in enumerate(order)):
+            sheet.notes.append("Rows and columns have different names; they were paired in order.")
+            names = columns if all(map(is_number, names)) else names
+        else:
+            stray = names[order.index(-1) if -1 in order else 0]
+            raise InputError(f"{sheet.name}: the row {stray!r} has no column of that name.")
+    if not names and n_arms < 5:
+        sheet.notes.append("Read as an adjacency matrix. For edges, set format=edgelist.")
+    labels = checked_labels(as_labels(names), n_arms) if names else None
+    return _listing(values, labels or range(n_arms), sheet.notes)
+
+
+def _margins(sheet: Sheet) -> tuple[list[str], bool]:
+    """The names above the columns, if any, and whether there are names before the rows."""
+    top, firsts = sheet.cells[0].tolist(), sheet.texts(0, sheet.width + 9)[1:]
+    distinct = all(firsts) and len(set(firsts)) == len(firsts) > 0
+    worded = distinct and all(map(is_word, firsts))
+    if (
+        distinct
+        and not top[-1]
+        and all(top[:-1])
+        and (set(top[:-1]) == set(firsts) or all(map(is_word, top[:-1])))
+    ):
+        return top[:-1], True  # R writes no corner cell.
+    matched = set(firsts) == set(top[1:]) and (len(firsts) > 2 or is_word(top[0]))
+    if distinct and (matched or (not top[0] and all(top[1:]))):
+        return top[1:], True
+    if 2 * sum(map(is_word, top[1:])) > len(top[1:]):
+        has_names = worded or (distinct and len(firsts) == sheet.width - 1 > 2)
+        return top[has_names:], has_names
+    # Numbers as names make one row too many, and differ from each other as no row of 0 and 1 can.
+    numbered = len(set(top)) == len(top) == len(firsts) > 2 and not worded
+    binary = all(map(_BINARY.fullmatch, sheet.cells[1:200, :3].flat))
+    hollow = numbered and counts(top) and all(map(_BINARY.fullmatch, sheet.cells[1:].diagonal()))
+    return top * (numbered and (binary or (hollow and len(top) > 4))), worded
 
 
 def read_matrix_market(file: InputFile) -> Listing:
-    """Read a Matrix Market file, in coordinate or array form.
+    """Read a Matrix Market file, in coordinate or array form."""
+    import scipy.io
 
-    SciPy's reader allocates what the header claims, and refuses the banner with a single ``%``
-    that Network Repository writes.
-    """
-    lines = (
-        (number, words) for number, line in file.lines(errors="replace") if (words := line.split())
-    )
-    number, banner = next(lines, (1, [""]))
-    banner = [word.lower() for word in banner]
-    if "matrixmarket" not in "".join(banner[:2]):
-        raise file.error("expected a first line that starts with '%%MatrixMarket'.", number)
-    records = (record for record in lines if not record[1][0].startswith("%"))
-    number, words = next(records, (number, []))
-    dense, counts = "array" in banner, whole_numbers(words)
-    if counts is None or len(counts) != 3 - dense:
-        raise file.error("expected the size of the matrix, '<rows> <columns> <entries>'.", number)
-    n_arms = counts[0]
-    if counts[1] != n_arms:
-        raise file.error(f"the matrix is {n_arms:,} x {counts[1]:,}; it must be square.", number)
-    skew = "skew-symmetric" in banner
-    mirrored = skew or "symmetric" in banner or "hermitian" in banner
-    if dense:
-        check_dense_size(file.name, n_arms, "Save the matrix in coordinate form.")
-        counts.append(n_arms * (n_arms + 1 - 2 * skew) // 2 if mirrored else n_arms**2)
-    check_header(file, n_arms, counts[2])
-    cells = ((u, v) for v in range(n_arms) for u in range((v + skew) * mirrored, n_arms))
-    ends, found, weighted = array("q"), 0, False
-    for found, (number, words) in enumerate(records, 1):
-        values = [_value(word) for word in words[0 if dense else 2 :]]
-        if found > counts[2]:
-            raise file.error(f"the header declares {counts[2]:,} entries, but more follow.", number)
-        if None in values or len(words) < 2 - dense:
-            raise file.error(f"{' '.join(words)[:40]!r} is not an entry of a matrix.", number)
-        edge = next(cells) if dense else [node(file, number, word, n_arms) for word in words[:2]]
-        if any(values) or not values or "pattern" in banner:
-            ends.extend(edge)
-            weighted = weighted or values not in ([], [1])
-    if found < counts[2]:
-        raise file.error(
-            f"its header declares {counts[2]:,} entries, and the file lists {found:,}. "
-            "It may be cut short; if it is whole, correct the header."
-        )
-    edges = as_edges(ends)
-    notes = [_WEIGHTS] if weighted or (len(edges) < found and not dense) else []
-    directed = False if mirrored else None
-    return Listing(n_arms, edges, range(1, n_arms + 1), directed, matrix=True, notes=notes)
+    with file.binary() as stream, file.parsing("Matrix Market"):
+        # Network Repository writes the banner with a single %.
+        data = re.sub(rb"(?i)\A\W*MatrixMarket", b"%%MatrixMarket", stream.read())
+        data = b"\n".join(data.splitlines()) + b"\n"
+        n_arms, width, entries, form, _, symmetry = scipy.io.mminfo(io.BytesIO(data))
+        if n_arms != width:
+            raise file.error(f"the matrix is {n_arms:,} x {width:,}; it must be square.")
+        if form == "array":
+            check_dense_size(file.name, n_arms, "Save the matrix in coordinate form.")
+        else:  # SciPy allocates what the header claims.
+            found = len(re.findall(rb"(?m)^[ \t]*\d", data)) - 1
+            check_header(file.name, n_arms, entries, found)
+        listing = _listing(scipy.io.mmread(io.BytesIO(data)), range(1, n_arms + 1), [])
+    listing.directed = None if symmetry == "general" else False
+    return listing
+
+
+def read_matlab(file: InputFile, variable: str | None = None) -> Listing:
+    """Read the square matrix of a MATLAB file, or SuiteSparse's ``Problem.A``."""
+    import scipy.io
+
+    with file.binary() as stream, file.parsing("MATLAB data (version 7 or older)"):
+        shapes = {
+            name: shape
+            for name, shape, kind in scipy.io.whosmat(stream)
+            if name == "Problem" or (shape[1:] == shape[:1] != (1,) and kind not in "cell char")
+        }
+        if variable not in shapes and (variable is not None or len(shapes) != 1):
+            raise file.error(f"set variable= to one of its square matrices: {list(shapes)}.")
+        name = variable or next(iter(shapes))
+        check_header(file.name, shapes[name][0])
+        matrix = scipy.io.loadmat(stream, variable_names=[name], simplify_cells=True)[name]
+        matrix = matrix["A"] if isinstance(matrix, dict) else matrix
+        if matrix.shape[0] != matrix.shape[1]:
+            raise file.error(f"the matrix has the shape {matrix.shape}; it must be square.")
+        return _listing(matrix, range(1, matrix.shape[0] + 1), [])
+
+
+def _listing(matrix: Any, labels: Sequence[Hashable], notes: list[str]) -> Listing:
+    edges = np.column_stack(matrix.nonzero()).astype(np.int64)
+    cells = matrix.tocoo().data if hasattr(matrix, "tocoo") else matrix.ravel()
+    weights = cells[cells != 0]
+    if not np.isfinite(weights).all():
+        raise ValueError("a cell holds no finite number.")
+    weights = np.abs(weights) if weights.dtype.kind == "c" else weights.astype(float)
+    return Listing(labels, edges, weights, matrix=True, notes=notes)

@@ -1,34 +1,24 @@
 """Valuations and bids for the pricing and auction problems, from a log of bids or a table."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+import re
+from typing import Any, Literal
 
 import numpy as np
 
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown
-from fbg_gym.io.delimited import Row, clean_name, is_missing, is_number, name_key
-from fbg_gym.losses.readers._layout import index_columns
-from fbg_gym.losses.readers._sheet import Column, Sheet
-from fbg_gym.losses.readers._sources import open_sheet
+from fbg_gym.io.cells import DATE, clean_name, is_missing, is_number
+from fbg_gym.io.sheet import Column, Columns, Sheet
+from fbg_gym.io.tables import TIME_NAME, open_table
+from fbg_gym.losses.readers._layout import label_columns, without_summaries, without_totals
 
 Missing = Literal["error", "drop"]
-_MISSING: tuple[Missing, ...] = ("error", "drop")
 _USUAL_NAMES = {
-    "column": ("valuation", "valuations", "bid", "bids", "value"),
-    "auction": ("auction", "auctionid"),
-    "bidder": ("bidder", "bidderid", "buyer", "buyerid"),
+    "column": ("valuations?", "bids?|bid(amount|value|price)", "value"),
+    "auction": ("auction(id|no|number)?", "(lot|listing|sale)(id|no|number)?"),
+    "bidder": ("bidder(id|name)?", "(buyer|user|customer)(id|name)?"),
 }
-
-
-class _Request(NamedTuple):
-    """The options that choose rows and set the scale."""
-
-    where: Column | None
-    equals: str | float | None
-    missing: Missing
-    rescale: bool
-    high: float | None
+_NO_BIDDER = re.compile(r".*(price|amount|reserve|winning|quantity|bidders)|offer|count")
 
 
 def read_valuations(
@@ -37,6 +27,8 @@ def read_valuations(
     column: Column | None = None,
     auction: Column | Literal[False] | None = None,
     bidder: Column | Literal[False] | None = None,
+    drop: Columns | None = None,
+    ignore_case: bool | None = None,
     where: Column | None = None,
     equals: str | float | None = None,
     missing: Missing = "error",
@@ -59,16 +51,15 @@ def read_valuations(
         auction: The column that names the auction, or False for none. By default ``auction`` or
             ``auctionid``, if the amounts are named ``bid``.
         bidder: Likewise for the bidder; by default ``bidder`` or ``buyer``.
+        drop: Columns that hold no amounts.
+        ignore_case: Whether names that differ only in case are the same bidder or auction.
         where: A column by which to choose rows, such as the item for sale.
         equals: The value that the chosen rows have in that column.
         missing: ``"drop"`` leaves out rows that lack the amount, the auction or the bidder.
         rescale: Divide by the highest amount in the chosen rows. Zero stays zero, so revenue
             keeps its meaning.
         high: Divide by this known highest amount instead.
-        header: As for :func:`read_table`.
-        skip: As for :func:`read_table`.
-        sheet: As for :func:`read_table`.
-        decimal: As for :func:`read_table`.
+        header: As for :func:`read_table`, and so are ``skip``, ``sheet`` and ``decimal``.
 
     Example:
         >>> import pandas as pd
@@ -76,25 +67,23 @@ def read_valuations(
         >>> read_valuations(log, high=50).tolist()
         [0.8, 0.4]
     """
-    table = open_sheet(source, header, skip, sheet, decimal)
+    table = _chosen_rows(open_table(source, header, skip, sheet, decimal), where, equals)
     amount = _column(table, "column", column)
     if amount is None:
-        others = [
-            at for at in _amount_columns(table, where) if any(map(is_number, table.cells(at)))
-        ]
+        others = _amount_columns(table, where, drop)
+        others = [at for at in others if any(map(is_number, table.texts(at)))]
         if len(others) != 1:
             raise InputError(f"Say which column of {table.name} holds valuations, with column=.")
         amount = others[0]
-    is_log = table.header is not None and name_key(table.header[amount]) in ("bid", "bids")
+    is_log = table.keys[amount].startswith("bid")
     auctions = _column(table, "auction", auction, guess=is_log)
     bidders = _column(table, "bidder", bidder, guess=is_log)
     if bidders is None and auction is None:
         auctions = None  # Each bid is then a buyer of its own.
-    request = _Request(where, equals, missing, rescale, high)
-    amounts, groups = _amounts(table, [amount], [auctions, bidders], request)
-    if auctions is None and bidders is None:
-        return amounts[:, 0]
-    return _highest(amounts[:, 0], groups)[0]
+    keys = [at for at in (auctions, bidders) if at is not None]
+    table = _complete_rows(table, [amount, *keys], missing)
+    amounts = _scaled(table, [amount], table.numbers([amount]), rescale, high)[:, 0]
+    return _highest(amounts, _groups(table, keys, ignore_case))[0] if keys else amounts
 
 
 def read_bids(
@@ -103,6 +92,8 @@ def read_bids(
     column: Column | None = None,
     auction: Column | Literal[False] | None = None,
     bidder: Column | Literal[False] | None = None,
+    drop: Columns | None = None,
+    ignore_case: bool | None = None,
     where: Column | None = None,
     equals: str | float | None = None,
     missing: Missing = "error",
@@ -130,21 +121,36 @@ def read_bids(
         >>> read_bids(log, high=50).tolist()
         [[0.8, 0.2], [0.5, 0.0]]
     """
-    table = open_sheet(source, header, skip, sheet, decimal)
-    request = _Request(where, equals, missing, rescale, high)
+    table = _chosen_rows(open_table(source, header, skip, sheet, decimal), where, equals)
     amount, auctions = _column(table, "column", column), _column(table, "auction", auction)
     bidders = _column(table, "bidder", bidder)
-    if amount is None and bidders is None:
-        columns = [at for at in _amount_columns(table, where) if at != auctions]
+    if amount is None:
+        columns = [
+            at for at in _amount_columns(table, where, drop) if at not in (auctions, bidders)
+        ]
         if not columns:
             raise InputError(f"{table.name} has no column of bids.")
-        bids = np.pad(_amounts(table, columns, [], request, wide=True)[0], ((0, 0), (0, 1)))
-        return np.sort(bids, axis=1)[:, [-1, -2]]
+        ids = [] if auctions is None else table.texts(auctions, None)
+        odd = [at for at in columns if _NO_BIDDER.fullmatch(table.keys[at])]
+        if bidders is None and len(set(ids)) == len(ids) and not (odd and table.width > 1):
+            columns, bids = without_summaries(table, columns, missing=0.0)
+            bids = np.pad(_scaled(table, columns, bids, rescale, high), ((0, 0), (0, 1)))
+            return np.sort(bids, axis=1)[:, [-1, -2]]
+        amount = columns[0] if len(columns) == 1 else None
     if amount is None or auctions is None:
-        option, what = ("column", "bids") if amount is None else ("auction", "auction of each bid")
-        raise InputError(f"Say which column of {table.name} holds the {what}, with {option}=.")
-    amounts, groups = _amounts(table, [amount], [auctions, bidders], request)
-    bids, groups = (amounts[:, 0], groups) if bidders is None else _highest(amounts[:, 0], groups)
+        needed = " and ".join(["column="] * (amount is None) + ["auction="] * (auctions is None))
+        raise InputError(
+            f"If {table.name} has a row per bid, name its columns with {needed}. If it has a "
+            "column per bidder, leave the other columns out with drop=."
+        )
+    keys = [auctions] if bidders is None else [auctions, bidders]
+    table = _complete_rows(table, [amount, *keys], missing)
+    bids = _scaled(table, [amount], table.numbers([amount]), rescale, high)[:, 0]
+    groups = _groups(table, keys, ignore_case)
+    if bidders is not None:
+        bids, groups = _highest(bids, groups)
+    elif bidder is None:
+        _refuse_unnamed_bidders(table, groups[:, 0], {amount, *table.find_all("drop", drop)})
     order = np.lexsort((-bids, groups[:, 0]))
     bids, rounds = bids[order], groups[order, 0]
     rank = np.arange(len(bids)) - np.searchsorted(rounds, rounds)
@@ -157,69 +163,69 @@ def _column(sheet: Sheet, option: str, given: Column | None, guess: bool = True)
     """The column that the user named, or else the one with a usual name."""
     if given is not None:
         return None if given is False else sheet.find(option, given)
-    keys = [name_key(name) for name in sheet.header or ()] if guess else []
-    return next((keys.index(name) for name in _USUAL_NAMES[option] if name in keys), None)
+    usual = _USUAL_NAMES[option] if guess else ()
+    found = (at for name in usual for at, key in enumerate(sheet.keys) if re.fullmatch(name, key))
+    return next(found, None)
 
 
-def _amount_columns(sheet: Sheet, where: Column | None) -> list[int]:
-    others = [*index_columns(sheet), None if where is None else sheet.find("where", where)]
+def _amount_columns(sheet: Sheet, where: Column | None, drop: Columns | None) -> list[int]:
+    others = {*label_columns(sheet), *sheet.find_all("where", where), *sheet.find_all("drop", drop)}
     return [at for at in range(sheet.width) if at not in others]
 
 
-def _amounts(
-    sheet: Sheet, columns: list[int], keys: list[int | None], request: _Request, wide: bool = False
-) -> tuple[Floats, Ints]:
-    """The scaled amounts in the chosen rows, and their keys, numbered in order of appearance."""
-    drop = check_choice("missing", request.missing, _MISSING) == "drop"
-    rescale = check_flag("rescale", request.rescale)
-    high = None if request.high is None else check_real("high", request.high, 0, above=True)
-    numbering: dict[int, dict[str, int]] = {at: {} for at in keys if at is not None}
-    needed = [] if wide else [*columns, *numbering]
-    groups = []
+def _refuse_unnamed_bidders(sheet: Sheet, auctions: Ints, others: set[int]) -> None:
+    """A column that varies and repeats within auctions may name bidders who raise their bids."""
+    for at in sorted(set(range(sheet.width)) - others):
+        cells = sheet.texts(at, None)
+        timed = TIME_NAME.fullmatch(sheet.keys[at]) or DATE.fullmatch(cells[0])
+        if not timed and auctions.max() + 1 < len({*zip(auctions, cells, strict=True)}) < len(
+            cells
+        ):
+            raise InputError(
+                f"{sheet.name}: if column {sheet.called(at)!r} names the bidders, set "
+                f"bidder={sheet.called(at)}. If each row is another bidder, set bidder=false."
+            )
 
-    def complete_rows() -> Iterator[Row]:
-        for row in _chosen_rows(sheet, request):
-            gap = next((at for at in needed if is_missing(row.cells[at])), None)
-            if gap is None:
-                names = ((seen, clean_name(row.cells[at])) for at, seen in numbering.items())
-                groups.append([seen.setdefault(name, len(seen)) for seen, name in names])
-                yield row
-            elif not drop:
-                problem = f"has no value ({row.cells[gap]!r}). Fill it in, or set missing=drop."
-                raise sheet.error(row.number, gap, problem)
 
-    amounts, rows = sheet.numbers(columns, rows=complete_rows(), missing=0.0 if wide else None)
-    if not amounts.size:
+def _chosen_rows(sheet: Sheet, where: Column | None, equals: str | float | None) -> Sheet:
+    sheet = without_totals(sheet)
+    if where is None and equals is None:
+        return sheet
+    if where is None or equals is None:
+        raise InputError("where= names a column and equals= its value; give both.")
+    cells = sheet.texts(at := sheet.find("where", where), None)
+    plain = {c: clean_name(c).casefold().removesuffix(".0") for c in [*cells, str(equals)]}
+    chosen = np.array([plain[cell] == plain[str(equals)] for cell in cells])
+    if not chosen.any():
+        known = list(dict.fromkeys(cells))[:50]
+        raise unknown(f"value of column {sheet.called(at)!r}:", equals, known)
+    return sheet.take(chosen)
+
+
+def _complete_rows(sheet: Sheet, columns: list[int], missing: Missing) -> Sheet:
+    gaps = np.array([list(map(is_missing, sheet.texts(at, None))) for at in columns]).T
+    if check_choice("missing", missing, ("error", "drop")) == "error" and gaps.any():
+        row, at = np.argwhere(gaps)[0]
+        raise sheet.error(row, columns[at], "has no value. Fill it in, or set missing=drop.")
+    if gaps.any(axis=1).all():
         raise InputError(f"{sheet.name} has no complete row.")
-    top = high or (amounts.max() if rescale else 0) or 1
+    return sheet.take(~gaps.any(axis=1))
+
+
+def _scaled(
+    sheet: Sheet, columns: list[int], amounts: Floats, rescale: bool, high: float | None
+) -> Floats:
+    high = None if high is None else check_real("high", high, 0, above=True)
+    top = high or (amounts.max() if check_flag("rescale", rescale) else 0) or 1
     for row, at in np.argwhere((amounts < 0) | (amounts > top))[:1]:
         fix = f"Amounts go up to {amounts.max():g}: set rescale=true, or high= to divide by."
         problem = "is negative." if amounts[row, at] < 0 else f"is above {top:g}. {fix}"
-        raise sheet.error(rows[row], columns[at], f"holds {amounts[row, at]:g}, which {problem}")
-    return amounts / top, np.array(groups, np.int64)
+        raise sheet.error(row, columns[at], f"holds {amounts[row, at]:g}, which {problem}")
+    return amounts / top
 
 
-def _chosen_rows(sheet: Sheet, request: _Request) -> Iterator[Row]:
-    if request.where is None and request.equals is None:
-        yield from sheet.rows()
-        return
-    if request.where is None or request.equals is None:
-        raise InputError("where= names a column and equals= its value; give both.")
-    at, wanted = sheet.find("where", request.where), _comparable(str(request.equals))
-    matches: dict[str, bool] = {}
-    for row in sheet.rows():
-        cell = row.cells[at]
-        if cell not in matches:
-            matches[cell] = _comparable(cell) == wanted
-        if matches[cell]:
-            yield row
-    if not any(matches.values()):
-        raise unknown(f"value of {sheet.title(at)}:", request.equals, list(matches)[:50])
-
-
-def _comparable(cell: str) -> str:
-    """One spelling for ``7`` and ``7.0``, and for either case."""
-    return clean_name(cell).casefold().removesuffix(".0")
+def _groups(sheet: Sheet, keys: list[int], ignore_case: bool | None) -> Ints:
+    return np.hstack([sheet.names([at], ignore_case)[0] for at in keys])
 
 
 def _highest(amounts: Floats, groups: Ints) -> tuple[Floats, Ints]:

@@ -1,127 +1,141 @@
-"""Which row of a table is its header, and which columns label the rounds."""
+"""Which columns of a table are no arms: dates, ids and summaries. And which rows come first."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import pairwise
 
-from fbg_gym.errors import InputError
-from fbg_gym.io.delimited import Row, clean_name, filled_width, is_missing, is_number, name_key
-from fbg_gym.losses.readers._sheet import Sheet, padded
+import numpy as np
 
-_DATE = re.compile(
-    r"(\d{4}-\d\d|\d{1,4}([./-])\d\d?\2\d{1,4}"
-    r"|(\d\d?[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*[ -][\d, ]+)"
-    r"([ T]\d\d?:\d\d.*)?"
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.errors import InputError, check_flag
+from fbg_gym.io.cells import DATE, as_text, counts, is_number, is_word
+from fbg_gym.io.sheet import Sheet
+from fbg_gym.io.tables import TIME_NAME
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|lot|auction|sku|#"
+    r"|(user|item|movie|auction|bidder|buyer|session|row)id|unnamed: 0)|.*[a-z]I[dD]"
 )
-_NO_NAMES = ("", "#", "Unnamed: 0")
-_DATE_NAMES = ("date", "datetime", "timestamp")
-_COUNTER_NAMES = ("round", "t", "time", "step", "index", "id", "day", "week", "month", "year")
+_TOTAL = re.compile(r"(grand |sub|row )?(totals?|sum)\b.{0,12}", re.IGNORECASE)
+_SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_SUMMARIES = {
+    "mean": np.mean,
+    "average": np.mean,
+    "avg": np.mean,
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+    "highest": np.max,
+}
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b(.*)")
 
 
-def lay_out(
-    name: str, sample: list[Row], rows: Callable[[int], Iterator[Row]], header: bool | None
-) -> Sheet:
-    """Split rows into header and body; ``rows(n)`` gives those below row number n."""
-    top, *below = sample
-    notes = []
-    if header is None:
-        header = _is_header(name, top, below)
-        if header and all(map(is_number, top.cells[: filled_width(top.cells)])):
-            notes.append(f"Read row {top.number} as names; if it is data, set header=false.")
-        elif not header:
-            notes.append(f"Read row {top.number} as data; if it holds names, set header=true.")
-    if not header:
-        width = filled_width(top.cells)
-        if below and len(top.cells) > width:  # Are the last cells missing, or is there no column?
-            width = max(filled_width(row.cells) for row in sample)
-        body = [Row(row.number, padded(row.cells, width)) for row in sample]
-        return Sheet(name, None, width, body, lambda: rows(top.number - 1), notes=notes)
-    if not below:
-        raise InputError(f"{name} has a header but no rows of data.")
-    names = [clean_name(cell) for cell in top.cells]
-    filled = max(filled_width(row.cells) for row in below)
-    firsts = [row.cells[0] for row in below]
-    if filled == len(names) + 1 and (_counts(firsts) or not any(map(is_number, firsts))):
-        names.insert(0, "")  # R writes no name above its row names.
-    width = max(filled_width(names), min(filled, len(names)))
-    body = [Row(row.number, padded(row.cells, width)) for row in below]
-    return Sheet(name, names[:width], width, body, lambda: rows(top.number), notes=notes)
+def without_totals(sheet: Sheet) -> Sheet:
+    """The rows above the lines of totals or averages with which a spreadsheet ends."""
+    end = len(sheet.rows)
+    while end > 1 and _SUMMARY_ROW.fullmatch(as_text(sheet.cells[end - 1, 0])):
+        end -= 1
+        sheet.notes.append(f"Left out row {sheet.rows[end]}, which sums up the others.")
+    for row, cell in enumerate(sheet.cells[:end, 0] if sheet.cells.dtype == object else ()):
+        if isinstance(cell, str) and _SUMMARY_ROW.fullmatch(cell):
+            raise sheet.error(row, 0, f"holds {cell!r}: a summary is not a round. Remove the row.")
+    return sheet.take(slice(end))
 
 
-def index_columns(sheet: Sheet) -> list[int]:
-    """The columns that label the rounds: dates anywhere, and names or a counter in front."""
-    found = []
-    for at in range(sheet.width):
-        key = name_key(sheet.header[at]) if sheet.header else None
-        first = sheet.sample[0].cells[at]
-        if key in _DATE_NAMES or (_DATE.fullmatch(first) and all(map(_is_text, sheet.cells(at)))):
+def label_columns(sheet: Sheet) -> list[int]:
+    """The columns that label the rounds: dates, times and ids anywhere, and names in front."""
+    found: list[int] = []
+    for at, key in enumerate(sheet.keys):
+        name = sheet.header[at] if sheet.header else None
+        front, timed = at == len(found) and sheet.width > 1, TIME_NAME.fullmatch(key)
+        called = timed or (name and _ID_NAME.fullmatch(name))
+        if not (front or called or DATE.fullmatch(sheet.texts(at, 1)[0])):
+            continue
+        cells = sheet.texts(at)
+        whole = all(map(str.isdecimal, cells))
+        ordered = False
+        if called and all(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in cells):
+            steps = set(np.sign(np.diff([float(cell.replace(",", ".")) for cell in cells])))
+            ordered = steps in ({1}, {-1}) and (whole or len(cells) > (9 if key == "t" else 2))
+        ids = whole and key != "t" and not set(cells) <= {"0", "1"}
+        if (
+            key in ("date", "datetime", "timestamp")
+            or all(map(is_word, cells))
+            or (called and (ids or ordered))
+            or (front and len(cells) > 2 and counts(cells))
+            or (at == 0 and front and name in ("", "#", "Unnamed: 0"))
+        ):
             found.append(at)
-        elif at == len(found) and sheet.width > 1:
-            cells = sheet.cells(at)
-            named = key in _COUNTER_NAMES and (_counts(cells) or _rises(cells))
-            named = named or (sheet.header is not None and _are_ids(sheet.header[at], cells))
-            unnamed = at == 0 and sheet.header is not None and sheet.header[0] in _NO_NAMES
-            if all(map(_is_text, cells)) or named or unnamed or (len(cells) > 2 and _counts(cells)):
-                found.append(at)
     return found
 
 
-def _is_header(name: str, top: Row, below: list[Row]) -> bool:
-    cells = top.cells[: filled_width(top.cells)]
-    if not below:
-        return not any(map(_is_value, cells))
-    body = [padded(row.cells, len(cells)) for row in below[:20]]
-    numeric = [at for at in range(len(cells)) if any(_is_value(row[at]) for row in body)]
-    words = [at for at in numeric if not _is_value(cells[at])]
-    if len(words) == len(numeric):
-        return not all(map(is_missing, cells))
-    corner = 0 not in numeric or _rises([row[0] for row in body])
-    if (
-        len(cells) > 1
-        and corner
-        and (not cells[0] or name_key(cells[0]) in (*_DATE_NAMES, *_COUNTER_NAMES))
-    ):
-        return True
-    if 0 not in numeric and _DATE.fullmatch(body[0][0]) and not re.search(r"\d", cells[0]):
-        return True
-    if any(not is_missing(cells[at]) for at in words):
-        if 2 * len(words) > len(numeric):
-            return True
-        at = next(at for at in words if not is_missing(cells[at]))
-        raise InputError(
-            f"{name}: row {top.number}, column {at + 1} holds {cells[at][:40]!r} among numbers. "
-            "Correct it or, if the row names the columns, set header=true."
-        )
-    # pandas writes 0, 1, 2, ... above columns that have no names.
-    if len(cells) > 1 and _counts(cells):
-        values = {cell for row in body for cell in row}
-        return not all(map(str.isdigit, values)) or (values <= {"0", "1"} and cells != ["0", "1"])
-    return False
+def without_summaries(
+    sheet: Sheet, columns: list[int], missing: float | None = None
+) -> tuple[list[int], Floats]:
+    """The columns that do not sum up the others, and their values.
+
+    A forecaster may be called "mean", so such a column goes only if it is the others' mean.
+    """
+    values = sheet.numbers(columns, missing)
+    totals = np.array([bool(_TOTAL.fullmatch(str(sheet.called(at)))) for at in columns])
+    suspects = np.array([sheet.keys[at] in _SUMMARIES for at in columns])
+    plain = ~(totals | suspects)
+    if plain.all() or not plain.any():
+        return columns, values
+    keep, others = ~totals, values[:, plain]
+    for at in np.flatnonzero(suspects):
+        summary = _SUMMARIES[sheet.keys[columns[at]]](others, axis=1)  # type: ignore[operator]
+        keep[at] = not np.allclose(values[:, at], summary, atol=0.02 * np.abs(others).max())
+    for at in np.flatnonzero(~keep):
+        name = sheet.called(columns[at])
+        sheet.notes.append(f"Left out the summary {name!r}; if it is an arm, list it in columns=.")
+    return np.array(columns)[keep].tolist(), values[:, keep]
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in ("true", "false", "inf", "-inf")
+def date_order(sheet: Sheet, labelling: list[int], dayfirst: bool | None) -> Ints | None:
+    """The positions of the rows, oldest first, or None if they have no dates."""
+    stamps = [at for at in labelling if DATE.fullmatch(sheet.texts(at, 1)[0])]
+    stamps += [at for at in labelling if TIME_NAME.fullmatch(sheet.keys[at])]
+    if stamps:
+        texts, key = sheet.texts(stamps[0], None), sheet.keys[stamps[0]]
+    elif sheet.index is not None:
+        texts, key = list(map(as_text, sheet.index)), str(sheet.index.name).lower()
+    else:
+        return None
+    if DATE.fullmatch(texts[0]) or (key == "date" and is_word(texts[0])):
+        flags = (False, True) if dayfirst is None else (check_flag("dayfirst", dayfirst),)
+        readings = [times for flag in flags if (times := _times(texts, flag)) is not None]
+    elif TIME_NAME.fullmatch(key) and all(map(is_number, texts)):
+        readings = [np.array([float(text.replace(",", ".")) for text in texts])]
+        if key not in ("date", "timestamp", "year") and not (np.diff(readings[0]) <= 0).all():
+            return None  # Days and months come round again.
+    else:
+        return None
+    rows = np.arange(len(texts))
+    monotone = [times for times in readings if len({*np.sign(np.diff(times))} - {0}) < 2]
+    orders = [
+        rows[::-1][times[::-1].argsort(kind="stable")]  # Rows of one day are newest first too.
+        if times[0] > times[-1]
+        else times.argsort(kind="stable")
+        for times in monotone or readings
+    ]
+    if not orders or not np.array_equal(orders[0], orders[-1]):
+        fix = "Set dayfirst=true or dayfirst=false." if orders else "Write all like 2024-01-31."
+        raise InputError(f"{sheet.name}: the order of dates such as {texts[0]!r} is unclear. {fix}")
+    return orders[0]
 
 
-def _is_text(cell: str) -> bool:
-    """Whether a cell is a date or a name, and not a number, however written, or a gap."""
-    priced = re.fullmatch(r"[$€£¥]?[-+\d.,\s]+[$€£¥%]?", cell) is not None
-    return _DATE.fullmatch(cell) is not None or not (priced or _is_value(cell) or is_missing(cell))
+def _times(texts: list[str], dayfirst: bool) -> Ints | None:
+    import pandas as pd
 
-
-def _counts(cells: list[str]) -> bool:
-    """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
-    start = int(cells[0] == "1")
-    return cells == [str(number) for number in range(start, start + len(cells))]
-
-
-def _are_ids(name: str, cells: list[str]) -> bool:
-    """Whether a column has a name such as user_id or userId, and a different number in each row."""
-    called = re.search(r"(\b|_)(?i:id)$|[a-z]I[dD]$", name) is not None
-    return called and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-
-
-def _rises(cells: list[str]) -> bool:
-    """Whether the cells are whole numbers that only go up."""
-    whole = len(cells) > 1 and all(cell.isdecimal() and len(cell) < 20 for cell in cells)
-    return whole and all(int(a) < int(b) for a, b in pairwise(cells))
+    spelled = []
+    for text in texts:
+        if match := _DAY_AND_MONTH.fullmatch(text):
+            month, day = (match[2], match[1]) if dayfirst else (match[1], match[2])
+            if int(month) > 12:
+                return None
+            century = "" if len(match[3]) == 4 else "19" if match[3] > "68" else "20"
+            text = f"{century}{match[3]}-{month:0>2}-{day:0>2}{match[4]}"
+        elif match := re.fullmatch(r"(\d{4})-?W(\d\d?)", text):
+            text = f"{match[1]}-01-01 00:{match[2]:0>2}"  # Only the order counts.
+        spelled.append(re.sub(r"^([A-Za-z]{3,9})[ -](\d\d)$", r"1 \1 \2", text))  # Excel's Jan-24.
+    times = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=True)
+    return None if times.hasnans else np.asarray(times.asi8)

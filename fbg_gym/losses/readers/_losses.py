@@ -1,20 +1,26 @@
 """A table of losses, rewards or prices, turned into a loss process."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Floats, Ints
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real
-from fbg_gym.io.delimited import Row
-from fbg_gym.losses.readers._layout import index_columns
-from fbg_gym.losses.readers._sheet import Column, Columns, Sheet
-from fbg_gym.losses.readers._sources import open_sheet
-from fbg_gym.losses.table import ORDERS, Order, Table
+from fbg_gym.io.cells import DATE, is_word
+from fbg_gym.io.sheet import Column, Columns, Sheet, as_labels
+from fbg_gym.io.tables import TIME_NAME, open_table
+from fbg_gym.labels import MATCHES, Match
+from fbg_gym.losses.readers._layout import (
+    date_order,
+    label_columns,
+    without_summaries,
+    without_totals,
+)
+from fbg_gym.losses.table import ORDERS, Log, Order, Table
 
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
+_ARM_NAME = re.compile(r"(item|arm|action|movie|product|article|ad|variant|ticker|symbol)(id)?")
+_QUOTE = re.compile(r"(?i)(?:(.+) )??(open|high|low|close|adj close|volume)(?: (.+))?")
 
 
 def read_table(
@@ -26,7 +32,12 @@ def read_table(
     high: float | None = None,
     prices: bool = False,
     start_price: float | None = None,
-    order: Order = "replay",
+    dayfirst: bool | None = None,
+    order: Order | None = None,
+    arm: Column | None = None,
+    value: Column | None = None,
+    ignore_case: bool | None = None,
+    match: Match = "name",
     columns: Columns | None = None,
     drop: Columns | None = None,
     index: Column | bool | None = None,
@@ -35,7 +46,7 @@ def read_table(
     sheet: str | int | None = None,
     decimal: str | None = None,
 ) -> Table:
-    """Read a table with one row per round and one column per arm.
+    """Read a table with one row per round and one column per arm, or a log with a row per loss.
 
     Values must lie in [0, 1] unless ``rescale``, ``low`` and ``high``, or ``prices`` asks for a
     change of scale, which is then the same for every arm. Whatever was assumed or changed is in
@@ -53,18 +64,23 @@ def read_table(
         high: See ``low``.
         prices: Whether the values are prices. The reward is then the logarithm of the price
             relative (a row over the row before), rescaled, so the best arm is the asset that
-            grew most. ``low`` and ``high`` bound the relatives.
+            grew most. ``low`` and ``high`` bound the relatives. Rows with dates go oldest first.
         start_price: The price of every arm before the first row. Without it, that row only
             serves as the start and is not a round.
-        order: ``"replay"`` plays the rows in order; ``"iid"`` draws a row each round.
+        dayfirst: Whether 01/02/2024 is in February, where the dates of prices leave it open.
+        order: ``"replay"``, the default, plays the rows in order; ``"iid"`` draws one each round.
+        arm: In a log, the column that names the arm. Each arm draws i.i.d. from its own rows.
+        value: In a log, the column of losses or rewards.
+        ignore_case: Whether names in ``arm`` that differ only in case are one arm.
+        match: ``"position"`` pairs the columns with the graph's arms in order, and not by name.
         columns: The arms, if they are not all the columns.
         drop: Columns that are not arms.
-        index: The column that labels the rounds, or False for none. By default: dates, and a
-            first column that holds text or ids, counts the rows or has no name.
+        index: The column that labels the rounds, or False for none. By default: dates, times,
+            ids, and a first column that holds text, counts the rows or has no name.
         header: Whether the first row names the columns. By default its content decides.
         skip: The number of lines or spreadsheet rows above the table.
-        sheet: The name or number of the sheet of an xlsx file; by default the first.
-        decimal: ``"point"`` or ``"comma"``. By default the first rows decide.
+        sheet: The name or number of the sheet of an xlsx file; by default the first visible one.
+        decimal: ``"point"`` or ``"comma"``. By default the cells decide.
 
     Raises:
         InputError: A cell is empty, no number or out of range; it is named by row and column.
@@ -77,20 +93,30 @@ def read_table(
         (('tea', 'coffee'), [[0.0, 1.0], [0.25, 0.5]])
     """
     rewards, rescale = check_flag("rewards", rewards), check_flag("rescale", rescale)
-    check_choice("order", order, ORDERS)
+    check_choice("order", "replay" if order is None else order, ORDERS)
     if start_price is not None and not check_flag("prices", prices):
         raise InputError("start_price applies to prices; add prices=true.")
     span = _known_range(low, high, check_flag("prices", prices))
-    table = open_sheet(source, header, skip, sheet, decimal)
-    arms, labelling = _arm_columns(table, columns, drop, index)
-    labels = _labels(table, arms)
-    stored = not labelling or table.block(arms[:1]) is not None
-    values, rows = table.numbers(arms, rows=None if stored else _rounds(table, labelling))
+    table = without_totals(open_table(source, header, skip, sheet, decimal))
+    if arm is not None and value is not None:
+        if prices or order == "replay" or (columns, drop, index) != (None,) * 3:
+            raise InputError("A log takes no prices=, order=replay, columns=, drop= or index=.")
+        values = table.numbers(arms := [table.find("value", value)])
+    elif arm is not None or value is not None:
+        raise InputError("A log needs both arm= and value=, as in arm=item,value=rating.")
+    else:
+        arms, values, labelling = _arm_columns(table, columns, drop, index, prices)
+        if prices and (rows := date_order(table, labelling, dayfirst)) is not None:
+            table.notes += ["Ordered the prices by date."] * bool((np.diff(rows) < 0).any())
+            table, values = table.take(rows), values[rows]
+        for cells in () if prices else map(table.texts, labelling):
+            if re.match(r"\d{4}-\d\d", cells[0]) and cells[0] > cells[-1]:
+                table.notes.append("The dates run backwards, and the rows were kept in that order.")
     if prices:
-        values, rows = _relatives(table, values, rows, arms, start_price)
+        table, values = _relatives(table, values, arms, start_price)
     if span is None and (rescale or prices):
         span = _observed_range(table, values, arms, check=columns is None and not prices)
-    _check_range(table, values, rows, arms, span, "gives the relative" if prices else "holds")
+    _check_range(table, values, arms, span, "gives the relative" if prices else "holds")
     if span is not None:
         what = "the logarithms of price relatives" if prices else "values"
         table.notes.append(f"Rescaled {what} from [{span[0]:g}, {span[1]:g}] to [0, 1].")
@@ -98,7 +124,16 @@ def read_table(
         values = ((np.log(values) if prices else values) - bottom) / (top - bottom)
         values.clip(0, 1, out=values)  # Only rounding can be outside.
     losses = 1 - values if rewards or prices else values
-    return Table(losses, labels=labels, order=order, notes=table.notes)
+    if arm is None:
+        labels = _labels(table, arms, prices and columns is None)
+        read = Table(losses, labels=labels, order=order or "replay", notes=table.notes)
+    else:
+        numbers, names = table.names([table.find("arm", arm)], ignore_case)
+        spelled = as_labels(names)
+        owners = [spelled[at] for at in numbers[:, 0].tolist()]
+        read = Log(owners, losses[:, 0], notes=table.notes)
+    read.match = check_choice("match", match, MATCHES)
+    return read
 
 
 def _known_range(low: float | None, high: float | None, prices: bool) -> tuple[float, float] | None:
@@ -111,74 +146,119 @@ def _known_range(low: float | None, high: float | None, prices: bool) -> tuple[f
 
 
 def _arm_columns(
-    sheet: Sheet, columns: Columns | None, drop: Columns | None, index: Column | bool | None
-) -> tuple[list[int], list[int]]:
-    """The columns that are arms, and those that label the rounds."""
-    dropped = set() if drop is None else set(sheet.find_all("drop", drop))
+    sheet: Sheet,
+    columns: Columns | None,
+    drop: Columns | None,
+    index: Column | bool | None,
+    prices: bool,
+) -> tuple[list[int], Floats, list[int]]:
+    """The columns that are arms, their values, and the columns that label the rounds."""
+    dropped = set(sheet.find_all("drop", drop))
     if isinstance(index, bool):
         labelling = [0] * index
     else:
-        labelling = index_columns(sheet) if index is None else [sheet.find("index", index)]
-    if columns is not None:
-        arms = [at for at in sheet.find_all("columns", columns) if at not in dropped]
-        labelling = [at for at in labelling if at not in arms]
+        labelling = label_columns(sheet) if index is None else [sheet.find("index", index)]
+    if columns is None:
+        others = dropped.union(labelling)
+        arms = [at for at in range(sheet.width) if at not in others]
     else:
-        arms = [at for at in range(sheet.width) if at not in dropped and at not in labelling]
-        sheet.notes += [
-            f"Read {sheet.title(at)} as labels of the rounds; if it is an arm, set index=false."
-            for at in labelling
-            if index is None and at not in dropped
-        ]
+        arms = [at for at in sheet.find_all("columns", columns) if at not in dropped]
+        labelling = sorted(set(labelling).difference(arms))
     if not arms:
         raise InputError(f"{sheet.name} has no column of numbers left to be an arm.")
-    for cells in map(sheet.cells, labelling):
-        if all(re.match(r"\d{4}-\d\d", cell) for cell in cells) and cells[0] > cells[-1]:
-            sheet.notes.append("The dates run backwards, and the rows were kept in that order.")
-    return arms, labelling
+    if not all(sheet.header[at] for at in arms if sheet.header):
+        _labels(sheet, arms, prices=False)  # A cell too many explains the gaps in other rows.
+    if columns is not None:
+        return arms, sheet.numbers(arms), labelling
+    if index is None:
+        guessed = [at for at in labelling if at not in dropped]
+        _refuse_log(sheet, arms, guessed)
+        sheet.notes += [
+            f"Read column {sheet.called(at)!r} as labels of the rounds; if it is an arm, set "
+            "index=false."
+            for at in guessed
+        ]
+    return *without_summaries(sheet, _closes(sheet, arms) if prices else arms), labelling
 
 
-def _labels(sheet: Sheet, arms: list[int]) -> list[str] | None:
-    if sheet.header is None or sheet.numbered:
-        return None
+def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
+    """Refuse a table with a row per (user, item, value), whose columns are no arms."""
+    named = [at for at in arms if _ARM_NAME.fullmatch(sheet.keys[at])]
+    bare = arms[:2] if not sheet.header and len(arms) in (3, 4) else []
+    repeating = []
+    for at in sorted({*labelling, *named, *bare}):
+        cells = sheet.texts(at, None)
+        timed = TIME_NAME.fullmatch(sheet.keys[at]) or DATE.fullmatch(cells[0])
+        kinds = set(cells)
+        if (
+            not timed
+            and len(kinds) < len(cells)
+            and all(c.isdecimal() or is_word(c) for c in kinds)
+        ):
+            repeating.append(at)
+    items = [at for at in repeating if _ARM_NAME.fullmatch(sheet.keys[at])]
+    if bare and not labelling:  # Two columns of ids, then stars, as in MovieLens' own files.
+        tops = sheet.numbers(arms[:3]).max(axis=0)
+        is_log = repeating == bare and tops[2] <= 10 and tops[:2].min() > 2 * tops[2]
+    else:
+        repeating = [at for at in repeating if at not in bare]
+        is_log = bool(
+            items or (repeating and len(arms) == 1) or len(repeating) > 1 >= len(arms) - 1
+        )
+    if is_log:
+        arm = (items or repeating)[-1]
+        value = next((at for at in arms if at > arm), arms[-1])
+        raise InputError(
+            f"{sheet.name} looks like a log with one value a row. Name its columns, as in "
+            f"arm={sheet.called(arm)},value={sheet.called(value)}. If it has a column per arm "
+            "after all, list them in columns=."
+        )
+
+
+def _closes(sheet: Sheet, arms: list[int]) -> list[int]:
+    """Of a download with each asset's open, high, low, close and volume, the closing prices."""
+    quotes = {at: _QUOTE.fullmatch(str(sheet.called(at))) for at in arms}
+    kinds = {at: quote[2].lower() for at, quote in quotes.items() if quote}
+    close = "adj close" if "adj close" in kinds.values() else "close"
+    if close not in kinds.values() or len(set(kinds.values())) == 1:
+        return arms
+    sheet.notes.append(f"Of each asset's quotes, took the {close}; columns= chooses others.")
+    return [at for at, kind in kinds.items() if kind == close]
+
+
+def _labels(sheet: Sheet, arms: list[int], prices: bool) -> list[str] | None:
     seen: dict[str, int] = {}
-    for at in arms:
+    for at in arms if sheet.header else ():
         name = sheet.header[at]
         if not name:
             raise InputError(
-                f"{sheet.name}: column {at + 1} has no name. Name it, leave it out with drop=, "
-                "or, if the header is further down, pass over the rows above it with skip=."
+                f"{sheet.name}: column {at + 1} has no name, so row "
+                f"{sheet.rows[(sheet.cells[:, at] != '').argmax()]} has a cell too many. Name it "
+                "or leave it out with drop=; for decimal commas, set decimal=comma; for a header "
+                "further down, set skip=."
             )
-        if name in seen:
+        if prices and (quote := _QUOTE.fullmatch(name)) and "close" in quote[2].lower():
+            name = quote[1] or quote[3] or name
+        if seen.setdefault(name, at) != at:
             raise InputError(
                 f"{sheet.name}: columns {seen[name] + 1} and {at + 1} are both named {name!r}; "
                 "the names of arms must differ."
             )
-        seen[name] = at
-    return list(seen)
-
-
-def _rounds(sheet: Sheet, labelling: list[int]) -> Iterator[Row]:
-    """The rows, of which none may be a spreadsheet's line of totals."""
-    for row in sheet.rows():
-        for at in labelling:
-            if _SUMMARY.fullmatch(row.cells[at].strip()):
-                problem = f"holds {row.cells[at]!r}: a summary is not a round. Remove the row."
-                raise sheet.error(row.number, at, problem)
-        yield row
+    return list(seen) or None
 
 
 def _relatives(
-    sheet: Sheet, prices: Floats, rows: Ints, arms: list[int], start: float | None
-) -> tuple[Floats, Ints]:
+    sheet: Sheet, prices: Floats, arms: list[int], start: float | None
+) -> tuple[Sheet, Floats]:
     for row, at in np.argwhere(prices <= 0)[:1]:
-        raise sheet.error(rows[row], arms[at], f"holds {prices[row, at]:g}; prices are above 0.")
+        raise sheet.error(row, arms[at], f"holds {prices[row, at]:g}; prices are above 0.")
     if start is not None:
         start = check_real("start_price", start, 0, above=True)
-        return prices / np.vstack([np.full(len(arms), start), prices[:-1]]), rows
+        return sheet, prices / np.vstack([np.full(len(arms), start), prices[:-1]])
     if len(prices) < 2:
         raise InputError(f"{sheet.name} has one row of prices; give two, or a start_price.")
     sheet.notes.append("The first row of prices is the start, not a round.")
-    return prices[1:] / prices[:-1], rows[1:]
+    return sheet.take(slice(1, None)), prices[1:] / prices[:-1]
 
 
 def _observed_range(
@@ -192,9 +272,9 @@ def _observed_range(
     if check and varies.sum() > 1 and len(values) >= 10:
         low, high = lows[varies].min(), highs[varies].max()
         for at in np.flatnonzero((lows > 2 * high - low) | (highs < 2 * low - high))[:1]:
-            name = sheet.header[arms[at]] if sheet.header else arms[at] + 1
+            name = sheet.called(arms[at])
             raise InputError(
-                f"{sheet.name}: {sheet.title(arms[at])} is always {lows[at]:g}, while the others "
+                f"{sheet.name}: column {name!r} is always {lows[at]:g}, while the others "
                 f"run from {low:g} to {high:g}. If it is no arm, set drop={name}; if it is one, "
                 "give low and high."
             )
@@ -202,12 +282,7 @@ def _observed_range(
 
 
 def _check_range(
-    sheet: Sheet,
-    values: Floats,
-    rows: Ints,
-    arms: list[int],
-    span: tuple[float, float] | None,
-    verb: str,
+    sheet: Sheet, values: Floats, arms: list[int], span: tuple[float, float] | None, verb: str
 ) -> None:
     low, high = span or (0, 1)
     outside = (values < low) | (values > high)
@@ -221,9 +296,9 @@ def _check_range(
             "low and high, with rewards=true if more is better; for prices, set prices=true."
         )
     if outside[:, at].all() and not outside.all(axis=0).all():
-        name = sheet.header[arms[at]] if sheet.header else arms[at] + 1
+        name = sheet.called(arms[at])
         fix += f" If the column is no arm, set drop={name}."
-    elif sheet.header is None and outside[0].any() and not outside[1:].any():
+    elif not sheet.header and outside[0].any() and not outside[1:].any():
         fix += " If the row names the columns, set header=true."
     problem = f"{verb} {values[row, at]:.15g}, outside [{low:g}, {high:g}]. {fix}"
-    raise sheet.error(rows[row], arms[at], problem)
+    raise sheet.error(row, arms[at], problem)

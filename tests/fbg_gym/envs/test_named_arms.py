@@ -1,6 +1,7 @@
 """Arms that pandas or networkx name are matched by name, whatever carries the names."""
 
 import io
+import os
 
 import gymnasium as gym
 import networkx as nx
@@ -60,10 +61,41 @@ def test_two_spellings_of_a_name_match(nodes, columns):
     assert env.step(0)[0]["losses"].tolist() == [0, 0, 1]
 
 
-def test_numbered_nodes_out_of_order_get_a_note():
-    notes = make(graph=nx.Graph([(2, 0), (0, 1)]), losses=Bernoulli([0, 0, 1])).unwrapped.game.notes
-    assert "node 2 has the losses of arm 0" in notes[0]
-    assert not make(graph=nx.path_graph(3), losses=Bernoulli([0, 0, 1])).unwrapped.game.notes
+@pytest.mark.parametrize("nodes", [[2, 0, 1], [3, 1, 2], ["2", "0", "1"]])
+def test_numbered_nodes_go_by_number(nodes):
+    env = make(graph=nx.star_graph(nodes), losses=Bernoulli([0, 0, 1]))
+    assert len(env.unwrapped.disclosed_graph.reveals(2)) == 3 and env.step(2)[1] == -1
+    assert list(env.unwrapped.game.labels) == sorted(nodes)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "columns"),
+    [
+        (["ann", "bo", "cy"], ["CY", "Ann", "Bo"]),
+        (["a b", "c-d", "e f"], ["e.f", "a.b", "c.d"]),
+        ([11, 12, 17], ["X17", "X11", "X12"]),
+        (["001", "002", "003"], [3, 1, 2]),
+        ([0, 1, 2], ["arm 3", "arm 1", "arm 2"]),
+    ],
+)
+def test_names_that_differ_in_case_or_prefix_match(nodes, columns):
+    env = make(graph=nx.complete_graph(nodes), losses=ONLY_C_LOSES.set_axis(columns, axis=1))
+    assert env.step(0)[0]["losses"].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("nodes", ["xyz", "abz", [11, 12, 17]])
+def test_other_names_go_by_position_only_on_request(nodes, tmp_path):
+    graph = nx.complete_graph(nodes)
+    with pytest.raises(InputError, match="match=position"):
+        make(graph=graph, losses=ONLY_C_LOSES)
+    ONLY_C_LOSES.to_csv(path := tmp_path / "t.csv")
+    for options in ({"losses": path, "match": "position"}, {"losses": f"{path}:match=position"}):
+        assert make(graph=graph, **options).step(0)[0]["losses"].tolist() == [1, 0, 0]
+
+
+def test_networkx_weights_count_as_a_files_do():
+    graph = as_graph(nx.DiGraph([(0, 1, {"weight": 0.3}), (1, 2, {"weight": 0})]))
+    assert graph.n_edges == 1 and "Weights were ignored" in graph.notes[0]
 
 
 def test_the_rows_of_an_adjacency_frame_go_by_name():
@@ -103,3 +135,12 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     results.save("~/r.npz")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["g.txt", "r.npz"]
     assert fbg_agents.load_results("~/r.npz").problem["n_arms"] == 3
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It imitates a drive with a folder.")
+def test_the_colon_of_a_drive_starts_no_options(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "C").write_text("not a graph")
+    (tmp_path / "C:").mkdir()
+    (tmp_path / "C:" / "g.txt").write_text("0 1\n1 2\n")
+    assert as_graph("C:/g.txt:directed=true").n_edges == 2

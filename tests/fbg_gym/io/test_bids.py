@@ -73,3 +73,23 @@ def test_public_bids_agree_with_pandas(data):
     auctions = highest.groupby("auctionid", sort=False)
     top_two = [[*sorted(bids, reverse=True), 0][:2] for _, bids in auctions]
     assert np.allclose(read_bids(path, missing="drop", rescale=True), top_two)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lot,ann,bo\n101,2,4\n107,1,\n",
+        "ann,bo,max,date\n2,4,4,2024-01-01\n1,,1,2024-01-02\n",
+        "auction_id,price\n7,2\n7,4\n9,1\n",
+        "Lot No,User,Amount\n7,a,3\n7,a,4\n7,b,2\n9,a,1\n",
+    ],
+)
+def test_ids_and_summaries_are_no_bids(write, text):
+    assert read_bids(write(text), high=4).tolist() == [[1, 0.5], [0.25, 0]]
+
+
+def test_a_column_that_may_name_the_bidders_is_asked_about(write):
+    path = write("auction,who,bid\n7,a,3\n7,a,4\n7,b,2\n")
+    with pytest.raises(InputError, match=r"bidder=who.*bidder=false"):
+        read_bids(path, high=4)
+    assert read_bids(path, high=4, bidder="who").tolist() == [[1, 0.5]]

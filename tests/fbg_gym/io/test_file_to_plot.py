@@ -91,6 +91,6 @@ def test_known_winners(data):
 def test_a_graph_and_a_table_are_matched_by_name(write):
     graph = write("Source,Target\nZoe\u0308,Bo\nBo,Cy\n", "graph.csv")
     table = write("Cy;Zo\xeb;Bo\n0,75;0,25;0,5\n", "table.csv")
-    env = gym.make("FeedbackGraph-Hidden-v0", graph=str(graph), losses=str(table))
+    env = gym.make("FeedbackGraph-Hidden-v0", graph=f"{graph}:directed=false", losses=str(table))
     env.reset(seed=0)
     assert env.step(0)[0]["losses"].tolist() == [0.25, 0.5, 0]

@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import json
 import lzma
+import re
 import subprocess
 import sys
 
@@ -11,11 +13,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fbg_gym.errors import InputError
-from fbg_gym.graphs.readers import _edge_lists, read_graph
+from fbg_gym.graphs import as_graph
+from fbg_gym.graphs.readers import read_graph, read_weights
 
 
 def describe(graph):
@@ -99,6 +103,53 @@ READ = {
         "SECTION Graph\nNodes 3\nEdges 2\nE 1 2 5\nE 2 3 1\nEND\n\nSECTION Terminals\nT 1\nEND\n",
         PATH,
     ),
+    "stated by a column": ("source,target,directed\na,b,True\na,c,True\n", FORK),
+    "stated after prose": ("# Films directed by Lang\n# Undirected graph\n1 2\n2 3\n", PATH),
+    "stated as a flag": ("# directed: true\na b\na c\n", FORK),
+    "a hash is a name": ("#a,b\nb,#c\n#c,#1\n", "#a b #c #1 | #a-b b-#c #c-#1"),
+    "a hash is a name, spaces": ("# x\na #b\n#b c\n", "a #b c | a-#b #b-c"),
+    "a comment in a CSV": ("# by Ann, 2020\nfrom,to\na,b\n# more\nb,c\n", NAMED),
+    "an id in front": ("id,person,friend\n1,a,b\n2,b,c\n", NAMED),
+    "a date in front": ("day,caller,callee\n2020-01-01,a,b\n2020-01-02,b,c\n", NAMED),
+    "a date, no header": ("2020-01-01,a,b\n2020-01-02,b,c\n", NAMED),
+    "a relation between": ("a,knows,b\nb,likes,c\n", NAMED),
+    "header in a comment": ("# time source target\n20 1 2\n40 2 3\n", PATH),
+    "joined files": ("from,to\na,b\nfrom,to\nb,c\n", NAMED),
+    "cytoscape": ("interaction,name,selected\npp,a (pp) b,false\npp,b (pp) c,false\n", NAMED),
+    "fields of several lines": ('from,to,body\na,b,"x\n# y\nz\nw"\nb,c,"1\n2\n3\n4"\n', NAMED),
+    "weight 0": ("from,to,weight\na,b,2\nb,c,1\na,c,0.0\n", NAMED),
+    "weight 0, no header": ("1 2 5\n2 3 1\n3 1 0\n1 2 1\n", PATH),
+    "weight 0, networkx": ("a b {}\nb c {'weight': 2}\nc a {'weight': 0}\n", NAMED),
+    "time 0": ("from,to,time\na,b,0\nb,c,1\n", NAMED),
+    "gexf": (
+        '<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed"><nodes>'
+        '<node id="0" label="a"/><node id="1" label="b"/><node id="2" label="c"/></nodes><edges>'
+        '<edge source="0" target="1"/><edge source="1" target="2" type="mutual"/>'
+        '<edge source="0" target="2" weight="0"/></edges></graph></gexf>',
+        "a b c | a>b b>c c>b",
+    ),
+    "yed": (
+        '<graphml xmlns:y="y"><graph edgedefault="directed"><node id="n0"><data key="d">'
+        "<y:ShapeNode><y:NodeLabel>oak</y:NodeLabel></y:ShapeNode></data></node></graph></graphml>",
+        "oak |",
+    ),
+    "d3, links by position": (
+        '{"nodes": [{"name": "a"}, {"name": "b"}, {"name": "c"}], "directed": true,'
+        '"links": [{"source": 0, "target": 1}, {"source": 0, "target": 2}]}',
+        FORK,
+    ),
+    "gml, mixed": (
+        "graph [ node [ id 2 ] node [ id 0 ] node [ id 1 ] edge [ source 1 target 0 directed 1 ]"
+        " edge [ source 1 target 2 weight 1e-05 ] ]",
+        "0 1 2 | 1>0 1>2 2>1",
+    ),
+    "pajek": (
+        '*Network x\n*Vertices 3\n1 "a a" ic Red\n2 b\n3 "c"\n*Arcs\n1 2 1 c black\n1 3 0\n'
+        "*Edges\n2 3\n*Partition p\n*Vertices 3\n1\n1\n2\n",
+        "a a b c | a a>b b>c c>b",
+    ),
+    "pajek, lists": ("*Vertices 3\n*Edgeslist\n2 1 3\n", PATH),
+    "pajek, matrix": ("*Vertices 2\n*Matrix\n0 1\n0 0\n", "1 2 | 1>2"),
     "semicolons in a cell": ("from,to,tags\na,b,x;y\nb,c,x;y\nb,a,z;y\nc,b,z;x\n", NAMED),
     "pace 2022": ("% x\n4 3 0\n\n1 3\n2\n\n", "1 2 3 4 | 2>1 2>3 3>2"),
     "pace 2022, end trimmed": ("4 1 0\n\n1\n", "1 2 3 4 | 2>1"),
@@ -135,21 +186,21 @@ READ = {
 REFUSED = {
     "empty": ("", "empty"),
     "comments only": ("# nothing\n", "no rows"),
-    "header only": ("Source,Target\n", "no edges"),
+    "header only": ("Source,Target\n", "no rows"),
     "not UTF-8": ("a,Zoë\n".encode("cp1252"), "not UTF-8"),
-    "one column": ("1\n2\n", "line 1: expected an edge"),
-    "half an edge": ("1 2\n2 3\n3\n", "line 3: expected 2 columns"),
+    "one column": ("1\n2\n", "row 1.*expected an edge"),
+    "half an edge": ("1 2\n2 3\n3\n", "row 3, column 2 is empty"),
     "adjacency lists": ("a b\nb c d\n", "line 2: expected 2 columns"),
-    "empty end": ("Source,Target\na,b\n,c\n", "line 3: column 1 is empty"),
+    "empty end": ("Source,Target\na,b\n,c\n", "row 3, column 'Source' is empty"),
     "names with spaces": ("Ann Lee Bo Ray\nBo Ray Cy Orr\n", "cannot tell the two nodes"),
     "open quote": ('from,to\na,"b\nb,c\n', "line 2: .*stray quote"),
     "a loss table": ("x,y\n0.5,0.25\n0.1,0.2\n0.3,0.9\n", "table of losses"),
-    "unknown kind": ("Source,Target,Type\na,b,Directed\nb,c,Often\n", "line 3: column 3"),
+    "unknown kind": ("Source,Target,Type\na,b,Directed\nb,c,Often\n", "row 3, column 'Type'"),
     "matrix cut short": ("0,1,1,0\n0,0,0,1\n1,0,0,0\n", "3 rows and 4 columns"),
-    "matrix cell": (",a,b,c\na,0,1,1\nb,0,x,0\nc,0,0,0\n", "line 3: column 3 holds 'x'"),
-    "matrix with totals": (",a,b\na,0,3\nb,2,0\nTotal,2,3\n", "line 4: there are more rows"),
+    "matrix cell": (",a,b,c\na,0,1,1\nb,0,x,0\nc,0,0,0\n", "row 3, column 3 holds 'x'"),
+    "matrix with totals": (",a,b\na,0,3\nb,2,0\nTotal,2,3\n", "3 rows and 2 columns"),
     "spaces and decimal commas": ("1 2 0,5\n2 3 1,5\n", "mixes spaces"),
-    "matrix NaN": ("0 1 1\n0 nan 0\n0 0 0\n", "line 2: column 2 holds 'nan'"),
+    "matrix NaN": ("0 1 1\n0 nan 0\n0 0 0\n", "row 2, column 2 holds nan"),
     "matrix names": (",a,b,c\nb,0,1,1\nz,0,0,0\nc,0,0,0\n", "'z' has no column"),
     "mtx oblong": ("%%MatrixMarket matrix coordinate pattern general\n2 3 0\n", "2 x 3"),
     "mtx cut short": (
@@ -157,20 +208,32 @@ REFUSED = {
         "cut short",
     ),
     "dimacs cut short": ("p edge 3 3\ne 1 2\n", "3 edges.* lists 1"),
-    "dimacs node 0": ("p edge 3 1\ne 0 2\n", "line 2: '0' is not a node"),
+    "dimacs node 0": ("p edge 3 1\ne 0 2\n", "'0' is not a node"),
     "hitting set": ("p hs 3 1\n1 2 3\n", "hypergraph"),
     "pace 2022 cut short": ("9 12 0\n2\n1 3\n1 2 4\n", "cut short"),
-    "gml cut short": ("graph [ node [ id 1 ] node [", "never closed"),
-    "graphml cut short": ('<graphml><graph><node id="a"/>', "not well-formed"),
-    "gexf": ('<?xml version="1.0"?><gexf/>', "<gexf>"),
-    "pajek": ('*Vertices 2\n1 "a"\n2 "b"\n*Edges\n1 2\n', "not read from this format"),
+    "gml cut short": ("graph [ node [ id 1 ] node [", "cut short"),
+    "graphml cut short": ('<graphml><graph><node id="a"/>', "cut short"),
+    "other XML": ('<?xml version="1.0"?><svg/>', "<svg>"),
+    "dot": ("// x\ndigraph G {\na -> b\n}\n", "not read from this format"),
+    "ucinet": ("DL N=2\nDATA:\n0 1\n1 0\n", "not read from this format"),
+    "json list": ("[[1, 2],\n[2, 3]]", "node-link JSON"),
+    "snap cut short": ("# Nodes: 9 Edges: 2\n1 2\n", "declares 2 edges.* lists 1"),
+    "konect cut short": ("% sym\n% 5 3 3\n1 2\n", "cut short"),
+    "counts cut short": ("4 4 9\n1 2\n2 3\n", "cut short"),
+    "latin-1 gml": ('graph [ node [ id 0 label "São" ] ]'.encode("latin-1"), "not UTF-8"),
+    "two pajek networks": ("*Vertices 1\n*Edges\n*Vertices 2\n", "several networks"),
 }
 
 
 @pytest.mark.parametrize("case", READ)
 def test_dialect(write, case):
     text, expected = READ[case]
-    assert describe(read_graph(write(text), self_loops="as-given")) == expected
+    try:
+        graph = read_graph(write(text), self_loops="as-given")
+    except InputError as error:
+        assert "directed=" in str(error) and not re.search("(?i)directed|sym|^p |graph|[*]", text)
+        graph = read_graph(write(text), directed=False, self_loops="as-given")
+    assert describe(graph) == expected
 
 
 @pytest.mark.parametrize("case", REFUSED)
@@ -188,10 +251,16 @@ def test_what_other_libraries_write(tmp_path, n_arms, directed):
     dense, path = nx.to_numpy_array(graph, dtype=int), tmp_path / "graph"
     frame = pd.DataFrame(dense)
     named = frame.rename(index="n{}".format, columns="n{}".format)
+    links = [{"source": u, "target": v} for u, v in graph.edges]
+    node_link = {"directed": directed, "nodes": [{"id": u} for u in graph], "links": links}
     writers = {
         "edgelist": lambda: nx.write_edgelist(graph, path),
         "graphml": lambda: nx.write_graphml(graph, path),
         "gml": lambda: nx.write_gml(graph, path),
+        "gexf": lambda: nx.write_gexf(graph, path),
+        "pajek": lambda: nx.write_pajek(graph, path),
+        "json": lambda: path.write_text(json.dumps(node_link)),
+        "mat": lambda: scipy.io.savemat(path, {"A": dense, "n": 3}, appendmat=False),
         "pandas edges": lambda: nx.to_pandas_edgelist(graph).to_csv(path),
         "pandas": lambda: frame.to_csv(path),
         "pandas, no index": lambda: frame.to_csv(path, index=False),
@@ -233,17 +302,78 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
 def test_compression(write, suffix, module):
     packed = module.compress(b"1 2\n2 3\n")
-    assert read_graph(write(packed, f"g.txt.{suffix}")).n_edges == 2
+    assert read_graph(write(packed, f"g.txt.{suffix}"), False).n_edges == 2
     with pytest.raises(InputError, match="cannot be read"):
         read_graph(write(packed[:-6], f"cut.{suffix}"))
 
 
-def test_an_assumed_direction_is_noted_with_its_override(write):
-    path = write("1 2\n2 3\n")
-    (note,) = read_graph(path).notes
-    assert "Assumed undirected" in note and "directed=True (--directed)" in note
-    overruled = read_graph(path, directed=True)
-    assert overruled.notes == () and overruled.reveals(1).tolist() == [1, 2]
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("from,to\na,b\na,c\n", {"directed": True}, FORK),
+        ("# Films directed by Lang\na b\nb c\n", {"directed": False}, NAMED),
+        ("parent,child\na,b\na,c\n", {"header": True, "directed": True}, FORK),
+        ("x,y\na,b\nb,a\n", {"header": False}, "x y a b | x>y a>b b>a"),
+        ("a,knows,b\na,knows,c\n", {"source": 1, "target": 3, "directed": True}, FORK),
+        ("20 1 2\n40 2 3\n60 3 2\n80 2 1\n", {"source": 2, "target": 3}, PATH),
+        (
+            "id,boss,aide\n1,2,1\n2,2,3\n",
+            {"source": "boss", "target": "aide", "directed": False},
+            PATH,
+        ),
+        ("from,to\na,b\nB,c\nc,b\nb,a\n", {"ignore_case": True}, NAMED),
+        ("from,to\na,A\nA,a\n", {"ignore_case": False}, "a A | a-A"),
+        ("a b c\nb c\n", {"format": "adjlist", "directed": True}, "a b c | a>b a>c b>c"),
+    ],
+)
+def test_one_message_names_every_option_that_is_needed(write, text, options, expected):
+    with pytest.raises(InputError) as refusal:
+        read_graph(write(text))
+    assert all(f"{option}=" in str(refusal.value) for option in options)
+    spelled = ",".join(f"{key}={value}" for key, value in options.items())
+    assert describe(as_graph(f"{write(text)}:{spelled}", "as-given")) == expected
+
+
+def test_stated_self_loops_are_never_overruled_unasked(write):
+    matrix = [[1, 1, 1], [0, 0, 0], [0, 0, 0]]
+    network = nx.DiGraph(np.array(matrix))
+    for source in (write("% asym\n0 0\n0 1\n0 2\n"), matrix, network, pd.DataFrame(matrix)):
+        with pytest.raises(InputError, match="self_loops=as-given"):
+            as_graph(source)
+        assert as_graph(source, "as-given").to_numpy().tolist() == matrix
+        assert as_graph(source, "add").has_self_loop.all()
+    assert read_graph(write("% asym\n0 0\n2 1\n")).has_self_loop.all()  # Nothing reveals 2.
+
+
+def test_adjacency_lists(write):
+    graph = read_graph(write("# x\n3 1\n\n1 2 3\n2 1\n4\n", "g.adjlist"), self_loops="as-given")
+    assert describe(graph) == "1 2 3 4 | 1-2 1-3"
+
+
+def test_a_matlab_file_with_several_matrices(tmp_path):
+    matrix = scipy.sparse.csc_array([[0.0, 2], [0, 0]])
+    scipy.io.savemat(path := tmp_path / "g.mat", {"B": np.eye(3), "Problem": {"A": matrix}})
+    with pytest.raises(InputError, match="variable="):
+        read_graph(path)
+    assert read_graph(path, variable="Problem").to_numpy().tolist() == [[1, 1], [0, 1]]
+
+
+def test_an_edge_list_in_a_workbook(tmp_path):
+    frame = pd.DataFrame({"From": [1, 2], "To": [2, 3]})
+    frame.to_excel(path := tmp_path / "g.xlsx", startrow=2, startcol=1, index=False)
+    assert describe(read_graph(path, False, self_loops="as-given")) == PATH
+
+
+def test_a_field_of_any_length(write):
+    assert read_graph(write(f'from,to,body\na,b,"{"1 2, " * 40_000}"\n'), True).n_arms == 2
+
+
+def test_weights_on_request(write):
+    path = write("from;to;weight\nb;a;0,25\na;c;0\nb;a;1\n")
+    graph, weights = read_weights(path, directed=False)
+    assert graph.labels == ("b", "a", "c") and graph.n_edges == 1
+    assert weights.toarray().tolist() == [[0, 0.25, 0], [0.25, 0, 0], [0, 0, 0]]
+    assert read_graph(path, False, weight=False).n_edges == 2
 
 
 def test_the_argument_overrules_the_file_and_says_so(write):
@@ -255,26 +385,18 @@ def test_the_argument_overrules_the_file_and_says_so(write):
     ("text", "note"),
     [
         ("1 2\n2 9\n", "with gaps"),
-        ("# Nodes: 9 Edges: 7\n1 2\n", "declares 7 edges"),
-        ("hero,foe\na,b\nb,c\n", "If it is a header"),
+        ("# Nodes: 9 Edges: 1\n1 2\n2 3\n", "declares 1 edges"),
         ("1 2\n2 3\n3 4\n4 x\n", "'x' is not"),
-        ("Source,Target,weight\na,b,0\n", "ignored: 'weight'"),
-        ("My friends\nSource,Target\na,b\n", "'My friends'"),
+        ("Source,Target,weight\na,b,3\n", "Weights were ignored"),
+        ("My friends\nSource,Target\na,b\n", "Skipped the title"),
     ],
 )
 def test_doubts_are_noted(write, text, note):
-    assert note in " ".join(read_graph(write(text)).notes)
+    assert note in " ".join(read_graph(write(text), False).notes)
 
 
 def test_a_symmetric_matrix_keeps_both_triangles_when_read_as_directed(write):
     assert read_graph(write(READ["mtx"][0]), directed=True).n_edges == 4
-
-
-def test_the_fast_path_agrees_with_the_plain_one(write, monkeypatch):
-    monkeypatch.setattr(_edge_lists, "integer_edges", lambda *_: None)
-    monkeypatch.setattr(_edge_lists, "named_edges", lambda *_: None)
-    for text, expected in READ.values():
-        assert describe(read_graph(write(text), self_loops="as-given")) == expected
 
 
 @pytest.mark.parametrize("prefix", ["", "n"])
@@ -283,13 +405,13 @@ def test_a_late_oddity_in_a_long_list(write, prefix):
     graph = read_graph(write(text), directed=True, self_loops="as-given")
     assert np.array_equal(graph.edges()[1], np.arange(1, 100_001))
     with pytest.raises(InputError, match="line 100001: expected 2 columns"):
-        read_graph(write(text + "1,2,3\n"))
+        read_graph(write(text + "1,2,x\n"))
 
 
 def test_format_settles_an_ambiguous_file(write):
     path = write("0 1\n0 0\n")
     assert read_graph(path, format="adjacency").directed
-    assert not read_graph(path, format="edgelist").directed
+    assert read_graph(path, False, format="edgelist", self_loops="add").n_edges == 1
     with pytest.raises(InputError, match="Did you mean 'graphml'"):
         read_graph(path, format="graphlm")
 
@@ -301,7 +423,7 @@ def test_a_misspelt_path_gets_a_near_match(write):
 
 
 def test_an_edge_list_loads_without_pandas(write):
-    code = "import sys, fbg_gym.graphs.readers as r; r.read_graph(sys.argv[1]); print(*sys.modules)"
+    code = "import sys, fbg_gym.graphs.readers as r; r.read_graph(sys.argv[1], 1 > 0); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, write("a,b\n")], text=True)
     assert "pandas" not in modules.split()
 
@@ -323,12 +445,11 @@ def test_the_header_says_which_columns_are_the_ends(write, text):
 @pytest.mark.parametrize(
     ("text", "labels"),
     [
-        ('graph [ node [ id 0 label "São" ] node [ id 1 label "b" ] ]', ["São", "b"]),
         ("c by Zoë\np edge 2 1\ne 1 2\nf 1 3\n", [1, 2]),
         ("%%MatrixMarket matrix coordinate pattern general\n% Zoë\n2 2 1\n1 2\n", [1, 2]),
     ],
 )
-def test_latin_1_is_read_where_it_leaves_no_doubt(write, text, labels):
+def test_a_comment_need_not_be_utf_8(write, text, labels):
     assert list(read_graph(write(text.encode("latin-1"))).labels) == labels
 
 

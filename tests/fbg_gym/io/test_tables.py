@@ -3,12 +3,14 @@
 import datetime
 import gzip
 
+import gymnasium as gym
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from fbg_gym.errors import InputError
+from fbg_gym.io.tables import read_frame
 from fbg_gym.losses.readers import read_table
 
 VALUES = [[0.5, 0.25], [1.0, 0.0], [0.125, 0.75]]
@@ -40,6 +42,11 @@ SAME = {
     "pandas default": (pd.DataFrame(VALUES).to_csv(), ("0", "1")),
     "pandas default, no index": (pd.DataFrame(VALUES).to_csv(index=False), ("0", "1")),
     "savetxt header": ("# a,b\n" + BODY, AB),
+    "a total row": ("day,a,b\nMon,.5,.25\nTue,1,0\nWed,.125,.75\nTotal,1.6,1\n", AB),
+    "summary columns": (FRAME.assign(Total=[0.75, 1, 0.875], mean=FRAME.mean(axis=1)).to_csv(), AB),
+    "a forecaster named mean": ("a,mean\n" + BODY, ("a", "mean")),
+    "an id and a time behind": ("a,b,user_id,time\n.5,.25,9,.1\n1,0,4,.2\n.125,.75,9,.4\n", AB),
+    "joined files": ("a,b\n0.5,0.25\na,b\n1,0\n0.125,0.75\n", AB),
     "an arm named like a counter": ("T,id\n" + BODY, ("T", "id")),
 }
 
@@ -54,13 +61,18 @@ REFUSED = {
     "a,b\n0.5,0.5\n0.5,1.5\n": r"row 3, column 'b' holds 1.5, outside \[0, 1\].*rescale",
     "0.5,n/a\n0.5,0.5\n": "row 1, column 2 has no value",
     "0.5,oops\n0.5,0.5\n": "row 1, column 2 holds 'oops'",
-    "a,b\n0,5,0,25\n": "row 2 has 4 cells",
+    "a,b\n0,5,0,25\n": "row 2 has a cell too many.*decimal=comma",
     "a;b\n0,5;0,25\n0.5;0,1\n": "row 3, column 'a' holds '0.5', but the decimal mark is a comma",
     "a;b\n1,234;1\n": "decimal=comma or decimal=point",
     "a,a\n0.5,0.5\n": "both named 'a'",
     "a,b\n": "no rows",
     "a,b\nkg,kg\n0.5,0.5\n": "row 2, column 'a'.*one header row",
-    "day,a\nMon,0.25\nTue,0.25\nTotal,0.5\n": "row 4.*not a round",
+    "day,a\nMon,0.25\nTotal,0.25\nTue,0.5\n": "row 3.*not a round",
+    "user_id,item_id,click\n1,7,0\n1,8,1\n2,7,1\n": "arm=item_id,value=click",
+    "colour,won\nred,0\nblue,1\nred,1\n": "arm=colour,value=won",
+    "date,ticker,close\n2024-01-01,A,1\n2024-01-01,B,1\n2024-01-02,A,1\n": "arm=ticker,value=close",
+    "196 242 3\n186 302 3\n196 302 1\n": "arm=2,value=3",
+    "101,205\n0.5,0.1\n0.2,0.3\n0.4,0.6\n": "header=true",
     "a,remark\n0.5,fine\n": "column 'remark'.*drop=",
 }
 
@@ -90,6 +102,7 @@ def test_other_sources(tmp_path, write):
         (DATED.reset_index(), AB),
         (FRAME.astype(str), AB),
         (pd.DataFrame(VALUES), None),
+        (np.array(VALUES).view(np.matrix), None),
     ]
     for source, labels in sources:
         table = read_table(source)
@@ -205,9 +218,10 @@ def test_one_column_with_decimal_commas_is_not_split_in_two(write):
     assert read_table(path, skip=1, rescale=True).n_arms == 2
 
 
-def test_a_point_that_may_mark_thousands_gets_a_note(write):
+def test_a_point_that_may_mark_thousands_is_asked_about(write):
     path = write("a;b\n1.200;2.300\n1.100;900\n")
-    assert "point in 1.200" in read_table(path, rescale=True).notes[0]
+    with pytest.raises(InputError, match=r"'1\.200'.*decimal=comma"):
+        read_table(path, rescale=True)
     assert "[900, 2300]" in read_table(path, rescale=True, decimal="comma").notes[0]
 
 
@@ -217,3 +231,70 @@ def test_a_point_that_may_mark_thousands_gets_a_note(write):
 def test_a_first_column_of_ids_is_no_arm(write, name, labels):
     path = write(f"{name},a,b\n17,3,4\n4,5,6\n99,1,2\n")
     assert read_table(path, rescale=True).labels == labels
+
+
+PRICES = pd.DataFrame(
+    {"up": [10.0, 11, 13, 16], "down": [16.0, 13, 12, 10]},
+    pd.date_range("2020-12-30", periods=4, name="Date"),
+)
+
+
+@pytest.mark.parametrize("rows", [[3, 2, 1, 0], [2, 0, 3, 1]])
+@pytest.mark.parametrize("form", ["%F", "%m/%d/%Y", "%d.%m.%y", "%b %d, %Y", "%d-%b-%y", "%Y%m%d"])
+def test_prices_go_by_date(write, rows, form):
+    right = read_table(PRICES.to_numpy(), prices=True).losses
+    frame = PRICES.iloc[rows]
+    for source in (write(frame.to_csv(date_format=form)), frame, frame.reset_index()):
+        assert np.array_equal(read_table(source, prices=True).losses, right)
+
+
+def test_dates_that_give_two_orders_are_asked_about(write):
+    path = write("date,a,b\n01/02/2024,1,2\n02/01/2024,2,1\n")
+    with pytest.raises(InputError, match="dayfirst="):
+        read_table(path, prices=True)
+    assert read_table(path, prices=True, dayfirst=True).losses.tolist() == [[1, 0]]
+    assert read_table(path, prices=True, dayfirst=False).losses.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("quotes", [["Close"], ["Close", "High", "Volume"]])
+@pytest.mark.parametrize("by_ticker", [False, True])
+def test_a_download_of_quotes_gives_the_closing_prices(write, quotes, by_ticker):
+    parts = {quote: PRICES**power for power, quote in enumerate(quotes, 1)}
+    frame = pd.concat(parts, axis=1, names=["Price", "Ticker"])
+    frame = frame.swaplevel(axis=1) if by_ticker else frame
+    for source in (frame, write(frame.to_csv())):
+        table = read_table(source, prices=True)
+        assert table.labels == ("up", "down")
+        assert np.array_equal(table.losses, read_table(PRICES, prices=True).losses)
+
+
+def test_each_arm_of_a_log_draws_from_its_own_rows(write):
+    log = write("user,item,stars\n1,30,5\n1,4,1\n2,30,3\n2,7,2\n3,30,5\n3,30,5\n", "log.csv")
+    graph = write("from,to\n30,4\n4,7\n7,30\n", "g.csv")
+    env = gym.make(
+        "FeedbackGraph-Informed-v0",
+        graph=f"{graph}:directed=false",
+        losses=f"{log}:arm=item,value=stars,rewards=true,low=1,high=5",
+    )
+    env.reset(seed=0)
+    losses = np.array([env.step(0)[0]["losses"] for _ in range(1000)])
+    assert [set(column) for column in losses.T] == [{1}, {0.75}, {0, 0.5}]
+    assert losses[:, 2].mean() == pytest.approx(0.125, abs=0.03)
+    assert env.unwrapped.episode.losses.means.tolist() == [1, 0.75, 0.125]
+
+
+def test_a_hidden_sheet_is_passed_over_and_a_bare_formula_refused(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "t.xlsx"
+    old, shown = book.active, book.create_sheet("Data")
+    old.append([0.5, "=1-A1"])
+    shown.append([0.25, 0.75])
+    old.sheet_state, book.active = "hidden", 1
+    book.save(path)
+    assert read_table(path).losses.tolist() == [[0.25, 0.75]]
+    with pytest.raises(InputError, match="formula in B1"):
+        read_table(path, sheet=old.title)
+
+
+def test_a_labelled_table_as_a_frame(write):
+    frame = read_frame(write("Flowers\n\nlength;kind\n1,5;iris\n;rose\n"))
+    assert frame.fillna(-1).to_dict("list") == {"length": [1.5, -1], "kind": ["iris", "rose"]}

@@ -9,7 +9,9 @@ import pytest
 
 import fbg_agents
 from fbg_agents.experiments.entries import as_player
+from fbg_gym import InputError
 from fbg_gym.graphs import as_graph
+from fbg_gym.settings.networks import Network
 from support import by_engine, by_hand, rounds
 
 ROUTING, COMBINATIONS = "FeedbackGraph-Routing-v0", "FeedbackGraph-Combinations-v0"
@@ -111,3 +113,17 @@ def test_a_table_of_delays_is_scored_in_hindsight():
 def test_bad_options(env_id, options, message):
     with pytest.raises(ValueError, match=message):
         gym.make(env_id, **options)
+
+
+def test_too_many_paths_are_refused_before_any_is_listed(monkeypatch):
+    monkeypatch.delattr(nx, "shortest_simple_paths")
+    with pytest.raises(InputError, match="More than 1,000 paths"):
+        Network(nx.grid_2d_graph(30, 30), None).paths((0, 0), (29, 29), None, 1000)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_bound_on_paths_never_refuses_too_early(seed):
+    graph = nx.gnp_random_graph(7, 0.5, seed=seed, directed=bool(seed % 2))
+    nx.add_path(graph, range(7))
+    count = len(list(nx.all_simple_paths(graph, 0, 4)))
+    assert len(Network(graph, None).paths(0, 4, None, count)) == count

@@ -1,0 +1,94 @@
+"""What the text of a cell means: a number with either decimal mark, a date, a name or a gap."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+DATE = re.compile(
+    r"(\d{4}[-/]\d\d|\d{4}-?[QW]\d\d?|\d{1,4}([./-])\d\d?\2\d{1,4}|(\w{3,9}, )?"
+    r"(\d\d?[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -][\d, -]+)"
+    r"(,?[ T]\d\d?:\d\d.*)?"
+)
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*(\s\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none"})
+_THOUSANDS = {
+    "point": re.compile(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?"),
+    "comma": re.compile(r"[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?"),
+}
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number or a boolean."""
+    return bool(_NUMBER.fullmatch(cell)) or cell.lower() in ("true", "false", "inf", "-inf")
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty or holds one of the usual words for no value."""
+    return cell.lower() in _MISSING
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is a name or a date: not a gap, a number or a sum of money."""
+    priced = re.fullmatch(r"[$€£¥]?[-+\d.,\s]+[$€£¥%]?", cell)
+    return bool(DATE.fullmatch(cell)) or not (priced or is_number(cell) or is_missing(cell))
+
+
+def counts(cells: Sequence[str]) -> bool:
+    """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
+    return all(cell == str(at) for at, cell in enumerate(cells, int("1" in cells[:1])))
+
+
+def clean_name(name: str) -> str:
+    """A name with one spelling of its accents and spaces, so that equal names compare equal."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def name_key(name: str) -> str:
+    """A name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def as_text(value: object) -> str:
+    """A stored value as a cell, from which a number is read back exactly."""
+    text = "" if value is None else str(value).strip()
+    return text.removesuffix(".0") if isinstance(value, float) else text
+
+
+def find_decimal(cells: Iterable[object]) -> str | None:
+    """``"point"`` or ``"comma"``, if the cells prove a decimal mark: 1,234 proves neither."""
+    marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
+    fits = ([mark for mark in _THOUSANDS if _value(cell, mark) is not None] for cell in marked)
+    votes = Counter(islice((marks[0] for marks in fits if len(marks) == 1), 200))
+    return max(_THOUSANDS, key=votes.__getitem__) if votes else None
+
+
+def parse_number(cell: str, decimal: str | None) -> float:
+    """The value of a cell, or a ValueError whose text completes "the cell ..."."""
+    if is_missing(cell):
+        raise ValueError(f"has no value ({cell!r}). Fill it in or remove the row.")
+    value = _value(cell, decimal or "point")
+    if value is not None and not (decimal is None and "," in cell):
+        return value
+    if _value(cell, "comma") is None and _value(cell, "point") is None:
+        raise ValueError(f"holds {cell[:40]!r}, which is not a number.")
+    if decimal is None:
+        raise ValueError(
+            f"holds {cell!r}, whose comma may mark decimals or thousands. "
+            "Set decimal=comma or decimal=point."
+        )
+    raise ValueError(f"holds {cell!r}, but the decimal mark is a {decimal}. Use one throughout.")
+
+
+def _value(cell: str, decimal: str) -> float | None:
+    if cell.lower() in ("true", "false"):
+        return float(cell.lower() == "true")
+    text = " ".join(cell.removesuffix("%").split()).replace("−", "-")
+    other, scale = "," if decimal == "point" else ".", 100 if cell.endswith("%") else 1
+    if _THOUSANDS[decimal].fullmatch(text):
+        text = text.replace(other, "").replace(" ", "")
+    try:
+        return None if other in text else float(text.replace(",", ".")) / scale
+    except ValueError:
+        return None
