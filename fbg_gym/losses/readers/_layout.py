@@ -52,7 +52,7 @@ def label_columns(sheet: Sheet) -> list[int]:
         cells = sheet.texts(at)
         whole = all(map(str.isdecimal, cells))
         ordered = False
-        if called and all(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in cells):
+        if called and all(re.fullmatch(r"\d*[.,]?\d+", cell) for cell in cells):
             steps = set(np.sign(np.diff([float(cell.replace(",", ".")) for cell in cells])))
             ordered = steps in ({1}, {-1}) and (whole or len(cells) > (9 if key == "t" else 2))
         ids = whole and key != "t" and not set(cells) <= {"0", "1"}

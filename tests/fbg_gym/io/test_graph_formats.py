@@ -423,7 +423,7 @@ def test_a_misspelt_path_gets_a_near_match(write):
 
 
 def test_an_edge_list_loads_without_pandas(write):
-    code = "import sys, fbg_gym.graphs.readers as r; r.read_graph(sys.argv[1], 1 > 0); print(*sys.modules)"
+    code = "import sys, fbg_gym.graphs as g; g.read_graph(sys.argv[1], True); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, write("a,b\n")], text=True)
     assert "pandas" not in modules.split()
 
