@@ -15,6 +15,8 @@ from fbg_gym.wrappers.layers import is_passive, wrappers_of
 RECORD = "fbg_training"
 """The attribute of the action space in which our ``make_vec_env`` notes its ``seeds``, ``data`` and
 ``wrappers``. SB3 saves that space with a model, so these lists reach the model's file."""
+INHERITED = "fbg_data"
+"""The attribute in which ``load`` lists the data that a model's first weights were trained on."""
 
 
 def layers_of(envs: Any) -> Iterator[Any]:
@@ -31,10 +33,11 @@ def has_trained(model: Any) -> bool:
 
 def training_of(model: Any) -> Training:
     """The seeds and the data that it is known to have trained on."""
+    inherited = frozenset(getattr(model, INHERITED, ()))
     if not has_trained(model):
-        return Training()
+        return Training(data=inherited)
     record = getattr(model.action_space, RECORD, {})
-    seeds, data = set(record.get("seeds", ())), set(record.get("data", ()))
+    seeds, data = set(record.get("seeds", ())), {*record.get("data", ()), *inherited}
     if not record and model.seed is not None:
         starts = getattr(model, "_last_episode_starts", None)  # Loading may have changed n_envs.
         n_envs = model.n_envs if starts is None else len(starts)

@@ -1,45 +1,47 @@
 """Fingerprints of all that decides a training run besides its options."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 import fbg_gym
-from fbg_agents.engine.leaks import data_of
 from fbg_agents.engine.task import SEED_LIMIT
 from fbg_gym.strings import parse_path
 
-_LIBRARIES = ("numpy", "torch", "stable-baselines3")
+_LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 _PROBED_ROUNDS = 1000
 
 
-def fingerprints(env: gym.Env[Any, Any]) -> dict[str, Any]:
-    """What a run's plan holds so that it is neither resumed stale nor scored on its own data.
+def inputs_digest(env: gym.Env[Any, Any]) -> str:
+    """Covers the files that an env's options name and, for Python functions, how it plays.
 
     Args:
         env: A spare env from ``gymnasium.make``, like those that the run trains on.
-
-    Returns:
-        ``data``, from :func:`~fbg_agents.engine.leaks.data_of`. ``inputs``, which covers the files
-        that the env's options name and, for the sake of Python graphs and adversaries, how an
-        episode begins. ``code``, which covers the envs, the trainers and the libraries.
     """
-    spec, inputs, code = env.unwrapped.spec, hashlib.sha256(), hashlib.sha256()
+    spec, digest = env.unwrapped.spec, hashlib.sha256()
     for path in _files(spec.kwargs if spec else {}):
-        inputs.update(path.read_bytes())
+        digest.update(path.read_bytes())
     for step in _probe(env):
-        inputs.update(step)
-    for folder in (Path(fbg_gym.__file__).parent, Path(__file__).parent):
-        for path in sorted([*folder.rglob("*.py"), *folder.glob("*.toml")]):
-            code.update(path.read_bytes())
-    code.update(" ".join(map(version, _LIBRARIES)).encode())
-    data = sorted(data_of(env.get_wrapper_attr("game")))
-    return {"data": data, "inputs": inputs.hexdigest()[:32], "code": code.hexdigest()[:32]}
+        digest.update(step)
+    return digest.hexdigest()[:32]
+
+
+def code_digest() -> str:
+    """Covers this project's source, and the versions of the libraries that training runs on."""
+    digest = hashlib.sha256()
+    for folder in (Path(fbg_gym.__file__).parent, Path(__file__).parents[1]):
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")]):
+            digest.update(path.read_bytes())
+    for name in _LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            digest.update(metadata.version(name).encode())
+    return digest.hexdigest()[:32]
 
 
 def _files(option: Any) -> Iterator[Path]:

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
+from fbg_agents.learned.history import INHERITED
 from fbg_agents.learned.models import load_weights
 from fbg_agents.learned.pretrained import FILES
 from fbg_agents.learned.recipes import ALGORITHMS, policy_class
@@ -51,6 +52,7 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgori
     options["policy_kwargs"] = {**header["network"], **options.get("policy_kwargs", {})}
     model: BaseAlgorithm = ALGORITHMS[header["algo"]](policy, env, **options)
     load_weights(model.policy, arrays)
+    setattr(model, INHERITED, header["training"].get("data", []))
     return model
 
 

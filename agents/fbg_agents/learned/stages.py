@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fbg_agents.learned import storage
+from fbg_agents.learned.inputs import code_digest
 from fbg_agents.learned.progress import Progress
 from fbg_agents.results.archive import Arrays
 from fbg_gym.errors import InputError, check_flag
@@ -80,13 +81,16 @@ def run_stages(
 ) -> None:
     """Train to the end, from the checkpoint of ``out`` if there is one, and write ``out``."""
     reached: dict[str, Any] = {"stage": 0, "regret": None, "cpu_seconds": 0.0}
-    replaces = None if out is None else _begin(trainer, out, overwrite, reached)
+    code = code_digest()
+    replaces = None if out is None else _begin(trainer, out, overwrite, reached, code)
 
     def header() -> dict[str, Any]:
         return trainer.header | {"training": trainer.plan | reached}
 
     def snapshot() -> storage.Saved:
-        return storage.Saved(header() | {"replaces": replaces}, trainer.state() if out else {})
+        return storage.Saved(
+            header() | {"replaces": replaces, "code": code}, trainer.state() if out else {}
+        )
 
     def keep() -> float:
         if out is not None:
@@ -123,7 +127,9 @@ def run_stages(
         raise
 
 
-def _begin(trainer: Trainer, out: Path, overwrite: bool, reached: dict[str, Any]) -> str | None:
+def _begin(
+    trainer: Trainer, out: Path, overwrite: bool, reached: dict[str, Any], code: str
+) -> str | None:
     """Resume from a checkpoint, if any. Returns the digest of a file that may be replaced."""
     checkpoint, present = checkpoint_of(out), _digest(out)
     if check_flag("overwrite", overwrite):
@@ -133,12 +139,17 @@ def _begin(trainer: Trainer, out: Path, overwrite: bool, reached: dict[str, Any]
         again = "Choose another name" if saved is None else "Move it away to resume the stopped run"
         raise InputError(f"{str(out)!r} exists. {again}, or pass --overwrite.")
     if saved is not None:
+        if saved.header.get("code") != code:
+            raise InputError(
+                f"{str(checkpoint)!r} is from a run with other code: fbg-gym or a library has "
+                "changed since. Go back to that version to resume it, or pass --overwrite."
+            )
         earlier = saved.header["training"]
         for key, value in trainer.plan.items():
             if earlier.get(key) != value:
-                other = (
-                    "other data" if key == "data" else f"{key}={earlier.get(key)!r}, not {value!r}"
-                )
+                other = f"{key}={earlier.get(key)!r}, not {value!r}"
+                if key in ("data", "inputs"):
+                    other = "other data: its losses or its graph have changed since"
                 raise InputError(
                     f"{str(checkpoint)!r} is from a run with {other}. Repeat that run's options "
                     "to resume it, or pass --overwrite."

@@ -24,6 +24,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from fbg_agents.engine.leaks import data_of
+from fbg_agents.learned.inputs import inputs_digest
 from fbg_agents.learned.models import load_weights, single_threaded
 from fbg_agents.learned.progress import Progress
 from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TrainingRecipe, policy_class, recipe
@@ -104,6 +105,7 @@ def train(
         "env": env_id,
         "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
         "data": sorted(data_of(env.game)),
+        "inputs": inputs_digest(env),
         "reveal": env.game.reveal,
         "seed": check_int("seed", seed, 0, 2**30),
         "reward": check_choice("reward", reward, ("regret", "loss")),

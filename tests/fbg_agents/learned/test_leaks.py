@@ -1,5 +1,7 @@
 """No model is scored on what it trained on, and none reads a hidden loss while it is scored."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from stable_baselines3.common import env_util
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from fbg_agents import compare, from_policy, from_sb3, run_experiment
-from fbg_agents.learned import make_vec_env
+from fbg_agents.learned import load, make_vec_env, stages, train
 from fbg_gym import InputError
 from fbg_gym.losses import Table
 
@@ -99,6 +101,54 @@ def test_a_pinned_instance_is_refused_and_another_is_not():
     with pytest.raises(InputError, match="this very instance"):
         scored(model, instance_seed=3, horizon=20)
     assert scored(model, instance_seed=4).notes == scored(model).notes == ()
+
+
+@pytest.mark.parametrize("out", ["p.npz", "p.zip"])
+def test_what_fbg_train_saves_names_its_table(out):
+    problem = {"losses": TABLE, "graph": "bandit:3"}
+    agents = [train(HIDDEN, out=out, steps=16, n_envs=2, env_kwargs=problem), out]
+    if out.endswith(".npz"):
+        agents.append(load(out, gym.make(HIDDEN, n_arms=3, **STATS)))
+    for agent in agents:
+        with pytest.raises(InputError, match="this very table"):
+            scored(agent, **problem)
+    assert "in sample" in scored(f"{out}:in_sample=true", **problem).notes[0]
+
+
+MEANS = [0.2, 0.5, 0.8]
+
+
+def coins(t, rng):
+    return 1.0 * (rng.random(3) < MEANS)
+
+
+@pytest.mark.parametrize("changed", ["table", "graph", "function", "code"])
+def test_a_checkpoint_is_not_resumed_after_its_inputs_or_code_changed(changed, monkeypatch):
+    np.savetxt("t.csv", TABLE, delimiter=",", header="a,b,c", comments="")
+    Path("g.csv").write_text("source,target\na,b\nb,a\nb,c\n")
+    problem = {"losses": coins if changed == "function" else "t.csv", "horizon": 8}
+    problem["graph"] = "g.csv:directed=true"
+
+    def stop(progress):
+        if progress.steps:
+            raise KeyboardInterrupt
+
+    def run():
+        train(HIDDEN, out="p.npz", steps=64, n_envs=2, env_kwargs=problem, on_progress=stop)
+
+    for _ in range(2):  # Unchanged, it resumes.
+        with pytest.raises(KeyboardInterrupt):
+            run()
+    if changed == "table":
+        np.savetxt("t.csv", TABLE[::-1], delimiter=",", header="a,b,c", comments="")
+    elif changed == "graph":
+        Path("g.csv").write_text("source,target\na,b\nb,a\nc,b\n")
+    elif changed == "function":
+        monkeypatch.setitem(globals(), "MEANS", MEANS[::-1])
+    else:
+        monkeypatch.setattr(stages, "code_digest", lambda: "edited")
+    with pytest.raises(InputError, match="other code" if changed == "code" else "other data"):
+        run()
 
 
 class KeepsRewards(gym.Wrapper):
