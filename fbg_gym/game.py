@@ -1,6 +1,9 @@
 """The rules of play, shared by the envs and the engine. They alone decide what a learner sees."""
 
+import copy
 import dataclasses
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +16,9 @@ from fbg_gym.limits import check_dense_size
 from fbg_gym.losses.process import LossStream
 from fbg_gym.records import REVEALS, Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
+from fbg_gym.setting import Rule, Setting
+
+Join = Callable[["Episode", np.random.Generator], None]
 
 
 class Game:
@@ -21,7 +27,13 @@ class Game:
     Attributes:
         facts: All that is true of the problem. It decides who may play, and goes to no learner.
         problem: The part of ``facts`` that a learner is told.
+        setting: The setting that ``Problem.setting`` names.
+        settings: All that have been laid over the standard game.
     """
+
+    setting: Setting = Setting()
+    settings: tuple[Setting, ...] = ()
+    _joins: tuple[Join, ...] = ()
 
     def __init__(self, parts: Parts, reveal: Reveal, instance_seed: int | None = None) -> None:
         self.graphs, self.losses = parts.graphs, parts.losses
@@ -53,6 +65,22 @@ class Game:
                 fixed_graph=None,
             )
 
+    def extended(self, setting: Setting, join: Join, **facts: Any) -> "Game":
+        """This game with one more setting.
+
+        Args:
+            setting: The setting.
+            join: Gives a new episode its rule and ledger. It may draw from the env's generator.
+            **facts: The public fields of ``Problem`` that the setting changes.
+        """
+        game = copy.copy(self)
+        game.settings, game._joins = (*self.settings, setting), (*self._joins, join)
+        if not setting.stacks:
+            game.setting, facts["setting"] = setting, setting.name
+        game.facts = dataclasses.replace(self.facts, **facts)
+        game.problem = dataclasses.replace(self.problem, **facts)
+        return game
+
     def start(self, rng: np.random.Generator) -> "Episode":
         """Start the episode that the next draws of ``rng`` decide."""
         keys = _draw_keys(rng)
@@ -63,22 +91,14 @@ class Game:
         if self.reveal != "hidden" and isinstance(graphs, KernelGraphs):
             fix = "Use reveal='hidden', or a graph that is not drawn each round."
             check_dense_size("Disclosing a new graph each round", self.n_arms, fix)
-        return Episode(self, graphs, losses)
+        episode = Episode(self, graphs, losses)
+        for join in self._joins:
+            join(episode, rng)
+        return episode
 
     def run(self, seed: int) -> "Episode":
         """The episode that ``env.reset(seed=seed)`` starts."""
         return self.start(np.random.default_rng(seed))
-
-
-class Rule:
-    """What a setting adds to each round of one episode. An episode can have several."""
-
-    def inform(self, context: Context) -> None:
-        """Add to what the learner knows before the round."""
-
-    def settle(self, feedback: Feedback, loss: float) -> float:
-        """Add to the round's feedback, and return what the learner pays in place of ``loss``."""
-        return loss
 
 
 class Episode:
@@ -87,8 +107,7 @@ class Episode:
     Attributes:
         t: The number of rounds played.
         ledger: Scores the arms played. Whoever drives the episode adds them, in order.
-        rules: They only add fields to the records and change what is paid, so a loop that needs
-            neither can play from ``graphs`` and ``losses`` alone.
+        rules: What the settings add to each round.
     """
 
     def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
@@ -112,7 +131,7 @@ class Episode:
         arms = self.graphs.reveals(t, arm)
         loss, losses = self.losses.play(t, arm, arms)
         self.t = t
-        feedback = Feedback(t, arm, arms, losses, graph)
+        feedback = Feedback(t, arm, arms, np.asarray(losses, np.float64), graph)
         if self.rules:
             for rule in self.rules:
                 loss = rule.settle(feedback, loss)

@@ -4,8 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from fbg_gym.arrays import Arms, Flags, Floats, Losses
+import numpy as np
+
+from fbg_gym.arrays import Arms, Flags, Floats
+from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.graphs.view import GRAPH
+from fbg_gym.kernels.kinds import ARMS, FLOATS, INT, named_tuple, optional, read_only
+from fbg_gym.kernels.structs import record
 
 Reveal = Literal["informed", "uninformed", "hidden"]
 REVEALS: tuple[Reveal, ...] = ("informed", "uninformed", "hidden")
@@ -34,7 +40,7 @@ class Readings(NamedTuple):
     """
 
     sources: Arms
-    values: Losses
+    values: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +59,9 @@ class Problem:
         independent_graphs: The graphs do not depend on the losses.
         iid: The loss vectors are independent and identically distributed.
         oblivious: The losses do not react to the learner.
-        setting: The rules of the game: ``"standard"``, ``"noisy"``, ``"gaussian"``,
-            ``"sleeping"`` or ``"base-arms"``.
+        unit_losses: Every revealed loss lies in [0, 1].
+        takes_answers: An agent may end the episode by naming an arm in ``answer()``.
+        setting: The rules of the game, such as ``"standard"``, ``"noisy"`` or ``"sleeping"``.
         switching_cost: What each change of arm costs, in any setting.
         weights: Noisy setting: the K x K weights, from 0 for pure noise to 1 for the exact loss.
         noise: Noisy setting: a bound on the size of the noise.
@@ -72,6 +79,8 @@ class Problem:
     independent_graphs: bool | None = None
     iid: bool | None = None
     oblivious: bool | None = None
+    unit_losses: bool = True
+    takes_answers: bool = False
     setting: str = "standard"
     switching_cost: float = 0.0
     weights: Floats | None = field(default=None, compare=False, repr=False)
@@ -80,6 +89,7 @@ class Problem:
     base_arms: BaseArms | None = field(default=None, compare=False, repr=False)
 
 
+@record(t=INT, graph=optional(GRAPH), awake=optional(read_only(ARMS)))
 @dataclass(slots=True)
 class Context:
     """What is known when choosing.
@@ -95,6 +105,14 @@ class Context:
     awake: Arms | None = None
 
 
+@record(
+    t=INT,
+    arm=INT,
+    arms=read_only(ARMS),
+    losses=FLOATS,
+    graph=optional(GRAPH),
+    readings=optional(named_tuple(Readings, ARMS, FLOATS)),
+)
 @dataclass(slots=True)
 class Feedback:
     """What a round revealed.
@@ -111,6 +129,18 @@ class Feedback:
     t: int
     arm: int
     arms: Arms
-    losses: Losses
+    losses: Floats
     graph: FeedbackGraph | None = None
     readings: Readings | None = None
+
+    @property
+    def own_loss(self) -> float:
+        """The loss of the arm played, which must have a self-loop."""
+        low, high = 0, len(self.arms) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.arms[middle] < self.arm else (low, middle)
+        if high < 0 or self.arms[np.uint64(low)] != self.arm:
+            raise InputError("This agent needs the loss of the arm played, which was not revealed.")
+        loss: float = self.losses[np.uint64(low)]
+        return loss

@@ -3,8 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents import adversarial, extensions, learned, mdp, stochastic, theory
+from fbg_agents import adversarial, extensions, learned, mdp, ops, stochastic, theory
 from fbg_agents.core.agent import Agent
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.core.registry import names
 from fbg_agents.experiments.benchmark.running import bench
@@ -37,11 +38,13 @@ __all__ = [
     "extensions",
     "from_policy",
     "from_sb3",
+    "jit",
     "learned",
     "load_results",
     "make",
     "mdp",
     "names",
+    "ops",
     "record",
     "run_experiment",
     "stochastic",

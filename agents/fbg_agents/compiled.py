@@ -7,17 +7,16 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from fbg_agents.core.agent import Agent
-from fbg_gym.arrays import Arms, Ints, Losses
+from fbg_agents.ops.streams import Stream as Stream
+from fbg_agents.ops.streams import new_stream as new_stream
+from fbg_agents.ops.streams import next_key as next_key
+from fbg_gym.arrays import Arms, Losses
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import inlined
-from fbg_gym.kernels.random import KEY_LIMIT, fold
 from fbg_gym.records import Context, Feedback, Problem
 
 State = TypeVar("State")
-Stream = Ints
-"""An agent's randomness: a key, and the number of draws so far. See :func:`next_key`."""
-
 NO_GRAPH = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
 """What a rule gets in place of a graph that it has not asked for, or may not see."""
 
@@ -45,7 +44,7 @@ class CompiledAgent(Agent, Generic[State]):
 
     choose_rule: Callable[[Any, int, Rows, Stream], int]
     update_rule: Callable[[Any, Seen, Stream], None]
-    plans: bool = False
+    unit_losses = True
     state: State
 
     @abstractmethod
@@ -85,18 +84,6 @@ class CompiledAgent(Agent, Generic[State]):
             self.plan(graph)
             self._planned = graph
         return graph.rows
-
-
-def new_stream(rng: np.random.Generator) -> Stream:
-    """A stream with a key from ``rng``, and no draws so far."""
-    return np.array([rng.integers(KEY_LIMIT), 0], np.int64)
-
-
-@inlined
-def next_key(rng: Stream) -> int:
-    """A fresh key, for ``fbg_gym.kernels.random`` and ``fbg_gym.kernels.samplers``."""
-    rng[1] += 1
-    return fold(rng[0], rng[1])
 
 
 @inlined

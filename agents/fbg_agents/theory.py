@@ -42,7 +42,7 @@ def guarantee(agent: Any, env: Any, *, seeds: int | Iterable[int] = 1) -> Bound 
         return "no regret bound is claimed for it"
     if void := fit.void_guarantee(player.agent, game):
         return void
-    return _averaged(fit.suited(player.agent, game.problem).guarantee, game, seeds)
+    return _averaged(player.agent.suited_to(game.problem).guarantee, game, seeds)
 
 
 def lower_bounds(env: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound]:

@@ -16,6 +16,7 @@ from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.labels import Match
 from fbg_gym.limits import check_dense_size
+from fbg_gym.record_checks import check_arm
 from fbg_gym.records import REVEALS, Feedback, Reveal
 from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
 from fbg_gym.strings import keywords
@@ -195,14 +196,3 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             if self._display is not None:
                 self._display.history.add_regret(regret)
         return self._regret
-
-
-def check_arm(action: Any, n_arms: int, what: str) -> int:
-    """Return ``action`` as an int if it is an arm."""
-    try:
-        arm = operator.index(action)
-    except TypeError:
-        arm = -1
-    if not 0 <= arm < n_arms:
-        raise InputError(f"{what} must be an integer from 0 to {n_arms - 1}, got {action!r}.")
-    return arm

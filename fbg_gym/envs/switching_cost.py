@@ -1,22 +1,31 @@
 """A cost for each change of arm, which goes on any problem."""
 
+from collections.abc import Set
+
 import numpy as np
 from gymnasium import spaces
 
 from fbg_gym.arrays import Floats, Ints
+from fbg_gym.envs.extended import Extended, Fields, flags
 from fbg_gym.envs.observations import Observer
-from fbg_gym.game import Episode, Game, Rule
+from fbg_gym.game import Episode, Game
 from fbg_gym.losses.regret import DYNAMIC_REGRET, Ledger, Measure
-from fbg_gym.records import Feedback
-from fbg_gym.settings.extension import ExtendedGame
-from fbg_gym.settings.observations import Extended, Fields, flags
+from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.setting import Drawing, Rule, Setting
 
 
 def with_switching_cost(game: Game, observer: Observer, cost: float) -> tuple[Game, Observer]:
     """The game in which switches cost ``cost``, and an observer that shows the arm held."""
     if not isinstance(observer.space, spaces.Dict):
         observer = _Held(observer, {"played": flags(game.n_arms)})
-    return ExtendedGame(game, _join, switching_cost=cost), observer
+    return game.extended(_Switching(), _join, switching_cost=cost), observer
+
+
+class _Switching(Setting):
+    name, caveat, stacks = "switching", "it assumes that switching arms is free", True
+
+    def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
+        return Drawing(caption=f"a switch costs {problem.switching_cost:g}")
 
 
 def _join(episode: Episode, rng: np.random.Generator) -> None:
@@ -32,6 +41,9 @@ class _Fee(Rule):
     def settle(self, feedback: Feedback, loss: float) -> float:
         switched, self._held = feedback.arm != self._held, feedback.arm
         return loss + self._cost * switched
+
+    def concerns(self, fields: Set[str]) -> bool:
+        return False
 
 
 class _SwitchingLedger(Ledger):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fbg_gym.arrays import Arms, Flags, Ints
+from fbg_gym.arrays import Arms, Flags, Floats, Ints
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.labels import checked_labels, order_by_number
 from fbg_gym.limits import check_dense_size, check_graph_size
@@ -180,6 +180,19 @@ class FeedbackGraph:
         arm = check_int("arm", arm, 0, self.n_arms - 1)
         indptr, indices = self.rows
         return indices[indptr[arm] : indptr[arm + 1]].copy()
+
+    def reveal_probabilities(self, p: ArrayLike) -> Floats:
+        """q: each arm's chance of being revealed, if the arm played is drawn from ``p``.
+
+        Example:
+            >>> FeedbackGraph([[0, 1], [0, 0]]).reveal_probabilities([0.25, 0.75]).tolist()
+            [0.25, 1.0]
+        """
+        chances = np.asarray(p, np.float64)
+        if chances.shape != (self.n_arms,):
+            raise InputError(f"p must have shape ({self.n_arms},), got {chances.shape}.")
+        weights = np.repeat(chances, np.diff(self.rows.indptr))
+        return np.bincount(self.rows.indices, weights, self.n_arms).astype(np.float64, copy=False)
 
     def edges(self) -> tuple[Arms, Arms]:
         """The sources and targets of all edges: loops too, and an undirected edge both ways."""

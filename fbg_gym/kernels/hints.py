@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import llvm_version_info
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
@@ -34,13 +33,6 @@ def part(values: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
     return values[start:stop]
 
 
-def no_gathers() -> None:
-    """Make this kernel's vector loops look up tables with plain loads.
-
-    The compiler's choice on x86 is the gather instruction, which is slower on AMD's Zen 4.
-    """
-
-
 # The rest tells numba how to compile the functions above.
 
 
@@ -66,18 +58,8 @@ def _part(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _array(context, builder, kind, data, builder.sub(stop, start))
 
 
-def _no_gathers(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    triple, _, features = context.codegen().magic_tuple()
-    if triple.startswith("x86_64") and features and llvm_version_info >= (18,):
-        # llvmlite's own add() knows no attribute that has a value.
-        set.add(builder.function.attributes, f'"target-features"="{features},+prefer-no-gather"')
-    return context.get_dummy_value()
-
-
 _INT = types.intp
 type_callable(part)(lambda context: lambda values, start, stop: values(values, _INT, _INT))
 type_callable(scratch)(lambda context: lambda kind: types.Array(kind.instance_type, 1, "C"))
-type_callable(no_gathers)(lambda context: lambda: types.none)
 lower_builtin(scratch, types.NumberClass)(_scratch)
 lower_builtin(part, types.Array, _INT, _INT)(_part)
-lower_builtin(no_gathers)(_no_gathers)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fbg_gym.arrays import Floats, Ints
-from fbg_gym.kernels.hints import SCRATCH, no_gathers, padded, scratch
+from fbg_gym.kernels.hints import SCRATCH, padded, scratch
 from fbg_gym.kernels.jit import inlined, kernel
 from fbg_gym.kernels.lanes import ALL, WIDTH, at_most, filled, first_bit, lanes
 from fbg_gym.kernels.random import fold, unit
@@ -110,7 +110,6 @@ def beta(key: int, a: float, b: float) -> float:
 @kernel
 def betas(key: int, a: Floats, b: Floats, out: Floats) -> None:
     """Set ``out[i] = beta(fold(key, i), a[i], b[i])``, mostly with vector instructions."""
-    no_gathers()
     keys, shapes, draws = scratch(np.int64), scratch(np.float64), scratch(np.float64)
     for start in range(0, len(out), SCRATCH // 2):
         count, small = min(SCRATCH // 2, len(out) - start), False

@@ -28,9 +28,13 @@ class Ahead(NamedTuple):
     stretches: Ints  # Which stretch each arm holds, and lastly which the keys do.
 
 
+NOT_AHEAD = Ahead(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0, np.int64))
+
+
 def ahead_of(stream: KernelLosses) -> Ahead:
     """Room to draw ahead, or none where that would not pay."""
-    k = stream.n_arms if stream.loss is bernoulli_loss and stream.n_arms <= _MOST_ARMS else 0
+    if stream.loss is not bernoulli_loss or (k := stream.n_arms) > _MOST_ARMS:
+        return NOT_AHEAD
     return Ahead(np.empty(k * STRETCH, np.float32), np.empty(STRETCH, np.int64), np.full(k + 1, -1))
 
 
@@ -43,7 +47,7 @@ def prepare(ahead: Ahead, means: Floats, key: int, t: int, arms: Arms) -> None:
 
 
 @inlined
-def read(ahead: Ahead, t: int, arms: Arms, out: Losses) -> None:
+def read(ahead: Ahead, t: int, arms: Arms, out: Floats) -> None:
     """Write the losses of ``arms`` in round t."""
     if len(arms) == 1:  # Entering the loop would take longer than its one turn.
         out[0] = ahead.losses[np.uint64(arms[0] * STRETCH + t % STRETCH)]

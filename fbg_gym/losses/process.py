@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.arrays import Arms, Floats, Losses
-from fbg_gym.kernels.hints import SCRATCH, no_gathers, scratch
+from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.seeding import Setup
 
 LossKernel = Callable[[Floats, int, int, int], np.float32]
 """``loss(params, key, t, arm)``, compiled and pure. ``params`` is a 2-D float64 array."""
-Filler = Callable[[Floats, int, int, Arms, Losses], None]
+Filler = Callable[[Floats, int, int, Arms, Floats], None]
 
 
 class LossStream(ABC):
@@ -25,7 +25,7 @@ class LossStream(ABC):
     """Each arm's mean loss, where it is known and constant."""
 
     @abstractmethod
-    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses | Floats]:
         """The loss of ``arm`` and the losses of ``arms`` in round t. Rounds come in order."""
 
     @abstractmethod
@@ -69,8 +69,8 @@ class KernelLosses(LossStream):
         self.n_arms = setup.n_arms
         self.means = means
 
-    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
-        losses = np.empty(len(arms), np.float32)
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Floats]:
+        losses = np.empty(len(arms))
         return _player(self.loss)(self.params, self.key, t, arm, arms, losses), losses
 
     def rows(self, first: int, count: int) -> Losses:
@@ -88,13 +88,12 @@ def filler(loss: LossKernel) -> Filler:
     """The compiled loop that writes the losses of some arms in one round."""
 
     @kernel
-    def fill(params: Floats, key: int, t: int, arms: Arms, out: Losses) -> None:
+    def fill(params: Floats, key: int, t: int, arms: Arms, out: Floats) -> None:
         if len(arms) < 8:
             for j in range(len(arms)):
                 arm: Any = np.int64(np.uint32(arms[j]))  # Surely not below 0.
                 out[j] = loss(params, key, t, arm)
             return
-        no_gathers()
         room = scratch(np.float32)
         for start in range(0, len(arms), SCRATCH):
             count = min(SCRATCH, len(arms) - start)
@@ -108,11 +107,11 @@ def filler(loss: LossKernel) -> Filler:
 
 
 @functools.cache
-def _player(loss: LossKernel) -> Callable[[Floats, int, int, int, Arms, Losses], float]:
+def _player(loss: LossKernel) -> Callable[[Floats, int, int, int, Arms, Floats], float]:
     """One call for an env's step: it writes the revealed losses, and returns the one played."""
 
     @kernel
-    def play(params: Floats, key: int, t: int, arm: int, arms: Arms, out: Losses) -> float:
+    def play(params: Floats, key: int, t: int, arm: int, arms: Arms, out: Floats) -> float:
         for j in range(len(arms)):
             out[j] = loss(params, key, t, np.int64(arms[j]))  # type: ignore[arg-type]
         return float(loss(params, key, t, arm))

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from fbg_gym.envs.env import check_arm
 from fbg_gym.envs.specs import json_spec
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown_option
 from fbg_gym.graphs.graph import FeedbackGraph
@@ -16,6 +15,7 @@ from fbg_gym.mdp.model import TabularMDP
 from fbg_gym.mdp.observations import observation_space, observe
 from fbg_gym.mdp.pairs import RELATIONS, Relation, pair_graph
 from fbg_gym.mdp.records import MDPFeedback
+from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Reveal
 from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, View
 from fbg_gym.rendering.window import Window

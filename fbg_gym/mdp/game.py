@@ -14,6 +14,7 @@ from fbg_gym.kernels.random import KEY_LIMIT
 from fbg_gym.mdp.model import TabularMDP, expected_gaps, first_state, sample
 from fbg_gym.mdp.records import MDPFeedback, MDPProblem
 from fbg_gym.records import Reveal
+from fbg_gym.setting import Setting
 
 EPISODIC_REGRET = "episodic regret"
 """The sum over episodes of V(start) - V*(start), where V is the exact value of the policy."""
@@ -34,6 +35,10 @@ class MDPFamily(Protocol):
         """One of the MDPs."""
 
 
+class _Setting(Setting):
+    name = "mdp"
+
+
 class MDPGame:
     """A problem: it holds no state, and starts any number of runs.
 
@@ -45,6 +50,8 @@ class MDPGame:
 
     notes_on_policies = (f"it is scored by {GAP_REGRET}, which has the same expectation",)
     """What the results say of a player that is scored through the env."""
+    setting = _Setting()
+    settings = (setting,)
 
     def __init__(
         self,

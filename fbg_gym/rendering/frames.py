@@ -18,7 +18,7 @@ from fbg_gym.rendering.canvas import (
 )
 from fbg_gym.rendering.network import MAX_NODES, draw_grid, draw_network
 from fbg_gym.rendering.scene import Scene
-from fbg_gym.rendering.text import base_arms_line
+from fbg_gym.rendering.text import remark_line
 
 WIDTH, HEIGHT = 800, 480
 """Multiples of 16, which video encoders ask for."""
@@ -37,7 +37,7 @@ def as_frame(
     canvas.text((14, 20), headline, 14 if text_width(headline, 14) < room else 11)
     draw = draw_network if scene.problem.n_arms <= MAX_NODES else draw_grid
     note = draw(canvas, _GRAPH, scene)
-    note = base_arms_line(scene, 76) if scene.base_losses else note
+    note = remark_line(scene, 76) if scene.drawn.remark else note
     canvas.text(((_GRAPH.left + _GRAPH.right) / 2, _GRAPH.bottom + 8), note, 10, MUTED, "mm")
     count = 2 + (probabilities is not None) + (intervals is not None)
     tops = np.linspace(_CHARTS.top, _CHARTS.bottom, count + 1)
@@ -73,7 +73,7 @@ def _draw_key(canvas: Canvas, scene: Scene) -> None:
     if scene.best is not None:
         canvas.mark((x, y), 6, PAPER, TRUTH, 1.5)
         x = label("best mean")
-    if scene.problem.setting == "sleeping":
+    if scene.drawn.asleep is not None:
         canvas.text((x, y), "zz", 10, MUTED, "mm")
         x = label("sleeps next")
     x = max(x, _CHARTS.left + 6)
@@ -81,7 +81,7 @@ def _draw_key(canvas: Canvas, scene: Scene) -> None:
     x = label("mean seen")
     canvas.mark((x, y), 3.5, PLAYED)
     x = label("revealed")
-    if scene.problem.setting == "noisy":
+    if scene.drawn.readings is not None:
         canvas.mark((x, y), 3.5, PAPER, PLAYED)
         x = label("noisy")
     if scene.means is not None:

@@ -13,6 +13,7 @@ from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Feedback, Problem
 from fbg_gym.rendering.history import Curve, History
+from fbg_gym.setting import Drawing
 
 if TYPE_CHECKING:
     from fbg_gym.envs.env import FeedbackGraphEnv
@@ -30,7 +31,7 @@ class Scene:
         revealed: The arms whose losses the round revealed.
         losses: The round's losses.
         readings: The round's noisy observations.
-        base_losses: The base arms that the round revealed, by name, with their losses.
+        drawn: What the settings add, of which ``readings`` and ``asleep`` are part.
         graph: The graph of round t, or at the start that of round 1.
         coming: The graph of round t + 1, where the learner is told it.
         asleep: The arms that sleep in round t + 1.
@@ -47,7 +48,7 @@ class Scene:
     revealed: Arms
     losses: Floats
     readings: Floats
-    base_losses: tuple[tuple[Hashable, float], ...]
+    drawn: Drawing
     graph: FeedbackGraph | None
     coming: FeedbackGraph | None
     asleep: Flags
@@ -84,10 +85,8 @@ class Scene:
 
     def caption(self) -> str:
         """The view and the rules."""
-        parts = [f"{self.view}'s view", f"{self.problem.reveal} mode"]
-        if self.problem.switching_cost:
-            parts.append(f"a switch costs {self.problem.switching_cost:g}")
-        return ", ".join(parts)
+        parts = f"{self.view}'s view", f"{self.problem.reveal} mode", self.drawn.caption
+        return ", ".join(filter(None, parts))
 
     def listed(self, limit: int, few: int) -> list[int]:
         """All arms up to ``limit``. Beyond it ``few``: the last, the best and the most played."""
@@ -124,18 +123,13 @@ def _learners(episode: Episode, feedback: Feedback | None, history: History) -> 
     informed, over = problem.reveal == "informed", t == problem.horizon
     context = None if over else episode.context()
     losses, readings = np.full((2, problem.n_arms), np.nan)
-    asleep = np.zeros(problem.n_arms, np.bool_)
-    base_losses: tuple[tuple[Hashable, float], ...] = ()
-    if context is not None and context.awake is not None:
-        asleep = ~np.isin(np.arange(problem.n_arms), context.awake)
+    drawn = Drawing()
+    for setting in episode.game.settings:
+        added = setting.draw(problem, context, feedback)
+        captions = ", ".join(filter(None, (drawn.caption, added.caption)))
+        drawn = (drawn if setting.stacks else added)._replace(caption=captions)
     if feedback is not None:
         losses[feedback.arms] = feedback.losses
-        if feedback.readings is not None and problem.base_arms is not None:
-            names = [problem.base_arms.labels[i] for i in feedback.readings.sources]
-            base_losses = tuple(zip(names, feedback.readings.values.tolist(), strict=True))
-        elif feedback.readings is not None:
-            readings[feedback.readings.sources] = feedback.readings.values
-            readings[feedback.arms] = np.nan
     coming = context.graph if context is not None and informed else None
     return Scene(
         view="learner",
@@ -145,11 +139,11 @@ def _learners(episode: Episode, feedback: Feedback | None, history: History) -> 
         arm=None if feedback is None else feedback.arm,
         revealed=np.zeros(0, np.int32) if feedback is None else feedback.arms,
         losses=losses,
-        readings=readings,
-        base_losses=base_losses,
+        readings=readings if drawn.readings is None else drawn.readings,
+        drawn=drawn,
         graph=coming if feedback is None else feedback.graph,
         coming=coming,
-        asleep=asleep,
+        asleep=np.zeros(problem.n_arms, np.bool_) if drawn.asleep is None else drawn.asleep,
         plays=history.plays.copy(),
         counts=history.counts.copy(),
         seen_means=history.means(),

@@ -50,21 +50,20 @@ def as_text(scene: Scene) -> str:
                 f"Revealed: {_ranges(scene.revealed, k)}, with mean loss {seen.mean():.2f}; the "
                 f"least is {seen.min():.2f}, at arm {scene.revealed[seen.argmin()]}."
             )
-    if scene.base_losses:
-        lines.append(base_arms_line(scene, 96))
+    if scene.drawn.remark:
+        lines.append(remark_line(scene, 96))
     lines.append(f"{scene.regret_name.capitalize()}: {scene.curve[-1][1]:z,.2f}")
     return "\n".join(lines) + "\n"
 
 
-def base_arms_line(scene: Scene, width: int) -> str:
-    """The revealed base arms with their losses, as many as fit."""
-    line = "Base arms:"
-    for shown, (name, loss) in enumerate(scene.base_losses):
-        item = f" {name} = {round(loss, 2):g},"
-        if len(line + item) > width - 12:
-            return f"{line} {len(scene.base_losses) - shown} more"
-        line += item
-    return line[:-1]
+def remark_line(scene: Scene, width: int) -> str:
+    """The setting's remark, with as many of its items as fit."""
+    line, *items = scene.drawn.remark
+    for shown, item in enumerate(items):
+        if len(f"{line} {item},") > width - 12:
+            return f"{line} {len(items) - shown} more"
+        line += f" {item},"
+    return line.removesuffix(",")
 
 
 def _numbers(values: Floats) -> list[str]:

@@ -18,10 +18,11 @@ from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger, ledger_for
-from fbg_gym.records import BaseArms, Feedback, Reveal
+from fbg_gym.records import BaseArms, Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
-from fbg_gym.settings.extension import ExtendedGame, losses_as_rule, read_only
-from fbg_gym.settings.observations import LastReadings, ReadingStats
+from fbg_gym.setting import Drawing
+from fbg_gym.settings.extension import losses_as_rule, read_only
+from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
 from fbg_gym.settings.public import PublicStructure
 from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
 
@@ -92,7 +93,7 @@ class Combinations(PublicStructure):
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         parts.losses.start(Setup(parts.n_arms, parts.horizon, 0, 0))  # Refuses a Python function.
         game = Game(parts, reveal, instance_seed)
-        return ExtendedGame(game, losses_as_rule, setting="base-arms", base_arms=self._base)
+        return game.extended(_Setting(), losses_as_rule, base_arms=self._base)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
         if observation == "stats":
@@ -100,6 +101,16 @@ class Combinations(PublicStructure):
             return ReadingStats(self.game.horizon, seen, seen, 0.0)
         inner = super()._make_observer(observation, with_graph)
         return LastReadings(inner, len(self._base.labels), 0.0, 1.0)
+
+
+class _Setting(WithReadings):
+    name, caveat, trial = "base-arms", "it ignores the base arms", "FeedbackGraph-Combinations-v0"
+
+    def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
+        if feedback is None or feedback.readings is None or problem.base_arms is None:
+            return Drawing()
+        names, pairs = problem.base_arms.labels, zip(*feedback.readings, strict=True)
+        return Drawing(remark=("Base arms:", *(f"{names[i]} = {round(x, 2):g}" for i, x in pairs)))
 
 
 class _Combined(LossProcess):
@@ -127,6 +138,7 @@ class _Combined(LossProcess):
 
 class _Sums(LossStream, TapedRule):
     def __init__(self, process: _Combined, base: KernelLosses) -> None:
+        super().__init__(max(process.costs.shape))
         self._process, self._base = process, base
         self.means = None if base.means is None else process.costs @ base.means
 
@@ -144,16 +156,17 @@ class _Sums(LossStream, TapedRule):
         return ledger_for(self.means, len(self._process.costs), self.rows)
 
     def settle(self, feedback: Feedback, loss: float) -> float:
-        feedback.readings = readings(self.tape(True, feedback.t, 1), feedback.arm)
+        feedback.readings = readings(self.inexact(feedback.t, 1), feedback.arm)
         return loss
 
-    def has_tape(self, extended: bool) -> bool:
-        return True
+    def graph(self) -> Rows:
+        return self._process.graph.rows
 
-    def tape(self, extended: bool, first: int, count: int) -> Tape:
-        if extended:
-            return Tape(self._process.observes, self._base.rows(first, count))
-        return Tape(self._process.graph.rows, self.rows(first, count))
+    def exact(self, first: int, count: int) -> Tape:
+        return Tape(self.graph(), self.rows(first, count))
+
+    def inexact(self, first: int, count: int) -> Tape:
+        return Tape(self._process.observes, self._base.rows(first, count))
 
 
 @kernel

@@ -1,41 +1,16 @@
-"""How a setting is laid over a game. Settings stack: the result is a game again."""
+"""Small things that several settings share."""
 
-import dataclasses
-from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym.game import Episode, Game, Rule
+from fbg_gym.game import Episode
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold
+from fbg_gym.setting import Rule
 
 Array = TypeVar("Array", bound=NDArray[Any])
-
-
-class ExtendedGame(Game):
-    """``game`` with one more setting.
-
-    Args:
-        game: Any game, extended or not.
-        join: Gives a new episode its rule and its ledger. It may draw from the env's generator.
-        **facts: The public fields of ``Problem`` that the setting changes.
-    """
-
-    def __init__(
-        self, game: Game, join: Callable[[Episode, np.random.Generator], None], **facts: Any
-    ) -> None:
-        vars(self).update(vars(game))
-        self._inner, self._join = game, join
-        self.facts = dataclasses.replace(game.facts, **facts)
-        self.problem = dataclasses.replace(game.problem, **facts)
-
-    def start(self, rng: np.random.Generator) -> Episode:
-        episode = self._inner.start(rng)
-        episode.game = self
-        self._join(episode, rng)
-        return episode
 
 
 def losses_as_rule(episode: Episode, rng: np.random.Generator) -> None:

@@ -6,12 +6,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.game import Game
-from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold
 from fbg_gym.kernels.samplers import normal
@@ -21,7 +21,8 @@ from fbg_gym.losses.regret import GapLedger, Ledger
 from fbg_gym.losses.stochastic import Bernoulli
 from fbg_gym.records import Reveal
 from fbg_gym.seeding import Setup
-from fbg_gym.settings.extension import ExtendedGame, losses_as_rule, read_only
+from fbg_gym.setting import Setting
+from fbg_gym.settings.extension import losses_as_rule, read_only
 from fbg_gym.settings.observations import ReadingStats
 from fbg_gym.settings.public import PublicStructure
 from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
@@ -82,7 +83,7 @@ class Gaussian(PublicStructure):
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         game = Game(parts, reveal, instance_seed)
-        return ExtendedGame(game, losses_as_rule, setting="gaussian", sigma=self._sigma)
+        return game.extended(_Setting(), losses_as_rule, unit_losses=False, sigma=self._sigma)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
         reach, precision = _TAIL * self._sigma[np.isfinite(self._sigma)].max(), self._sigma**-2.0
@@ -92,6 +93,11 @@ class Gaussian(PublicStructure):
         box = spaces.Box(np.float32(-reach), np.float32(1 + reach), (len(precision),), np.float32)
         cast(spaces.Dict, observer.space)["losses"] = box
         return observer
+
+
+class _Setting(Setting):
+    name, caveat = "gaussian", "it assumes exact losses in [0, 1]"
+    trial = "FeedbackGraph-Gaussian-v0"
 
 
 class _Normal(LossProcess):
@@ -114,20 +120,21 @@ class _Draws(LossStream, TapedRule):
     means: Floats
 
     def __init__(self, means: Floats, blank: Tape, key: int) -> None:
+        super().__init__(len(means))
         self.means, self._blank, self._key = means, blank, key
 
-    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
-        sources, values = readings(self.tape(True, t, 1), arm)
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Floats]:
+        sources, values = readings(self.exact(t, 1), arm)
         own = values[sources == arm]
         return float(own[0] if len(own) else self.means[arm]), values
 
     def ledger(self) -> Ledger:
         return GapLedger(self.means)
 
-    def has_tape(self, extended: bool) -> bool:
-        return True
+    def graph(self) -> Rows:
+        return self._blank.rows
 
-    def tape(self, extended: bool, first: int, count: int) -> Tape:
+    def exact(self, first: int, count: int) -> Tape:
         noise = np.empty((count, len(self.means)))
         _fill_normal(self._key, first, noise)
         return self._blank._replace(values=self._blank.values.repeat(count, axis=0), noise=noise)

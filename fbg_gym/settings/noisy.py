@@ -1,6 +1,7 @@
 """Side observations with bounded noise."""
 
 import math
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import check_int, check_real
 from fbg_gym.game import Episode, Game
-from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import KEY_LIMIT, fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.regret import Ledger
-from fbg_gym.records import Feedback, Reveal
-from fbg_gym.settings.extension import ExtendedGame, read_only
-from fbg_gym.settings.observations import LastReadings, ReadingStats
+from fbg_gym.records import Context, Feedback, Problem, Reveal
+from fbg_gym.setting import Drawing
+from fbg_gym.settings.extension import read_only
+from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
 from fbg_gym.settings.public import PublicStructure
 from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
 from fbg_gym.settings.weights import settle_values, unit_weights
@@ -75,7 +77,7 @@ class Noisy(PublicStructure):
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         game, join = Game(parts, reveal, instance_seed), _Channel(self._weights, self._noise)
-        return ExtendedGame(game, join, setting="noisy", weights=self._weights, noise=self._noise)
+        return game.extended(_Setting(), join, weights=self._weights, noise=self._noise)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
         weights, noise = self._weights, self._noise
@@ -84,6 +86,17 @@ class Noisy(PublicStructure):
             return ReadingStats(self.game.horizon, weights, weights**2, min(reach, 1e30))
         inner = super()._make_observer(observation, with_graph)
         return LastReadings(inner, len(weights), -noise, max(1.0, noise))
+
+
+class _Setting(WithReadings):
+    name, caveat, trial = "noisy", "it ignores the noisy observations", "FeedbackGraph-Noisy-v0"
+
+    def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
+        values = np.full(problem.n_arms, np.nan)
+        if feedback is not None and feedback.readings is not None:
+            values[feedback.readings.sources] = feedback.readings.values
+            values[feedback.arms] = np.nan
+        return Drawing(readings=values)
 
 
 def _grid_weights(n_arms: int) -> Floats:
@@ -103,7 +116,8 @@ class _Channel:
     def __call__(self, episode: Episode, rng: np.random.Generator) -> None:
         if not isinstance(episode.losses, KernelLosses):
             episode.losses = _Remembered(episode.losses, episode.game.n_arms)
-        episode.rules += (_Noise(self, episode.losses, int(rng.integers(KEY_LIMIT))),)
+        key, exact = int(rng.integers(KEY_LIMIT)), episode.graphs.graph(1).rows
+        episode.rules += (_Noise(self, exact, episode.losses, key),)
 
 
 class _Remembered(LossStream):
@@ -114,7 +128,8 @@ class _Remembered(LossStream):
         self._all, self._row = np.arange(n_arms, dtype=np.int32), np.zeros(n_arms, np.float32)
 
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
-        loss, self._row = self._inner.play(t, arm, self._all)
+        loss, row = self._inner.play(t, arm, self._all)
+        self._row = np.asarray(row, np.float32)
         return loss, self._row[arms]
 
     def rows(self, first: int, count: int) -> Losses:
@@ -125,17 +140,29 @@ class _Remembered(LossStream):
 
 
 class _Noise(TapedRule):
-    def __init__(self, channel: _Channel, losses: KernelLosses | _Remembered, key: int) -> None:
-        self._channel, self._losses, self._key = channel, losses, key
+    def __init__(
+        self, channel: _Channel, exact: Rows, losses: KernelLosses | _Remembered, key: int
+    ) -> None:
+        super().__init__(len(exact.indptr) - 1)
+        self._channel, self._exact, self._losses, self._key = channel, exact, losses, key
 
     def settle(self, feedback: Feedback, loss: float) -> float:
-        feedback.readings = readings(self.tape(True, feedback.t, 1), feedback.arm)
+        feedback.readings = readings(self.inexact(feedback.t, 1), feedback.arm)
         return loss
 
-    def has_tape(self, extended: bool) -> bool:
-        return extended and isinstance(self._losses, KernelLosses)
+    def concerns(self, fields: Set[str]) -> bool:
+        return "readings" in fields
 
-    def tape(self, extended: bool, first: int, count: int) -> Tape:
+    def has_rounds(self, fields: Set[str]) -> bool:
+        return isinstance(self._losses, KernelLosses)
+
+    def graph(self) -> Rows:
+        return self._exact
+
+    def exact(self, first: int, count: int) -> Tape:
+        return Tape(self._exact, self._losses.rows(first, count))
+
+    def inexact(self, first: int, count: int) -> Tape:
         channel, losses = self._channel, self._losses.rows(first, count)
         noise = np.empty(losses.shape)
         _fill_noise(self._key, first, noise)

@@ -1,43 +1,17 @@
-"""What the settings add to observations, and how to read that back into records."""
+"""Readings in observations, and how to turn them back into records."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Floats
+from fbg_gym.arrays import Floats
+from fbg_gym.envs.extended import Extended, Fields, flags
 from fbg_gym.envs.observations import Observer
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Feedback, Readings
-
-Fields = dict[str, NDArray[Any]]
-
-
-class Extended(Observer):
-    """Another observer's observation with more fields: keys of a Dict, or the end of a flat box."""
-
-    def __init__(self, inner: Observer, boxes: Mapping[str, spaces.Box]) -> None:
-        super().__init__(inner.n_arms, inner.horizon, inner.with_graph)
-        self._inner = inner
-        if isinstance(inner.space, spaces.Dict):
-            self.space = spaces.Dict({**inner.space.spaces, **boxes})
-        else:
-            parts: list[Any] = [inner.space, *boxes.values()]
-            low = np.concatenate([part.low for part in parts], dtype=np.float32)
-            high = np.concatenate([part.high for part in parts], dtype=np.float32)
-            self.space = spaces.Box(low, high)
-
-    def fields(self, feedback: Feedback | None) -> Fields:
-        """The added fields, as new arrays in the order of their boxes."""
-        raise NotImplementedError
-
-    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
-        observation, fields = self._inner.observe(feedback, graph), self.fields(feedback)
-        if isinstance(observation, dict):
-            return observation | fields
-        return np.concatenate([observation, *fields.values()], dtype=np.float32)
+from fbg_gym.setting import Setting
 
 
 class LastReadings(Extended):
@@ -88,21 +62,9 @@ class ReadingStats(Observer):
         return np.concatenate(parts, dtype=np.float32)
 
 
-def flags(size: int) -> spaces.Box:
-    """The box of a mask."""
-    return spaces.Box(0, 1, (size,), np.int8)
+class WithReadings(Setting):
+    """A setting whose observation has :class:`LastReadings`."""
 
-
-def awake_in(observation: Mapping[str, Any]) -> Arms | None:
-    """The ``Context.awake`` that an observation holds."""
-    if "awake" not in observation:
-        return None
-    return np.flatnonzero(observation["awake"]).astype(np.int32)
-
-
-def readings_in(observation: Mapping[str, Any]) -> Readings | None:
-    """The ``Feedback.readings`` that an observation holds."""
-    if "readings" not in observation:
-        return None
-    sources = np.flatnonzero(observation["read"]).astype(np.int32)
-    return Readings(sources, observation["readings"][sources])
+    def decode_feedback(self, observation: Mapping[str, Any]) -> dict[str, Any]:
+        sources = np.flatnonzero(observation["read"]).astype(np.int32)
+        return {"readings": Readings(sources, observation["readings"][sources])}

@@ -1,7 +1,7 @@
 """The rules of sleeping: what an arm that is asleep loses and reveals, and how play is scored."""
 
-from collections.abc import Callable
-from typing import cast
+from collections.abc import Callable, Mapping, Set
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger
-from fbg_gym.records import Context, Reveal
+from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
+from fbg_gym.setting import Drawing, Setting
 from fbg_gym.settings.awake import Listed, Schedule
-from fbg_gym.settings.extension import ExtendedGame
 from fbg_gym.settings.tape import Tape, TapedRule
 
 SLEEPING_REGRET = "sleeping regret"
@@ -43,7 +43,21 @@ def sleeping_game(
     graphs.independent &= not dependent
     game = Game(parts._replace(graphs=graphs, losses=losses), reveal, instance_seed)
     losses.start(Setup(parts.n_arms, parts.horizon, 0, 0))  # Refuses losses without means.
-    return ExtendedGame(game, _join, setting="sleeping")
+    return game.extended(_Setting(), _join)
+
+
+class _Setting(Setting):
+    name, caveat = "sleeping", "it assumes that every arm is always awake"
+    trial = "FeedbackGraph-Sleeping-v0"
+
+    def decode_context(self, observation: Mapping[str, Any]) -> dict[str, Any]:
+        return {"awake": np.flatnonzero(observation["awake"]).astype(np.int32)}
+
+    def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
+        asleep = np.full(problem.n_arms, context is not None)
+        if context is not None:
+            asleep[context.awake] = False
+        return Drawing(asleep=asleep)
 
 
 def _join(episode: Episode, rng: np.random.Generator) -> None:
@@ -87,7 +101,7 @@ class Sleepers(LossStream):
         """Who is awake in ``count`` rounds from round ``first`` on."""
         return self._schedule.rows(self._key, first, count)
 
-    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses | Floats]:
         loss, losses = self.inner.play(t, arm, arms)
         return (loss, losses) if self.awake(t)[arm] else (ASLEEP, np.full_like(losses, ASLEEP))
 
@@ -155,16 +169,17 @@ class _Among(GraphStream):
 
 class _Sleep(TapedRule):
     def __init__(self, sleepers: Sleepers, graphs: _Among) -> None:
+        super().__init__(len(sleepers.means))
         self._sleepers, self._graphs = sleepers, graphs.inner
 
     def inform(self, context: Context) -> None:
         context.awake = np.flatnonzero(self._sleepers.awake(context.t)).astype(np.int32)
 
-    def has_tape(self, extended: bool) -> bool:
+    def has_rounds(self, fields: Set[str]) -> bool:
         fixed = isinstance(self._graphs, StoredGraphs) and len(self._graphs.graphs) == 1
-        return fixed and isinstance(self._sleepers.inner, KernelLosses)
+        return fixed and "graph" not in fields and isinstance(self._sleepers.inner, KernelLosses)
 
-    def tape(self, extended: bool, first: int, count: int) -> Tape:
+    def exact(self, first: int, count: int) -> Tape:
         awake = self._sleepers.awake_rows(first, count)
         losses = cast(KernelLosses, self._sleepers.inner).rows(first, count)
         return Tape(self._graphs.graph(1).rows, np.where(awake, losses, ASLEEP), awake=awake)

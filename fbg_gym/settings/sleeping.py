@@ -8,6 +8,7 @@ import numpy as np
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.envs.extended import Extended, Fields, flags
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_choice, check_int
 from fbg_gym.game import Game
@@ -19,7 +20,6 @@ from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.records import Feedback, Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.settings.awake import Listed, as_schedule, listed_sets, pick
-from fbg_gym.settings.observations import Extended, Fields, flags
 from fbg_gym.settings.sleep import ASLEEP, Sleepers, sleeping_game
 
 

@@ -7,20 +7,17 @@ import numpy as np
 
 from fbg_agents.adversarial._observable import refuse
 from fbg_agents.adversarial._planning import checked_bound, mas_bound, once_per_graph
-from fbg_agents.adversarial.weights import (
-    check_tuning,
-    exponential_weights,
-    reveal_probabilities,
-    uniform,
-)
+from fbg_agents.adversarial.weights import check_tuning, uniform
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 

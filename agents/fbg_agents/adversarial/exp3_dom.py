@@ -6,21 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial._dominating import Cover, dominate, new_cover
-from fbg_agents.adversarial.weights import (
-    exponential_weights,
-    exposure,
-    reveal_probabilities,
-    uniform,
-)
+from fbg_agents.adversarial.weights import uniform
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights, exposure
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 

@@ -14,16 +14,18 @@ from fbg_agents.adversarial._planning import (
     once_per_graph,
     tuning_alpha,
 )
-from fbg_agents.adversarial.weights import exponential_weights, reveal_probabilities, uniform
+from fbg_agents.adversarial.weights import uniform
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance, level_bound
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 

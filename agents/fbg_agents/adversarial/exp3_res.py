@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial.weights import exponential_weights, uniform
+from fbg_agents.adversarial.weights import uniform
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game
@@ -110,7 +111,7 @@ class Exp3Res(CompiledAgent[State]):
         k, r = instance.n_arms, _edge_probability(instance.game)
         if self.r is not None:
             return "no regret bound is claimed for the baseline that is told r"
-        if unmet := self._unmet_assumption(instance.game):
+        if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
         assert r is not None
         return Bound(
@@ -119,7 +120,7 @@ class Exp3Res(CompiledAgent[State]):
             lambda t: 2 * np.sqrt((k**2 + 2 * t / r) * math.log(k)) + np.sqrt(t),
         )
 
-    def _unmet_assumption(self, game: Game) -> str | None:
+    def unmet_assumption(self, game: Game) -> str | None:
         """What it assumes of the graphs that ``assumes`` cannot say, if ``game`` breaks that."""
         r = _edge_probability(game)
         if r is None:

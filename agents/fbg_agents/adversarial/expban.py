@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.adversarial._planning import once_per_graph
-from fbg_agents.adversarial.weights import exponential_weights, uniform
+from fbg_agents.adversarial.weights import uniform
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows

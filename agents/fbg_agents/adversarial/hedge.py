@@ -5,17 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial.weights import (
-    check_tuning,
-    exponential_weights,
-    fixed_rate_bound,
-    uniform,
-)
+from fbg_agents.adversarial.weights import check_tuning, fixed_rate_bound, uniform
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel

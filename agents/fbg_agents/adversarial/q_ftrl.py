@@ -8,7 +8,7 @@ import numpy as np
 from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
 from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
 from fbg_agents.adversarial._tsallis import tsallis_weights
-from fbg_agents.adversarial.weights import reveal_probabilities, uniform
+from fbg_agents.adversarial.weights import uniform
 from fbg_agents.compiled import Seen, Stream
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance, level_bound
@@ -18,6 +18,7 @@ from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 

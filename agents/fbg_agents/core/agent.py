@@ -33,6 +33,8 @@ class Agent(ABC):
         settings: The values of ``problem.setting`` that it is written for, and ``"switching"`` if
             it allows for switching costs. An agent for the standard setting plays most others
             too, without their extra fields, and the results say so.
+        unit_losses: It cannot play where losses may leave [0, 1], as Gaussian ones do.
+        plans: Whether :meth:`plan` is to be called.
 
     Example:
         >>> class FollowTheLeader(Agent):
@@ -51,6 +53,8 @@ class Agent(ABC):
     needs: Needs = Needs()
     assumes: Needs = Needs()
     settings: tuple[str, ...] = ("standard",)
+    unit_losses: bool = False
+    plans: bool = False
     about: About = About()
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
@@ -64,6 +68,24 @@ class Agent(ABC):
     def update(self, feedback: Feedback) -> None:  # noqa: B027
         """Learn from a round."""
 
+    def answer(self) -> int | None:
+        """The arm that it names as the best, which ends an episode of identification; else None."""
+        return None
+
+    def plan(self, graph: FeedbackGraph) -> None:  # noqa: B027
+        """For a ``@jit`` class: do Python work on a new graph, before a round's method gets it.
+
+        It is called if ``plans`` is true and ``needs`` asks for the graph. On changing graphs the
+        engine then calls the agent round by round.
+        """
+
+    def needs_replan(self, context: Context) -> bool:
+        """For a ``@jit`` class: whether to call :meth:`replan` before this round's ``choose``."""
+        return False
+
+    def replan(self, context: Context) -> None:  # noqa: B027
+        """Do Python work between two compiled rounds, such as solving a program."""
+
     def suited_to(self, problem: Problem) -> "Agent":
         """The agent that plays ``problem`` for this one: itself, unless it has another form."""
         return self
@@ -76,7 +98,7 @@ class Agent(ABC):
         """
         return None
 
-    def _unmet_assumption(self, game: Game) -> str | None:
+    def unmet_assumption(self, game: Game) -> str | None:
         """An assumption of its guarantee that ``assumes`` cannot express and ``game`` breaks."""
         return None
 

@@ -79,7 +79,7 @@ class AgentPlayer(Player):
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
-        agent = fit.suited(copy.deepcopy(self.agent), game.problem)
+        agent = copy.deepcopy(self.agent).suited_to(game.problem)
         agent.reset(game.problem, agent_rng(seed))
         return agent
 
@@ -114,5 +114,4 @@ class AgentPlayer(Player):
                 "This agent learns from each round's feedback, which a flat or 'stats' observation "
                 "does not hold. Make the env with observation='round' and no flattening wrapper."
             )
-        graph = None if game.reveal == "hidden" else game.graphs.constant
-        return Policy(copy.deepcopy(self.agent), game.problem, graph, seed)
+        return Policy(copy.deepcopy(self.agent), game, space, seed)

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.engine.fit import suited
-from fbg_gym.arrays import Arms
-from fbg_gym.envs.env import check_arm
+from fbg_agents.engine.driver import Driver
 from fbg_gym.errors import InputError
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, as_graph
 from fbg_gym.records import Context, Feedback, Problem
-from fbg_gym.settings.observations import awake_in, readings_in
+from fbg_gym.setting import Setting
 
 
 class Policy:
@@ -24,11 +24,11 @@ class Policy:
     from the observation when an episode starts, so it needs every observation, in order.
     """
 
-    def __init__(
-        self, agent: Agent, problem: Problem, graph: FeedbackGraph | None, seed: int | None
-    ) -> None:
-        self._agent = suited(agent, problem)
-        self._problem, self._graph, self._seed = problem, graph, seed
+    def __init__(self, agent: Agent, game: Game, space: spaces.Dict, seed: int | None) -> None:
+        self._agent, self._problem = agent.suited_to(game.problem), game.problem
+        self._graph = None if game.reveal == "hidden" else game.graphs.constant
+        self._setting, self._seed = game.setting, seed
+        self._shapes = {key: box.shape for key, box in space.items()}
         self._rows: list[_Row] = []
 
     @property
@@ -58,7 +58,7 @@ class Policy:
                 ``env.unwrapped.disclosed_graph``; for a batch, a list of them.
             action_masks: Ignored; the observation holds all that an agent needs.
         """
-        batch, batched = _as_batch(observation, self._problem.n_arms)
+        batch, batched = _as_batch(observation, self._shapes)
         count = len(batch["progress"])
         starts = np.broadcast_to(False if episode_start is None else episode_start, count)
         graphs = graph if batched and isinstance(graph, list | tuple) else [graph] * count
@@ -66,7 +66,7 @@ class Policy:
             raise InputError(f"graph= has {len(graphs)} graphs for {count} envs; give one each.")
         for i in range(len(self._rows), count):
             seed = None if self._seed is None else self._seed + i
-            self._rows.append(_Row(copy.deepcopy(self._agent), self._problem, seed))
+            self._rows.append(_Row(copy.deepcopy(self._agent), self._problem, self._setting, seed))
         arms = np.empty(count, np.int64)
         for i, row in enumerate(self._rows[:count]):
             given = self._graph if graphs[i] is None else as_graph(graphs[i], "as-given")
@@ -77,37 +77,35 @@ class Policy:
 class _Row:
     """One env's agent, and where it stands in the episode."""
 
-    def __init__(self, agent: Agent, problem: Problem, seed: int | None) -> None:
-        self.agent, self._problem, self._rng = agent, problem, agent_rng(seed)
-        self._t = -1
-        self._arm = 0
+    def __init__(self, agent: Agent, problem: Problem, setting: Setting, seed: int | None) -> None:
+        self.agent, self._problem, self._setting = agent, problem, setting
+        self._rng, self._t, self._arm = agent_rng(seed), -1, 0
         self._graph: FeedbackGraph | None = None
-        self._flat_graph = b""
-        self._awake: Arms | None = None
+        self._flat_graph: tuple[bytes, FeedbackGraph] | None = None
+        self._told: dict[str, Any] = {}
 
     def act(self, obs: dict[str, Any], start: bool, given: FeedbackGraph | None) -> int:
         problem, before = self._problem, self._graph
         informed = problem.reveal == "informed"
         t = self._rounds_played(obs)
-        graph = self._disclosed(obs, given, t)
-        awake = awake_in(obs)
-        if t == self._t and (t > 0 or (not start and graph is before and self._was(awake))):
+        graph, told = self._disclosed(obs, given, t), self._setting.decode_context(obs)
+        if t == self._t and (t > 0 or (not start and graph is before and self._was(told))):
             return self._arm  # The same observation again.
         if t == 0:
-            self.agent.reset(problem, self._rng)
+            self._driver = Driver(self.agent, problem, self._rng)
+        elif self._arm >= problem.n_arms:
+            return self._arm  # It has answered, and the episode is over.
         else:
-            arms = np.flatnonzero(obs["observed"]).astype(np.int32)
-            played, losses = int(np.argmax(obs["played"])), obs["losses"][arms]
-            shown = before if informed else graph
-            self.agent.update(Feedback(t, played, arms, losses, shown, readings_in(obs)))
-        self._t, self._graph, self._awake = t, graph, awake
+            arms, played = np.flatnonzero(obs["observed"]), int(np.argmax(obs["played"]))
+            shown, more = before if informed else graph, self._setting.decode_feedback(obs)
+            self._driver.update(Feedback(t, played, arms, obs["losses"][arms], shown, **more))
+        self._t, self._graph, self._told = t, graph, told
         if t != problem.horizon:
-            arm = self.agent.choose(Context(t + 1, graph if informed else None, awake))
-            self._arm = check_arm(arm, problem.n_arms, f"{type(self.agent).__name__}'s choice")
+            self._arm = self._driver.choose(Context(t + 1, graph if informed else None, **told))
         return self._arm
 
-    def _was(self, awake: Arms | None) -> bool:
-        return awake is None or self._awake is None or np.array_equal(awake, self._awake)
+    def _was(self, told: dict[str, Any]) -> bool:
+        return all(np.array_equal(value, self._told[name]) for name, value in told.items())
 
     def _rounds_played(self, obs: dict[str, Any]) -> int:
         horizon, progress = self._problem.horizon or 1, obs["progress"][0]
@@ -132,14 +130,14 @@ class _Row:
             return None
         if "graph" in obs:
             flat = obs["graph"].tobytes()
-            if flat == self._flat_graph and self._graph is not None:
-                return self._graph
-            self._flat_graph = flat
-            ends = np.divmod(np.flatnonzero(obs["graph"]), problem.n_arms)
-            directed = not problem.undirected
-            return given or FeedbackGraph.from_edges(
-                problem.n_arms, *ends, directed=directed, self_loops="as-given"
-            )
+            if self._flat_graph is None or self._flat_graph[0] != flat:
+                ends = np.divmod(np.flatnonzero(obs["graph"]), problem.n_arms)
+                directed = not problem.undirected
+                graph = given or FeedbackGraph.from_edges(
+                    problem.n_arms, *ends, directed=directed, self_loops="as-given"
+                )
+                self._flat_graph = flat, graph
+            return self._flat_graph[1]
         if given is None and self.agent.needs.graph != "never":
             raise InputError(
                 "The graph changes and is not in the observation. Call "
@@ -148,18 +146,23 @@ class _Row:
         return given
 
 
-def _as_batch(observation: Any, n_arms: int) -> tuple[dict[str, Any], bool]:
-    keys = ("losses", "observed", "played", "progress")
+def _as_batch(observation: Any, shapes: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+    keys = [key for key in shapes if key != "graph"]
     if not isinstance(observation, Mapping) or not all(key in observation for key in keys):
         hint = " reset() returns (obs, info): pass obs." if isinstance(observation, tuple) else ""
         raise InputError(
             f"predict needs the env's dict with the keys {', '.join(keys)}, "
             f"got {type(observation).__name__}.{hint}"
         )
-    batch = {key: np.atleast_2d(value) for key, value in observation.items()}
-    if batch["losses"].shape[1:] != (n_arms,):
-        raise InputError(
-            f"This policy was made for {n_arms} arms, but the observation's losses have shape "
-            f"{np.shape(observation['losses'])}. Make a policy for this env."
-        )
-    return batch, np.ndim(observation["progress"]) == 2
+    rows = np.shape(observation["progress"])[:-1]
+    batch = {key: np.asarray(observation[key]) for key in shapes if key in observation}
+    for key, values in batch.items():
+        if values.shape != (*rows[:1], *shapes[key]):
+            raise InputError(
+                f"This policy was made for {shapes['losses'][0]} arms, and for {key!r} of shape "
+                f"{(*rows[:1], *shapes[key])}; got {values.shape}. Make a policy for this env."
+            )
+        kind = values.dtype.kind
+        if kind not in "biuf" or (kind == "f" and not np.isfinite(values).all()):
+            raise InputError(f"The observation's {key!r} must hold finite numbers, got {values}.")
+    return (batch if rows else {key: values[None] for key, values in batch.items()}), bool(rows)

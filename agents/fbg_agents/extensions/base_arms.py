@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import Agent
 from fbg_agents.core.needs import Needs
 from fbg_agents.extensions.setting_agent import SettingAgent
 from fbg_agents.ops.choices import argmin
 from fbg_agents.ops.covering import exploration_weights
-from fbg_agents.stochastic import epsilon_greedy_lp, ucb, ucb_lp
+from fbg_agents.stochastic import epsilon_greedy_lp, ucb_lp
 from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
@@ -48,11 +47,12 @@ class Optimist(NamedTuple):
     base: Base
     actions: Averages
     lower: Floats
+    c: float
 
 
 @kernel
 def choose_optimist(state: Optimist, t: int, graph: Rows, rng: Stream) -> int:
-    width, n, mean = math.sqrt(2.0 * math.log(t)), state.actions.counts, state.actions.mean
+    width, n, mean = math.sqrt(state.c * math.log(t)), state.actions.counts, state.actions.mean
     for j in range(len(n)):
         state.lower[j] = mean[j] - width * (1.0 / math.sqrt(n[j])) if n[j] else -np.inf
     return argmin(state.lower, rng)
@@ -119,8 +119,11 @@ class BaseArmUCBN(_Form):
 
     choose_rule, update_rule = staticmethod(choose_optimist), staticmethod(update_optimist)
 
+    def __init__(self, c: float) -> None:
+        self.c = c
+
     def _state(self, base: Base, arms: BaseArms) -> Optimist:
-        return Optimist(base, no_averages(len(arms.costs)), np.zeros(len(arms.costs)))
+        return Optimist(base, no_averages(len(arms.costs)), np.zeros(len(arms.costs)), self.c)
 
 
 class BaseArmEpsilonGreedyLP(_Form):
@@ -146,12 +149,3 @@ class BaseArmUCBLP(_Form):
         actions = ucb_lp.new_state(self._exploration(arms), self.problem.horizon)
         shared = arms.observes.astype(np.float32) @ (arms.costs > 0).T.astype(np.float32)
         return Eliminator(base, actions, rows_of(shared > 0))
-
-
-def base_arm_form(agent: Agent) -> Agent:
-    """The form of ``agent`` for base arms, or itself if it has none. A subclass has none."""
-    if type(agent) is ucb.UCBN:
-        return BaseArmUCBN()
-    if type(agent) is epsilon_greedy_lp.EpsilonGreedyLP:
-        return BaseArmEpsilonGreedyLP(agent.c, agent.d)
-    return BaseArmUCBLP() if type(agent) is ucb_lp.UCBLP else agent

@@ -122,7 +122,7 @@ class LPTracking(SettingAgent[State]):
         NIPS 2015.
     """
 
-    settings = ("gaussian",)
+    settings, unit_losses = ("gaussian",), False
     about = About("4 a c ln T in the limit", "K; an LP now and then", "Wu et al. 2015")
     choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 

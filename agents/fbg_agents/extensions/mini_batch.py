@@ -12,7 +12,6 @@ from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.core import registry
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.engine import fit
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.game import Game
@@ -88,6 +87,7 @@ class MiniBatch(Agent):
 
     def __init__(self, agent: Any = "exp3", *, tau: int | None = None, **options: Any) -> None:
         self.inner = inner = _as_agent(agent, options)
+        self.unit_losses = inner.unit_losses
         self.tau = None if tau is None else check_int("tau", tau)
         fixed = inner.needs.fixed_graph or inner.needs.graph != "never"
         horizon = inner.needs.horizon or tau is None
@@ -109,7 +109,7 @@ class MiniBatch(Agent):
         return int(min(max(1, round(tuned)), problem.horizon))
 
     def suited_to(self, problem: Problem) -> Agent:
-        inner = fit.suited(self.inner, problem)
+        inner = self.inner.suited_to(problem)
         plain = type(inner).choose is CompiledAgent.choose
         plain &= type(inner).update is CompiledAgent.update
         if type(self) is MiniBatch and (plain or inner is not self.inner):
@@ -144,8 +144,8 @@ class MiniBatch(Agent):
             means = _means(self._losses)
             self.inner.update(Feedback(batch, feedback.arm, *means, feedback.graph, readings))
 
-    def _unmet_assumption(self, game: Game) -> str | None:
-        return self.inner._unmet_assumption(game)
+    def unmet_assumption(self, game: Game) -> str | None:
+        return self.inner.unmet_assumption(game)
 
     def run_notes(self) -> list[str]:
         return self.inner.run_notes()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fbg_agents.compiled import Stream, next_key
 from fbg_agents.ops.scans import scans
+from fbg_agents.ops.streams import Stream, next_key
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.jit import inlined, kernel
 from fbg_gym.kernels.lanes import ALL, lane_sum, lanes
@@ -25,21 +25,21 @@ def least(values: Floats) -> float:
 
 
 @inlined
-def argmin(values: Floats, rng: Stream) -> int:
+def argmin(values: Floats, stream: Stream) -> int:
     """The place of the least value. Ties are broken uniformly at random."""
-    return _argmin(values, len(values), rng)
+    return _argmin(values, len(values), stream)
 
 
 @inlined
-def draw(p: Floats, rng: Stream) -> int:
+def draw(p: Floats, stream: Stream) -> int:
     """An arm drawn from the distribution ``p``; never one of probability 0."""
-    return draw_by_weight(p, 1.0, rng)
+    return draw_by_weight(p, 1.0, stream)
 
 
 @inlined
-def draw_by_weight(p: Floats, mass: float, rng: Stream) -> int:
+def draw_by_weight(p: Floats, mass: float, stream: Stream) -> int:
     """``draw`` for weights ``p`` whose sum is ``mass``."""
-    left, start = unit(next_key(rng)) * mass, 0
+    left, start = unit(next_key(stream)) * mass, 0
     while start + 16 < len(p):  # Pass over 16 arms at a time.
         share = lane_sum(lanes(p, start, ALL) + lanes(p, start + 8, ALL))
         if left < share:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.compiled import Stream, next_key
+from fbg_agents.ops.streams import Stream, next_key
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import inlined, kernel
@@ -33,8 +33,8 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
             reads only the arms in ``bits``.
 
     Returns:
-        ``least(source, n_arms)``, the least score, and ``argmin(source, n_arms, rng)``, an arm that
-        has it. Ties are broken uniformly at random, and ``rng`` is used for nothing else.
+        ``least(source, n_arms)``, the least score, and ``argmin(source, n_arms, stream)``, an arm
+        that has it. Ties are broken uniformly at random, the only use of ``stream``.
     """
 
     @inlined
@@ -65,12 +65,12 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         return bits & rest
 
     @kernel
-    def argmin_of_many(source: Any, n_arms: int, rng: Stream) -> int:
+    def argmin_of_many(source: Any, n_arms: int, stream: Stream) -> int:
         low, ties, sets, words = least(source, n_arms), 0, scratch(np.uint64), n_arms + 63 >> 6
         for word in range(words):
             bits = tied(source, n_arms, 64 * word, low)
             ties, sets[word % SCRATCH] = ties + bit_count(bits), np.uint64(bits)
-        skip = _pick(ties, rng)
+        skip = _pick(ties, stream)
         for word in range(words):
             if words <= SCRATCH:
                 bits = int(np.int64(sets[word]))
@@ -82,25 +82,25 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         return 64 * word + _member(bits, skip)
 
     @inlined
-    def argmin(source: Any, n_arms: int, rng: Stream) -> int:
+    def argmin(source: Any, n_arms: int, stream: Stream) -> int:
         if n_arms > 16:
-            return argmin_of_many(source, n_arms, rng)
+            return argmin_of_many(source, n_arms, stream)
         arms = (1 << n_arms) - 1
         first, second = eight(source, 0, arms), eight(source, 8, arms >> 8)
         low = filled(lane_min(lesser(first, lesser(second, filled(np.inf)))))
         bits = (at_most(first, low) | at_most(second, low) << 8) & arms
-        return _member(bits, _pick(bit_count(bits), rng))
+        return _member(bits, _pick(bit_count(bits), stream))
 
     return least, argmin
 
 
 @inlined
-def _pick(ties: int, rng: Stream) -> int:
+def _pick(ties: int, stream: Stream) -> int:
     if ties == 1:
         return 0
     if ties == 0:
         raise ValueError("An agent's index is NaN.")
-    return below(next_key(rng), ties)
+    return below(next_key(stream), ties)
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About, check_playable
+from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.ops.choices import argmin, draw
@@ -77,6 +77,11 @@ class EpsilonGreedyLP(CompiledAgent[State]):
 
     def __init__(self, *, c: float = 5.0, d: float = 0.2) -> None:
         self.c, self.d = check_real("c", c, 0, above=True), check_real("d", d, 0, 1, above=True)
+
+    def suited_to(self, problem: Problem) -> Agent:
+        from fbg_agents.extensions.base_arms import BaseArmEpsilonGreedyLP
+
+        return self if problem.base_arms is None else BaseArmEpsilonGreedyLP(self.c, self.d)
 
     def initial_state(self, problem: Problem) -> State:
         return new_state(np.ones(problem.n_arms), self.c, self.d)

@@ -1,38 +1,19 @@
 """Greedy play on side observations."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
-from fbg_agents.ops.choices import argmin
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.compiling import jit
+from fbg_agents.ops import (
+    argmin,
+    new_stream,
+)
 from fbg_gym.arrays import Floats
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    counts: Floats
-    total: Floats
-    mean: Floats
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return argmin(state.mean, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    for j, i in enumerate(seen.arms):
-        state.counts[i] += 1.0
-        state.total[i] += seen.losses[j]
-        state.mean[i] = (state.total[i] + 1.0) / (state.counts[i] + 2.0)
-
-
-class GreedyN(CompiledAgent[State]):
+@jit(checked=False)
+class GreedyN(Agent):
     """Plays the least posterior mean, and never explores.
 
     The mean is (S + 1) / (n + 2), where S is the sum of an arm's n observed losses. Ties are
@@ -41,8 +22,22 @@ class GreedyN(CompiledAgent[State]):
     """
 
     about = About("none", "K", "baseline")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        return State(np.zeros(k), np.zeros(k), np.full(k, 0.5))
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream = new_stream(rng)
+        self.counts, self.totals = np.zeros(problem.n_arms), np.zeros(problem.n_arms)
+        self.means = np.full(problem.n_arms, 0.5)
+
+    def choose(self, context: Context) -> int:
+        return argmin(self.means, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        for j, i in enumerate(feedback.arms):
+            self.counts[i] += 1.0
+            self.totals[i] += feedback.losses[j]
+            self.means[i] = (self.totals[i] + 1.0) / (self.counts[i] + 2.0)
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's posterior mean."""
+        return self.means.copy()

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
 from fbg_agents.core.agent import About
-from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
-from fbg_agents.ops.choices import argmin
-from fbg_agents.stochastic import thompson
+from fbg_agents.ops import argmin
+from fbg_agents.ops.streams import Stream, next_key
 from fbg_agents.stochastic.kl_ucb import kl
+from fbg_agents.stochastic.thompson import TSN
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_int
 from fbg_gym.graphs.graph import Rows
@@ -19,7 +19,7 @@ from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import unit
 from fbg_gym.kernels.samplers import betas
 from fbg_gym.limits import check_dense_size
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Problem
 
 _NO_INFORMATION = 1e-12
 
@@ -28,7 +28,8 @@ Mix = tuple[int, int, float]
 
 
 class State(NamedTuple):
-    posterior: thompson.State
+    alpha: Floats  # With beta, the posterior.
+    beta: Floats
     samples: int  # M.
     theta: Floats
     a: Floats  # The probability that an arm is the best.
@@ -47,7 +48,7 @@ def estimate(state: State, graph: Rows, rng: Stream) -> None:
     a[:], e[:], joint[:], state.h[:], state.g[:] = 0.0, 0.0, 0.0, 0.0, 0.0
     least = 0.0
     for _ in range(state.samples):
-        betas(next_key(rng), state.posterior.a, state.posterior.b, theta)
+        betas(next_key(rng), state.alpha, state.beta, theta)
         best = argmin(theta, rng)
         a[best] += share
         least += share * theta[best]
@@ -123,32 +124,27 @@ def choose_by_program(state: State, t: int, graph: Rows, rng: Stream) -> int:
     return i if unit(next_key(rng)) < q else j
 
 
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    thompson.update_revealed(state.posterior, seen, rng)
-
-
-class _InformationDirected(CompiledAgent[State]):
+class _InformationDirected(TSN):
     needs = Needs(graph="before")
     assumes = STOCHASTIC
     about = About(
         "sqrt(mas T ln K / 2), Bayesian", "samples x K + K^2", "Liu, Buccapatnam, Shroff 2018"
     )
-    update_rule = staticmethod(update)
 
     def __init__(self, *, samples: int = 1000) -> None:
+        super().__init__()
         self.samples = check_int("samples", samples, 2)
 
-    def initial_state(self, problem: Problem) -> State:
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
         k = problem.n_arms
         check_dense_size("Information-directed sampling", k, "Use ts-n or ts-maxn.")
         theta, a, e, d, h, g = np.zeros((6, k))
-        return State(thompson.new_state(k), self.samples, theta, a, np.zeros((k, k)), e, d, h, g)
-
-    def guarantee(self, instance: Instance) -> Bound | str:
-        return thompson.TSN().guarantee(instance)
+        joint = np.zeros((k, k))
+        self.state = State(self.alpha, self.beta, self.samples, theta, a, joint, e, d, h, g)
 
 
+@jit(checked=False)
 class IDSN(_InformationDirected):
     r"""Plays the mix of arms with the least squared regret per unit of information revealed.
 
@@ -174,9 +170,11 @@ class IDSN(_InformationDirected):
         graph feedback, AAAI 2018.
     """
 
-    choose_rule = staticmethod(choose_by_ratio)
+    def choose(self, context: Context) -> int:
+        return choose_by_ratio(self.state, context.t, context.graph.rows, self.stream)
 
 
+@jit(checked=False)
 class IDSNLP(_InformationDirected):
     r"""Plays the mix of arms with the least regret that reveals as much as TS-N would.
 
@@ -186,4 +184,5 @@ class IDSNLP(_InformationDirected):
     Its option, bound, source and departures are those of :class:`IDSN`.
     """
 
-    choose_rule = staticmethod(choose_by_program)
+    def choose(self, context: Context) -> int:
+        return choose_by_program(self.state, context.t, context.graph.rows, self.stream)

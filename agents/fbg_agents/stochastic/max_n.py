@@ -1,26 +1,22 @@
 """UCB-MaxN and TS-MaxN: choose an arm to observe, then play its best-looking revealer."""
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
-from fbg_agents.ops.choices import argmin
-from fbg_agents.stochastic import thompson, ucb
-from fbg_gym.arrays import Floats
+from fbg_agents.ops import argmin
+from fbg_agents.ops.streams import Stream
+from fbg_agents.stochastic.thompson import TSN
+from fbg_agents.stochastic.ucb import UCBN
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.game import Game
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
-
-
-class State(NamedTuple):
-    observed: ucb.State
-    posterior: thompson.State  # Only TS-MaxN keeps it up.
-    score: Floats  # Room for the values whose least is played.
+from fbg_gym.records import Context, Problem
 
 
 @kernel
@@ -35,49 +31,22 @@ def _has_edge(graph: Rows, u: int, v: int) -> bool:
 
 
 @kernel
-def best_revealer(state: State, j: int, graph: Rows, rng: Stream) -> int:
-    """Of the observed arms that reveal j, the one with the least mean; j itself if unobserved."""
-    n, total = state.observed.counts, state.observed.total
+def best_revealer(
+    j: int, graph: Rows, n: Ints, total: Floats, score: Floats, stream: Stream
+) -> int:
+    """Of the observed arms that reveal j, the one with the least mean; j if unobserved."""
     if n[j] == 0:
         return j
     own = total[j] / n[j]
     for u in range(len(n)):
         mean = total[u] / n[u] if n[u] > 0 else np.inf
         rival = mean <= own and _has_edge(graph, u, j)
-        state.score[u] = mean if rival or u == j else np.inf
-    return argmin(state.score, rng)
+        score[u] = mean if rival or u == j else np.inf
+    return argmin(score, stream)
 
 
-@kernel
-def choose_ucb(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return best_revealer(state, ucb.choose(state.observed, t, graph, rng), graph, rng)
-
-
-@kernel
-def update_ucb(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_revealed(state.observed, seen, rng)
-
-
-@kernel
-def choose_ts(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return best_revealer(state, thompson.choose(state.posterior, t, graph, rng), graph, rng)
-
-
-@kernel
-def update_ts(state: State, seen: Seen, rng: Stream) -> None:
-    ucb.update_revealed(state.observed, seen, rng)
-    thompson.update_revealed(state.posterior, seen, rng)
-
-
-class _MaxN(CompiledAgent[State]):
-    needs = Needs(graph="before", self_loops=True)
-
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        return State(ucb.new_state(k), thompson.new_state(k), np.zeros(k))
-
-
-class UCBMaxN(_MaxN):
+@jit(checked=False)
+class UCBMaxN(UCBN):
     """UCB-N that observes its choice by playing the best-looking arm that reveals it.
 
     Let j be the choice of :class:`UCBN`. If j has never been observed, it is played. Otherwise,
@@ -95,18 +64,29 @@ class UCBMaxN(_MaxN):
         feedback graphs, UAI 2019.
     """
 
+    needs = Needs(graph="before", self_loops=True)
+    unit_losses = True
     assumes = dataclasses.replace(STOCHASTIC, undirected=True, fixed_graph=True)
     about = About("UCB-N's ln T term, as claimed", "K log K", "Caron et al. 2012")
-    choose_rule, update_rule = staticmethod(choose_ucb), staticmethod(update_ucb)
+    indices = None  # type: ignore[assignment]  # It does not play the least index.
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.score = np.zeros(problem.n_arms)
+
+    def choose(self, context: Context) -> int:
+        j, n, totals = super().choose(context), self.bounds.counts, self.bounds.totals
+        return best_revealer(j, context.graph.rows, n, totals, self.score, self.stream)
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        whole = ucb.UCBN().guarantee(instance)
+        whole = super().guarantee(instance)
         assert isinstance(whole, Bound)
         constant = whole.curve(np.ones(1))[0]
         return Bound(whole.formula, "rate only", lambda t: whole.curve(t) - constant)
 
 
-class TSMaxN(_MaxN):
+@jit(checked=False)
+class TSMaxN(TSN):
     """TS-N that observes its choice by playing the best-looking arm that reveals it.
 
     It takes the choice of :class:`TSN`, then goes on as :class:`UCBMaxN` does, by the means of the
@@ -118,5 +98,26 @@ class TSMaxN(_MaxN):
         feedback, AAAI 2017.
     """
 
+    needs = Needs(graph="before", self_loops=True)
+    assumes = Needs()
     about = About("none", "K log K", "Tossou et al. 2017")
-    choose_rule, update_rule = staticmethod(choose_ts), staticmethod(update_ts)
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.counts, self.totals = np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms)
+        self.score = np.zeros(problem.n_arms)
+
+    def choose(self, context: Context) -> int:
+        j, graph = super().choose(context), context.graph.rows
+        return best_revealer(j, graph, self.counts, self.totals, self.score, self.stream)
+
+    def observe(self, i: int, loss: float) -> None:
+        super().observe(i, loss)
+        self.counts[i] += 1
+        self.totals[i] += loss
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return None
+
+    def guarantee(self, instance: Instance) -> Bound | str:
+        return Agent.guarantee(self, instance)

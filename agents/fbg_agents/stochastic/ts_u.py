@@ -1,42 +1,21 @@
 """TS-U: Thompson sampling with a little uniform exploration."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC
-from fbg_agents.stochastic import thompson
+from fbg_agents.ops import coin, draw_below
+from fbg_agents.stochastic.thompson import TSN
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import below, unit
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Problem
 
 
-class State(NamedTuple):
-    posterior: thompson.State
-    eps: float
-    anytime: bool  # Round t uses 1 / t in place of eps.
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    eps = 1.0 / t if state.anytime else state.eps
-    if eps > 0.0 and unit(next_key(rng)) < eps:
-        return below(next_key(rng), len(state.posterior.a))
-    return thompson.choose(state.posterior, t, graph, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    thompson.update_revealed(state.posterior, seen, rng)
-
-
-class TSU(CompiledAgent[State]):
+@jit(checked=False)
+class TSU(TSN):
     r"""TS-N mixed with uniform play, for directed graphs. It never reads the graph.
 
     With probability eps it plays uniformly, and otherwise as :class:`TSN`. With the default eps,
@@ -47,6 +26,8 @@ class TSU(CompiledAgent[State]):
 
     Args:
         eps: By default :math:`1 / \sqrt{T}`, or 1 / t in round t if the horizon is unknown.
+        a: With ``b``, the prior, as for :class:`TSN`.
+        b: See ``a``.
 
     References:
         Liu, Zheng and Shroff, Analysis of Thompson sampling for graphical bandits without the
@@ -55,15 +36,21 @@ class TSU(CompiledAgent[State]):
 
     assumes = STOCHASTIC
     about = About("sqrt(alpha T) up to logarithms, Bayesian", "K", "Liu, Zheng, Shroff 2018")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def __init__(self, *, eps: float | None = None) -> None:
+    def __init__(self, *, eps: float | None = None, a: float = 1.0, b: float = 1.0) -> None:
+        super().__init__(a=a, b=b)
         self.eps = None if eps is None else check_real("eps", eps, 0, 1)
 
-    def initial_state(self, problem: Problem) -> State:
-        eps = 1 / math.sqrt(problem.horizon or 1) if self.eps is None else self.eps
-        anytime = self.eps is None and problem.horizon is None
-        return State(thompson.new_state(problem.n_arms), eps, anytime)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.anytime = self.eps is None and problem.horizon is None
+        self.fixed_eps = 1 / math.sqrt(problem.horizon or 1) if self.eps is None else self.eps
+
+    def choose(self, context: Context) -> int:
+        eps = 1.0 / context.t if self.anytime else self.fixed_eps
+        if eps > 0.0 and coin(eps, self.stream):
+            return draw_below(self.problem.n_arms, self.stream)
+        return super().choose(context)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, horizon = instance.n_arms, instance.horizon

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance, level_bound
 from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.ops.choices import argmin
@@ -120,6 +120,11 @@ class UCBLP(CompiledAgent[State]):
     about = About("O(fractional gamma ln T) + O(K^2)", "K; one LP", "Buccapatnam et al. 2018")
     choose_rule, update_rule = staticmethod(choose), staticmethod(update)
     plans = True
+
+    def suited_to(self, problem: Problem) -> Agent:
+        from fbg_agents.extensions.base_arms import BaseArmUCBLP
+
+        return self if problem.base_arms is None else BaseArmUCBLP()
 
     def initial_state(self, problem: Problem) -> State:
         assert problem.horizon is not None

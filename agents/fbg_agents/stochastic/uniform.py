@@ -1,34 +1,25 @@
 """Uniform play."""
 
-from typing import NamedTuple
+import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import below
-from fbg_gym.records import Problem
-
-
-class State(NamedTuple):
-    n_arms: int
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.compiling import jit
+from fbg_agents.ops import (
+    draw_below,
+    new_stream,
+)
+from fbg_gym.records import Context, Problem
 
 
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return below(next_key(rng), state.n_arms)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    pass
-
-
-class Uniform(CompiledAgent[State]):
+@jit(checked=False)
+class Uniform(Agent):
     """Plays an arm uniformly at random, and learns nothing."""
 
     about = About("none", "1", "baseline")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def initial_state(self, problem: Problem) -> State:
-        return State(problem.n_arms)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream = new_stream(rng)
+
+    def choose(self, context: Context) -> int:
+        return draw_below(self.problem.n_arms, self.stream)

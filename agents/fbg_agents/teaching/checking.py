@@ -210,7 +210,7 @@ def _fresh(agent: Agent, game: Game) -> Agent:
             f"It cannot be copied ({error}), and every run plays a copy. Keep files, locks and "
             "the like out of its attributes."
         ) from error
-    return fit.suited(twin, game.problem)
+    return twin.suited_to(game.problem)
 
 
 def _first_difference(one: Played, other: Played) -> int:

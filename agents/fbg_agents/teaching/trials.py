@@ -12,10 +12,10 @@ from fbg_agents.core.agent import Agent, agent_rng
 from fbg_agents.engine import fit
 from fbg_agents.engine.task import Task
 from fbg_gym.arrays import Floats, Ints
-from fbg_gym.envs.env import check_arm
 from fbg_gym.envs.registry import ENTRY_POINTS
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
+from fbg_gym.record_checks import check_arm
 from fbg_gym.records import REVEALS, Context, Feedback, Reveal
 
 _GRAPHS = {

@@ -11,7 +11,7 @@ from gymnasium.utils import seeding
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from fbg_gym.arrays import Flags, Floats, Ints, Losses
-from fbg_gym.envs.env import FeedbackGraphEnv, check_arm
+from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Bits, RoundObserver, StatsObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
 from fbg_gym.envs.vector.rounds import Rounds
@@ -19,6 +19,7 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.regret import GapLedger, Ledger
+from fbg_gym.record_checks import check_arm
 
 _LOG_ROUNDS = 256
 _PER_EPISODE = ("episode", "feedback", "disclosed_graph", "unwrapped")

@@ -201,7 +201,7 @@ def test_exp3_set_within_the_cliques_has_the_bound_that_expban_lacks():
     ],
 )
 def test_exp3_res_names_the_graphs_that_bias_it(name, graph, unmet):
-    found = build(name)._unmet_assumption(game(graph=graph))
+    found = build(name).unmet_assumption(game(graph=graph))
     assert found is None if unmet is None else unmet in found
 
 

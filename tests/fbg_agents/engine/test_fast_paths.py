@@ -7,14 +7,14 @@ import sys
 
 import numpy as np
 import pytest
+from fbg_agents.adversarial.kept_weights import equal_weights, reweigh, reweigh_some
 from scipy import special, stats
 
 from fbg_agents import compare
 from fbg_agents.adversarial.exp3 import Exp3
 from fbg_agents.adversarial.exp3_set import Exp3SET
-from fbg_agents.adversarial.kept_weights import equal_weights, reweigh, reweigh_some
-from fbg_agents.ops.arithmetic import exp, total, total_over, totals_over
 from fbg_agents.ops.choices import draw
+from fbg_agents.ops.sums import exp, total, total_over, totals_over
 from fbg_agents.stochastic.ucb import UCBN
 from fbg_agents.stochastic.uniform import Uniform
 from fbg_gym.envs.observations import RoundObserver
@@ -60,7 +60,7 @@ def test_sums_are_right(size):
 
 SUMS = f"""
 import numpy as np
-from fbg_agents.ops.arithmetic import total, total_over
+from fbg_agents.ops.sums import total, total_over
 
 for size in {SIZES}:
     rng = np.random.default_rng(size)

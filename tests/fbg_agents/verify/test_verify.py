@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 import scipy.stats
+from fbg_agents.adversarial.kept_weights import reweigh_all
 
 from fbg_agents.adversarial import Exp3SET
-from fbg_agents.adversarial.kept_weights import reweigh_all
 from fbg_agents.cli import main
 from fbg_agents.results.statistics import proportion
 from fbg_agents.stochastic import UCB1, AlphaElimination, AlphaSample, Uniform

@@ -1,0 +1,119 @@
+"""The least lower confidence bound, found mostly without a look at the other arms.
+
+An index falls as the width sqrt(c ln t) grows. So over the next few rounds, the leader's index is
+at most its value at today's width, and a rival's is at least its value at a slightly greater one.
+While the first stays below the second, the leader is still the best. This shortcut never changes
+which arm is played.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.ops.scans import scans
+from fbg_agents.ops.streams import Stream
+from fbg_gym.arrays import Floats
+from fbg_gym.errors import check_real
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.lanes import aligned, filled, lanes, where
+
+# Looking these up is several times faster than a logarithm, a root and a division.
+_TABLED = 2**17
+_ROOTS = 1.0 / np.sqrt(np.arange(float(_TABLED)).clip(1))
+_WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1))).clip(1e-30)
+
+_UNSEEN = 1e100
+"""The spread of an arm not yet observed. It comes first, even at round 1's width of 1e-30."""
+
+
+class ConfidenceBounds:
+    """Each arm's index ``m(i) - sqrt(c ln t / n(i))``, from the losses observed of it.
+
+    Attributes:
+        counts: n, the number of each arm's observations. Change it only through :meth:`observe`.
+        totals: Their sums.
+
+    Example:
+        >>> bounds = ConfidenceBounds(2, c=2.0)
+        >>> bounds.observe(0, 0.25)
+        >>> bounds.indices(t=2).round(2).tolist()
+        [-0.93, -inf]
+    """
+
+    def __init__(self, n_arms: int, c: float = 2.0) -> None:
+        self.c = check_real("c", c, 0, 1e12)
+        self.counts, self.totals = np.zeros(n_arms, np.int64), aligned(n_arms)
+        self._spreads = aligned(n_arms, _UNSEEN)  # 1 / sqrt(n).
+        self._scale = max(math.sqrt(self.c / 2), 1e-30)
+        self._roots, self._widths = _ROOTS, _WIDTHS
+        # In rounds _first to _last, widths lie between _narrow and _wide, and no arm but _leader
+        # has an index below _bar. A bar of -inf claims nothing.
+        self._leader, self._bar = 0, -math.inf
+        self._first, self._last, self._narrow, self._wide = 0, 0, 0.0, 0.0
+
+    def observe(self, i: int, loss: float) -> None:
+        """Count one loss of arm i."""
+        at = np.uint64(i)  # Unsigned, which spares the test for a negative index.
+        n, total = self.counts[at] + 1, self.totals[at] + loss
+        spread = self._roots[np.uint64(n)] if n < _TABLED else 1.0 / math.sqrt(n)
+        self.counts[at], self.totals[at], self._spreads[at] = n, total, spread
+        if self._bar > -math.inf:
+            index = _index(total, spread, self._wide)
+            if index < self._bar and i != self._leader:
+                self._bar = index
+
+    def least(self, t: int, stream: Stream) -> int:
+        """An arm with the least index in round t. Unobserved arms come first; ties are random."""
+        totals, spreads, last = self.totals, self._spreads, self._leader
+        floor = self._scale * self._widths[np.uint64(t)] if t < _TABLED else self._narrow
+        own = _index(totals[np.uint64(last)], spreads[np.uint64(last)], floor)
+        if self._first <= t <= self._last and own < self._bar:
+            return last
+        unit = self._widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
+        width = self._scale * unit
+        self._leader, self._bar = _argmin((totals, spreads, width), len(totals), stream), -math.inf
+        if self._leader == last or len(totals) <= 16:  # Else a bar is seldom worth a second scan.
+            # sqrt(2 ln t) is concave, with slope 1 / (t unit). So it grows by at most 14 / t here.
+            self._first, self._last = t, t + int(14.0 * unit)
+            self._narrow, self._wide = width, self._scale * (unit + 14.1 / t)
+            self._bar = _least_rival(((totals, spreads, self._wide), self._leader), len(totals))
+        return self._leader
+
+    def indices(self, t: int) -> Floats:
+        """Every arm's index in round t; -inf for one not yet observed."""
+        return self.intervals(t)[0]
+
+    def intervals(self, t: int) -> tuple[Floats, Floats]:
+        """The indices, and the upper bounds that lie as far above the means."""
+        seen, n = self.counts > 0, np.maximum(self.counts, 1)
+        mean, radius = self.totals / n, np.sqrt(self.c * math.log(t) / n)
+        return np.where(seen, mean - radius, -np.inf), np.where(seen, mean + radius, np.inf)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_roots": None, "_widths": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _roots=_ROOTS, _widths=_WIDTHS)
+
+
+@inlined
+def _index(total: Any, spread: Any, width: Any) -> Any:
+    """``total / n - width / sqrt(n)``, of one arm or of eight."""
+    return (total * spread - width) * spread
+
+
+@inlined
+def _indices(source: tuple[Floats, Floats, float], start: int, bits: int) -> Any:
+    totals, spreads, width = source
+    return _index(lanes(totals, start, bits), lanes(spreads, start, bits), filled(width))
+
+
+@inlined
+def _of_rivals(source: tuple[tuple[Floats, Floats, float], int], start: int, bits: int) -> Any:
+    leader = source[1] - start
+    rivals = bits & ~(1 << leader) if 0 <= leader < 8 else bits
+    return where(rivals, _indices(source[0], start, bits), filled(np.inf))
+
+
+_argmin, _least_rival = scans(_indices)[1], scans(_of_rivals)[0]

@@ -1,0 +1,118 @@
+"""How compiled functions become machine code.
+
+Numba optimises every function and emits its machine code, and then does both again in each of its
+callers. A function that only compiled code calls is a *part* here: it is translated, and waits to
+be optimised once, inside the function that Python calls. That halves the time spent compiling.
+"""
+
+import operator
+from typing import Any
+
+from numba.core import compiler, lowering, typed_passes, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import register_pass
+from numba.core.registry import cpu_target
+
+
+class _Whole(JITCodeLibrary):  # type: ignore[misc]
+    """A function that Python calls, with all its parts."""
+
+    merged = False
+    """Whether the function is merged into the code that converts its arguments."""
+
+    def add_ir_module(self, module: Any) -> None:
+        if self.merged and module.name == "wrapper":
+            for block in (block for function in module.functions for block in function.blocks):
+                for call in (step for step in block.instructions if step.opname == "call"):
+                    call.attributes.discard("noinline")
+        triple, _, features = self.codegen.magic_tuple()
+        if triple.startswith("x86_64") and features:
+            # Vector loops look up tables faster with plain loads than with the gather instruction.
+            plain_loads = f'"target-features"="{features},+prefer-no-gather"'
+            for function in module.functions:
+                if not function.is_declaration:
+                    set.add(function.attributes, plain_loads)  # Its own add() refuses a value.
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and b"alwaysinline" in b" ".join(function.attributes):
+                function.linkage = "internal"  # Once merged into its callers, it can go.
+        super()._optimize_final_module()
+
+
+class _Part(_Whole):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class WholeCompiler(compiler.Compiler):  # type: ignore[misc]
+    """The pipeline of a function that Python calls."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        self.state.library.merged = self.state.flags.forceinline
+        return super().compile_extra(function)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Typing(typed_passes.NopythonTypeInference):  # type: ignore[misc]
+    """Lets a function without reference counts return a ``hints.part`` of an array."""
+
+    _name = "fbg_typing"
+
+    def run_pass(self, state: Any) -> Any:
+        own, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
+        try:
+            return super().run_pass(state)
+        finally:
+            state.targetctx = own
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def lower_binop(self, result: Any, expression: Any, sign: Any) -> Any:
+        """In checked code, refuse ``2 ** -n``, for which numba gives 0 and Python a fraction."""
+        base, power = self.typeof(expression.lhs.name), self.typeof(expression.rhs.name)
+        whole = isinstance(base, types.Integer) and isinstance(power, types.Integer)
+        if sign in (operator.pow, operator.ipow) and whole and self.context.enable_boundscheck:
+            value = self.loadvar(expression.rhs.name)
+            with self.builder.if_then(self.builder.icmp_signed("<", value, value.type(0))):
+                advice = f"At line {self.loc.line}, write 2.0 ** -n: an integer has no such power."
+                self.return_exception(ValueError, (advice,), loc=self.loc)
+        return super().lower_binop(result, expression, sign)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name, lowering_class = "fbg_lowering", _Lower
+
+
+class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        ours = {typed_passes.NopythonTypeInference: _Typing, typed_passes.NativeLowering: _Lowering}
+        passes.passes = [(ours.get(each, each), about) for each, about in passes.passes]
+        passes.finalize()
+        return [passes]
+
+
+def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Translate ``function`` for these types. The result is the key under which it is called."""
+    flags, target = compiler.Flags(), cpu_target.target_context
+    cpu_target.options.parse_as_flags(flags, {**options, "nopython": True})
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    with global_compiler_lock:
+        library = _Part(target.codegen(), function.__qualname__)
+        contexts = cpu_target.typing_context, target
+        given = function, arguments, None, flags, {}, library, _PartCompiler
+        result = compiler.compile_extra(*contexts, *given)
+        target.insert_user_function(result.fndesc, result.fndesc, [library])
+    return result.fndesc

@@ -1,0 +1,266 @@
+"""A compiled class plays as its Python form does, or says which line is in the way."""
+
+import copy
+import gc
+import pickle
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import fbg_agents
+import numpy_agents as mine
+from fbg_agents import Agent, Context, Feedback, Problem, jit
+from fbg_agents.engine import loop
+from fbg_agents.experiments.entries import as_player
+from fbg_agents.stochastic import UCBN
+from fbg_gym import InputError
+from support import INFORMED, by_engine, by_hand
+
+SCALE = 1.0
+
+
+def cliques(horizon=300):
+    return gym.make(INFORMED, graph="cliques:12,count=3", losses="beta", horizon=horizon)
+
+
+def is_compiled(agent, env):
+    game = env.unwrapped.game
+    return loop.is_compiled(as_player(agent).fresh(game, 0), game.run(0))
+
+
+def assert_plays_alike(cls, env=None):
+    env, fast = env or cliques(), jit(cls)
+    assert is_compiled(fast, env) and not is_compiled(cls, env)
+    actions, regret = by_engine(fast, env, 3)
+    assert (actions, regret) == by_engine(cls, env, 3)
+    assert len(set(actions)) > 1
+
+
+def started(cls, n_arms=3):
+    agent = cls()
+    agent.reset(Problem(n_arms=n_arms), np.random.default_rng(0))
+    return agent
+
+
+@pytest.mark.parametrize(
+    "cls", [mine.EpsilonGreedy, mine.NumpyUCBN, mine.NumpyExp3SET, mine.NumpyTSN]
+)
+def test_everyday_numpy_plays_the_same_runs(cls):
+    assert_plays_alike(cls)
+
+
+@pytest.mark.parametrize(
+    ("cls", "twin"), [(mine.OpsUCBN, "ucb-n"), (mine.OpsExp3SET, "exp3-set:mas=4")]
+)
+def test_a_class_on_the_public_operations_is_its_built_in_twin(cls, twin):
+    assert_plays_alike(cls)
+    assert by_engine(cls, cliques(), 1) == by_engine(twin, cliques(), 1)
+
+
+def test_predict_plays_the_run_of_the_engine():
+    fast = jit(mine.NumpyExp3SET)
+    assert by_hand(fast, cliques(), 2) == by_engine(fast, cliques(), 2)
+
+
+def halved(x, by=2):
+    return x / by
+
+
+class Tally:
+    def __init__(self):
+        self.rounds = 0
+
+    def add(self):
+        self.rounds += 1
+
+
+class Everything(mine.EpsilonGreedy):
+    """Each habit here would silently change the run, if it were compiled naively."""
+
+    bonus = 0.25
+
+    def reset(self, problem, rng):
+        super().reset(problem, rng)
+        self.paid, self.last, self.kept, self.tally = 0, None, np.zeros(4), Tally()
+        self.unused = {"a": [1]}
+
+    @property
+    def means(self):
+        return self.total / np.maximum(self.count, 1)
+
+    def choose(self, context):
+        if self.last is None or self.problem.reveal != "informed" or context.awake is not None:
+            return 0
+        q = context.graph.reveal_probabilities(np.full(12, 1 / 12))
+        index = self.rng.normal(self.means, 0.1) - halved(self.bonus) * q + self.kept.sum()
+        best = context.graph.reveals(np.argmin(index))[0]
+        return (best + int(self.paid) + int(9 * self.kept[0]) + self.tally.rounds) % 12
+
+    def update(self, feedback):
+        super().update(feedback)
+        self.paid += feedback.own_loss  # An int that becomes a float.
+        self.last = feedback.arm
+        self.total = self.total * 0.99
+        if feedback.t % 5 == 0:
+            self.kept = feedback.losses  # The loop writes the next round's losses there.
+        self.tally.add()
+
+
+def test_attributes_change_as_they_do_in_python():
+    assert_plays_alike(Everything)
+    game = cliques().unwrapped.game
+    plain, fast = (as_player(cls).fresh(game, 0) for cls in (Everything, jit(Everything)))
+    for agent in (plain, fast):
+        list(loop.play(agent, game.run(0), cuts=[1, 2, 7]))
+    assert (fast.paid, fast.last, fast.tally.rounds) == (plain.paid, plain.last, 300)
+    assert np.array_equal(fast.kept, plain.kept) and np.array_equal(fast.total, plain.total)
+
+
+def test_calls_keep_no_reference_to_the_agents_arrays():
+    game = cliques().unwrapped.game
+    agent = as_player(jit(Everything)).fresh(game, 0)
+    held = agent.count, agent.rng, agent.total
+    before = [sys.getrefcount(each) for each in held]
+    list(loop.play(agent, game.run(0), cuts=range(1, 300)))
+    gc.collect()
+    assert [sys.getrefcount(each) for each in held] == [before[0], before[1], before[2] - 1]
+
+
+@jit
+class Faulty(Agent):
+    def reset(self, problem, rng):
+        self.x, self.place, self.way = np.zeros(3), np.array([3]), 0
+
+    def choose(self, context):
+        if self.way == 1:
+            self.x[self.place] = 1.0
+        if self.way == 2:
+            return int(self.x[self.place][0])
+        if self.way == 3:
+            self.x[self.place[0]] += 1.0
+        if self.way == 4:
+            return int(2**-context.t)
+        return int(self.x[self.place[0]])
+
+
+@pytest.mark.parametrize("way", range(4))
+def test_an_index_out_of_range_is_an_index_error(way):
+    agent = started(Faulty)
+    agent.way = way
+    with pytest.raises(IndexError):
+        agent.choose(Context(1))
+
+
+def test_a_power_that_numba_would_round_to_zero_is_refused():
+    agent = started(Faulty)
+    agent.way = 4
+    with pytest.raises(ValueError, match=r"2\.0 \*\* -n"):
+        agent.choose(Context(1))
+
+
+def test_the_public_operations_check_a_users_indices():
+    class Shifted(mine.OpsUCBN):
+        def update(self, feedback):
+            self.bounds.observe(feedback.arm + 12, 0.5)
+
+    with pytest.raises(IndexError):
+        by_engine(jit(Shifted), cliques(), 0)
+
+
+class WithList(Agent):
+    def reset(self, problem, rng):
+        self.counts = [0] * problem.n_arms
+
+    def choose(self, context):
+        return self.counts[0]
+
+
+class WithScipy(Agent):
+    def choose(self, context):
+        arms = np.arange(3)
+        return np.lexsort((arms, arms))[0]
+
+
+class WithFloat(Agent):
+    def choose(self, context):
+        return context.t / 2
+
+
+@pytest.mark.parametrize(
+    ("cls", "words"),
+    [
+        (WithList, ["self.counts is a list", "return self.counts[0]", "test_jit.py"]),
+        (WithScipy, ["WithScipy.choose", "return np.lexsort((arms, arms))[0]"]),
+        (WithFloat, ["must be an integer", "float64"]),
+    ],
+)
+def test_what_cannot_be_compiled_gets_a_short_error(cls, words):
+    with pytest.raises(InputError) as caught:
+        started(jit(cls)).choose(Context(1))
+    assert all(word in str(caught.value) for word in words), caught.value
+    assert len(str(caught.value)) < 500
+
+
+def test_a_changed_global_is_not_stale(monkeypatch):
+    @jit
+    class Scaled(Agent):
+        def choose(self, context):
+            return int(SCALE)
+
+    agent = started(Scaled)
+    assert agent.choose(Context(1)) == 1
+    monkeypatch.setitem(globals(), "SCALE", 2.0)
+    assert agent.choose(Context(1)) == 2
+
+
+def test_a_compiled_agent_copies_and_pickles_in_mid_run():
+    agent = started(jit(mine.EpsilonGreedy))
+    agent.update(Feedback(1, 0, [0, 2], [0.5, 0.25]))
+    copies = [copy.deepcopy(agent), pickle.loads(pickle.dumps(agent)), agent]
+    runs = [[each.choose(Context(t)) for t in range(2, 30)] for each in copies]
+    assert runs[0] == runs[1] == runs[2] and len(set(runs[0])) > 1
+
+
+def test_a_python_override_of_a_built_in_is_honoured():
+    class Logged(UCBN):
+        def update(self, feedback):
+            seen.append(feedback.t)
+            super().update(feedback)
+
+    seen = []
+    assert by_engine(Logged, cliques(), 0) == by_engine("ucb-n", cliques(), 0)
+    assert seen == list(range(1, 301))
+
+
+@pytest.mark.parametrize(
+    "name", ["hidden", "switching", "noisy", "gaussian", "sleeping", "routing", "dependent-trap"]
+)
+def test_a_subclass_that_changes_nothing_plays_as_its_parent(name):
+    results = fbg_agents.compare(name, [UCBN, Same], seeds=2, horizon=300, workers=1)
+    assert np.array_equal(results.curves("UCBN"), results.curves("Same"))
+
+
+class Same(UCBN):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("arms", "losses", "words"),
+    [
+        ([1, 2, 3], [0.5] * 3, "from 0 to 2, got 3"),
+        ([1, 2**32], [0.5] * 2, "got 4294967296"),
+        ([-1], [0.5], "got -1"),
+        ([0, 1, 2], [0.5], "one number each"),
+        ([1, 1], [0.5, 0.5], "1 twice"),
+        ([0.5], [0.5], "whole numbers"),
+        ([0, 1], [np.nan, 0.5], "arm 0 must lie in"),
+        ([0, 1], [0.5, 7], "got 7"),
+    ],
+)
+def test_a_bad_round_is_refused_and_changes_nothing(arms, losses, words):
+    agent = started(UCBN)
+    with pytest.raises(InputError, match=words):
+        agent.update(Feedback(1, 1, arms, losses))
+    assert not agent.bounds.counts.any()
