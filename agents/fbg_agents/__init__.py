@@ -11,15 +11,17 @@ from fbg_agents.core.registry import names
 from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.making import make
+from fbg_agents.experiments.tuning import tune
 from fbg_agents.learned.functions import from_policy
+from fbg_agents.results.paper import paper_table
 from fbg_agents.results.results import Results
-from fbg_agents.results.storage import load_results
+from fbg_agents.results.tuned import Tuning
 from fbg_agents.stochastic import AlphaSample
 from fbg_gym.records import Context, Feedback, Problem
 
 if TYPE_CHECKING:
     from fbg_agents.learned import from_sb3
-    from fbg_agents.sweeps import Sweep, run_experiment
+    from fbg_agents.sweeps import Sweep, load_results, run_experiment
     from fbg_agents.teaching import check_agent, record
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "Problem",
     "Results",
     "Sweep",
+    "Tuning",
     "adversarial",
     "bench",
     "check_agent",
@@ -45,16 +48,19 @@ __all__ = [
     "mdp",
     "names",
     "ops",
+    "paper_table",
     "record",
     "run_experiment",
     "stochastic",
     "theory",
+    "tune",
 ]
 
 _ON_DEMAND = {
     "from_sb3": "learned",
     "check_agent": "teaching",
     "record": "teaching",
+    "load_results": "sweeps",
     "run_experiment": "sweeps",
     "Sweep": "sweeps",
 }

@@ -7,7 +7,9 @@ import numpy as np
 from matplotlib import colormaps, patheffects
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
@@ -76,6 +78,16 @@ def draw_graph(
     return ax.figure.figure
 
 
+def draw_values(ax: Axes, graph: FeedbackGraph, values: Floats, top: float, name: str) -> None:
+    """Draw the graph with each arm coloured by its value, on a scale from 0 to ``top``."""
+    spots, scale = layout(graph), Normalize(0, top or 1)
+    shades = ListedColormap(colormaps["YlOrRd"](np.linspace(0, 0.7, 256)))  # Names stay legible.
+    _draw_edges(ax, graph, spots, None)
+    _draw_arms(ax, graph, spots, np.full(graph.n_arms, -1), False, "", shades(scale(values)))
+    bar = ax.figure.colorbar(ScalarMappable(scale, shades), ax=ax, shrink=0.7)
+    bar.set_label(name, fontsize=9, parse_math=False)
+
+
 def _groups(witness: Iterable[Any], n_arms: int) -> tuple[Ints, bool]:
     """The group of each arm, or -1, and whether the witness came as groups."""
     entries = list(witness)
@@ -124,11 +136,19 @@ def _draw_edges(ax: Axes, graph: FeedbackGraph, spots: Floats, group: Ints | Non
 
 
 def _draw_arms(
-    ax: Axes, graph: FeedbackGraph, spots: Floats, group: Ints, grouped: bool, label: str
+    ax: Axes,
+    graph: FeedbackGraph,
+    spots: Floats,
+    group: Ints,
+    grouped: bool,
+    label: str,
+    fills: Floats | None = None,
 ) -> None:
     inches = np.sqrt(ax.bbox.width * ax.bbox.height) / ax.figure.dpi
     diameter = float(np.clip(21 * inches / np.sqrt(graph.n_arms), 4, 22))
     colours = np.array([_PLAIN] * graph.n_arms, object)
+    for arm, shade in enumerate(() if fills is None else fills):
+        colours[arm] = tuple(shade)
     marked = np.flatnonzero(group >= 0)
     for arm, colour in zip(marked, _group_colours(group[marked]), strict=True):
         colours[arm] = tuple(colour) if grouped else _MARKED

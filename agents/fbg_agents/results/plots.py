@@ -1,7 +1,10 @@
-"""The regret plot."""
+"""What all figures share: colours, legends, plain text and saving."""
 
+import colorsys
 import itertools
-from collections.abc import Mapping
+import random
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,80 +12,67 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.colors import is_color_like, to_hex, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
 
-from fbg_agents.core.bounds import Bound
-from fbg_agents.results.results import PathLike, Results
-from fbg_agents.results.statistics import estimate
-from fbg_agents.results.tables import describe
-from fbg_gym.errors import check_choice
+from fbg_agents.results.results import PathLike
+from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.writing import atomic
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which suits colour-blind readers."""
 MARKERS = "osD^v<>PXh*"
 """With these, curves differ in black and white too."""
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""The properties of a text that is shown as it is."""
+Style = dict[str, Any]
+
+_FOUNDERS = ("ucb-n", "exp3", "ts-n", "exp3-set", "ts", "ucb1", "uniform")
+_DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (8, 1.5)))
+_ALIKE = 0.2
 
 
-def series_style(i: int) -> dict[str, Any]:
-    """The colour and the marker of the i-th agent."""
+def series_style(i: int) -> Style:
+    """The colour and the marker of the i-th series of a figure."""
     return {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
 
 
-def plot_regret(
-    results: Results, path: PathLike | None, ax: Axes | None, bounds: Mapping[str, Bound | str]
-) -> Figure:
-    """See :meth:`Results.plot`."""
-    if ax is None:
-        ax = new_figure(path is not None, (9.0 if bounds else 6.0, 3.8)).add_subplot()
-        ax.set_title(
-            describe(results).removeprefix("FeedbackGraph-"), fontsize=9, loc="left", wrap=True
-        )
-        ax.title.set_parse_math(False)
-    t, entries = np.append(0, results.checkpoints), []
-    for i, label in enumerate(results.labels):
-        mean, low, high = estimate(np.pad(results.curves(label), ((0, 0), (1, 0))))
-        style = series_style(i)
-        spacing = (0.03 * (i % 6), 0.2)
-        (line,) = ax.plot(t, mean, lw=1.6, ms=4, markevery=spacing, label=label, **style)
-        ax.fill_between(t, low, high, color=style["color"], alpha=0.18, lw=0)
-        entries.append((mean[-1], line))
-    lines = [line for _, line in sorted(entries, key=lambda entry: -entry[0])]
-    drawn = {name: bound for name, bound in bounds.items() if isinstance(bound, Bound)}
-    lines += _overlay(ax, results, drawn)
-    seeds = len(results.seeds)
-    title = f"Mean of {seeds:,} seeds, 95% interval" if seeds > 1 else "One seed"
-    add_legend(ax, lines, title, beside=bool(drawn))
-    kind = results.regret_kind
-    ax.set(xlabel="Round", ylabel=kind[0].upper() + kind[1:], xlim=(0, t[-1]))
-    ax.locator_params("x", nbins=5 if ax.bbox.width > 4 * ax.figure.dpi else 3)
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    tidy(ax)
-    figure = ax.figure.figure
-    if path is not None:
-        save_figure(figure, path)
-    return figure
+def colour_of(label: str) -> str:
+    """An agent's colour. It depends on the label alone, so it is the same in every figure.
+
+    The founding agents have the palette. Any other label seeds the draw of a colour unlike theirs.
+    """
+    if label in _FOUNDERS:
+        return COLOURS[_FOUNDERS.index(label)]
+    draw = random.Random(label.encode(errors="replace")).random
+    while True:
+        colour = to_hex(colorsys.hls_to_rgb(draw(), 0.25 + 0.35 * draw(), 0.45 + 0.5 * draw()))
+        legible = np.dot(to_rgb(colour), (0.3, 0.6, 0.1)) < 0.62
+        if legible and not any(_alike(colour, other) for other in COLOURS):
+            return colour
 
 
-def _overlay(ax: Axes, results: Results, bounds: Mapping[str, Bound]) -> list[Any]:
-    """Draw an agent's bound dashed in its colour, and any other in grey."""
-    t, lines, greys = results.checkpoints, [], itertools.cycle((":", "-."))
-    top = results.regret.mean(axis=1).max()
-    for name, bound in bounds.items():
-        style: dict[str, Any]
-        if name in results.labels:
-            style = {"color": series_style(results.labels.index(name))["color"], "ls": "--"}
-        else:
-            style = {"color": "0.35", "ls": next(greys)}
-        values = bound.curve(t.astype(float))
-        lines += ax.plot(
-            t, values, lw=1.2, label=f"{name}: {bound.formula} ({bound.kind})", **style
-        )
-        if 0 < 10 * top < np.max(values):
-            ax.set_yscale("symlog", linthresh=1, linscale=0.3)
-    return lines
+def styles(labels: Sequence[str], colours: Mapping[str, Any] | None = None) -> dict[str, Style]:
+    """Each agent's colour, marker and line. The last two tell apart colours that are alike."""
+    if not isinstance(colours := colours or {}, Mapping):
+        raise InputError(f"colors must be a dict {{label: colour}}, got {colours!r}.")
+    found: dict[str, Style] = {}
+    for label in sorted(labels, key=lambda label: (label not in _FOUNDERS, label)):
+        colour = colours.get(label, colour_of(label))
+        if not is_color_like(colour):
+            raise InputError(f"{colour!r}, the colour of {label}, is none that matplotlib knows.")
+        recent = list(found.values())[1 - len(MARKERS) :]
+        first = _FOUNDERS.index(label) if label in _FOUNDERS else sum(map(ord, label))
+        markers = itertools.islice(itertools.cycle(MARKERS), first % len(MARKERS), None)
+        marker = next(m for m in markers if all(m != style["marker"] for style in recent))
+        taken = [style["ls"] for style in recent if _alike(colour, style["color"])]
+        found[label] = {"color": colour, "marker": marker, "ls": min(_DASHES, key=taken.count)}
+    return found
+
+
+def _alike(one: Any, other: Any) -> bool:
+    """Whether two colours are easily confused. The eye is keenest for green, and least for blue."""
+    return bool(np.dot(np.subtract(to_rgb(one), to_rgb(other)) ** 2, (0.8, 1.2, 0.4)) < _ALIKE**2)
 
 
 def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure:
@@ -92,6 +82,15 @@ def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure
     import matplotlib.pyplot as plt
 
     return plt.figure(figsize=size, layout="constrained")
+
+
+def printable(text: str, width: int) -> str:
+    """Text in lines of at most ``width``, with escapes for what no font or file can hold."""
+    lines = (
+        "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+        for line in text.splitlines()
+    )
+    return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
 
 
 def add_legend(ax: Axes, lines: list[Any], title: str | None = None, beside: bool = False) -> None:
@@ -109,8 +108,9 @@ def add_legend(ax: Axes, lines: list[Any], title: str | None = None, beside: boo
         frameon=False,
         **place,
     )
+    legend.get_title().set(**PLAIN)
     for text, line in zip(legend.get_texts(), lines, strict=True):
-        text.set(text=line.get_label(), parse_math=False)
+        text.set(text=printable(line.get_label(), 60), **PLAIN)
 
 
 def tidy(ax: Axes) -> None:

@@ -1,29 +1,24 @@
-"""The results file: a NumPy .npz archive without pickles.
+"""The results file, an :mod:`archive <fbg_agents.results.archive>`.
 
-Version 1 holds three arrays. ``checkpoints`` and ``regret`` are those of :class:`Results`, and
-``header`` is a JSON string with ``format``, ``version`` and the other fields.
+Version 1 holds the arrays ``checkpoints`` and ``regret`` of :class:`Results`, with its other
+fields in the header. Version 2 adds ``metrics`` to the header: a list of [metric, agent] pairs,
+of which the i-th names the array ``metric-i``.
 """
 
-import json
-import os
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from fbg_agents.results.archive import Format
+from fbg_agents.results.problem import in_words
 from fbg_agents.results.results import PathLike, Results
 from fbg_gym.errors import InputError
-from fbg_gym.io.writing import atomic
 
-FORMAT = "fbg-gym results"
-VERSION = 1
+RESULTS = Format("fbg-gym results", 2, "results file", max_bytes=2**36)
 
 
 def check_results_path(path: PathLike) -> None:
     """Refuse a name that promises another format."""
-    if Path(path).suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg"):
+    if Path(path).suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg", ".tex"):
         raise InputError(
             f"Results are saved as an .npz archive, so {path} would mislead. Name it .npz, or "
             "use to_csv() or plot()."
@@ -33,52 +28,41 @@ def check_results_path(path: PathLike) -> None:
 def save_results(results: Results, path: PathLike) -> None:
     """Write ``results`` to exactly ``path``."""
     check_results_path(path)
+    pairs = [(name, label) for name, by_agent in results.measured.items() for label in by_agent]
     header = {
-        "format": FORMAT,
-        "version": VERSION,
         "labels": results.labels,
         "seeds": results.seeds,
         "regret_kind": results.regret_kind,
         "notes": results.notes,
         "problem": dict(results.problem),
+        "metrics": pairs,
     }
-    with atomic(path) as file:
-        np.savez_compressed(
-            file, header=json.dumps(header), checkpoints=results.checkpoints, regret=results.regret
+    arrays = {f"metric-{i}": results.measured[name][a] for i, (name, a) in enumerate(pairs)}
+    RESULTS.write(
+        path, header, {"checkpoints": results.checkpoints, "regret": results.regret, **arrays}
+    )
+
+
+def read_results(path: PathLike) -> Results:
+    """Open a results file of any version so far."""
+    with RESULTS.open(path) as (header, arrays):
+        labels, seeds = tuple(header["labels"]), tuple(header["seeds"])
+        measured: dict[str, dict[str, Any]] = {}
+        for i, (name, label) in enumerate(header["metrics"] if header["version"] > 1 else []):
+            measured.setdefault(name, {})[label] = values = arrays[f"metric-{i}"]
+            if label not in labels or len(values) != len(seeds):
+                raise ValueError(f"its metric {name!r} does not fit its agents and seeds")
+        shape = len(labels), len(seeds), len(arrays["checkpoints"])
+        if arrays["regret"].shape != shape or not all(shape):
+            raise ValueError(f"its regret has shape {arrays['regret'].shape}, not {shape}")
+        in_words(header["problem"])
+        return Results(
+            labels=labels,
+            seeds=seeds,
+            checkpoints=arrays["checkpoints"],
+            regret=arrays["regret"],
+            regret_kind=header["regret_kind"],
+            notes=tuple(header["notes"]),
+            problem=header["problem"],
+            measured=measured,
         )
-
-
-def load_results(path: PathLike) -> Any:
-    """Open what was saved: a file as :class:`Results`, or a sweep's folder as a :class:`Sweep`."""
-    path = os.path.expanduser(path)
-    if Path(path).is_dir() or Path(path).suffix == ".json":
-        from fbg_agents.sweeps import load_sweep
-
-        return load_sweep(path)
-    if not Path(path).is_file():
-        raise InputError(f"There is no results file {path}.")
-    try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            header = json.loads(str(archive["header"]))
-            if header["format"] == FORMAT and header["version"] > VERSION:
-                raise InputError(
-                    f"{path} has format version {header['version']}, and this fbg-gym reads up "
-                    f"to {VERSION}. Upgrade it."
-                )
-            results = Results(
-                labels=tuple(header["labels"]),
-                seeds=tuple(header["seeds"]),
-                checkpoints=archive["checkpoints"],
-                regret=archive["regret"],
-                regret_kind=header["regret_kind"],
-                notes=tuple(header["notes"]),
-                problem=header["problem"],
-            )
-        shape = len(results.labels), len(results.seeds), len(results.checkpoints)
-        if results.regret.shape != shape:
-            raise ValueError(f"its regret has shape {results.regret.shape}, not {shape}")
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is not a results file, or is damaged: {error}.") from None
-    return results

@@ -1,14 +1,14 @@
 """The figures of a report."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fbg_agents.results.plots import add_legend, new_figure, series_style, tidy
+from fbg_agents.results.against import draw_against
+from fbg_agents.results.pictures import Look, draw_points, figure_of
+from fbg_agents.results.plots import PLAIN, new_figure, printable, styles
 from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.results import Row, kind_of
@@ -28,7 +28,7 @@ def slices(rows: Sequence[Row]) -> Iterator[Slice]:
     found: dict[tuple[str, str, str], Slice] = {}
 
     def add(title: str, name: str, line: str, value: Any, row: Row, of_agent: bool) -> None:
-        key = name, title, row.cell["regret_kind"]  # Two kinds of regret never share an axis.
+        key = name, title, kind_of(row)  # Two kinds of regret never share an axis.
         part = found.setdefault(key, Slice(title, name, {}, of_agent))
         part.lines.setdefault(line, []).append((value, row))
 
@@ -49,83 +49,34 @@ def _without(point: dict[str, Any], name: str) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key != name}
 
 
-def curves(label: str, results: Results, order: Sequence[str]) -> Figure:
-    """Regret by round. ``order`` lists all agents, so that each keeps its style in every figure."""
-    figure, ax = _axes(label, len(results.labels))
-    results.plot(ax=ax)
-    legend = ax.get_legend()
-    assert legend is not None
-    styles = {name: series_style(order.index(name)) for name in results.labels}
-    for line, band, style in zip(ax.lines, ax.collections, styles.values(), strict=True):
-        line.set(**style)
-        band.set_color(style["color"])
-    for line, text in zip(legend.get_lines(), legend.get_texts(), strict=True):
-        line.set(**styles[text.get_text()])
-        text.set_text(textwrap.fill(text.get_text(), 36))
+def curves(label: str, results: Results, metric: str) -> Figure:
+    """The picture of one metric on one cell."""
+    return figure_of(results, metric, Look(title=label), for_file=True)
+
+
+def against(part: Slice) -> Figure:
+    """Final regret, or another metric, against one parameter."""
+    figure, ax = _axes(part.title, 7.5, max(3.8, 0.8 + 0.18 * len(part.lines)))
+    lines = {
+        label: [(v if type(v) in (int, float) else shown(v), row.line) for v, row in points]
+        for label, points in part.lines.items()
+    }
+    kind = kind_of(next(iter(part.lines.values()))[0][1])
+    draw_against(ax, lines, styles(list(lines)), part.parameter, kind)
     return figure
 
 
-def against(part: Slice, order: Sequence[str]) -> Figure:
-    """Final regret against one parameter."""
-    figure, ax = _axes(part.title, len(part.lines))
-    values = {shown(value): value for line in part.lines.values() for value, _ in line}
-    numeric = all(type(value) in (int, float) for value in values.values())
-    places = values if numeric else {text: i for i, text in enumerate(values)}
-    lines = []
-    for i, (label, points) in enumerate(part.lines.items()):
-        nudge = 0 if numeric else 0.5 * ((i + 0.5) / len(part.lines) - 0.5)
-        table = [(places[shown(v)] + nudge, row.mean, row.low, row.high) for v, row in points]
-        x, mean, low, high = np.array(sorted(table)).T
-        style = series_style(i if part.of_agent else order.index(label))
-        lines += ax.plot(x, mean, ls="-" if numeric else "", lw=1.4, ms=4.5, label=label, **style)
-        ax.vlines(x, low, high, color=style["color"], lw=1.2)
-    ticks = np.array(sorted(places.values()), float)
-    if numeric and _is_geometric(ticks):
-        ax.set_xscale("log")
-    if len(places) <= 8 or not numeric:
-        texts = [f"{value:,.6g}" for value in values.values()] if numeric else list(values)
-        slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(texts)) > 50 else {}
-        ax.set_xticks(list(places.values()), texts, parse_math=False, **slant)
-        ax.minorticks_off()
-    ax.set_xlabel(part.parameter, parse_math=False)
-    ax.set_ylabel(f"Final {points[0][1].cell['regret_kind']}")
-    add_legend(ax, lines, "Mean, 95% interval")
-    legend = ax.get_legend()
-    assert legend is not None
-    legend.set_bbox_to_anchor((1, 1))  # No corner of these axes is sure to be free.
-    for text in legend.get_texts():
-        text.set_text(textwrap.fill(text.get_text(), 36))
-    tidy(ax)
-    return figure
-
-
-def differences(label: str, rows: Sequence[Row], order: Sequence[str]) -> Figure:
+def differences(label: str, rows: Sequence[Row]) -> Figure:
     """Each agent's mean difference from the baseline, with its paired interval."""
-    figure, ax = _axes(label, 0, height=1.3 + 0.3 * len(rows))
-    for y, row in enumerate(rows):
-        style = series_style(order.index(row.agent["label"]))
-        ax.hlines(y, row.low, row.high, color=style["color"], lw=1.6)
-        ax.plot(row.mean, y, ms=5, **style)
-    names = [textwrap.fill(row.agent["label"], 32) for row in rows]
-    ax.set_yticks(range(len(rows)), names, parse_math=False, fontsize=8)
-    ax.set_ylim(len(rows) - 0.4, -0.6)
+    figure, ax = _axes(label, 6.0, 1.3 + 0.3 * len(rows))
+    lines = {row.agent["label"]: row.line for row in rows}
+    draw_points(ax, lines, styles(list(lines)), f"Final {kind_of(rows[0])}")
     ax.axvline(0, color="0.3", lw=0.8)
-    ax.set_xlabel(textwrap.fill(f"Final {kind_of(rows[0])}", 55), parse_math=False)
-    tidy(ax)
     return figure
 
 
-def _axes(title: str, legend_entries: int, height: float = 3.8) -> tuple[Figure, Axes]:
-    size = (8.0, max(height, 0.8 + 0.18 * legend_entries)) if legend_entries > 8 else (6.0, height)
-    figure = new_figure(for_file=True, size=size)
+def _axes(title: str, width: float, height: float) -> tuple[Figure, Axes]:
+    figure = new_figure(for_file=True, size=(width, height))
     ax = figure.add_subplot()
-    ax.set_title(textwrap.fill(title, 60), fontsize=10, loc="left", parse_math=False)
+    ax.set_title(printable(title, 60), fontsize=9, loc="left", **PLAIN)
     return figure, ax
-
-
-def _is_geometric(ticks: Any) -> bool:
-    """Whether rising values lie more evenly on a log scale than on a linear one."""
-    if len(ticks) < 3 or ticks[0] <= 0 or ticks[-1] < 4 * ticks[0]:
-        return False
-    linear, log = np.diff(ticks), np.diff(np.log(ticks))
-    return bool(log.std() / log.mean() < linear.std() / linear.mean())

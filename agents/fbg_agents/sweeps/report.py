@@ -1,11 +1,12 @@
 """The report: one HTML page with no scripts and no outside files."""
 
 import base64
+import functools
 import json
 import re
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -14,8 +15,12 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from fbg_agents.results.paper import paper_table
 from fbg_agents.results.plots import save_figure
-from fbg_agents.results.tables import describe, write_csv
+from fbg_agents.results.problem import in_words
+from fbg_agents.results.results import REGRET
+from fbg_agents.results.summary import caution
+from fbg_agents.results.tables import write_csv
 from fbg_agents.sweeps import figures, tables
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.results import Row, Sweep, kind_of
@@ -51,7 +56,6 @@ class _Writer:
 
     def __init__(self, sweep: Sweep, folder: Path, with_pdf: bool) -> None:
         self.sweep, self.folder, self.with_pdf = sweep, folder, with_pdf
-        self.order = list(dict.fromkeys(agent["label"] for _, agent in sweep._pairs()))
         self._names: set[str] = set()
 
     def page(self, rows: list[Row], paired: list[Row]) -> str:
@@ -66,7 +70,8 @@ class _Writer:
         bodies = {name: body for name, parts in sections.items() if (body := "\n".join(parts))}
         links = "".join(f'<a href="#{_slug(name)}">{name}</a>' for name in bodies)
         sweep, style = self.sweep, resources.files(__package__).joinpath("report.css").read_text()
-        sizes = {"problem": len(sweep), "agent": len(self.order), "seed": len(sweep.seeds)}
+        agents = {agent["label"] for _, agent in sweep._pairs()}
+        sizes = {"problem": len(sweep), "agent": len(agents), "seed": len(sweep.seeds)}
         size = ", ".join(f"{n:,} {word}{'s' * (n > 1)}" for word, n in sizes.items())
         return "\n".join(
             [
@@ -74,8 +79,8 @@ class _Writer:
                 '<meta name="viewport" content="width=device-width, initial-scale=1">',
                 f"<title>{escape(sweep.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>",
                 f"<h1>{escape(sweep.title)}</h1>",
-                f"<p>{size}. Lower regret is better. Each interval is a 95% Student's t interval "
-                "for the mean over seeds.</p>",
+                f"<p>{size}. Lower regret is better. Each interval is a 95% BCa bootstrap "
+                f"interval for the mean over seeds. {''.join(caution(len(sweep.seeds)))}</p>",
                 f"<nav>{links}</nav>",
                 _list(sweep.notes, "warning"),
                 *(f'<h2 id="{_slug(name)}">{name}</h2>\n{body}' for name, body in bodies.items()),
@@ -94,29 +99,35 @@ class _Writer:
     def _curves(self, rows: list[Row]) -> Iterator[str]:
         for label, group in tables.by_cell(rows).items():
             results = self.sweep[label]
-            picture = self._figure(f"Curves: {label}", figures.curves(label, results, self.order))
-            yield f'<h3>{escape(label)}</h3><p class="quiet">{escape(describe(results))}</p>'
-            yield _grid([picture, f"<div>{_table(group)}{_list(results.notes, 'quiet')}</div>"])
+            draw = functools.partial(figures.curves, label, results)
+            picture = self._figure(f"Curves: {label}", draw, REGRET)
+            problem = escape(in_words(results.problem))
+            yield f'<h3>{escape(label)}</h3><p class="quiet">{problem}</p>'
+            more = [self._figure(f"{name}: {label}", draw, name) for name in results.metrics]
+            yield _grid([picture, *more]) + _table(group) + _list(results.notes, "quiet")
 
     def _parameters(self, rows: list[Row]) -> Iterator[str]:
-        pictures: dict[str, list[str]] = {}
-        for part in figures.slices(rows):
-            figure = figures.against(part, self.order)
-            picture = self._figure(f"Against {part.parameter}: {part.title}", figure)
-            pictures.setdefault(part.parameter, []).append(picture)
-        for name, group in pictures.items():
-            yield f"<h3>Final regret against {escape(name)}</h3>{_grid(group)}"
+        for metric in (REGRET, *self.sweep.metrics):
+            pictures: dict[str, list[str]] = {}
+            prefix = "Against" if metric == REGRET else f"{metric} against"
+            for part in figures.slices(rows if metric == REGRET else self.sweep._rows({}, metric)):
+                title = f"{prefix} {part.parameter}: {part.title}"
+                picture = self._figure(title, figures.against, part)
+                pictures.setdefault(part.parameter, []).append(picture)
+            for name, group in pictures.items():
+                yield f"<h3>Final {escape(metric)} against {escape(name)}</h3>{_grid(group)}"
 
     def _differences(self, paired: list[Row]) -> Iterator[str]:
         if paired:
             yield (
                 "<p>A seed is the same episode for every agent, so regret is subtracted seed by "
-                "seed. Below zero, the agent beats the baseline. Each interval stands alone: none "
-                "is corrected for the number of comparisons.</p>"
+                "seed. Below zero, the agent beats the baseline. Each interval stands alone. The "
+                "p-values are the paired t-test's, with Holm's correction for all the "
+                "comparisons on this page.</p>"
             )
         for label, group in tables.by_cell(paired).items():
-            figure = figures.differences(label, group, self.order)
-            yield _grid([self._figure(f"Differences: {label}", figure), _table(group)])
+            picture = self._figure(f"Differences: {label}", figures.differences, label, group)
+            yield _grid([picture, _table(group)])
 
     def _tables(self, rows: list[Row], paired: list[Row]) -> Iterator[str]:
         kinds = ("summary", "Final regret", rows), ("differences", "Paired differences", paired)
@@ -125,10 +136,12 @@ class _Writer:
             write_csv(self.sweep._frame(group), csv)
             with atomic(tex) as file:
                 file.write(tables.as_latex(group).encode())
-            yield f"<h3>{title}</h3>"
-            for kind, path in ("CSV", csv), ("LaTeX", tex):
-                link = f'<a download="{path.name}" href="{_embedded(path)}">{path.name}</a>'
-                yield _folded(f"{kind}: {link}", path.read_text(encoding="utf-8"))
+            yield f"<h3>{title}</h3>{_files(csv, tex)}"
+        if problems := {label: self.sweep[label] for label in tables.by_cell(rows)}:
+            csv, tex = self.folder / "table.csv", self.folder / "table.tex"
+            paper_table(problems, csv)
+            paper_table(problems, tex)
+            yield f"<h3>Agents by problems</h3>{_files(csv, tex)}"
 
     def _provenance(self) -> Iterator[str]:
         made = self.sweep.provenance
@@ -138,18 +151,24 @@ class _Writer:
         configuration = json.dumps(made["configuration"], indent=2, ensure_ascii=False)
         yield _folded("Configuration", configuration)
 
-    def _figure(self, title: str, figure: Figure) -> str:
+    def _figure(self, title: str, draw: Callable[..., Figure], *arguments: Any) -> str:
         name = stem = _slug(title)
         number = 1
         while name in self._names:
             name = f"{stem}-{(number := number + 1)}"
         self._names.add(name)
         path = self.folder / f"{name}.svg"
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has more fonts.
-            save_figure(figure, path)
-        if self.with_pdf:
-            save_figure(figure, self.folder / f"{name}.pdf")
+        try:
+            figure = draw(*arguments)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has more fonts.
+                save_figure(figure, path)
+            if self.with_pdf:
+                save_figure(figure, self.folder / f"{name}.pdf")
+        except (OSError, InputError):
+            raise
+        except Exception as error:  # One picture must not cost the page.
+            return _list([f"{title} could not be drawn: {error}"], "warning")
         return f'<img alt="{escape(title)}" src="{_embedded(path)}">'
 
 
@@ -159,6 +178,16 @@ def _slug(text: str) -> str:
 
 def _embedded(path: Path) -> str:
     return f"data:{_TYPES[path.suffix]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _files(csv: Path, tex: Path) -> str:
+    return "".join(
+        _folded(
+            f'{kind}: <a download="{path.name}" href="{_embedded(path)}">{path.name}</a>',
+            path.read_text(encoding="utf-8"),
+        )
+        for kind, path in (("CSV", csv), ("LaTeX", tex))
+    )
 
 
 def _grid(parts: Sequence[str]) -> str:
@@ -179,6 +208,6 @@ def _table(rows: Sequence[Row]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
     mean = f"Minus {rows[0].versus}" if rows[0].versus else f"Final {kind_of(rows[0])}"
-    head = line("th", ["Agent", mean, "95% interval", "Seeds"])
-    body = "".join(line("td", [row.agent["label"], *tables.figures(row)]) for row in rows)
-    return f"<table>{head}{body}</table>"
+    head, *body = tables.table_of(rows, mean)
+    lines = [line("th", map(tables.heading, head)), *(line("td", row) for row in body)]
+    return f'<div class="table"><table>{"".join(lines)}</table></div>'

@@ -9,10 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fbg_agents.engine.task import counted_notes
-from fbg_agents.results.results import PathLike, Results
-from fbg_agents.results.statistics import estimate
+from fbg_agents.engine.task import Run, counted_notes
+from fbg_agents.results.results import (
+    REGRET,
+    PathLike,
+    Results,
+    axes_in,
+    final_values,
+    gathered,
+    not_one_number,
+)
+from fbg_agents.results.summary import Summary, summarise
 from fbg_agents.sweeps.folder import (
     MANIFEST,
     Failure,
@@ -22,10 +31,22 @@ from fbg_agents.sweeps.folder import (
     StoredCell,
     read_manifest,
 )
-from fbg_gym.errors import InputError, unknown
+from fbg_gym.errors import InputError, check_choice, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_COLUMNS = (
+    "problem",
+    "agent",
+    "seed",
+    "t",
+    "arm",
+    "entry",
+    REGRET,
+    "regret_kind",
+    *Summary._fields,
+)
 
 
 class Missing(NamedTuple):
@@ -38,15 +59,13 @@ class Missing(NamedTuple):
 
 
 class Row(NamedTuple):
-    """An agent's mean final regret on a cell, or its mean difference from ``versus``."""
+    """An agent's final regret or other metric on a cell, or its difference from ``versus``."""
 
     cell: StoredCell
     agent: StoredAgent
-    mean: float
-    low: float
-    high: float
-    seeds: int
+    line: Summary
     versus: str | None
+    metric: str = REGRET
 
 
 class Sweep:
@@ -61,6 +80,7 @@ class Sweep:
         folder: Where the results are.
         labels: The problems, one for each point of their grids, as in ``"star (k=5)"``.
         seeds: The seeds that the experiment asks for.
+        metrics: Those that its runs hold besides regret. ``sweep[label].metric`` gives them.
         missing: The runs that are not there, each with ``problem``, ``agent``, ``seeds`` and
             ``reason``. It is empty once the experiment is complete.
         notes: What a reader should know about the folder, such as a damaged file.
@@ -83,6 +103,8 @@ class Sweep:
             key: {seed: found.runs[seed] for seed in self.seeds if seed in found.runs}
             for key, found in stored.items()
         }
+        runs = (run for played in self._runs.values() for run in played.values())
+        self.metrics = tuple(dict.fromkeys(name for run in runs for name in run.metrics))
         self.missing = tuple(self._missing(store.read_failures() if failures is None else failures))
         notes = [
             f"{path.relative_to(store.path).as_posix()} is damaged, and its runs are left out."
@@ -124,47 +146,47 @@ class Sweep:
             if len(played) < len(self.seeds):
                 fate = "" if name in labels else ", so its curve is left out"
                 notes.append(f"{name}: only {len(played)} of {len(self.seeds)} runs exist{fate}.")
-        return Results(
-            labels=labels,
-            seeds=tuple(seeds),
-            checkpoints=np.array(cell["checkpoints"], np.int64),
-            regret=np.array([[runs[name][seed].regret for seed in seeds] for name in labels]),
-            regret_kind=cell["regret_kind"],
-            notes=tuple(notes),
-            problem=copy.deepcopy(cell["description"]),
-        )
+        return _results(cell, {name: runs[name] for name in labels}, list(seeds), notes)
 
-    def summary(self, *, versus: str | None = None) -> pd.DataFrame:
+    def summary(self, *, versus: str | None = None, metric: str = REGRET) -> pd.DataFrame:
         """Mean final regret with its 95% interval: a row per problem, grid point and agent.
 
-        The columns are problem, agent, one per swept parameter, mean, low, high, seeds and
-        regret_kind.
+        The columns are problem, agent, one per swept parameter, and those of
+        :meth:`Results.summary`.
 
         Args:
             versus: Subtract this agent's regret on the seeds that both have, which gives paired
-                intervals. Problems that it does not play are left out.
+                intervals. Problems that it does not play are left out. ``p_holm`` is corrected
+                for all the rows together.
+            metric: Sum this up in place of regret.
         """
-        if versus is None:
-            return self._frame(self._rows({}))
-        baselines = self._baselines(versus)
-        return self._frame([row for row in self._rows(baselines) if row.versus == versus])
+        baselines = {} if versus is None else self._baselines(versus)
+        pairs = [
+            (cell, agent)
+            for cell, agent in self._pairs()
+            if versus is None or baselines[cell["label"]]["label"] == versus
+        ]
+        if not (rows := self._rows(baselines, self._known(metric), pairs)) and metric != REGRET:
+            raise not_one_number(metric)
+        return self._frame(rows)
 
-    def to_frame(self) -> pd.DataFrame:
-        """Every stored run: problem, agent, the swept parameters, seed, t, regret, regret_kind."""
+    def to_frame(self, metric: str = REGRET) -> pd.DataFrame:
+        """Every stored run: problem, agent, the swept parameters, and :meth:`Results.to_frame`."""
         import pandas as pd
 
-        frames, names = [], self._names()
+        frames, names, metric = [], self._names(), self._known(metric)
         for cell, agent in self._pairs():
-            runs, rounds = self._runs[agent["key"]], cell["checkpoints"]
-            columns = {
-                "seed": np.repeat(np.array(list(runs), np.int64), len(rounds)),
-                "t": np.tile(rounds, len(runs)),
-                "regret": np.ravel([run.regret for run in runs.values()]),
-                "regret_kind": cell["regret_kind"],
-            }
-            frames.append(pd.DataFrame(_coordinates(cell, agent, names) | columns))
-        frame = pd.concat([f for f in frames if len(f)] or frames, ignore_index=True)
-        return frame.reindex(columns=["problem", "agent", *names.values(), *columns])
+            if runs := self._runs[agent["key"]]:
+                results = _results(cell, {agent["label"]: runs}, list(runs), ())
+                if metric in (REGRET, *results.metrics):
+                    frame = results.to_frame(metric).drop(columns="agent")
+                    place = pd.DataFrame(_coordinates(cell, agent, names), index=frame.index)
+                    frames.append(pd.concat([place, frame], axis=1))
+        first = ["problem", "agent", *names.values()]
+        if not frames:
+            return pd.DataFrame(columns=[*first, "seed", "t", REGRET, "regret_kind"])
+        frame = pd.concat(frames, ignore_index=True)
+        return frame.reindex(columns=list(dict.fromkeys([*first, *frame.columns])))
 
     def report(
         self,
@@ -216,42 +238,89 @@ class Sweep:
             for label, cell in self._cells.items()
         }
 
-    def _rows(self, baselines: Mapping[str, StoredAgent]) -> list[Row]:
-        rows = []
-        for cell, agent in self._pairs():
-            final = {seed: run.regret[-1] for seed, run in self._runs[agent["key"]].items()}
+    def _known(self, metric: str) -> str:
+        return check_choice("metric", metric, [REGRET, *self.metrics])
+
+    def _finals(self, cell: StoredCell, agent: StoredAgent, metric: str) -> dict[int, Any]:
+        """The metric's last value by seed, in the runs where it is one number."""
+        runs, axes = self._runs[agent["key"]].items(), axes_in(cell["description"], metric)
+        if metric == REGRET:
+            return {seed: run.regret[-1] for seed, run in runs}
+        held = ((seed, run.metrics[metric]) for seed, run in runs if metric in run.metrics)
+        found = ((seed, final_values(np.asarray(values)[None], axes)) for seed, values in held)
+        return {seed: values[0] for seed, values in found if values is not None}
+
+    def _rows(
+        self,
+        baselines: Mapping[str, StoredAgent],
+        metric: str = REGRET,
+        pairs: Sequence[tuple[StoredCell, StoredAgent]] | None = None,
+    ) -> list[Row]:
+        places, samples, beside = [], [], []
+        for cell, agent in self._pairs() if pairs is None else pairs:
+            final, more = self._finals(cell, agent, metric), {}
             if baseline := baselines.get(cell["label"]):
-                other = self._runs[baseline["key"]]
-                final = {s: value - other[s].regret[-1] for s, value in final.items() if s in other}
+                other = self._finals(cell, baseline, metric)
+                final = {s: float(value) - other[s] for s, value in final.items() if s in other}
+            elif metric == REGRET:
+                more = {name: self._finals(cell, agent, name) for name in self.metrics}
             if final:
-                mean, low, high = map(float, estimate(np.array(list(final.values()))))
-                versus = baseline["label"] if baseline else None
-                rows.append(Row(cell, agent, mean, low, high, len(final), versus))
-        return rows
+                places.append((cell, agent, baseline["label"] if baseline else None))
+                samples.append(_array(final))
+                beside.append({name: _array(values) for name, values in more.items() if values})
+        tested = [versus not in (None, agent["label"]) for _, agent, versus in places]
+        lines = zip(places, summarise(samples, beside, tested), strict=True)
+        return [Row(cell, agent, line, versus, metric) for (cell, agent, versus), line in lines]
 
     def _names(self) -> dict[str, str]:
         """The column of each swept parameter."""
-        taken = "problem agent mean low high seeds seed t regret regret_kind".split()  # noqa: SIM905
         swept = [name for pair in self._pairs() for part in pair for name in part["parameters"]]
+        ends = ("", "_mean", "_low", "_high")
+        taken = {*_COLUMNS, *(name + end for name in self.metrics for end in ends)}
         return {name: f"grid.{name}" if name in taken else name for name in swept}
 
     def _frame(self, rows: Sequence[Row]) -> pd.DataFrame:
         import pandas as pd
 
-        names, measures = self._names(), ["mean", "low", "high", "seeds"]
-        records = [
-            _coordinates(row.cell, row.agent, names)
-            | {name: getattr(row, name) for name in measures}
-            | {"regret_kind": kind_of(row)}
-            for row in rows
-        ]
-        columns = ["problem", "agent", *names.values(), *measures, "regret_kind"]
-        return pd.DataFrame(records, columns=columns)
+        names = self._names()
+        records = [_coordinates(row.cell, row.agent, names) | record_of(row) for row in rows]
+        measures = Summary(0, 0, 0, 0, 0, 0).record("")
+        columns = ["problem", "agent", *names.values(), *measures, *(k for r in records for k in r)]
+        return pd.DataFrame(records, columns=list(dict.fromkeys(columns)))
 
 
 def kind_of(row: Row) -> str:
     """What the row's mean is a mean of."""
-    return row.cell["regret_kind"] + (f" minus that of {row.versus}" if row.versus else "")
+    kind = row.cell["regret_kind"] if row.metric == REGRET else row.metric
+    return kind + (f" minus that of {row.versus}" if row.versus else "")
+
+
+def record_of(row: Row) -> dict[str, Any]:
+    """The row's numbers, by the names of their columns."""
+    return row.line.record(kind_of(row), paired=row.versus is not None)
+
+
+def _results(
+    cell: StoredCell,
+    runs: Mapping[str, Mapping[int, Run]],
+    seeds: Sequence[int],
+    notes: Sequence[str],
+) -> Results:
+    ordered = {label: [played[seed] for seed in seeds] for label, played in runs.items()}
+    return Results(
+        labels=tuple(runs),
+        seeds=tuple(seeds),
+        checkpoints=np.array(cell["checkpoints"], np.int64),
+        regret=np.array([[run.regret for run in played] for played in ordered.values()]),
+        regret_kind=cell["regret_kind"],
+        notes=tuple(notes),
+        problem=copy.deepcopy(cell["description"]),
+        measured=gathered(ordered),
+    )
+
+
+def _array(by_seed: Mapping[int, Any]) -> NDArray[Any]:
+    return np.array(list(by_seed.values()))
 
 
 def _coordinates(cell: StoredCell, agent: StoredAgent, names: Mapping[str, str]) -> dict[str, Any]:

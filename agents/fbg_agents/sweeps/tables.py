@@ -1,32 +1,23 @@
 """A sweep's tables as text, JSON and LaTeX."""
 
-import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from fbg_agents.results.tables import aligned, rounded
-from fbg_agents.sweeps.results import Missing, Row, Sweep, kind_of
-
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        "[": "{[}",  # At the start of a row, these two would be read as options of \\.
-        "*": "{*}",
-    }
-)
+from fbg_agents.results.paper import latex_number, latex_text, tabular
+from fbg_agents.results.summary import caution, cells
+from fbg_agents.results.tables import aligned, strict
+from fbg_agents.sweeps.results import Missing, Row, Sweep, kind_of, record_of
 
 
-def figures(row: Row) -> tuple[str, str, str]:
-    """A row's mean, interval and number of seeds, as text."""
-    return *rounded(row.mean, row.low, row.high), f"{row.seeds:,}"
+def table_of(rows: Sequence[Row], kind: str) -> list[list[str]]:
+    """The rows of one cell as text, under a row of headings."""
+    return cells({row.agent["label"]: row.line for row in rows}, kind, seeds=True)
+
+
+def heading(text: str) -> str:
+    """The heading of a column, as a page prints it."""
+    return text.capitalize() if text in ("agent", "mean", "median", "worst", "seeds") else text
 
 
 def by_cell(rows: Sequence[Row]) -> dict[str, list[Row]]:
@@ -45,20 +36,19 @@ def as_text(sweep: Sweep) -> str:
     """A table for each cell, then the notes and what is missing."""
     parts = [sweep.title]
     notes: dict[str, list[str]] = {note: [] for note in sweep.notes}
-    cells = by_cell(sweep._rows({}))
-    for label, rows in cells.items():
-        head = "agent", kind_of(rows[0]), "95% interval", "seeds"
-        table = aligned([head, *((row.agent["label"], *figures(row)) for row in rows)], "<>>>")
-        parts.append(f"{label}\n{table}")
+    groups = by_cell(sweep._rows({}))
+    for label, rows in groups.items():
+        parts.append(f"{label}\n{aligned(table_of(rows, kind_of(rows[0])))}")
         for note in sweep[label].notes:
             notes.setdefault(note, []).append(label)
     lines = [
-        f"Note{f' on {_some(labels)}' if 0 < len(labels) < len(cells) else ''}: {note}"
+        f"Note{f' on {_some(labels)}' if 0 < len(labels) < len(groups) else ''}: {note}"
         for note, labels in notes.items()
     ]
     lines += [f"Missing: {describe_missing(missing)}" for missing in sweep.missing[:20]]
     if len(sweep.missing) > 20:
         lines.append(f"Missing: {len(sweep.missing) - 20:,} more such groups of runs.")
+    lines += caution(len(sweep.seeds))
     return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
 
 
@@ -79,9 +69,7 @@ def as_json(sweep: Sweep) -> dict[str, Any]:
                 "problem": row.cell["problem"],
                 "agent": row.agent["agent"],
                 "parameters": row.cell["parameters"] | row.agent["parameters"],
-                **{end: _finite(getattr(row, end)) for end in ("mean", "low", "high")},
-                "seeds": row.seeds,
-                "regret_kind": kind_of(row),
+                **strict(record_of(row)),
             }
             for row in rows
         ],
@@ -93,31 +81,14 @@ def as_json(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def _finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
-
-
-def latex_text(text: str) -> str:
-    r"""Text that LaTeX prints as it is.
-
-    >>> print(latex_text("50% of a_b--c"))
-    50\% of a\_b-{}-c
-    """
-    return text.translate(_LATEX).replace("--", "-{}-").replace("--", "-{}-")
-
-
 def as_latex(rows: Sequence[Row]) -> str:
     """A ``tabular`` for the ``booktabs`` package, with a heading for each cell."""
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        r"\begin{tabular}{lrrr}",
-        r"\toprule",
-        r"Agent & Mean & 95\% interval & Seeds \\",
-    ]
-    for label, group in by_cell(rows).items():
-        heading = rf"\textbf{{{latex_text(label)}}}: {latex_text(kind_of(group[0]))}"
-        lines += [r"\midrule", rf"\multicolumn{{4}}{{l}}{{{heading}}} \\"]
-        for row in group:
-            numbers = [text.replace("-", "$-$") for text in figures(row)]
-            lines.append(" & ".join([latex_text(row.agent["label"]), *numbers]) + r" \\")
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    lines = {str(i): row.line._replace(beside={}) for i, row in enumerate(rows)}
+    head, *numbers = cells(lines, "mean", seeds=True)
+    body: list[Sequence[str] | str] = []
+    for i, (row, (_, *texts)) in enumerate(zip(rows, numbers, strict=True)):
+        if i == 0 or row.cell is not rows[i - 1].cell:
+            title = rf"\textbf{{{latex_text(row.cell['label'])}}}: {latex_text(kind_of(row))}"
+            body += [r"\midrule"] * (i > 0) + [rf"\multicolumn{{{len(head)}}}{{l}}{{{title}}} \\"]
+        body.append([latex_text(row.agent["label"]), *map(latex_number, texts)])
+    return tabular([[latex_text(heading(text)) for text in head]], body)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fbg_agents.core import registry
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.results.results import Results
-from fbg_agents.results.statistics import Estimate, estimate
+from fbg_agents.results.statistics import Estimate, student
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +47,7 @@ def finding(
     """A finding from independent samples of a mean, from an estimate, or from one exact number."""
     if not isinstance(measured, Estimate):
         values = np.asarray(measured, float)
-        measured = estimate(values) if values.ndim else Estimate(values, values, values)
+        measured = student(values) if values.ndim else Estimate(values, values, values)
     value, low, high = map(float, measured)
     return Finding(what, value, low, high, float(least), float(most))
 

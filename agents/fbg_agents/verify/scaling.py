@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from fbg_agents.results.plots import COLOURS, add_legend, series_style, tidy
-from fbg_agents.results.statistics import Estimate, estimate
+from fbg_agents.results.statistics import Estimate, student
 from fbg_agents.verify.claim import Finding
 from fbg_gym.arrays import Floats
 
@@ -21,7 +21,7 @@ def exponent(sizes: Sequence[float], regrets: Sequence[Floats]) -> Estimate:
     n = table.shape[1]
     slope = np.polyfit(np.log(sizes), np.log(table.mean(axis=1)), 1)[0]
     without_one = (table.sum(axis=1, keepdims=True) - table) / (n - 1)
-    pseudo = estimate(n * slope - (n - 1) * np.polyfit(np.log(sizes), np.log(without_one), 1)[0])
+    pseudo = student(n * slope - (n - 1) * np.polyfit(np.log(sizes), np.log(without_one), 1)[0])
     half = pseudo.high - pseudo.mean
     return Estimate(slope, slope - half, slope + half)
 
@@ -32,7 +32,7 @@ def plot_scaling(
     """Mean regret against a size called ``name``, on log axes, with the fitted exponents."""
     lines = []
     for i, (label, regrets) in enumerate(series.items()):
-        mean, low, high = estimate(np.array(regrets).T)
+        mean, low, high = student(np.array(regrets).T)
         text = f"{label}: exponent {float(exponent(sizes, regrets).mean):.2f}"
         lines += ax.plot(sizes, mean, ms=4, label=text, **series_style(i))
         ax.vlines(sizes, low, high, color=series_style(i)["color"])

@@ -12,7 +12,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.stats
 
 import fbg_agents
 from fbg_agents.core.bounds import Bound
@@ -133,18 +132,6 @@ def test_a_void_guarantee_is_noted():
     assert pricing.notes[0].startswith("ucb-n: its guarantee is void")
     adaptive = Adaptive(lambda t, actions, rng: [0, 1], n_arms=2)
     assert "react" in str(fbg_agents.compare(HIDDEN, ["exp3"], losses=adaptive, seeds=1, horizon=5))
-
-
-def test_the_summary_has_students_intervals(results):
-    final, other = results.final_regret("ucb-n"), results.final_regret("=mine $x_$")
-    row = results.summary().loc["ucb-n"]
-    assert (row.low, row.high) == pytest.approx(
-        scipy.stats.ttest_1samp(final, 0).confidence_interval()
-    )
-    row = results.summary(versus="=mine $x_$").loc["ucb-n"]
-    assert (row.low, row.high) == pytest.approx(
-        scipy.stats.ttest_rel(final, other).confidence_interval()
-    )
 
 
 def test_one_seed_gives_no_interval():

@@ -60,7 +60,9 @@ def test_the_page_is_self_contained_and_labels_stay_text(sweep, exported):
 def test_figures_and_tables_are_exported(exported):
     stems = [f"{kind}-b-horizon-{t}" for kind in ("curves", "differences") for t in (10, 40)]
     names = {f"{stem}.{kind}" for stem in [*stems, "against-horizon-b"] for kind in ("pdf", "svg")}
-    names |= {f"{stem}.{kind}" for stem in ("summary", "differences") for kind in ("csv", "tex")}
+    names |= {
+        f"{stem}.{kind}" for stem in ("summary", "differences", "table") for kind in ("csv", "tex")
+    }
     assert {path.name for path in exported.iterdir()} == names
     assert (exported / "against-horizon-b.pdf").read_bytes().startswith(b"%PDF")
     latex = (exported / "summary.tex").read_text()
@@ -77,14 +79,15 @@ def test_differences_are_paired(sweep, exported):
         rows = list(csv.DictReader(file))
     for row, label in zip(rows, sweep, strict=True):
         ours, theirs = (sweep[label].final_regret(agent) for agent in (FORMULA, MARKUP))
-        interval = stats.ttest_rel(ours, theirs).confidence_interval()
+        interval = stats.bootstrap([ours - theirs], np.mean, batch=1000, rng=0).confidence_interval
+        assert float(row["p_value"]) == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
         assert row["agent"] == f"'{FORMULA}"
         np.testing.assert_allclose([float(row["low"]), float(row["high"])], interval)
 
 
 def test_the_parameter_plot_shows_the_final_regret(sweep):
-    (part,) = figures.slices(sweep.rows({}))
-    line = figures.against(part, [MARKUP, FORMULA]).axes[0].lines[1]
+    (part,) = figures.slices(sweep._rows({}))
+    line = figures.against(part).axes[0].lines[1]
     means = [sweep[f"{PROBLEM} (horizon={t})"].final_regret(FORMULA).mean() for t in (10, 40)]
     assert line.get_label() == FORMULA
     np.testing.assert_allclose(line.get_xydata().T, [[10, 40], means])
@@ -95,12 +98,12 @@ def test_each_parameter_is_plotted_with_the_others_held_fixed(tmp_path):
     agents = [{"agent": "exp3", "grid": {"eta": [0.01, 0.1, 1]}}]
     experiment = {"seeds": 1, "agents": agents, "problems": [problem]}
     sweep = run_experiment(experiment, folder=tmp_path, workers=1)
-    parts = list(figures.slices(sweep.rows({})))
+    parts = list(figures.slices(sweep._rows({})))
     assert [part.parameter for part in parts] == ["graph"] * 2 + ["horizon"] * 2 + ["eta"] * 4
     assert [part.title for part in parts[:2]] == ["p (horizon=2)", "p (horizon=3)"]
-    ticks = figures.against(parts[0], list(parts[0].lines)).axes[0].get_xticklabels()
+    ticks = figures.against(parts[0]).axes[0].get_xticklabels()
     assert [tick.get_text() for tick in ticks] == ["star:3", "cycle:3"]
-    assert figures.against(parts[-1], []).axes[0].get_xscale() == "log"
+    assert figures.against(parts[-1]).axes[0].get_xscale() == "log"
 
 
 def test_an_unfinished_folder_gets_a_page_that_says_so(study):

@@ -1,8 +1,9 @@
 """``fbg compare``."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -11,9 +12,11 @@ from fbg_agents.core.registry import names
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
+from fbg_agents.experiments.entries import by_label
 from fbg_agents.results.outputs import Outputs
-from fbg_agents.results.tables import as_json
-from fbg_gym.errors import InputError
+from fbg_agents.results.results import REGRET, Spread
+from fbg_agents.results.tables import as_json, as_text
+from fbg_gym.errors import InputError, check_choice
 
 
 def command(
@@ -29,13 +32,24 @@ def command(
     self_loops: options.SelfLoops = None,
     instance_seed: options.InstanceSeed = None,
     option: options.EnvOptions = None,
-    seeds: Annotated[int, typer.Option(help="Play the seeds 0 .. SEEDS - 1.")] = 20,
+    seeds: Annotated[int, typer.Option(help="Play the seeds 0 .. SEEDS - 1.")] = 100,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(help="Also record these, as in pulls,loss. Each gets a plot and a CSV."),
+    ] = None,
+    versus: Annotated[str | None, typer.Option(help="Test each agent against this one.")] = None,
     workers: options.Workers = None,
     plot: Annotated[Path | None, typer.Option(help="The plot: .png, .pdf or .svg.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Regret by agent, seed and round.")] = None,
     save: Annotated[Path | None, typer.Option(help="An .npz file for load_results.")] = None,
     files: Annotated[bool, typer.Option(help="Write regret.png and regret.csv by default.")] = True,
     bounds: Annotated[bool, typer.Option("--bounds", help="Draw theory's bounds too.")] = False,
+    spread: Annotated[
+        str, typer.Option(help="Around each line: interval, quantiles, runs or none.")
+    ] = "interval",
+    logx: Annotated[bool, typer.Option("--logx", help="A logarithmic x axis.")] = False,
+    logy: Annotated[bool, typer.Option("--logy", help="A logarithmic y axis.")] = False,
+    title: Annotated[str | None, typer.Option(help="The plots' title.")] = None,
     json: options.Json = False,
 ) -> None:
     """Compare agents on the same loss sequences: a table, a plot and a CSV.
@@ -58,20 +72,36 @@ def command(
         raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
     env = env or default_env(env_kwargs)
     entries = options.split_agents(agents) if agents else default_agents(env, env_kwargs)
-    with Outputs.settle(plot, csv, save, files, [env_kwargs, entries]) as outputs:
-        results = compare(env, entries, seeds=seeds, env_kwargs=env_kwargs, workers=workers)
-        if json:
-            options.print_json(as_json(results))
-        else:
-            print(results)
-        sys.stdout.flush()
+    listed = (name.strip() for text in metrics or [] for name in text.split(","))
+    asked = [name for name in dict.fromkeys(listed) if name not in ("", REGRET)]
+    check_choice("spread", spread, get_args(Spread))
+    if versus is not None:
+        check_choice("agent for --versus:", versus, by_label(entries))
+    with Outputs.settle(plot, csv, save, files, [env_kwargs, entries], metrics=asked) as outputs:
+        results = compare(
+            env, entries, seeds=seeds, metrics=asked, env_kwargs=env_kwargs, workers=workers
+        )
+        try:
+            if json:
+                options.print_json(as_json(results, versus))
+            else:
+                print(as_text(results, versus=versus))
+            sys.stdout.flush()
+        finally:  # A closed pipe must not cost the files.
+            _announce(outputs.write_data(results))
         overlay = {}
         if bounds:
             from fbg_agents import theory
 
-            overlay = theory.bounds(Task.create(env, env_kwargs).game, entries, seeds=seeds)
+            game = Task.create(env, env_kwargs).game
+            overlay = theory.bounds(game, entries, seeds=results.seeds)
         for label, reason in overlay.items():
             if isinstance(reason, str):
                 print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
-        for path in outputs.write(results, overlay):
-            print(f"Wrote {path}", file=sys.stderr)
+        look = {"spread": spread, "logx": logx, "logy": logy, "title": title}
+        _announce(outputs.write_plots(results, overlay, **look))
+
+
+def _announce(written: Iterable[Path]) -> None:
+    for path in list(written):
+        print(f"Wrote {path}", file=sys.stderr)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fbg_agents.results.plots import add_legend, series_style, tidy
 from fbg_agents.results.results import Results
-from fbg_agents.results.statistics import estimate
+from fbg_agents.results.statistics import student
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_gym.graphs import mas_number
 from fbg_gym.mdp.inventory import Inventory
@@ -40,7 +40,7 @@ def _inventory(trial: Trial) -> list[Finding]:
         runs = {f"{graph}, mas {MAS[graph]}": play(AGENT, graph, scale) for graph in MAS}
         runs["censored, ignored"] = play(BASELINE, "censored", scale)
         _draw(ax, runs, mdp.episode_length, f"Optimistic value iteration, scale {scale:g}")
-        empty, censored, complete, plain = (estimate(r.regret[0, :, -1]) for r in runs.values())
+        empty, censored, complete, plain = (student(r.regret[0, :, -1]) for r in runs.values())
         what = f"regret at scale {scale:g},"
         findings += [
             finding(f"{what} empty", empty, least=2 * float(censored.high)),
@@ -55,7 +55,7 @@ def _draw(ax: Axes, runs: dict[str, Results], episode_length: int, title: str) -
     lines = []
     for i, (label, results) in enumerate(runs.items()):
         episodes, style = np.append(0, results.checkpoints) / episode_length, series_style(i)
-        mean, low, high = estimate(np.pad(results.regret[0], ((0, 0), (1, 0))))
+        mean, low, high = student(np.pad(results.regret[0], ((0, 0), (1, 0))))
         style |= {"markevery": (0.03 * i, 0.2), "ls": ":" if BASELINE in results.labels else "-"}
         lines += ax.plot(episodes, mean, lw=1.6, ms=4, label=label, **style)
         ax.fill_between(episodes, low, high, color=style["color"], alpha=0.18, lw=0)

@@ -1,0 +1,144 @@
+"""Chooses an agent's options on training seeds, so that baselines are compared at their best."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.engine.recorders import with_metrics
+from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
+from fbg_agents.experiments.comparison import env_options, play_all
+from fbg_agents.experiments.entries import Recipe, check_fit, label_of, resolve
+from fbg_agents.results.results import REGRET
+from fbg_agents.results.tuned import Candidate, Tuning
+from fbg_gym.errors import InputError, check_int
+from fbg_gym.losses.process import KernelLosses
+from fbg_gym.strings import parse_value
+
+MAX_CANDIDATES = 10_000
+DEFAULT_SEEDS = 100
+
+
+def tune(
+    env: Any,
+    agent: Any,
+    grid: Mapping[str, Iterable[Any]],
+    *,
+    seeds: int | Iterable[int] = DEFAULT_SEEDS,
+    metric: str = REGRET,
+    env_kwargs: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Tuning:
+    """Play an agent with every combination of options, and choose that of least mean regret.
+
+    It plays training seeds, which :func:`compare` never uses. So the comparison that follows is
+    not flattered by the choice.
+
+    Args:
+        env: As for :func:`compare`.
+        agent: A name, a class, ``"file.py:Class"`` or a model's file. Options in its text stay.
+        grid: The values to try for each option.
+        seeds: n for the n seeds from 2^31 on, or a list of seeds that are at least 2^31.
+        metric: Minimise this in place of regret.
+        env_kwargs: Any other options of the env.
+        workers: The number of cores to use; all by default. It never changes the choice.
+        progress: Show a progress bar; by default, if standard error is a terminal.
+        **options: The env's options that :func:`compare` takes, such as ``graph`` and ``horizon``.
+
+    Raises:
+        InputError: An option or a value is wrong. Nothing is played.
+
+    Example:
+        >>> grid = {"eta": [0.001, 0.01, 0.1]}
+        >>> tuned = tune("FeedbackGraph-Star-v0", "exp3-set", grid, seeds=5, horizon=500)
+        >>> tuned.best, tuned.edges
+        ('exp3-set:eta=0.1', ('eta',))
+    """
+    checkpoints = options.pop("checkpoints", 20)
+    task = Task.create(env, env_options(tune, options, env_kwargs), checkpoints)
+    return tune_on(task, agent, grid, seeds, metric=metric, workers=workers, progress=progress)
+
+
+def tune_on(
+    task: Task,
+    agent: Any,
+    grid: Mapping[str, Iterable[Any]],
+    seeds: int | Iterable[int] = DEFAULT_SEEDS,
+    *,
+    metric: str = REGRET,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> Tuning:
+    """:func:`tune`, on a task that is settled already."""
+    recipe, values, seed_list = resolve(agent), check_grid(grid), training_seeds(seeds)
+    points = [dict(zip(values, p, strict=True)) for p in itertools.product(*values.values())]
+    candidates = [_candidate(agent, recipe, point) for point in points]
+    if len({candidate.label for candidate in candidates}) < len(candidates):
+        raise InputError(f"The grid holds a value twice, or two that print alike: {values}.")
+    players = {c.label: recipe.with_options(c.options).player() for c in candidates}
+    for label, player in players.items():
+        check_fit(label, player, task.game)
+    task = with_metrics(task, [metric], players.values(), len(seed_list))
+    results = play_all(task, players, seed_list, workers, progress)
+    return Tuning.of(label_of(agent), candidates, results, metric, _shared(task, seed_list[0]))
+
+
+def check_grid(grid: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+    """Each option with the list of its values."""
+    if not isinstance(grid, Mapping) or not grid or not all(isinstance(key, str) for key in grid):
+        raise InputError(f"The grid must be a dict such as {{'c': [0.1, 0.5, 2]}}, got {grid!r}.")
+    values = {}
+    for key, given in grid.items():
+        given = given.tolist() if isinstance(given, np.ndarray) else given
+        several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+        if not several or not (listed := list(itertools.islice(given, MAX_CANDIDATES + 1))):
+            raise InputError(f"The grid must give {key} a list of values to try, got {given!r}.")
+        values[key.replace("-", "_")] = [
+            v.item() if isinstance(v, np.generic) else v for v in listed
+        ]
+    if math.prod(map(len, values.values())) > MAX_CANDIDATES:
+        raise InputError(f"The grid has more than {MAX_CANDIDATES:,} points; try fewer values.")
+    return values
+
+
+def training_seeds(seeds: int | Iterable[int]) -> list[int]:
+    """The seeds as a list: n stands for the first n training seeds."""
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str):
+        top = 2 * SEED_LIMIT - 1
+        seeds = [check_int("A training seed", s, SEED_LIMIT, top) - SEED_LIMIT for s in seeds]
+    return [SEED_LIMIT + seed for seed in check_seeds(seeds)]
+
+
+def _candidate(agent: Any, recipe: Recipe, point: dict[str, Any]) -> Candidate:
+    """Its entry is text where text can say it all, since that can be printed and typed."""
+    pairs = ",".join(f"{key}={value}" for key, value in point.items())
+    suffix = ("," if recipe.options else ":") + pairs
+    typed = all(
+        isinstance(value, str | int | float)
+        and repr(parse_value(str(value).strip())) == repr(value)
+        and "," not in str(value)
+        for value in point.values()
+    )
+    label = label_of(agent) + suffix
+    if isinstance(agent, str) and typed:
+        return Candidate(label, agent + suffix, point)
+    return Candidate(label, recipe.with_options(point)._replace(name=label), point)
+
+
+def _shared(task: Task, seed: int) -> list[str]:
+    """What the training seeds share with those of a comparison."""
+    if task.env_kwargs.get("instance_seed") is not None:
+        return ["instance_seed pins the instance, so the choice is fitted to that one instance."]
+    streams = [getattr(task.game.run(each), "losses", None) for each in (seed, seed + 1)]
+    rounds = min(task.game.horizon, max(1, 2**16 // task.game.n_arms))
+    rows = [s.rows(1, rounds) for s in streams if isinstance(s, KernelLosses) and s.means is None]
+    if rows and np.array_equal(*rows):
+        return [
+            "Every seed has the same losses, so the choice is fitted to them, and a comparison on "
+            "them would flatter it. Tune on other data."
+        ]
+    return []
