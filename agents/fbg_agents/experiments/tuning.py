@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.engine.leaks import check_task, data_of
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
 from fbg_agents.experiments.comparison import env_options, play_all
@@ -14,11 +15,15 @@ from fbg_agents.experiments.entries import Recipe, check_fit, label_of, resolve
 from fbg_agents.results.results import REGRET
 from fbg_agents.results.tuned import Candidate, Tuning
 from fbg_gym.errors import InputError, check_int
-from fbg_gym.losses.process import KernelLosses
 from fbg_gym.strings import parse_value
 
 MAX_CANDIDATES = 10_000
 DEFAULT_SEEDS = 100
+_FITTED = {
+    "table": "Every seed plays the same table of losses, so the choice is fitted to it, and a "
+    "comparison on it would flatter it. Tune on other rows.",
+    "instance": "instance_seed pins the instance, so the choice is fitted to that one instance.",
+}
 
 
 def tune(
@@ -82,9 +87,10 @@ def tune_on(
     players = {c.label: recipe.with_options(c.options).player() for c in candidates}
     for label, player in players.items():
         check_fit(label, player, task.game)
+        check_task(label, player, task)
     task = with_metrics(task, [metric], players.values(), len(seed_list))
     results = play_all(task, players, seed_list, workers, progress)
-    return Tuning.of(label_of(agent), candidates, results, metric, _shared(task, seed_list[0]))
+    return Tuning.of(label_of(agent), candidates, results, metric, _shared(task))
 
 
 def check_grid(grid: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
@@ -129,16 +135,7 @@ def _candidate(agent: Any, recipe: Recipe, point: dict[str, Any]) -> Candidate:
     return Candidate(label, recipe.with_options(point)._replace(name=label), point)
 
 
-def _shared(task: Task, seed: int) -> list[str]:
+def _shared(task: Task) -> list[str]:
     """What the training seeds share with those of a comparison."""
-    if task.env_kwargs.get("instance_seed") is not None:
-        return ["instance_seed pins the instance, so the choice is fitted to that one instance."]
-    streams = [getattr(task.game.run(each), "losses", None) for each in (seed, seed + 1)]
-    rounds = min(task.game.horizon, max(1, 2**16 // task.game.n_arms))
-    rows = [s.rows(1, rounds) for s in streams if isinstance(s, KernelLosses) and s.means is None]
-    if rows and np.array_equal(*rows):
-        return [
-            "Every seed has the same losses, so the choice is fitted to them, and a comparison on "
-            "them would flatter it. Tune on other data."
-        ]
-    return []
+    shared = {key.partition(":")[0] for key in data_of(task.game)}
+    return [note for kind, note in _FITTED.items() if kind in shared]

@@ -54,9 +54,9 @@ def test_a_name_gives_text_that_keeps_its_other_options():
 
 
 def test_it_says_when_training_seeds_are_no_fresh_data():
-    assert "same losses" in str(tune({"arm": [0, 1]}, losses=np.eye(5), horizon=5))
+    assert "same table" in str(tune({"arm": [0, 1]}, losses=np.eye(5), horizon=5))
     assert "pins the instance" in str(tune({"arm": [0, 1]}, instance_seed=0))
-    assert "same losses" not in str(tune({"arm": [0, 1]}, losses="piecewise"))
+    assert "same table" not in str(tune({"arm": [0, 1]}, losses="piecewise"))
 
 
 @pytest.mark.parametrize(

@@ -74,12 +74,19 @@ def test_figures_and_tables_are_exported(exported):
     )
 
 
+def tied_mean(values, axis):
+    """With few seeds, many resamples only reorder the sample. They must tie with it."""
+    return values.mean(axis).round(10)
+
+
 def test_differences_are_paired(sweep, exported):
     with (exported / "differences.csv").open() as file:
         rows = list(csv.DictReader(file))
     for row, label in zip(rows, sweep, strict=True):
         ours, theirs = (sweep[label].final_regret(agent) for agent in (FORMULA, MARKUP))
-        interval = stats.bootstrap([ours - theirs], np.mean, batch=1000, rng=0).confidence_interval
+        interval = stats.bootstrap(
+            [ours - theirs], tied_mean, batch=1000, rng=0
+        ).confidence_interval
         assert float(row["p_value"]) == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
         assert row["agent"] == f"'{FORMULA}"
         np.testing.assert_allclose([float(row["low"]), float(row["high"])], interval)
