@@ -119,7 +119,7 @@ def _made(spec: EnvSpec, options: Mapping[str, Any], changes: Mapping[str, Any])
     try:
         return gym.make(spec, **{**options, **changes})
     except UnknownOption as error:  # Gymnasium has added every option's value to the message.
-        raise error.__cause__ or error from None
+        raise error.__context__ or error from None
 
 
 def _check_wrapper(wrapper: Any, horizon: int) -> None:
