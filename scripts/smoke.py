@@ -46,7 +46,11 @@ def files() -> None:
     table.to_excel("losses.xlsx", index=False)
     nx.write_graphml(nx.path_graph("abc"), "graph.graphml")
     problem = {"graph": "graph.graphml", "grid": {"losses": ["losses.csv", "losses.xlsx"]}}
-    experiment = {"seeds": 3, "agents": {"plain": Cycle, "fast": fbg_agents.jit(Cycle)}, "problems": [problem]}
+    experiment = {
+        "seeds": 3,
+        "agents": {"plain": Cycle, "fast": fbg_agents.jit(Cycle)},
+        "problems": [problem],
+    }
     sweep = fbg_agents.run_experiment(experiment, folder="sweep", workers=2, progress=True)
     assert np.allclose(sweep.summary()["mean"], [1.2] * 4), sweep
     assert main(["report", "sweep"]) == 0

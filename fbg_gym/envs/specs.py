@@ -18,7 +18,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fbg_gym.arguments import KeepsArguments
 from fbg_gym.graphs import FeedbackGraph, GraphSequence
-from fbg_gym.losses import Table
+from fbg_gym.losses.table import Log, Table
 
 _TAG = "$fbg"
 _REMAKE = "fbg_gym.envs.specs:remake"
@@ -35,6 +35,7 @@ _KINDS = {
     "networkx": "fbg_gym.envs.specs:_networkx",
     "FeedbackGraph": "fbg_gym.graphs:FeedbackGraph.from_edges",
     "GraphSequence": "fbg_gym.graphs:GraphSequence",
+    "Log": "fbg_gym.losses.table:Log",
     **{
         name: f"fbg_gym.losses:{name}"
         for name in ("Bernoulli", "Beta", "Correlated", "Piecewise", "Table")
@@ -120,6 +121,9 @@ def _recipe(value: Any) -> tuple[str, list[Any], Mapping[str, Any]] | None:
     if type(value) is Table:
         kept = {key: getattr(value, key) for key in ("labels", "order", "notes")}
         return "Table", [value.losses], kept
+    if type(value) is Log:
+        arms = [value.labels[arm] for arm in value._owners]  # type: ignore[index]
+        return "Log", [arms, value.losses], {"notes": value.notes}
     kind = type(value).__name__
     ours = kind in _KINDS and resolve_name(_KINDS[kind]) is type(value)
     if ours and isinstance(value, KeepsArguments):

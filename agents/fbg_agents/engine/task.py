@@ -111,7 +111,9 @@ def check_seeds(seeds: int | Iterable[int]) -> list[int]:
     return listed
 
 
-def _made(spec: EnvSpec, options: Mapping[str, Any], changes: Mapping[str, Any]) -> Any:
+def _made(
+    spec: EnvSpec, options: Mapping[str, Any], changes: Mapping[str, Any]
+) -> gym.Env[Any, Any]:
     maker: Any = spec.entry_point
     taken = inspect.signature(load_env_creator(maker) if isinstance(maker, str) else maker)
     if not any(each.kind is each.VAR_KEYWORD for each in taken.parameters.values()):

@@ -148,8 +148,8 @@ class _Singles(Arena):
         return np.array([env.get_wrapper_attr("action_masks")() for env in self._envs], np.bool_)
 
     def _stacked(self) -> Any:
-        space = self.observation_space
-        return concatenate(space, self._seen, create_empty_array(space, len(self._seen)))
+        stack: Any = create_empty_array(self.observation_space, len(self._seen))
+        return concatenate(self.observation_space, self._seen, stack)
 
 
 class _Guard(gym.Wrapper[Any, Any, Any, Any]):

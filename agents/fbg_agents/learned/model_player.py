@@ -120,7 +120,7 @@ class ModelPlayer(Player):
 
     def _notes_on(self, env: Any, view: View) -> tuple[str, ...]:
         bare = env.unwrapped
-        raw = isinstance(bare, FeedbackGraphEnv) and bare.spec.kwargs.get("observation") != "stats"  # type: ignore[union-attr]
+        raw = bare.spec.kwargs.get("observation") != "stats" and isinstance(bare, FeedbackGraphEnv)
         return (_NO_MEMORY,) if raw and self.forgetful and not self.is_wrapped(view) else ()
 
     def _play_block(

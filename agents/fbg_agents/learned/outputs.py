@@ -28,7 +28,9 @@ def as_weights(found: Any, output: str, count: int, n_actions: int) -> Floats:
         )
     if output == "action":
         weights: Floats = (values[:, None] == np.arange(n_actions)).astype(np.float64)
-        _require(weights.any(axis=1), values, f"an action is an integer from 0 to {n_actions - 1}")
+        _require(
+            weights.sum(axis=1) == 1, values, f"an action is an integer from 0 to {n_actions - 1}"
+        )
         return weights
     if output == "probabilities":
         hint = "; for logits, pass output='logits'"
@@ -40,8 +42,8 @@ def as_weights(found: Any, output: str, count: int, n_actions: int) -> Floats:
         return values
     greatest = values.max(axis=1, keepdims=True)
     _require(np.isfinite(greatest), greatest, "a logit is finite, or -inf for some of the actions")
-    weights = np.exp(values - greatest)
-    return weights
+    relative: Floats = np.exp(values - greatest)
+    return relative
 
 
 def _numbers(found: Any, output: str) -> Floats:

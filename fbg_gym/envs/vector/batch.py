@@ -30,12 +30,12 @@ def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
     """The bare env, if a :class:`Batch` of it would do exactly what ``env`` does."""
     while isinstance(env, OrderEnforcing | PassiveEnvChecker):
         env = env.env
-    if not isinstance(env, FeedbackGraphEnv) or env.render_mode is not None:
+    if not isinstance(env, FeedbackGraphEnv) or env.render_mode is not None or env.game.settings:
         return None
     # A batch stands in for these methods, so whatever has its own plays single envs.
-    replaced = [(env, FeedbackGraphEnv, name) for name in ("reset", "step", "_observe", "_score")]
     observer = StatsObserver if isinstance(env.observer, StatsObserver) else RoundObserver
-    replaced += [(env.game, Game, "start"), (env.observer, observer, "observe")]
+    replaced: list[Any] = [(env.game, Game, "start"), (env.observer, observer, "observe")]
+    replaced += [(env, FeedbackGraphEnv, name) for name in ("reset", "step", "_observe", "_score")]
     own = any(getattr(type(it), name) is not getattr(base, name) for it, base, name in replaced)
     return None if own or hasattr(env, "action_masks") else env
 

@@ -63,6 +63,7 @@ STAY_OR_LEAVE = np.array([[[1, 0], [0, 1]], [[0, 1], [0, 1]]])
         ("Informed", {"graph": scipy.sparse.csr_array(np.tri(3)), "instance_seed": np.int64(3)}),
         ("Hidden", {"losses": losses.Table(TABLE, labels="xyz", order="iid")}),
         ("Hidden", {"losses": losses.Piecewise(segments=3)}),
+        ("Hidden", {"losses": losses.table.Log([*"yxyyxx"], TABLE[:, 0])}),
         ("Pricing", {"prices": (0.25, 0.5), "valuations": TABLE[:, 0]}),
         ("Gaussian", {"sigma": np.array([[1, np.inf], [2, 1]])}),
         (
@@ -86,3 +87,14 @@ def test_a_plain_spec_is_gymnasiums_own_and_a_function_has_no_json():
     assert EnvSpec.from_json(spec.to_json()) == spec
     with pytest.raises(TypeError, match="not JSON serializable"):
         gym.make(HIDDEN, losses=lambda t, rng: rng.random(10)).spec.to_json()
+
+
+@pytest.mark.parametrize("env_id", fbg_gym.env_ids())
+def test_the_vector_env_of_every_id_plays_its_game(env_id):
+    both = [gym.make_vec(env_id, 2, mode) for mode in ("vector_entry_point", "sync")]
+    assert data_equivalence(*(dict(envs.reset(seed=0)[0]) for envs in both), exact=True)
+    for t in range(4):
+        native, plain = (envs.step(np.array([t % 2, 1])) for envs in both)
+        assert data_equivalence(
+            [dict(native[0]), native[1]], [dict(plain[0]), plain[1]], exact=True
+        )
