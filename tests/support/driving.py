@@ -59,8 +59,7 @@ class Driven:
         self.t += 1
         informed = self.agent.problem.reveal == "informed"
         chosen = self.agent.choose(Context(self.t, graph if informed else None))
-        state = self.agent.state
-        p = state.p.copy() if hasattr(state, "p") else self.agent.probabilities
+        p = self.agent.p.copy() if hasattr(self.agent, "p") else self.agent.probabilities
         self.arm = chosen if arm is None else arm
         arms = graph.reveals(self.arm)
         self.agent.update(Feedback(self.t, self.arm, arms, np.float32(losses)[arms], graph))

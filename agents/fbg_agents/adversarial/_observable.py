@@ -1,52 +1,55 @@
 """The base of the algorithms that can do without self-loops, if the graph's class allows."""
 
-from typing import Any, NamedTuple, TypeVar
-
 import numpy as np
 
 from fbg_agents.adversarial._planning import arms_by_class
-from fbg_agents.compiled import CompiledAgent
+from fbg_agents.core.agent import Agent
 from fbg_agents.core.bounds import Instance
-from fbg_gym.arrays import Flags, Ints
-from fbg_gym.errors import InputError
+from fbg_gym.arrays import Ints
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
-State = TypeVar("State")
 
+class Watch:
+    """Looks out for graphs that are not strongly observable, where nothing rules them out.
 
-class Watch(NamedTuple):
-    """Looks out for graphs that are not strongly observable, where nothing rules them out."""
+    It is idle if there are all self-loops, or if each graph is ``checked`` elsewhere.
 
-    revealers: Ints  # Room for one count per arm; empty if there is no need to look.
-    lapsed: Flags  # One flag: such a graph has been seen.
+    Attributes:
+        lapsed: Whether such a graph has been seen.
+    """
 
+    def __init__(self, problem: Problem, checked: bool) -> None:
+        self.lapsed, self._idle = False, bool(checked or problem.self_loops)
+        self._revealers = np.zeros(problem.n_arms, np.int64)
 
-def new_watch(problem: Problem, checked: bool) -> Watch:
-    """A watch, which is idle if there are all self-loops or each graph is ``checked`` elsewhere."""
-    idle = checked or problem.self_loops
-    return Watch(np.zeros(0 if idle else problem.n_arms, np.int64), np.zeros(1, np.bool_))
+    def inspect(self, graph: FeedbackGraph) -> None:
+        """Look at a round's graph."""
+        if not (self._idle or self.lapsed):
+            self.lapsed = not _is_strong(graph.rows, self._revealers)
 
 
 @kernel
-def inspect(watch: Watch, graph: Rows) -> None:
-    """Raise the flag if some arm has neither its self-loop nor an edge from every other arm."""
-    revealers, k = watch.revealers, len(watch.revealers)
-    for i in range(k):
-        revealers[i] = 0
+def _is_strong(graph: Rows, revealers: Ints) -> bool:
+    """Whether each arm has its self-loop, or an edge from every other arm."""
+    k = len(revealers)
+    revealers[:] = 0
     for j in range(k):
         for edge in range(graph.indptr[j], graph.indptr[j + 1]):
             revealers[graph.indices[edge]] += k if graph.indices[edge] == j else 1
+    fewest = k
     for i in range(k):
-        if revealers[i] < k - 1:
-            watch.lapsed[0] = True
+        fewest = min(fewest, revealers[i])
+    return fewest >= k - 1
 
 
-class ObservableAgent(CompiledAgent[State]):
-    """An agent whose state has a ``watch``, and which refuses graphs of the wrong class."""
+class ObservableAgent(Agent):
+    """An agent that refuses stored graphs of the wrong class, and keeps a watch on drawn ones."""
 
+    watch: Watch
+    unit_losses = True
     plays_weak_graphs = False
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
@@ -61,12 +64,8 @@ class ObservableAgent(CompiledAgent[State]):
             )
         return None
 
-    def plan(self, graph: FeedbackGraph) -> None:
-        refuse(self, self.graph_refusal(graph))
-
     def run_notes(self) -> list[str]:
-        state: Any = self.state
-        if not state.watch.lapsed[0]:
+        if not self.watch.lapsed:
             return []
         return ["its guarantee is void here: some changing graphs were not strongly observable"]
 
@@ -80,9 +79,3 @@ class ObservableAgent(CompiledAgent[State]):
             if arms["weak"] or arms["unobservable"]:
                 return "its bound assumes strongly observable graphs"
         return None
-
-
-def refuse(agent: object, reason: str | None) -> None:
-    """Raise ``reason``, if there is one."""
-    if reason is not None:
-        raise InputError(f"{type(agent).__name__} cannot play on this graph: {reason}.")

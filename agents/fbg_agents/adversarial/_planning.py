@@ -4,11 +4,14 @@ import functools
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 from weakref import WeakKeyDictionary
 
+from fbg_agents.core.bounds import Instance
 from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
+from fbg_gym.limits import MAX_ARMS
 
 Value = TypeVar("Value")
 
@@ -66,7 +69,14 @@ def arms_by_class(graph: FeedbackGraph) -> dict[invariants.Observability, tuple[
 
 def checked_bound(name: str, value: float | None) -> float | None:
     """The user's upper bound on an invariant, if there is one."""
-    return None if value is None else check_real(name, value, 1)
+    return None if value is None else check_real(name, value, 1, MAX_ARMS)
+
+
+def understated(name: Literal["alpha", "mas"], given: float | None, game: Game) -> str | None:
+    """The user's bound on an invariant as an assumption in words, if the graphs may exceed it."""
+    if given is None or given >= (found := getattr(Instance(game), name)):
+        return None
+    return f"{name} <= {given:g}, but it may be {found}"
 
 
 def tuning_alpha(given: float | None, n_arms: int, graph: FeedbackGraph | None) -> float:

@@ -1,62 +1,29 @@
 """Best of both worlds: exponential weights whose rate follows their own entropy."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
-from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial._observable import ObservableAgent, Watch
+from fbg_agents.adversarial._planning import checked_bound, tuning_alpha, understated
+from fbg_agents.adversarial.weights import LARGEST, uniform
+from fbg_agents.core.agent import About, check_playable
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    estimates: Floats
-    w: Floats
-    p: Floats
-    q: Floats
-    entropy: Floats  # One number: the sum so far of H(w) / ln K.
-    steps: Floats  # One number: B / c.
-    c: float
-    watch: Watch
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    w, p, q, k = state.w, state.p, state.q, len(state.p)
-    inspect(state.watch, seen.graph)
-    reveal_probabilities(seen.graph, p, q)
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += seen.losses[j] / q[i]
-    for arm in range(k):
-        if 0.0 < w[arm] < 1.0:
-            state.entropy[0] -= w[arm] * math.log(w[arm]) / math.log(k)
-    state.steps[0] += 1 / math.sqrt(1 + state.entropy[0])
-    eta = 1 / (state.c * state.steps[0])
-    exponential_weights(state.estimates, eta, w)
-    for arm in range(k):
-        p[arm] = (1 - eta / 2) * w[arm] + eta / 2 / k
-
-
-class BestOfBothWorlds(ObservableAgent[State]):
+@jit(checked=False)
+class BestOfBothWorlds(ObservableAgent):
     r"""One rule for adversarial and for i.i.d. losses, on a strongly observable graph.
 
     With :math:`w_t(i) \propto e^{-L(i) / B_t}` and :math:`\gamma_t = 1 / (2 B_t)`, it draws from
@@ -89,7 +56,6 @@ class BestOfBothWorlds(ObservableAgent[State]):
         "K + E",
         "Ito et al. 2022",
     )
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def __init__(self, *, c: float | Literal["theory"] = 1.0, alpha: float | None = None) -> None:
         self.c: float | None = None
@@ -99,27 +65,55 @@ class BestOfBothWorlds(ObservableAgent[State]):
         elif alpha is not None:
             raise InputError(f"alpha={alpha!r} is used only with c='theory'.")
         else:
-            self.c = check_real("c", c, 1)
+            self.c = check_real("c", c, 1, LARGEST)
         self.alpha = checked_bound("alpha", alpha)
 
-    def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
-        c, watch = self._scale(problem, None), new_watch(problem, self.plans)
-        sums = np.zeros(1), np.ones(1)
-        return State(np.zeros(k), uniform(k), uniform(k), np.zeros(k), *sums, c, watch)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.w, self.p, self.q = np.zeros(K), uniform(K), uniform(K), np.zeros(K)
+        self.B_1, self.growth, self.sum_H = self._scale(problem, None), 1.0, 0.0
+        self.plans = bool(problem.fixed_graph)
+        self.watch = Watch(problem, self.plans)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        super().plan(graph)
-        self.state = self.state._replace(c=self._scale(self.problem, graph))
+        check_playable(self, graph)
+        self.B_1 = self._scale(self.problem, graph)
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        w, p, q, K = self.w, self.p, self.q, len(self.p)
+        self.watch.inspect(feedback.graph)
+        reveal_probabilities(feedback.graph.rows, p, q)
+        for j, i in enumerate(feedback.arms):
+            self.L[i] += feedback.losses[j] / q[i]
+
+        for arm in range(K):
+            if 0.0 < w[arm] < 1.0:
+                self.sum_H -= w[arm] * math.log(w[arm]) / math.log(K)
+        self.growth += 1 / math.sqrt(1 + self.sum_H)
+        B = self.B_1 * self.growth
+        gamma = 1 / (2 * B)
+        exponential_weights(self.L, 1 / B, w)
+        for arm in range(K):
+            p[arm] = (1 - gamma) * w[arm] + gamma / K
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        if self.c is not None:
+            return f"c='theory', but c is {self.c:g}"
+        return understated("alpha", self.alpha, game)
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        if self.c is not None:
-            return "its bound assumes c='theory'"
+        if unmet := self.unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
         alpha = instance.alpha
         rate = Bound("sqrt(alpha t)", "rate only", lambda t: np.sqrt(alpha * t))
         return self._not_strong(instance) or rate

@@ -1,65 +1,32 @@
 """ELP: exponential weights on gains, exploring by a linear program."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import refuse
 from fbg_agents.adversarial._planning import checked_bound, mas_bound, once_per_graph
-from fbg_agents.adversarial.weights import check_tuning, uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial.weights import check_tuning, exploring_weights, uniform
+from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
-from fbg_agents.ops.exponential_weights import exponential_weights
+from fbg_agents.ops import draw, new_stream
 from fbg_gym.arrays import Floats
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    estimates: Floats  # Of minus the gains.
-    p: Floats
-    q: Floats
-    explore: Floats
-    eta: float
-    gamma: float
-    beta: float
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    p, gamma = state.p, state.gamma
-    exponential_weights(state.estimates, state.eta, p)
-    for i in range(len(p)):
-        p[i] = (1 - gamma) * p[i] + gamma * state.explore[i]
-    return draw(p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    q = state.q
-    reveal_probabilities(seen.graph, state.p, q)
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] -= (1.0 - seen.losses[j]) / q[i]
-    if state.beta > 0.0:
-        for arm in range(len(q)):
-            state.estimates[arm] -= state.beta / q[arm]
-
-
-class ELP(CompiledAgent[State]):
+@jit(checked=False)
+class ELP(Agent):
     r"""Exponential weights on gains, exploring so that every arm is often revealed.
 
     Before each round it minimises :math:`f = \sum_j x(j)` over :math:`x \ge 0`, such that the arms
     that reveal any arm weigh at least 1. It draws from
 
-    .. math:: p_t = (1 - \gamma_t) w_t + \gamma_t x / f, \quad \gamma_t = \eta f, \quad
-        w_t(i) \propto e^{\eta G(i)}
+    .. math:: p_t = (1 - \gamma_t) w_t + \gamma_t s, \quad s = x / f, \quad
+        \gamma_t = \eta f, \quad w_t(i) \propto e^{\eta G(i)}
 
     and a revealed arm's G(i) grows by its gain :math:`1 - \ell_t(i)` over the chance that it was
     revealed. The rule is recalled, not checked against the paper. If every graph has mas at most m
@@ -81,15 +48,44 @@ class ELP(CompiledAgent[State]):
     needs = Needs(graph="before", self_loops=True, horizon=True)
     assumes = Needs(oblivious=True)
     about = About("2 sqrt(3 mas T ln K)", "K + E; an LP per new graph", "Mannor, Shamir 2011")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
     plans = True
 
     def __init__(self, *, eta: float | None = None, mas: float | None = None) -> None:
         self.eta, self.mas = check_tuning(eta, False, mas=mas), checked_bound("mas", mas)
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), 0.0, 0.0, 0.0)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.minus_G, self.p, self.q, self.s = np.zeros(K), uniform(K), np.zeros(K), uniform(K)
+        self.eta_t, self.gamma_t, self.beta = 0.0, 0.0, 0.0
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        check_playable(self, graph)
+        x, f = _domination(graph).weights, _domination(graph).value
+        self.eta_t = self._rate(self.problem, graph if self.problem.fixed_graph else None)
+        self.beta = self._bias(graph.n_arms, self.eta_t)
+        self.s[:], self.gamma_t = x / f, (1 + self.beta) * self.eta_t * float(f)
+
+    def choose(self, context: Context) -> int:
+        exploring_weights(self.minus_G, self.eta_t, self.gamma_t, self.s, self.p)
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        reveal_probabilities(feedback.graph.rows, self.p, self.q)
+        for j, i in enumerate(feedback.arms):
+            self.minus_G[i] -= (1.0 - feedback.losses[j]) / self.q[i]
+        if self.beta > 0.0:  # The bonus of ELP.P.
+            for arm in range(len(self.q)):
+                self.minus_G[arm] -= self.beta / self.q[arm]
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the next arm, if the graph stays as it was last shown."""
+        p = np.empty_like(self.p)
+        exploring_weights(self.minus_G, self.eta_t, self.gamma_t, self.s, p)
+        return p
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         if self.eta is None:
@@ -99,25 +95,15 @@ class ELP(CompiledAgent[State]):
             return None
         return f"eta={self.eta:g} would make it explore with probability {gamma:.3g}; lower eta"
 
-    def plan(self, graph: FeedbackGraph) -> None:
-        refuse(self, self.graph_refusal(graph))
-        cover = _domination(graph)
-        eta = self._rate(self.problem, graph if self.problem.fixed_graph else None)
-        beta = self._bias(graph.n_arms, eta)
-        explore, gamma = cover.weights / cover.value, (1 + beta) * eta * cover.value
-        self.state = self.state._replace(explore=explore, eta=eta, gamma=gamma, beta=beta)
-
-    @property
-    def probabilities(self) -> Floats:
-        """The distribution of the next arm, if the graph stays as it was last shown."""
-        state, w = self.state, np.empty(self.problem.n_arms)
-        exponential_weights(state.estimates, state.eta, w)
-        return (1 - state.gamma) * w + state.gamma * state.explore
+    def unmet_assumption(self, game: Game) -> str | None:
+        if self.eta is not None and self.eta > 1 / (2 * game.n_arms):
+            return f"that eta is at most 1 / (2K), which is {1 / (2 * game.n_arms):.3g}"
+        return None
 
     def guarantee(self, instance: Instance) -> Bound | str:
+        if unmet := self.unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
         k, eta = instance.n_arms, self._rate(instance.facts, instance.graph)
-        if eta > 1 / (2 * k):
-            return "its bound assumes that eta is at most 1 / (2K)"
         start, slope = math.log(k) / eta if k > 1 else 0.0, 3 * eta * instance.mas
         return Bound("ln K/η + 3 η mas t", "finite-time", lambda t: start + slope * t)
 

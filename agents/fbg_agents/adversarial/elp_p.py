@@ -4,12 +4,16 @@ import math
 
 import numpy as np
 
+from fbg_agents.adversarial._planning import understated
 from fbg_agents.adversarial.elp import ELP
 from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 
 
+@jit(checked=False)
 class ELPP(ELP):
     r"""ELP with a bonus for arms that are rarely revealed, so that few runs go badly.
 
@@ -41,9 +45,12 @@ class ELPP(ELP):
         super().__init__(eta=eta, mas=mas)
         self.delta = check_real("delta", delta, 0, 1, above=True)
 
+    def unmet_assumption(self, game: Game) -> str | None:
+        return "its own learning rate" if self.eta else understated("mas", self.mas, game)
+
     def guarantee(self, instance: Instance) -> Bound | str:
-        if self.eta is not None:
-            return "its bound assumes its own learning rate"
+        if unmet := self.unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
         scale = instance.mas * self._confidence(instance.n_arms)
         return Bound("sqrt(mas t ln(5K/δ))", "rate only", lambda t: np.sqrt(scale * t))
 

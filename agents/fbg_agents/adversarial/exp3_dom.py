@@ -1,75 +1,26 @@
 """Exp3-DOM: exponential weights that explore a dominating set of each round's graph."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial._dominating import Cover, dominate, new_cover
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial.dominating import DominatingSet
+from fbg_agents.adversarial.weights import exploring_weights, uniform
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
-from fbg_agents.ops.exponential_weights import exponential_weights, exposure
+from fbg_agents.ops import draw, new_stream
+from fbg_agents.ops.exponential_weights import exposure
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import invariants
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    z: Floats  # Minus the log-weights: one row per copy b. The next three have one entry per copy.
-    gamma: Floats
-    spent: Floats
-    budget: Floats  # 2^r, or infinity for a fixed gamma.
-    p: Floats
-    q: Floats
-    cover: Cover
-    fixed_graph: bool
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    p, cover = state.p, state.cover
-    if not state.fixed_graph or cover.size[0] == 0:
-        dominate(graph, cover, False)
-    b = _copy(cover.size[0])
-    exponential_weights(state.z[b], 1.0, p)
-    for i in range(len(p)):
-        p[i] = (1 - state.gamma[b]) * p[i] + state.gamma[b] * cover.taken[i] / cover.size[0]
-    return draw(p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, q, b = state.p, state.q, _copy(state.cover.size[0])
-    reveal_probabilities(seen.graph, p, q)
-    for j, i in enumerate(seen.arms):
-        state.z[b, i] += state.gamma[b] * seen.losses[j] / q[i] / (1 << b)
-    state.spent[b] += 1 + exposure(p, q) / (2 << b)
-    if state.spent[b] > state.budget[b]:
-        state.budget[b] *= 2
-        state.gamma[b] = math.sqrt((1 << b) * math.log(len(p)) / state.budget[b])
-        state.spent[b] = 0.0
-        for arm in range(len(p)):
-            state.z[b, arm] = 0.0
-
-
-@kernel
-def _copy(size: int) -> int:
-    """floor(log2 size)."""
-    b = 0
-    while 2 << b <= size:
-        b += 1
-    return b
-
-
-class Exp3DOM(CompiledAgent[State]):
+@jit(checked=False)
+class Exp3DOM(Agent):
     r"""Exponential weights that explore a dominating set, for directed graphs shown beforehand.
 
     It keeps a copy of the weights for each :math:`b = 0 .. \lfloor \log_2 K \rfloor`. Each round
@@ -100,31 +51,54 @@ class Exp3DOM(CompiledAgent[State]):
     needs = Needs(graph="before", self_loops=True)
     assumes = Needs(oblivious=True)
     about = About("ln K sqrt(alpha T ln KT)", "K + E; a greedy cover", "Alon et al. 2013")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(self, *, gamma: float | None = None) -> None:
         self.gamma = None if gamma is None else check_real("gamma", gamma, 0, 1, above=True)
 
-    def initial_state(self, problem: Problem) -> State:
-        k, copies = problem.n_arms, problem.n_arms.bit_length()
-        scale = 2.0 ** np.arange(copies) * math.log(k)
-        budget = 2.0 ** np.ceil(np.log2(np.maximum(4 * scale, 1)))
-        gamma = np.sqrt(scale / budget)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        copies = K.bit_length()
+        scale = 2.0 ** np.arange(copies) * math.log(K)
+        self.z, self.spent = np.zeros((copies, K)), np.zeros(copies)
+        self.budget = 2.0 ** np.ceil(np.log2(np.maximum(4 * scale, 1)))  # 2^r.
+        self.gammas = np.sqrt(scale / self.budget)
         if self.gamma is not None:
-            gamma[:], budget[:] = self.gamma, np.inf
-        cover = new_cover(self.rng.permutation(k))
-        z, fixed = np.zeros((copies, k)), bool(problem.fixed_graph)
-        return State(z, gamma, np.zeros(copies), budget, uniform(k), np.zeros(k), cover, fixed)
+            self.gammas[:], self.budget[:] = self.gamma, np.inf
+        self.D, self.b, self.u = DominatingSet(rng.permutation(K)), 0, uniform(K)
+        self.p, self.q, self.fixed = uniform(K), np.zeros(K), bool(problem.fixed_graph)
+
+    def choose(self, context: Context) -> int:
+        assert context.graph is not None
+        if not self.fixed or self.D.size == 0:
+            self.D.find(context.graph, False)
+            self.b = int(math.log2(max(self.D.size, 1)))
+            for i in range(len(self.u)):
+                self.u[i] = self.D.taken[i] / self.D.size
+        exploring_weights(self.z[self.b], 1.0, self.gammas[self.b], self.u, self.p)
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        p, q, b, K = self.p, self.q, self.b, len(self.p)
+        reveal_probabilities(feedback.graph.rows, p, q)
+        for j, i in enumerate(feedback.arms):
+            self.z[b, i] += self.gammas[b] * feedback.losses[j] / q[i] / (1 << b)
+
+        self.spent[b] += 1 + exposure(p, q) / (2 << b)
+        if self.spent[b] > self.budget[b]:
+            self.budget[b] *= 2
+            self.gammas[b] = math.sqrt((1 << b) * math.log(K) / self.budget[b])
+            self.spent[b] = 0.0
+            self.z[b, :] = 0.0
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm, if the graph stays as it was last shown."""
-        state, w = self.state, uniform(self.problem.n_arms)
-        if size := int(state.cover.size[0]):
-            b = size.bit_length() - 1
-            exponential_weights(state.z[b], 1.0, w)
-            w += state.gamma[b] * (state.cover.taken / size - w)
-        return w
+        p = np.empty_like(self.p)
+        exploring_weights(self.z[self.b], 1.0, self.gammas[self.b], self.u, p)
+        return p
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, log_k = instance.n_arms, math.log(instance.n_arms)

@@ -1,79 +1,30 @@
 """Exp3.G: exponential weights with explicit exploration, for any observable graph."""
 
-import dataclasses
 import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial._dominating import Cover, dominate, new_cover
-from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
+from fbg_agents.adversarial._observable import ObservableAgent, Watch
 from fbg_agents.adversarial._planning import (
     arms_by_class,
     checked_bound,
     once_per_graph,
     tuning_alpha,
 )
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial.dominating import DominatingSet
+from fbg_agents.adversarial.weights import check_rate, exploring_weights, uniform
+from fbg_agents.core.agent import About, check_playable
 from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.compiling import disclose, jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
-from fbg_agents.ops.exponential_weights import exponential_weights
+from fbg_agents.ops import draw, new_stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
-
-
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    q: Floats
-    explore: Floats
-    eta: float
-    gamma: float
-    watch: Watch
-    cover: Cover  # For no arms, unless each round explores its own graph's set.
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if len(state.cover.order):
-        _explore(state, graph)
-    return draw(state.p, rng)
-
-
-@kernel
-def _explore(state: State, graph: Rows) -> None:
-    """Explore a set that reveals the loopless arms of ``graph``, or all arms if that is empty."""
-    cover, k = state.cover, len(state.p)
-    dominate(graph, cover, True)
-    for i in range(k):
-        state.explore[i] = cover.taken[i] / cover.size[0] if cover.size[0] else 1 / k
-        state.watch.lapsed[0] |= not cover.covered[i]
-    _mix(state)
-
-
-@kernel
-def _mix(state: State) -> None:
-    p, gamma = state.p, state.gamma
-    exponential_weights(state.estimates, state.eta, p)
-    for i in range(len(p)):
-        p[i] = (1 - gamma) * p[i] + gamma * state.explore[i]
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    inspect(state.watch, seen.graph)
-    reveal_probabilities(seen.graph, state.p, state.q)
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += seen.losses[j] / state.q[i]
-    _mix(state)
+from fbg_gym.records import Context, Feedback, Problem
 
 
 class Tuning(NamedTuple):
@@ -85,7 +36,8 @@ class Tuning(NamedTuple):
     weights: Floats  # Exploration is in proportion to these.
 
 
-class Exp3G(ObservableAgent[State]):
+@jit(checked=False)
+class Exp3G(ObservableAgent):
     r"""Exponential weights with explicit exploration, for graphs with or without self-loops.
 
     Draws an arm from :math:`p_t = (1 - \gamma) w_t + \gamma u`, where
@@ -130,7 +82,6 @@ class Exp3G(ObservableAgent[State]):
     about = About(
         "sqrt(alpha T) ln KT; weak graphs: (d ln K)^(1/3) T^(2/3)", "K + E", "Alon et al. 2015"
     )
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
     plays_weak_graphs = True
 
     def __init__(
@@ -146,37 +97,68 @@ class Exp3G(ObservableAgent[State]):
         self.alpha, self.d = checked_bound("alpha", alpha), checked_bound("d", d)
         if d is not None:
             self.needs = Needs(graph="before", horizon=True)
-        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
+        self.eta = check_rate(eta)
         self.gamma = None if gamma is None else check_real("gamma", gamma, 0, 1)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        early = self.d or (problem.reveal == "informed" and problem.fixed_graph)  # For round 1.
-        self.needs = dataclasses.replace(self.needs, graph="before" if early else "after")
         super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.q, self.u = np.zeros(K), uniform(K), np.zeros(K), uniform(K)
+        _, self.eta_t, self.gamma_t, _ = self._tuning(problem, None)
+        self.plans = self.untuned = bool(problem.fixed_graph)
+        self.U, self.U_changes = DominatingSet(np.arange(K)), bool(self.d and not self.plans)
+        self.watch = Watch(problem, self.plans or self.U_changes)
 
-    def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
-        _, eta, gamma, _ = self._tuning(problem, None)
-        watch = new_watch(problem, self.plans or self.d is not None)
-        cover = new_cover(np.arange(k if self.d and not self.plans else 0))
-        return State(np.zeros(k), uniform(k), np.zeros(k), uniform(k), eta, gamma, watch, cover)
+    def needs_replan(self, context: Context) -> bool:
+        return self.untuned and context.graph is not None  # It need not wait for the first update.
+
+    def replan(self, context: Context) -> None:
+        disclose(self, context.graph)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        super().plan(graph)
-        _, eta, gamma, weights = self._tuning(self.problem, graph)
-        self.state = self.state._replace(explore=weights / weights.sum(), eta=eta, gamma=gamma)
-        if self.needs.graph == "before":
-            _mix(self.state)
+        check_playable(self, graph)
+        _, self.eta_t, self.gamma_t, weights = self._tuning(self.problem, graph)
+        self.u[:], self.untuned = weights / weights.sum(), False
 
-    def run_notes(self) -> list[str]:
-        if self.d is not None and self.state.watch.lapsed[0]:
-            return ["its guarantee is void here: some changing graphs were not observable"]
-        return super().run_notes()
+    def choose(self, context: Context) -> int:
+        if self.U_changes:
+            assert context.graph is not None
+            self.U.find(context.graph, True)
+            for i in range(len(self.u)):
+                self.u[i] = self.U.taken[i] / self.U.size if self.U.size else 1 / len(self.u)
+                if not self.U.covered[i]:
+                    self.watch.lapsed = True
+        exploring_weights(self.L, self.eta_t, self.gamma_t, self.u, self.p)
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        self.watch.inspect(feedback.graph)
+        reveal_probabilities(feedback.graph.rows, self.p, self.q)
+        for j, i in enumerate(feedback.arms):
+            self.L[i] += feedback.losses[j] / self.q[i]
 
     @property
     def probabilities(self) -> Floats:
-        """The distribution of the next arm."""
-        return self.state.p.copy()
+        """The distribution of the next arm, if the graph stays as it was last shown."""
+        p = np.empty_like(self.p)
+        exploring_weights(self.L, self.eta_t, self.gamma_t, self.u, p)
+        return p
+
+    def run_notes(self) -> list[str]:
+        if self.d is not None and self.watch.lapsed:
+            return ["its guarantee is void here: some changing graphs were not observable"]
+        return super().run_notes()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        if self.eta is None and self.gamma is None:
+            return None
+        kind, eta, gamma, _ = self._tuning(game.facts, Instance(game).graph)
+        if not 0 < gamma <= 1 / 2:
+            return "that gamma is above 0 and at most 1/2"
+        if kind != "weak" and not game.facts.self_loops and eta > gamma / 2:
+            return "that eta is at most gamma / 2, as some arms may lack a self-loop"
+        return None
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, graph = instance.n_arms, instance.graph
@@ -186,20 +168,20 @@ class Exp3G(ObservableAgent[State]):
             return "its bound needs the sizes of the dominating sets, which are not known here"
         for reason in filter(None, map(self.graph_refusal, set(instance.graphs))):
             return reason
+        if unmet := self.unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
+        if k == 1:
+            return Bound("0", "finite-time", np.zeros_like)
         kind, eta, gamma, _ = self._tuning(instance.facts, graph)
-        if not 0 < gamma <= 1 / 2:
-            return "its bound assumes that gamma is above 0 and at most 1/2"
         if kind == "loopless clique" and self.eta is None and self.gamma is None:
             total = 5 * math.sqrt(instance.horizon * math.log(k))
             return level_bound("5 sqrt(T ln K)", "finite-time", total)
         if kind == "weak":
             d = max(float(self._cover(each).sum()) for each in set(instance.graphs))
             name, variance = self._weak_variance(d, gamma, k)
-        elif instance.facts.self_loops or eta <= gamma / 2:
+        else:
             name, alpha = "2 (1 + 4 alpha ln(4K²/(alpha γ)))", instance.alpha
             variance = 2 * (1 + 4 * alpha * math.log(4 * k**2 / (alpha * gamma)))
-        else:
-            return "without all self-loops, its bound assumes that eta is at most gamma / 2"
         start, slope = math.log(k) / eta, gamma + eta * variance
         return Bound(f"ln K/η + γ t + η t {name}", "finite-time", lambda t: start + slope * t)
 

@@ -3,11 +3,13 @@
 from fbg_agents.adversarial._planning import once_per_graph
 from fbg_agents.adversarial.exp3_g import Exp3G
 from fbg_agents.core.agent import About
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs import FeedbackGraph, invariants
 
 
+@jit(checked=False)
 class Exp3GFractional(Exp3G):
     r"""Exp3.G for weakly observable graphs, exploring by a linear program in place of a set.
 

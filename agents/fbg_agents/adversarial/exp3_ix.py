@@ -1,67 +1,30 @@
 """Exp3-IX: exponential weights that explore implicitly, through biased estimates."""
 
 import math
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
-from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial._planning import checked_bound, tuning_alpha, understated
+from fbg_agents.adversarial.weights import LARGEST, check_rate, uniform
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 Tuning = Literal["adaptive", "high-probability", "bandit", "bandit-anytime"]
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    q: Floats
-    exposure: Floats  # One number: K plus the sum of Q so far, which is K a round for a bandit.
-    eta: float  # Both rates are divided by the root of the exposure, if they decay.
-    gamma: float
-    decays: bool
-    bandit: bool
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, q, gamma = state.p, state.q, state.gamma * _decay(state)
-    if state.bandit:
-        state.estimates[seen.arm] += own_loss(seen) / (p[seen.arm] + gamma)
-        state.exposure[0] += len(p)
-    else:
-        reveal_probabilities(seen.graph, p, q)
-        for j, i in enumerate(seen.arms):
-            state.estimates[i] += seen.losses[j] / (q[i] + gamma)
-        if state.decays:
-            for arm in range(len(p)):
-                state.exposure[0] += p[arm] / (q[arm] + gamma)
-    exponential_weights(state.estimates, state.eta * _decay(state), p)
-
-
-@kernel
-def _decay(state: State) -> float:
-    return 1 / math.sqrt(state.exposure[0]) if state.decays else 1.0
-
-
-class Exp3IX(CompiledAgent[State]):
+@jit(checked=False)
+class Exp3IX(Agent):
     r"""Exponential weights whose estimates are biased low, in place of forced exploration.
 
     Draws an arm from :math:`p_t(i) \propto e^{-\eta_t L(i)}`. A revealed arm's L(i) grows by
@@ -102,7 +65,7 @@ class Exp3IX(CompiledAgent[State]):
     needs = Needs(graph="after", self_loops=True)
     assumes = Needs(oblivious=True)
     about = About("sqrt(alpha T) up to logs", "K + E", "Kocák et al. 2014")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(
         self,
@@ -120,30 +83,54 @@ class Exp3IX(CompiledAgent[State]):
             raise InputError(f"alpha={alpha!r} is used only with tuning='high-probability'.")
         chosen = check_choice("tuning", "adaptive" if tuning is None else tuning, get_args(Tuning))
         self.tuning, self.alpha = chosen if eta is None else None, checked_bound("alpha", alpha)
-        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
-        self.gamma = None if gamma is None else check_real("gamma", gamma, 0)
+        self.eta = check_rate(eta)
+        self.gamma = None if gamma is None else check_real("gamma", gamma, 0, LARGEST)
         self.needs = Needs(
             graph="never" if chosen.startswith("bandit") else "after",
             self_loops=True,
             horizon=chosen in ("high-probability", "bandit"),
         )
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.q, self.sum_Q = np.zeros(K), uniform(K), np.zeros(K), 0.0
+        self.eta_0, self.gamma_0 = self._rates(problem, None)
+        self.decays = self.tuning in ("adaptive", "bandit-anytime")
+        self.bandit = self.needs.graph == "never"
         self.plans = self.tuning == "high-probability" and bool(problem.fixed_graph)
-        decays, bandit = self.tuning in ("adaptive", "bandit-anytime"), self.needs.graph == "never"
-        rates = self._rates(problem, None)
-        exposure = np.full(1, float(k))
-        return State(np.zeros(k), uniform(k), np.zeros(k), exposure, *rates, decays, bandit)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        eta, gamma = self._rates(self.problem, graph)
-        self.state = self.state._replace(eta=eta, gamma=gamma)
+        self.eta_0, self.gamma_0 = self._rates(self.problem, graph)
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        p, q, K, gamma = self.p, self.q, len(self.p), self.gamma_0 * self._decay()
+        if self.bandit:
+            self.L[feedback.arm] += feedback.own_loss / (p[feedback.arm] + gamma)
+            self.sum_Q += K
+        else:
+            assert feedback.graph is not None
+            reveal_probabilities(feedback.graph.rows, p, q)
+            for j, i in enumerate(feedback.arms):
+                self.L[i] += feedback.losses[j] / (q[i] + gamma)
+            if self.decays:
+                for arm in range(K):
+                    self.sum_Q += p[arm] / (q[arm] + gamma)
+        exponential_weights(self.L, self.eta_0 * self._decay(), p)
+
+    def _decay(self) -> float:
+        return 1 / math.sqrt(len(self.p) + self.sum_Q) if self.decays else 1.0
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return understated("alpha", self.alpha, game)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, log_k = instance.n_arms, math.log(instance.n_arms)

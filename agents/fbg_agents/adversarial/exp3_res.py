@@ -1,71 +1,29 @@
 """Exp3-Res: exponential weights for side observations that come at an unknown rate."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import coin, draw, new_stream
 from fbg_agents.ops.exponential_weights import exponential_weights
+from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import unit
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
+
+_LEAST_CHANCE = 1e-100
+"""An r that is far too low could otherwise make an estimate infinite."""
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    squares: Floats  # One number: K^2 plus the sum so far of p(i) times the squared estimates.
-    known: bool
-    r: float
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, k = state.p, len(state.p)
-    for j, i in enumerate(seen.arms):
-        if state.known:
-            weight = 1 / (p[i] + (1 - p[i]) * state.r)
-        else:
-            left_out = 1 if i == seen.arm else 2
-            weight = resample(p[i], len(seen.arms) - left_out, k - left_out, k - 1, rng)
-        estimate = weight * seen.losses[j]
-        state.estimates[i] += estimate
-        state.squares[0] += p[i] * estimate**2
-    exponential_weights(state.estimates, math.sqrt(math.log(k) / state.squares[0]), p)
-
-
-@kernel
-def resample(chance: float, revealed: int, others: int, limit: int, rng: Stream) -> float:
-    """The first trial that succeeds, or ``limit``.
-
-    A trial draws one of ``others`` arms without replacement, as a shuffle would. It succeeds if
-    that is one of the ``revealed`` ones, or else with ``chance``.
-    """
-    trial = 1
-    while trial < limit:
-        share = revealed / (others - trial + 1)
-        if unit(next_key(rng)) < share + (1 - share) * chance:
-            break
-        trial += 1
-    return float(trial)
-
-
-class Exp3Res(CompiledAgent[State]):
+@jit(checked=False)
+class Exp3Res(Agent):
     r"""Exponential weights for hidden Erdős-Rényi graphs, whose density it never estimates.
 
     Each arm besides the one played is revealed independently with an unknown probability r, so
@@ -92,25 +50,40 @@ class Exp3Res(CompiledAgent[State]):
     needs = Needs(self_loops=True)
     assumes = Needs(oblivious=True, independent_graphs=True)
     about = About("sqrt((T / r) ln K) on Erdős-Rényi graphs", "K", "Kocák et al. 2016")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(self, *, r: float | None = None) -> None:
         self.r = None if r is None else check_real("r", r, 0, 1)
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        squares = np.full(1, float(k) ** 2)
-        return State(np.zeros(k), uniform(k), squares, self.r is not None, self.r or 0.0)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.squares = np.zeros(K), uniform(K), float(K) ** 2
+        self.told, self.told_r = self.r is not None, self.r or 0.0
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        p, K, revealed = self.p, len(self.p), len(feedback.arms)
+        for j, i in enumerate(feedback.arms):
+            if self.told:
+                G = 1 / max(p[i] + (1 - p[i]) * self.told_r, _LEAST_CHANCE)
+            else:
+                left_out = 1 if i == feedback.arm else 2  # The arm played, and i itself.
+                G = resample(p[i], revealed - left_out, K - left_out, K - 1, self.stream)
+            estimate = G * feedback.losses[j]
+            self.L[i] += estimate
+            self.squares += p[i] * estimate**2
+        exponential_weights(self.L, math.sqrt(math.log(K) / self.squares), p)
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, r = instance.n_arms, _edge_probability(instance.game)
-        if self.r is not None:
-            return "no regret bound is claimed for the baseline that is told r"
         if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
         assert r is not None
@@ -125,11 +98,29 @@ class Exp3Res(CompiledAgent[State]):
         r = _edge_probability(game)
         if r is None:
             return "Erdős-Rényi graphs that are drawn each round"
+        if self.r is not None and not math.isclose(r, self.r):
+            return f"r = {self.r:g}, but r is {r:g}"
         if self.r is not None:
-            return None if math.isclose(r, self.r) else f"r = {self.r:g}, but r is {r:g}"
+            return "an unknown r; none is claimed for the baseline that is told r"
         if r == 0 or r * (2 * game.n_arms - 2) < math.log(game.horizon):
             return f"a positive r of at least ln T / (2K - 2), but r = {r:g}"
         return None
+
+
+@kernel
+def resample(chance: float, revealed: int, others: int, limit: int, stream: Stream) -> float:
+    """The first trial that succeeds, or ``limit``.
+
+    A trial draws one of ``others`` arms without replacement, as a shuffle would. It succeeds if
+    that is one of the ``revealed`` ones, or else with ``chance``.
+    """
+    trial = 1
+    while trial < limit:
+        share = revealed / (others - trial + 1)
+        if coin(share + (1 - share) * chance, stream):
+            break
+        trial += 1
+    return float(trial)
 
 
 def _edge_probability(game: Game) -> float | None:

@@ -1,44 +1,22 @@
 """Hedge: exponential weights with full information."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from fbg_agents.adversarial.weights import check_tuning, fixed_rate_bound, uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.exponential_weights import exponential_weights
 from fbg_gym.arrays import Floats
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    totals: Floats
-    p: Floats
-    eta: float
-    anytime: bool
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    for j in range(len(seen.arms)):
-        state.totals[seen.arms[j]] += seen.losses[j]
-    eta = state.eta / math.sqrt(seen.t + 1) if state.anytime else state.eta
-    exponential_weights(state.totals, eta, state.p)
-
-
-class Hedge(CompiledAgent[State]):
+@jit(checked=False)
+class Hedge(Agent):
     r"""Exponential weights on the true losses: the full-information baseline.
 
     Draws arm i with probability proportional to :math:`e^{-\eta L(i)}`, where L(i) is its total
@@ -57,23 +35,39 @@ class Hedge(CompiledAgent[State]):
 
     needs = Needs(full_information=True)
     about = About("sqrt(T ln K / 2)", "K", "Freund, Schapire 1997")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(self, *, eta: float | None = None, anytime: bool = False) -> None:
         self.eta, self.anytime = check_tuning(eta, anytime), anytime
 
-    def initial_state(self, problem: Problem) -> State:
-        k, horizon = problem.n_arms, None if self.anytime else problem.horizon
-        tuned = math.sqrt(8 * math.log(k) / horizon) if horizon else 2 * math.sqrt(math.log(k))
-        return State(np.zeros(k), uniform(k), self.eta or tuned, not (self.eta or horizon))
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p = np.zeros(K), uniform(K)
+        self.rate, self.decays = self._tuning(problem)
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        for j, i in enumerate(feedback.arms):
+            self.L[i] += feedback.losses[j]
+        eta = self.rate / math.sqrt(feedback.t + 1) if self.decays else self.rate
+        exponential_weights(self.L, eta, self.p)
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, state = instance.n_arms, self.initial_state(instance.facts)
-        if state.anytime:
+        k, (eta, decays) = instance.n_arms, self._tuning(instance.facts)
+        if decays:
             return Bound("sqrt(t ln K)", "finite-time", lambda t: np.sqrt(t * math.log(k)))
-        return fixed_rate_bound(k, state.eta, 1 / 4, "(1/4)")
+        return fixed_rate_bound(k, eta, 1 / 4, "(1/4)")
+
+    def _tuning(self, problem: Problem) -> tuple[float, bool]:
+        """Round 1's learning rate, and whether it decays."""
+        log_k, horizon = math.log(problem.n_arms), None if self.anytime else problem.horizon
+        tuned = math.sqrt(8 * log_k / horizon) if horizon else 2 * math.sqrt(log_k)
+        return self.eta or tuned, not (self.eta or horizon)

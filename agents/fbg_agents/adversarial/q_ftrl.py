@@ -1,68 +1,29 @@
 """q-FTRL: the Tsallis entropy whose exponent suits the graph."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import ObservableAgent, Watch, inspect, new_watch
-from fbg_agents.adversarial._planning import checked_bound, tuning_alpha
+from fbg_agents.adversarial._observable import ObservableAgent, Watch
+from fbg_agents.adversarial._planning import checked_bound, tuning_alpha, understated
 from fbg_agents.adversarial._tsallis import tsallis_weights
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.adversarial.weights import check_rate, uniform
+from fbg_agents.core.agent import About, check_playable
 from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import draw, new_stream
 from fbg_gym.arrays import Floats
-from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    revealed: Floats  # The chance of each arm.
-    eta: float
-    q: float
-    watch: Watch
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    inspect(state.watch, seen.graph)
-    reveal_probabilities(seen.graph, state.p, state.revealed)
-    favourite = _loopless_favourite(seen.graph, state.p)
-    if favourite >= 0:
-        state.estimates[favourite] += 1.0
-    for j, i in enumerate(seen.arms):
-        baseline = 1.0 if i == favourite else 0.0
-        state.estimates[i] += (seen.losses[j] - baseline) / state.revealed[i]
-    tsallis_weights(state.estimates, state.eta, state.q, state.p)
-
-
-@kernel
-def _loopless_favourite(graph: Rows, p: Floats) -> int:
-    """The arm of probability above 1/2, if it lacks a self-loop; else -1."""
-    for i in range(len(p)):
-        if p[i] > 0.5:
-            for edge in range(graph.indptr[i], graph.indptr[i + 1]):
-                if graph.indices[edge] == i:
-                    return -1
-            return i
-    return -1
-
-
-class QFTRL(ObservableAgent[State]):
+@jit(checked=False)
+class QFTRL(ObservableAgent):
     r"""Follow the leader with the q-Tsallis entropy: the minimax rate on undirected graphs.
 
     Draws from the p that minimises :math:`\eta \langle p, L \rangle - \sum_i p(i)^q / (1 - q)`. A
@@ -94,35 +55,53 @@ class QFTRL(ObservableAgent[State]):
     needs = Needs(graph="after", horizon=True)
     assumes = Needs(undirected=True, oblivious=True)
     about = About("2 sqrt(e alpha T (2 + ln(K / alpha)))", "K + E", "Eldowa et al. 2023")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def __init__(self, *, alpha: float | None = None, eta: float | None = None) -> None:
         self.alpha = checked_bound("alpha", alpha)
-        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
+        self.eta = check_rate(eta)
 
-    def initial_state(self, problem: Problem) -> State:
-        k, self.plans = problem.n_arms, bool(problem.fixed_graph)
-        eta, q = self._tuning(problem, None)
-        watch = new_watch(problem, self.plans)
-        return State(np.zeros(k), uniform(k), np.zeros(k), eta, q, watch)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.P = np.zeros(K), uniform(K), np.zeros(K)
+        self.eta_t, self.q = self._tuning(problem, None)
+        self.plans = bool(problem.fixed_graph)
+        self.watch = Watch(problem, self.plans)
 
     def plan(self, graph: FeedbackGraph) -> None:
-        super().plan(graph)
-        eta, q = self._tuning(self.problem, graph)
-        self.state = self.state._replace(eta=eta, q=q)
+        check_playable(self, graph)
+        self.eta_t, self.q = self._tuning(self.problem, graph)
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        self.watch.inspect(feedback.graph)
+        reveal_probabilities(feedback.graph.rows, self.p, self.P)
+        favourite = _loopless_favourite(feedback.graph.rows, self.p)
+        if favourite >= 0:
+            self.L[favourite] += 1.0
+        for j, i in enumerate(feedback.arms):
+            baseline = 1.0 if i == favourite else 0.0
+            self.L[i] += (feedback.losses[j] - baseline) / self.P[i]
+        tsallis_weights(self.L, self.eta_t, self.q, self.p)
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return "its own learning rate" if self.eta else understated("alpha", self.alpha, game)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, horizon = instance.n_arms, instance.horizon
         alpha = tuning_alpha(self.alpha, k, instance.graph)
         if reason := self._not_strong(instance):
             return reason
-        if self.eta is not None:
-            return "its bound assumes its own learning rate"
+        if unmet := self.unmet_assumption(instance.game):
+            return f"its bound assumes {unmet}"
         if alpha < instance.alpha:
             return f"its bound assumes alpha <= {alpha:g}, but it may be {instance.alpha}"
         factor = 2 if instance.facts.self_loops else 6
@@ -139,3 +118,15 @@ class QFTRL(ObservableAgent[State]):
         eta = math.sqrt(2 * q * k ** (1 - q) / (problem.horizon * (1 - q) * alpha**q))
         loops = problem.self_loops if graph is None else graph.has_self_loop.all()
         return self.eta or (eta if loops else eta / 3), q
+
+
+@kernel
+def _loopless_favourite(graph: Rows, p: Floats) -> int:
+    """The arm of probability above 1/2, if it lacks a self-loop; else -1."""
+    for i in range(len(p)):
+        if p[i] > 0.5:
+            for edge in range(graph.indptr[i], graph.indptr[i + 1]):
+                if graph.indices[edge] == i:
+                    return -1
+            return i
+    return -1

@@ -1,49 +1,26 @@
 """Tsallis-INF: one bandit algorithm for both adversarial and i.i.d. losses."""
 
 import math
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from fbg_agents.adversarial._tsallis import tsallis_weights
 from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, own_loss
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import draw, new_stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_choice
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 Estimator = Literal["importance-weighted", "reduced-variance"]
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    reduced: bool
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, rate = state.p, 4.0 if state.reduced else 2.0
-    for i in range(len(p)):
-        baseline = 0.5 if state.reduced and p[i] >= rate**2 / seen.t else 0.0
-        state.estimates[i] += baseline
-        if i == seen.arm:
-            state.estimates[i] += (own_loss(seen) - baseline) / p[i]
-    tsallis_weights(state.estimates, rate / math.sqrt(seen.t + 1) / 2, 0.5, p)
-
-
-class TsallisINF(CompiledAgent[State]):
+@jit(checked=False)
+class TsallisINF(Agent):
     r"""A bandit algorithm that is optimal, up to constants, on adversarial and on i.i.d. losses.
 
     It ignores side observations and needs no horizon. Arms are drawn from
@@ -69,19 +46,34 @@ class TsallisINF(CompiledAgent[State]):
     needs = Needs(self_loops=True)
     assumes = Needs(oblivious=True)
     about = About("4 sqrt(K T) + 1; i.i.d.: sum of ln T / gap", "K", "Zimmert, Seldin 2021")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(self, *, estimator: Estimator = "importance-weighted") -> None:
         self.estimator = check_choice("estimator", estimator, get_args(Estimator))
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        return State(np.zeros(k), uniform(k), self.estimator == "reduced-variance")
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p = np.zeros(K), uniform(K)
+        self.reduced = self.estimator == "reduced-variance"
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        p, t, eta_1 = self.p, feedback.t, 4.0 if self.reduced else 2.0
+        for i in range(len(p)):
+            B = 0.5 if self.reduced and p[i] >= eta_1**2 / t else 0.0
+            self.L[i] += B
+            if i == feedback.arm:
+                self.L[i] += (feedback.own_loss - B) / p[i]
+        eta = eta_1 / math.sqrt(t + 1)
+        tsallis_weights(self.L, eta / 2, 0.5, p)  # The paper's regulariser is twice that one.
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k = instance.n_arms

@@ -94,6 +94,9 @@ def program_of(agent: Agent) -> Program | None:
             return program if compiles and vars(agent).keys().isdisjoint(_ENTERED) else None
     checked = vars(type(agent)).get("_checked", True)
     program = Program(agent, _ENTERED, checked, {FeedbackGraph: GRAPH})
+    agents = [cls for cls, _ in program.methods if issubclass(cls, Agent)]
+    if not checked and any(vars(cls).get("_checked", True) for cls in agents):  # It holds one.
+        program = Program(agent, _ENTERED, True, {FeedbackGraph: GRAPH})
     compiles = all(
         any(found.owner in each.__mro__ for each in cls.__mro__ if "_checked" in vars(each))
         for cls, methods in program.methods

@@ -1,60 +1,24 @@
 """Exp3-WIX: exponential weights that learn from noisy side observations."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.extensions.setting_agent import SettingAgent
-from fbg_agents.ops.choices import draw
-from fbg_agents.ops.exponential_weights import exponential_weights
+from fbg_agents.ops import draw, new_stream
+from fbg_agents.ops.exponential_weights import exponential_weights, exposure
 from fbg_gym.arrays import Floats
-from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.settings import effective_independence_number
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    d: Floats
-    exposure: Floats  # One number: the sum of Q over the rounds so far.
-    weights: Floats  # S.
-    noise: float  # N.
-
-
-@kernel
-def rate(state: State) -> float:
-    k, scale = len(state.p), 2.0 * (1.0 + state.noise + state.noise**2)
-    return math.sqrt(math.log(k) / (scale * (k + state.exposure[0])))
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return draw(state.p, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    p, d, weights = state.p, state.d, state.weights
-    d[:] = state.noise * rate(state)
-    for j in range(len(p)):
-        for i in range(len(p)):
-            d[i] += p[j] * weights[j, i] * weights[j, i]
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += weights[seen.arm, i] * seen.losses[j] / d[i]
-    for i in range(len(p)):
-        state.exposure[0] += p[i] / d[i] if p[i] > 0.0 else 0.0
-    exponential_weights(state.estimates, rate(state), p)
-
-
-class Exp3WIX(SettingAgent[State]):
+@jit(checked=False)
+class Exp3WIX(Agent):
     r"""Exponential weights that trust each noisy side observation as far as its weight says.
 
     Draws an arm I from :math:`p_t(i) \propto e^{-\eta_t L(i)}`. With the weights S and the noise
@@ -76,16 +40,35 @@ class Exp3WIX(SettingAgent[State]):
     assumes = Needs(oblivious=True)
     settings = ("noisy",)
     about = About("(1 + N) sqrt(alpha* T), up to logarithms", "K^2", "Kocák et al. 2016")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
-    def initial_state(self, problem: Problem) -> State:
-        k, weights = problem.n_arms, np.array(problem.weights, np.float64, order="C")
-        return State(np.zeros(k), uniform(k), np.zeros(k), np.zeros(1), weights, problem.noise)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.d, self.sum_Q = np.zeros(K), uniform(K), np.zeros(K), 0.0
+        self.S, self.N = np.array(problem.weights, np.float64, order="C"), float(problem.noise)
+
+    def choose(self, context: Context) -> int:
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.readings is not None
+        p, d, S, c = self.p, self.d, self.S, feedback.readings.values
+        d[:] = self.N * self._eta()
+        _add_squares(p, S, d)
+        for j, i in enumerate(feedback.readings.sources):
+            self.L[i] += S[feedback.arm, i] * c[j] / d[i]
+        self.sum_Q += exposure(p, d)
+        exponential_weights(self.L, self._eta(), p)
+
+    def _eta(self) -> float:
+        K, C = len(self.p), 2.0 * (1.0 + self.N + self.N**2)
+        return math.sqrt(math.log(K) / (C * (K + self.sum_Q)))
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
-        return self.state.p.copy()
+        return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, noise = instance.n_arms, instance.facts.noise
@@ -93,3 +76,11 @@ class Exp3WIX(SettingAgent[State]):
         scale = 2 * (1 + noise + noise**2) * math.log(k)
         formula = "2 sqrt(C (K + α* t) ln K)"
         return Bound(formula, "rate only", lambda t: 2 * np.sqrt(scale * (k + alpha * t)))
+
+
+@kernel
+def _add_squares(p: Floats, S: Floats, d: Floats) -> None:
+    """Add the sum over j of p(j) S(j, i)^2 to each d(i)."""
+    for j in range(len(p)):
+        for i in range(len(p)):
+            d[i] += p[j] * S[j, i] * S[j, i]

@@ -2,60 +2,63 @@
 
 import copy
 import dataclasses
-import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
 from fbg_agents.core import registry
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_gym.arrays import Arms, Floats, Ints, Losses
+from fbg_agents.core.compiling import disclose, jit, program_of
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.game import Game
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Context, Feedback, Problem, Readings
 from fbg_gym.strings import call, parse
 
 
-class Tally(NamedTuple):
-    """What the running batch has revealed, and room for its means."""
+class Tally:
+    """The values that the running batch has revealed of each arm, or of each other source."""
 
-    counts: Floats
-    total: Floats
-    arms: Arms
-    means: Losses
+    def __init__(self, size: int) -> None:
+        self.counts, self.totals = np.zeros(size), np.zeros(size)
+        self._sources, self._means = np.zeros(size, np.int32), np.zeros(size)
+
+    def add(self, sources: Arms, values: Floats) -> None:
+        """Count a round."""
+        for j, i in enumerate(sources):
+            self.counts[i] += 1.0
+            self.totals[i] += values[j]
+
+    def close(self) -> tuple[Arms, Floats]:
+        """The sources revealed and their means, valid until the next call. It starts afresh."""
+        count = _close(self.counts, self.totals, self._sources, self._means)
+        return self._sources[:count], self._means[:count]
 
 
-def new_tally(size: int) -> Tally:
-    """An empty tally."""
-    return Tally(
-        np.zeros(size), np.zeros(size), np.zeros(size, np.int32), np.zeros(size, np.float32)
-    )
+class _CopyingTally(Tally):
+    """For an agent in plain Python, which may keep the arrays that it is given."""
+
+    def close(self) -> tuple[Arms, Floats]:
+        sources, means = super().close()
+        return sources.copy(), means.copy()
 
 
 @kernel
-def add(tally: Tally, arms: Arms, losses: Losses) -> None:
-    for j, i in enumerate(arms):
-        tally.counts[i] += 1.0
-        tally.total[i] += losses[j]
-
-
-@kernel
-def close(tally: Tally) -> int:
-    """Write the arms that the batch revealed and their means, start afresh, and count them."""
+def _close(counts: Floats, totals: Floats, sources: Arms, means: Floats) -> int:
     count = 0
-    for i in range(len(tally.counts)):
-        if tally.counts[i] > 0.0:
-            tally.arms[count], tally.means[count] = i, tally.total[i] / tally.counts[i]
-            tally.counts[i] = tally.total[i] = 0.0
+    for i in range(len(counts)):
+        if counts[i] > 0.0:
+            sources[count], means[count] = i, np.float32(totals[i] / counts[i])  # As all losses.
+            counts[i] = totals[i] = 0.0
             count += 1
     return count
 
 
+@jit(checked=False)
 class MiniBatch(Agent):
     r"""Holds each choice of another agent for a batch of rounds, and feeds it the batch's means.
 
@@ -86,9 +89,52 @@ class MiniBatch(Agent):
     about = About("3 (c K ln K / 2)^(1/3) T^(2/3), around Exp3", "d", "Arora et al. 2012")
 
     def __init__(self, agent: Any = "exp3", *, tau: int | None = None, **options: Any) -> None:
-        self.inner = inner = _as_agent(agent, options)
-        self.unit_losses = inner.unit_losses
-        self.tau = None if tau is None else check_int("tau", tau)
+        self.tau = None if tau is None else check_int("tau", tau, 1, 2**53)
+        self._hold(_as_agent(agent, options))
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.length, self.held = self.batch_length(problem), 0
+        self.inner.reset(_in_batches(problem, self.length), rng)
+        self.plans = self.inner.plans
+        tally = _CopyingTally if program_of(self.inner) is None else Tally
+        K, base_arms = problem.n_arms, problem.base_arms
+        self.seen, self.read = tally(K), tally(K if base_arms is None else len(base_arms.labels))
+
+    def choose(self, context: Context) -> int:
+        if (context.t - 1) % self.length == 0:
+            self.held = self.inner.choose(self._of_batch(context))
+        return self.held
+
+    def update(self, feedback: Feedback) -> None:
+        self.seen.add(feedback.arms, feedback.losses)
+        if feedback.readings is not None:
+            self.read.add(feedback.readings.sources, feedback.readings.values)
+        if feedback.t % self.length == 0:
+            arms, means = self.seen.close()
+            readings = None
+            if feedback.readings is not None:
+                sources, values = self.read.close()
+                readings = Readings(sources, values)
+            batch = feedback.t // self.length
+            self.inner.update(Feedback(batch, feedback.arm, arms, means, feedback.graph, readings))
+
+    def _of_batch(self, context: Context) -> Context:
+        return Context((context.t - 1) // self.length + 1, context.graph, context.awake)
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        disclose(self.inner, graph)
+
+    def needs_replan(self, context: Context) -> bool:
+        starts = (context.t - 1) % self.length == 0
+        return starts and self.inner.needs_replan(self._of_batch(context))
+
+    def replan(self, context: Context) -> None:
+        self.inner.replan(self._of_batch(context))
+
+    def _hold(self, inner: Agent) -> None:
+        """Take ``inner`` as the inner agent, and declare what follows from it."""
+        self.inner, self.unit_losses, tau = inner, inner.unit_losses, self.tau
         fixed = inner.needs.fixed_graph or inner.needs.graph != "never"
         horizon = inner.needs.horizon or tau is None
         self.needs = dataclasses.replace(inner.needs, fixed_graph=fixed, horizon=horizon)
@@ -110,42 +156,17 @@ class MiniBatch(Agent):
 
     def suited_to(self, problem: Problem) -> Agent:
         inner = self.inner.suited_to(problem)
-        plain = type(inner).choose is CompiledAgent.choose
-        plain &= type(inner).update is CompiledAgent.update
-        if type(self) is MiniBatch and (plain or inner is not self.inner):
-            return (_CompiledBatch if plain else MiniBatch)(inner, tau=self.tau)
-        return self
+        if inner is self.inner:
+            return self
+        suited = copy.copy(self)
+        suited._hold(inner)
+        return suited
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return self.inner.graph_refusal(graph)
 
-    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.problem, self.rng = problem, rng
-        self._length, self._held = self.batch_length(problem), 0
-        self.inner.reset(_in_batches(problem, self._length), rng)
-        base_arms = problem.base_arms
-        self._losses = new_tally(problem.n_arms)
-        self._readings = new_tally(problem.n_arms if base_arms is None else len(base_arms.labels))
-
-    def choose(self, context: Context) -> int:
-        batch, into = divmod(context.t - 1, self._length)
-        if into == 0:
-            self._held = self.inner.choose(dataclasses.replace(context, t=batch + 1))
-        return self._held
-
-    def update(self, feedback: Feedback) -> None:
-        arms, losses = np.asarray(feedback.arms, np.int32), np.asarray(feedback.losses, np.float32)
-        add(self._losses, arms, losses)
-        if feedback.readings is not None:
-            add(self._readings, *feedback.readings)
-        batch, into = divmod(feedback.t, self._length)
-        if into == 0:
-            readings = None if feedback.readings is None else _means(self._readings)
-            means = _means(self._losses)
-            self.inner.update(Feedback(batch, feedback.arm, *means, feedback.graph, readings))
-
     def unmet_assumption(self, game: Game) -> str | None:
-        return self.inner.unmet_assumption(game)
+        return self.inner.unmet_assumption(game) if game.facts.fixed_graph else "a fixed graph"
 
     def run_notes(self) -> list[str]:
         return self.inner.run_notes()
@@ -167,65 +188,6 @@ class MiniBatch(Agent):
             return tau * inner.curve(np.ceil(t / tau)) + cost * np.ceil(t / tau) + tau
 
         return Bound("τ R(t/τ) + c t/τ + τ", inner.kind, curve)
-
-
-class State(NamedTuple):
-    inner: Any
-    tally: Tally
-    tau: int
-    held: Ints  # One number.
-
-
-class _CompiledBatch(MiniBatch, CompiledAgent[State]):
-    """The same around a compiled agent, as two kernels that call that agent's."""
-
-    inner: CompiledAgent[Any]
-    choose, update = CompiledAgent.choose, CompiledAgent.update
-
-    @property
-    def choose_rule(self) -> Any:  # type: ignore[override]
-        return _rules(self.inner.choose_rule, self.inner.update_rule)[0]
-
-    @property
-    def update_rule(self) -> Any:  # type: ignore[override]
-        return _rules(self.inner.choose_rule, self.inner.update_rule)[1]
-
-    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        MiniBatch.reset(self, problem, rng)
-        self.stream, self.plans, self._planned = self.inner.stream, self.inner.plans, None
-        self.state = self.initial_state(problem)
-
-    def initial_state(self, problem: Problem) -> State:
-        return State(self.inner.state, self._losses, self._length, np.zeros(1, np.int64))
-
-    def plan(self, graph: FeedbackGraph) -> None:
-        self.inner.plan(graph)
-        self.state = self.state._replace(inner=self.inner.state)
-
-
-@functools.cache
-def _rules(inner_choose: Any, inner_update: Any) -> tuple[Any, Any]:
-    @kernel
-    def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-        if (t - 1) % state.tau == 0:
-            state.held[0] = inner_choose(state.inner, (t - 1) // state.tau + 1, graph, rng)
-        return int(state.held[0])
-
-    @kernel
-    def update(state: State, seen: Seen, rng: Stream) -> None:
-        add(state.tally, seen.arms, seen.losses)
-        if seen.t % state.tau == 0:
-            count = close(state.tally)
-            arms, means = state.tally.arms[:count], state.tally.means[:count]
-            batch = Seen(seen.t // state.tau, seen.arm, arms, means, seen.graph)
-            inner_update(state.inner, batch, rng)
-
-    return choose, update
-
-
-def _means(tally: Tally) -> Readings:
-    count = close(tally)
-    return Readings(tally.arms[:count].copy(), tally.means[:count].copy())
 
 
 def _in_batches(problem: Problem, tau: int) -> Problem:

@@ -2,56 +2,25 @@
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from fbg_agents.adversarial.dominating import DominatingSet
 from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About, check_playable
+from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
+from fbg_agents.ops import coin, draw, draw_below, new_stream
 from fbg_agents.ops.covering import unrevealed
 from fbg_agents.ops.exponential_weights import exponential_weights
-from fbg_gym.arrays import Floats, Ints
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.graphs.invariants import _greedy, _sparse
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import below, unit
-from fbg_gym.records import Problem
+from fbg_gym.arrays import Ints
+from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    held: Ints  # One number: the arm held, or -1 in and after a round that explores.
-    cover: Ints  # D.
-    owner: Ints  # For each arm, the member of D that reports on it.
-    b: float
-    eta: float
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if unit(next_key(rng)) < state.b:
-        state.held[0] = -1
-        return int(state.cover[below(next_key(rng), len(state.cover))])
-    if state.held[0] < 0:
-        exponential_weights(state.estimates, state.eta, state.p)
-        state.held[0] = draw(state.p, rng)
-    return int(state.held[0])
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    if state.held[0] < 0:
-        for j, i in enumerate(seen.arms):
-            if state.owner[i] == seen.arm:
-                state.estimates[i] += seen.losses[j] * len(state.cover) / state.b
-
-
-class SwitchingCover(CompiledAgent[State]):
+@jit(checked=False)
+class SwitchingCover(Agent):
     r"""Holds one arm, and switches only to explore through a dominating set.
 
     Let D be a greedy set of m arms that between them reveal every arm, and give each arm one owner
@@ -78,32 +47,44 @@ class SwitchingCover(CompiledAgent[State]):
     assumes = Needs(oblivious=True)
     settings = ("standard", "switching")
     about = About("3 ((1 + 2c) gamma ln K / 2)^(1/3) T^(2/3)", "1, or K on exploring", "our own")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
     plans = True
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.D, self.owner = np.zeros(K), uniform(K), np.arange(K), np.arange(K)
+        self.b, self.eta, self.exploring, self.held = 1.0, 1.0, True, 0
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        check_playable(self, graph)
+        usual, order = _usual_cover(graph), self.rng.permutation(graph.n_arms).argsort()
+        self.D = min(_cover(graph, order), usual, key=len)
+        for member in self.D.tolist():
+            self.owner[graph.reveals(member)] = member
+        self.b, self.eta = _tuning(self.problem, len(usual))
+
+    def choose(self, context: Context) -> int:
+        explored, self.exploring = self.exploring, coin(self.b, self.stream)
+        if self.exploring:
+            return int(self.D[draw_below(len(self.D), self.stream)])
+        if explored:
+            exponential_weights(self.L, self.eta, self.p)
+            self.held = draw(self.p, self.stream)
+        return self.held
+
+    def update(self, feedback: Feedback) -> None:
+        if self.exploring:
+            for j, i in enumerate(feedback.arms):
+                if self.owner[i] == feedback.arm:
+                    self.L[i] += feedback.losses[j] * len(self.D) / self.b
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)
 
-    def initial_state(self, problem: Problem) -> State:
-        k = problem.n_arms
-        return State(np.zeros(k), uniform(k), np.array([-1]), np.arange(k), np.arange(k), 1.0, 1.0)
-
-    def plan(self, graph: FeedbackGraph) -> None:
-        check_playable(self, graph)
-        k, usual = graph.n_arms, _cover(graph)
-        names = self.rng.permutation(k)
-        sources, targets = (names[ends] for ends in graph.edges())
-        renamed = FeedbackGraph.from_edges(k, sources, targets, self_loops="as-given")
-        cover = min(names.argsort()[_cover.__wrapped__(renamed)], usual, key=len)
-        owner = np.empty(k, np.int64)
-        for member in cover.tolist():
-            owner[graph.reveals(member)] = member
-        b, eta = _tuning(self.problem, len(usual))
-        self.state = self.state._replace(cover=cover, owner=owner, b=b, eta=eta)
-
     def guarantee(self, instance: Instance) -> Bound | str:
         assert instance.graph is not None
-        m, cost = len(_cover(instance.graph)), instance.facts.switching_cost
+        m, cost = len(_usual_cover(instance.graph)), instance.facts.switching_cost
         b, eta = _tuning(instance.facts, m)
         start, slope = (
             math.log(instance.n_arms) / eta + cost,
@@ -119,8 +100,13 @@ def _tuning(problem: Problem, m: int) -> tuple[float, float]:
     return b, math.sqrt(2 * b * log / (m * horizon))
 
 
+def _cover(graph: FeedbackGraph, order: Ints) -> Ints:
+    """The greedy set of arms that reveal all, with ties going to the earliest in ``order``."""
+    cover = DominatingSet(order)
+    cover.find(graph, False)
+    return order[cover.taken[order]]
+
+
 @functools.lru_cache(maxsize=4)
-def _cover(graph: FeedbackGraph) -> Ints:
-    """A greedy set of arms that reveal all. Unlike in domination, no arm covers itself for free."""
-    rows = graph.rows
-    return np.flatnonzero(_greedy.set_cover(rows, _sparse.transpose(rows, graph.n_arms)))
+def _usual_cover(graph: FeedbackGraph) -> Ints:
+    return _cover(graph, np.arange(graph.n_arms))

@@ -1,57 +1,23 @@
 """The algorithm for switching costs on a star."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial.weights import uniform
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About, check_playable
+from fbg_agents.adversarial.weights import check_rate, exploring_weights, uniform
+from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import draw
-from fbg_agents.ops.exponential_weights import exponential_weights
-from fbg_gym.arrays import Floats, Ints
+from fbg_agents.ops import draw, new_stream
+from fbg_gym.arrays import Ints
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    estimates: Floats
-    p: Floats
-    held: Ints  # One number: the arm of the running batch, or -1.
-    left: Ints  # One number: the rounds that the batch has left.
-    centre: int
-    tau: float
-    eta: float
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if state.left[0] == 0:
-        p, centre, share = state.p, state.centre, 1.0 / state.tau
-        exponential_weights(state.estimates, state.eta, p)
-        for i in range(len(p)):
-            p[i] = (1.0 - share) * p[i] + share * (i == centre)
-        arm = draw(p, rng)
-        if arm == centre or state.held[0] == centre or state.held[0] < 0:
-            state.held[0] = arm
-        state.left[0] = max(1, int(state.tau * p[centre]))
-    return int(state.held[0])
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    state.left[0] = max(0, state.left[0] - 1)
-    if seen.arm == state.centre:
-        for j, i in enumerate(seen.arms):
-            state.estimates[i] += seen.losses[j] / state.p[state.centre]
-
-
-class SwitchingStar(CompiledAgent[State]):
+@jit(checked=False)
+class SwitchingStar(Agent):
     r"""Exponential weights in batches, which switch only to or from an arm that reveals all.
 
     Call that arm r. Each batch draws an arm from
@@ -80,32 +46,54 @@ class SwitchingStar(CompiledAgent[State]):
     assumes = Needs(oblivious=True)
     settings = ("standard", "switching")
     about = About("O(sqrt(ln K) T^(2/3)) with switches", "K", "Arora et al. 2019")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
     plans = True
 
     def __init__(self, *, tau: float | None = None, eta: float | None = None) -> None:
         self.tau = None if tau is None else check_real("tau", tau, 1, 2**53)
-        self.eta = None if eta is None else check_real("eta", eta, 0, above=True)
+        self.eta = check_rate(eta)
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, K = new_stream(rng), problem.n_arms
+        self.L, self.p, self.only_r = np.zeros(K), uniform(K), np.zeros(K)
+        self.tau_t, self.eta_t = self._tuning(problem)
+        self.r, self.held, self.rounds_left = 0, 0, 0
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        check_playable(self, graph)
+        self.r = self.held = int(self.rng.choice(_centres(graph)))  # Any arm can come first.
+        self.only_r[:] = np.arange(graph.n_arms) == self.r
+
+    def choose(self, context: Context) -> int:
+        if self.rounds_left == 0:
+            exploring_weights(self.L, self.eta_t, 1 / self.tau_t, self.only_r, self.p)
+            arm = draw(self.p, self.stream)
+            if arm == self.r or self.held == self.r:
+                self.held = arm
+            self.rounds_left = max(1, int(self.tau_t * self.p[self.r]))
+        return self.held
+
+    def update(self, feedback: Feedback) -> None:
+        self.rounds_left = max(0, self.rounds_left - 1)
+        if feedback.arm == self.r:
+            for j, i in enumerate(feedback.arms):
+                self.L[i] += feedback.losses[j] / self.p[self.r]
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return None if len(_centres(graph)) else "it needs an arm that reveals every arm"
 
-    def initial_state(self, problem: Problem) -> State:
+    def guarantee(self, instance: Instance) -> Bound | str:
+        (tau, eta), cost = self._tuning(instance.facts), instance.facts.switching_cost
+        start, slope = math.log(instance.n_arms) / eta, eta * tau + (1 + 2 * cost) / tau
+        return Bound("ln K/η + η τ t + (1 + 2c) t/τ", "rate only", lambda t: start + slope * t)
+
+    def _tuning(self, problem: Problem) -> tuple[float, float]:
+        """Tau and eta."""
         k, horizon = problem.n_arms, problem.horizon or 1
         tuned = ((1 + 2 * problem.switching_cost) / 3) ** (2 / 3) * horizon ** (1 / 3)
         tau = self.tau or float(np.clip(tuned, 1, horizon))
-        eta = self.eta or math.sqrt(math.log(max(k, 2)) / (horizon * tau))
-        return State(np.zeros(k), uniform(k), np.array([-1]), np.array([0]), 0, tau, eta)
-
-    def plan(self, graph: FeedbackGraph) -> None:
-        check_playable(self, graph)
-        self.state = self.state._replace(centre=int(self.rng.choice(_centres(graph))))
-
-    def guarantee(self, instance: Instance) -> Bound | str:
-        state, cost = self.initial_state(instance.facts), instance.facts.switching_cost
-        start = math.log(instance.n_arms) / state.eta
-        slope = state.eta * state.tau + (1 + 2 * cost) / state.tau
-        return Bound("ln K/η + η τ t + (1 + 2c) t/τ", "rate only", lambda t: start + slope * t)
+        return tau, self.eta or math.sqrt(math.log(max(k, 2)) / (horizon * tau))
 
 
 def _centres(graph: FeedbackGraph) -> Ints:

@@ -52,7 +52,7 @@ def test_exp3_dom():
     same(run.play(0, LOSSES), p)
     z = gamma / 2 * np.array([0.5 / p[0], 0.25 / (p[0] + p[1]), 0])
     same(run.p, (1 - gamma) * softmin(z) + gamma * s)
-    same(run.agent.state.spent, [0, 1 + (2 + p[1] / (p[0] + p[1])) / 4])
+    same(run.agent.spent, [0, 1 + (2 + p[1] / (p[0] + p[1])) / 4])
 
 
 def test_exp3_g_with_all_self_loops():
@@ -131,7 +131,7 @@ def test_exp3_ix_as_a_bandit():
 def test_exp3_res():
     run = Driven("exp3-res", CYCLE)
     run.play(0, LOSSES)
-    waits = run.agent.state.estimates[:2] / LOSSES[:2]  # Random, but K - 1 = 2 at most.
+    waits = run.agent.L[:2] / LOSSES[:2]  # Random, but K - 1 = 2 at most.
     assert set(waits) <= {1, 2}
     estimates = np.array([0.5 * waits[0], 0.25 * waits[1], 0])
     same(run.p, softmin(sqrt(log(3) / (9 + (estimates**2).sum() / 3)) * estimates))
@@ -157,7 +157,7 @@ def test_tsallis_inf_with_reduced_variance():
     same(run.p, tsallis([1.5, 0, 0], 2 / sqrt(2), 0.5))
 
     run = Driven("tsallis-inf:estimator=reduced-variance", PATH)
-    run.agent.state.p[:], run.t = [0.5, 0.375, 0.125], 63  # In round 64, e^2 = 1/4.
+    run.agent.p[:], run.t = [0.5, 0.375, 0.125], 63  # In round 64, e^2 = 1/4.
     run.play(1, LOSSES)
     same(run.p, tsallis([0.5, 0.5 - 0.25 / 0.375, 0], 2 / sqrt(65), 0.5))
 
@@ -180,7 +180,7 @@ def test_q_ftrl_shifts_the_estimate_of_a_loopless_favourite():
         (0, [0.75, 0.125, 0.125], [0.5 / 0.875, 0, 0.5 / 0.875]),
     ]:
         run = Driven("q-ftrl", LOOPLESS_SINK)
-        run.agent.state.p[:] = p
+        run.agent.p[:] = p
         run.play(arm, [0.5, 0.5, 0.5])
         same(run.p, tsallis(estimates, eta, q))
 

@@ -62,14 +62,14 @@ def test_elp_on_self_loops_alone_is_exp3_on_gains(name, b):
 def test_elp_keeps_its_steps_within_one(name, horizon):
     run = Driven(name, "bandit:6", horizon, fixed_graph=False)
     for losses, graph in random_rounds(6, 15):
-        before = run.agent.state.estimates.copy()
+        before = run.agent.minus_G.copy()
         run.play(None, losses.round(), graph)
-        state, value = run.agent.state, invariants.fractional_domination(graph).value
-        assert state.eta * np.abs(state.estimates - before).max() <= 1
-        assert state.beta <= 1 / 4 + 1e-12
-        same(state.gamma, (1 + state.beta) * state.eta * value)
-        assert state.explore.min() >= 0
-        assert (state.explore @ graph.to_numpy()).min() >= 1 / value - 1e-9
+        agent, value = run.agent, invariants.fractional_domination(graph).value
+        assert agent.eta_t * np.abs(agent.minus_G - before).max() <= 1
+        assert agent.beta <= 1 / 4 + 1e-12
+        same(agent.gamma_t, (1 + agent.beta) * agent.eta_t * value)
+        assert agent.s.min() >= 0
+        assert (agent.s @ graph.to_numpy()).min() >= 1 / value - 1e-9
 
 
 def test_fractional_domination_explores_less_than_a_set():
@@ -77,20 +77,20 @@ def test_fractional_domination_explores_less_than_a_set():
     for name, d in [("exp3-g-fractional", 2.5), ("exp3-g", 3)]:
         run = Driven(name, ring, horizon=10_000)
         run.play(0, np.ones(5))
-        assert run.agent.state.gamma == pytest.approx((d * log(5) / 10_000) ** (1 / 3))
+        assert run.agent.gamma_t == pytest.approx((d * log(5) / 10_000) ** (1 / 3))
 
 
 def test_exp3_g_reveals_a_lone_loopless_dominator():
     run = Driven("exp3-g", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])  # Arm 0 is strongly observable.
     run.play(0, [0, 0, 0])
-    assert (run.agent.state.explore @ run.graph.to_numpy()).min() == 1 / 2
+    assert (run.agent.u @ run.graph.to_numpy()).min() == 1 / 2
 
 
 def test_exp3_dom_follows_its_definition_on_changing_graphs():
     k = 9
     run, z, spent = Driven("exp3-dom", "bandit:9", fixed_graph=False), np.zeros((4, k)), [0] * 4
     r = [next(r for r in range(20) if sqrt(2**b * log(k) / 2**r) <= 1 / 2) for b in range(4)]
-    first, used, order = list(r), set(), run.agent.state.cover.order
+    first, used, order = list(r), set(), run.agent.D.order
     for losses, graph in [each for p in (0.02, 0.2, 0.8) for each in random_rounds(k, 100, p)]:
         matrix = graph.to_numpy()
         dominating = order[list(invariants.greedy_dominating_set(matrix[order][:, order]))]
@@ -130,22 +130,22 @@ def test_exp3_ix_keeps_q_within_its_bound_by_alpha(graph):
     run = Driven("exp3-ix", graph)
     alpha = invariants.independence_number(run.graph, time_limit=0).upper
     for _ in range(300):
-        before = run.agent.state.exposure[0]
+        before = run.agent.sum_Q
         run.play(None, np.linspace(1, 0, 60))  # Weights that rise along the order make Q large.
-        gamma, q = sqrt(log(60) / before), run.agent.state.exposure[0] - before
+        gamma, q = sqrt(log(60) / (60 + before)), run.agent.sum_Q - before
         assert 0 < q <= 2 * alpha * log(1 + (ceil(60**2 / gamma) + 60) / alpha) + 2
 
 
 @pytest.mark.parametrize(("k", "r"), [(2, 0.3), (5, 0.0), (5, 0.2), (5, 0.7)])
 def test_exp3_res_has_the_stated_bias(k, r):
     run, rng, count = Driven("exp3-res", f"bandit:{k}"), np.random.default_rng(0), 6000
-    state, p = run.agent.state, np.arange(1, k + 1) / (k * (k + 1) / 2)
+    agent, p = run.agent, np.arange(1, k + 1) / (k * (k + 1) / 2)
     graphs = [FeedbackGraph(rng.random((k, k)) < r) for _ in range(count)]
     samples = np.empty((count, k))
     for row, graph in zip(samples, graphs, strict=True):
-        state.p[:], state.estimates[:] = p, 0
+        agent.p[:], agent.L[:] = p, 0
         run.play(None, np.ones(k), graph)
-        row[:] = state.estimates
+        row[:] = agent.L
     error = samples.mean(axis=0) - (1 - (1 - (p + (1 - p) * r)) ** (k - 1))
     assert np.all(np.abs(error) <= 4 * samples.std(axis=0) / sqrt(count))
 

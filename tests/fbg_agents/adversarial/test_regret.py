@@ -172,14 +172,14 @@ def test_exp3_set_within_the_cliques_has_the_bound_that_expban_lacks():
     whole = np.ones((7, 7), bool) ^ np.roll(np.eye(7, dtype=bool), 1, axis=1)  # All but i -> i + 1.
     run = Driven("expban", whole)
     run.play(0, np.zeros(7))
-    clique = run.agent.state.clique
+    clique = run.agent.clique
     within, c = clique[:, None] == clique, clique.max() + 1
     assert c == 3 and (whole >= within).all() and whole.sum() > within.sum()
 
     run = Driven("exp3-set:anytime=true", within)
     for t, losses in enumerate(switching_losses(7)[:30], 1):
         run.play(None, losses)
-        assert run.agent.state.exposure[0] == pytest.approx(c * t)  # Q = c in every round.
+        assert run.agent.sum_Q == pytest.approx(c * t)  # Q = c in every round.
 
     options = {"graph": within, "losses": switching_losses(7)}
     limit = sqrt(2 * c * HORIZON * log(7))

@@ -1,6 +1,7 @@
 """Extreme inputs, refusals, and the work that is done once per graph."""
 
 import gc
+import re
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ import pytest
 
 import fbg_agents
 from driving import NAMES, WEAK, Driven, finished, game, regrets
+from fbg_agents import theory
 from fbg_agents.adversarial import _planning
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.core.registry import build
@@ -18,6 +20,11 @@ from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph, GraphSequence, invariants
 
 WITHOUT_LOOPS = ["exp3-g", "exp3-g-fractional", "q-ftrl", "best-of-both-worlds"]
+NO_BOUND = {
+    "expban": "rarely picked clique",
+    "exp3-res:r=0.3": "Erdős-Rényi graphs|r = 0.3, but r is 1",
+    "best-of-both-worlds": "c='theory', but c is 1",
+}
 
 
 def assert_distribution(p):
@@ -42,13 +49,84 @@ def test_weights_do_not_overflow_without_self_loops(name):
     assert p[0] > 0.9
 
 
+EXTREMES = [
+    *(
+        f"{name}:eta={eta}"
+        for name in ("hedge", "exp3", "exp3-set", "exp3-g", "exp3-ix", "q-ftrl", "switching-star")
+        for eta in (5e-324, 1e100)
+    ),
+    *(f"{name}=1e7" for name in ("exp3-set:mas", "elp:mas", "elp-p:mas", "exp3-g:d")),
+    *(f"{name}=5e-324" for name in ("elp:eta", "elp-p:delta", "exp3-dom:gamma", "exp3-g:gamma")),
+    *(f"{name}=1" for name in ("elp-p:delta", "exp3-dom:gamma", "exp3-g:gamma")),
+    "exp3-res:r=0",
+    "exp3-ix:eta=1e100,gamma=0",
+    "exp3-ix:eta=1,gamma=1e100",
+    "best-of-both-worlds:c=1e100",
+    "switching-star:tau=9e15",
+    "mini-batch:tau=9e15",
+]
+
+
+@pytest.mark.parametrize("name", EXTREMES)
+def test_the_most_extreme_options_play_to_the_end(name):
+    problem = game(graph="complete:3", losses="bernoulli:0.1,0.5,0.9", horizon=20_000)
+    agent = finished(name, problem)
+    agent = getattr(agent, "inner", agent)
+    assert_distribution(agent.p if hasattr(agent, "p") else agent.probabilities)
+    bound = theory.guarantee(name, problem)
+    if isinstance(bound, str):
+        assert bound.startswith("its guarantee is void here")
+    else:
+        assert bound.curve(np.array([20_000.0]))[0] > 0  # And so not NaN.
+
+
+@pytest.mark.parametrize(
+    ("name", "graph", "assumed"),
+    [
+        ("best-of-both-worlds", "star:4", "c='theory'"),
+        ("best-of-both-worlds:c=theory,alpha=2", "star:4", "alpha <= 2, but it may be 3"),
+        ("q-ftrl:alpha=2", "star:4", "alpha <= 2, but it may be 3"),
+        ("q-ftrl:eta=0.1", "star:4", "its own learning rate"),
+        ("exp3-ix:tuning=high-probability,alpha=2", "star:4", "alpha <= 2"),
+        ("elp:eta=0.2", "star:4", "eta is at most 1 / (2K), which is 0.125"),
+        ("elp-p:eta=0.01", "star:4", "its own learning rate"),
+        ("elp-p:mas=2", "star:4", "mas <= 2, but it may be 3"),
+        ("exp3-g:gamma=0", "star:4", "gamma is above 0"),
+        ("exp3-g-fractional:gamma=0.9", "revealing-action:4", "at most 1/2"),
+        ("exp3-g:eta=0.3,gamma=0.1", "loopless-clique:4", "eta is at most gamma / 2"),
+        ("exp3-res:r=0.5", "erdos-renyi:4,p=0.5", "an unknown r"),
+        ("mini-batch", "erdos-renyi:4,p=0.5", "a fixed graph"),
+        ("mini-batch:agent=q-ftrl,eta=0.1", "star:4", "its own learning rate"),
+    ],
+)
+def test_an_option_that_voids_the_guarantee_is_noted(name, graph, assumed):
+    options = {"graph": graph, "horizon": 20, "seeds": 1, "workers": 1}
+    (note,) = fbg_agents.compare("informed", [name], **options).notes
+    assert "its guarantee is void here" in note and assumed in note
+
+
+@pytest.mark.parametrize("name", ["q-ftrl:alpha=3", "elp:eta=0.125", "exp3-g:eta=0.3,gamma=0.1"])
+def test_an_option_that_keeps_the_guarantee_is_not(name):
+    options = {"graph": "star:4", "horizon": 20, "seeds": 1, "workers": 1}
+    assert not fbg_agents.compare("informed", [name], **options).notes
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("graph", "horizon"), [("bandit:1", 20), ("bandit:4", 1), ("star:4", 2)])
 def test_tiny_problems(name, graph, horizon):
     problem = game(graph=graph, horizon=horizon)
     assert_distribution(finished(name, problem).probabilities)
     bound = build(name).guarantee(fbg_agents.core.bounds.Instance(problem))
-    assert isinstance(bound, str) or bound.curve(np.array([1.0, horizon])).min() >= 0
+    if name in NO_BOUND:
+        assert re.search(NO_BOUND[name], bound)
+    elif name == "exp3-res" and graph != "bandit:1":
+        assert "assumes Erdős-Rényi graphs" in bound
+    else:
+        first, last = bound.curve(np.array([1.0, horizon]))
+        assert 0 <= first <= last < np.inf
+        if bound.kind == "finite-time":
+            options = {"graph": graph, "horizon": horizon, "seeds": 10}
+            assert regrets(name, **options).mean() <= last
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -93,6 +171,10 @@ def test_refusals(name, graph, reason):
     ("name", "reason"),
     [
         ("elp:eta=0.1,mas=2", "only one"),
+        *[
+            (f"{name}=1e308", "must be a number")
+            for name in ("hedge:eta", "exp3-set:mas", "exp3-g:d", "q-ftrl:eta", "elp:mas")
+        ],
         ("elp-p:delta=0", "delta must be"),
         ("exp3-dom:gamma=2", "gamma must be"),
         ("exp3-g:alpha=0", "alpha must be"),

@@ -101,7 +101,7 @@ class Recorder(fbg_agents.Agent):
         return context.t % 2
 
     def update(self, feedback):
-        self.told.append((feedback.t, feedback.arms.tolist(), feedback.losses.tolist()))
+        self.told.append(feedback)  # It may keep the arrays.
 
 
 def test_a_users_agent_gets_batch_means():
@@ -110,18 +110,46 @@ def test_a_users_agent_gets_batch_means():
     agent = as_player(MiniBatch(Recorder, tau=3)).fresh(game, 0)
     assert next(loop.play(agent, game.run(0))).tolist() == [1, 1, 1, 0, 0, 0, 1]
     assert agent.inner.horizon == 3
-    assert agent.inner.told == [(1, [1], [3 / 16]), (2, [0, 1], [8 / 16, 9 / 16])]
+    told = [(each.t, each.arms.tolist(), each.losses.tolist()) for each in agent.inner.told]
+    assert told == [(1, [1], [3 / 16]), (2, [0, 1], [8 / 16, 9 / 16])]
 
 
 def test_compiled_batches_equal_plain_ones_and_one_round_batches_the_inner_agent():
     class Plain(MiniBatch):
-        pass
+        def choose(self, context):
+            return super().choose(context)
 
     env = gym.make(UNINFORMED, graph="cycle:6", losses="beta", horizon=200, switching_cost=1)
     game = env.unwrapped.game
     assert loop.is_compiled(as_player(MiniBatch(Exp3SET)).fresh(game, 0), game.run(0))
+    assert not loop.is_compiled(as_player(Plain(Exp3SET)).fresh(game, 0), game.run(0))
     assert by_engine(MiniBatch(Exp3SET), env, 0) == by_engine(Plain(Exp3SET), env, 0)
     assert by_engine("mini-batch:agent=exp3-set,tau=1", env, 0) == by_hand("exp3-set", env, 0)
+
+
+def test_a_users_compiled_agent_keeps_its_checks_inside_batches():
+    @fbg_agents.jit
+    class Overrun(fbg_agents.Agent):
+        def choose(self, context):
+            return int(np.zeros(2)[context.t - 1])
+
+    game = gym.make(HIDDEN, graph="bandit:2", horizon=20).unwrapped.game
+    agent = as_player(MiniBatch(Overrun, tau=3)).fresh(game, 0)
+    assert loop.is_compiled(agent, game.run(0))
+    with pytest.raises(IndexError):
+        play_out(agent, game.run(0))
+
+
+@pytest.mark.parametrize(
+    ("inner", "env_id", "options"),
+    [
+        ("exp3-g", INFORMED, {"graph": "revealing-action:4"}),
+        ("exp3-wix", "FeedbackGraph-Noisy-v0", {}),
+    ],
+)
+def test_batches_pass_on_plans_and_readings(inner, env_id, options):
+    env = gym.make(env_id, horizon=100, **options)
+    assert by_engine(f"mini-batch:agent={inner},tau=1", env, 0) == by_hand(inner, env, 0)
 
 
 def test_the_batch_length_and_the_bound_follow_the_tuning():
@@ -156,8 +184,8 @@ def test_a_batch_of_the_star_by_hand():
             arms.append(agent.choose(episode.context()))
             agent.update(episode.play(arms[-1])[0])
         assert arms[0] == arms[1]
-        assert agent.state.left[0] == 0
-        assert agent.state.estimates == pytest.approx([1.6, 0.8] if arms[0] == 0 else [0, 0])
+        assert agent.rounds_left == 0
+        assert pytest.approx([1.6, 0.8] if arms[0] == 0 else [0, 0]) == agent.L
 
 
 def test_the_cover_estimates_without_bias_and_keeps_its_bound_without_loops():
@@ -167,7 +195,7 @@ def test_the_cover_estimates_without_bias_and_keeps_its_bound_without_loops():
     game = env.unwrapped.game
     agent = as_player("switching-cover").fresh(game, 0)
     _, regret = play_out(agent, game.run(0))
-    assert agent.state.estimates / 200_000 == pytest.approx(means, abs=0.1)
+    assert pytest.approx(means, abs=0.1) == agent.L / 200_000
     bound = SwitchingCover().guarantee(Instance(game)).curve(np.array([2e5]))[0]
     assert bound == pytest.approx(3 * (3 * math.log(4)) ** (1 / 3) * 2e5 ** (2 / 3) + 1)
     assert regret[-1] < bound
@@ -181,6 +209,7 @@ def test_the_cover_estimates_without_bias_and_keeps_its_bound_without_loops():
         ("mini-batch:agent=exp3-set", {}, "a fixed graph"),
         ("mini-batch:agent=exp33", {}, "Did you mean 'exp3'"),
         ("mini-batch:tua=3", {}, "'tua'"),
+        ("mini-batch:tau=1e308", {}, "tau must be a whole number from 1 to"),
         ("exp3", {"switching_cost": -1}, "switching_cost must be"),
     ],
 )

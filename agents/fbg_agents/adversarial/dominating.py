@@ -1,40 +1,46 @@
-"""A greedy dominating set of each round's graph, found inside a compiled rule."""
-
-from typing import NamedTuple
+"""A greedy dominating set of a graph, found inside a compiled rule."""
 
 import numpy as np
 
 from fbg_gym.arrays import Flags, Ints
-from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 
 
-class Cover(NamedTuple):
-    """A dominating set, and room to find one."""
+class DominatingSet:
+    """A set of arms that between them reveal the others. No arm covers itself for free.
 
-    taken: Flags
-    size: Ints  # One number: 0 before the first graph.
-    covered: Flags
-    gain: Ints
-    order: Ints  # The arms, in the order that breaks ties.
+    Args:
+        order: The arms, in the order that breaks ties.
 
+    Attributes:
+        taken: Whether each arm is in the set.
+        size: How many are. It is 0 before the first graph.
+        covered: Whether each arm is revealed by the set, or did not need to be.
+    """
 
-def new_cover(order: Ints) -> Cover:
-    """Room for a set of the arms in ``order``."""
-    taken, covered = np.zeros((2, len(order)), np.bool_)
-    return Cover(taken, np.zeros(1, np.int64), covered, np.zeros(len(order), np.int64), order)
+    def __init__(self, order: Ints) -> None:
+        self.taken, self.covered = np.zeros((2, len(order)), np.bool_)
+        self.order, self.size, self._gain = order, 0, np.zeros(len(order), np.int64)
+
+    def find(self, graph: FeedbackGraph, loopless_only: bool) -> None:
+        """Become the greedy set for all arms of ``graph``, or for those without a self-loop."""
+        room = self.taken, self.covered, self._gain
+        self.size = _dominate(graph.rows, self.order, loopless_only, room)
 
 
 @kernel
-def dominate(graph: Rows, cover: Cover, loopless_only: bool) -> None:
+def _dominate(
+    graph: Rows, order: Ints, loopless_only: bool, room: tuple[Flags, Flags, Ints]
+) -> int:
     """Repeatedly take the arm that reveals the most uncovered arms, the earliest in a tie.
 
     With ``loopless_only``, an arm that has its self-loop counts as covered from the start. An arm
     that nothing reveals stays uncovered. ``gain`` holds upper bounds, each recounted only when it
     is the highest.
     """
-    taken, size, covered, gain, order = cover
-    size[0] = highest = 0
+    taken, covered, gain = room
+    size = highest = 0
     for u in range(len(taken)):
         taken[u] = covered[u] = False
         gain[u] = graph.indptr[u + 1] - graph.indptr[u]
@@ -51,7 +57,8 @@ def dominate(graph: Rows, cover: Cover, loopless_only: bool) -> None:
                     gain[u] += not covered[graph.indices[edge]]
             if gain[u] == level:
                 taken[u], gain[u] = True, 0
-                size[0] += 1
+                size += 1
                 for edge in range(graph.indptr[u], graph.indptr[u + 1]):
                     covered[graph.indices[edge]] = True
             highest = max(highest, gain[u])
+    return size
