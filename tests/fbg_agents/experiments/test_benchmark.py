@@ -1,0 +1,131 @@
+"""``bench`` and ``fbg bench``."""
+
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import gmean
+
+from fbg_agents import Agent, Results, bench, compare
+from fbg_agents.cli import main
+from fbg_agents.engine.leaks import Training
+from fbg_agents.engine.task import Task
+from fbg_agents.experiments.benchmark.scores import Benchmark
+from fbg_agents.experiments.benchmark.suites import SUITES
+from fbg_agents.experiments.entries import as_player
+from fbg_gym import InputError
+
+IID = SUITES["iid-v1"].cases
+
+
+@pytest.fixture(scope="module")
+def quick():
+    return bench({"$a_b$": "ucb-n", "needs graphs": "exp3-set"}, seeds=3, workers=1)
+
+
+@pytest.mark.parametrize(("suite", "digest"), [("iid-v1", "IIDD"), ("robust-v1", "ROBD")])
+def test_a_suite_never_changes(suite, digest):
+    """If this fails, scores that people have published no longer mean the same. Add a suite."""
+    seen = hashlib.sha256(SUITES[suite].metric.encode())
+    for case in SUITES[suite].cases:
+        game = Task.create(case.env, case.options).game
+        seen.update(repr((case.name, case.seeds, game.n_arms, game.horizon, game.reveal)).encode())
+        episode = game.run(case.seeds - 1)
+        for t in range(40):
+            feedback = episode.play(t % game.n_arms)[0]
+            seen.update(repr((feedback.arms.tolist(), feedback.losses.tolist())).encode())
+        for table in game.losses.tables():
+            seen.update(np.asarray(table, np.float32).tobytes())
+    assert seen.hexdigest()[:16] == digest
+
+
+def test_the_score_is_the_geometric_mean_of_compares_ratios(quick):
+    ratios = {}
+    for case in IID:
+        regret = compare(case.env, ["ucb-n", "ts-n"], seeds=3, workers=1, **case.options).regret
+        ratios[case.name] = regret[0, :, -1].mean() / regret[1, :, -1].mean()
+    row = quick.summary().loc["$a_b$"]
+    assert quick.score("$a_b$") == row["score"] == pytest.approx(gmean(list(ratios.values())))
+    assert row["worst_problem"] == max(ratios, key=ratios.get)
+    assert row["worst"] == pytest.approx(max(ratios.values()))
+    assert quick.summary().loc["ts-n", ["score", "low", "high"]].tolist() == [1, 1, 1]
+    assert quick.summary(versus="$a_b$").loc["ts-n", "score"] == pytest.approx(1 / row["score"])
+    assert "not the suite's score" in str(quick)
+
+
+def test_an_agent_that_cannot_play_a_problem_gets_the_reason_and_no_score(quick):
+    with pytest.raises(InputError, match="cannot play meta-hidden: it needs the graph"):
+        quick.score("needs graphs")
+    row = quick.summary().loc["needs graphs"]
+    assert row[["score", "low", "high", "worst"]].isna().all() and "graph" in row["cannot_play"]
+    ratios = quick.to_frame().set_index(["agent", "problem"]).loc["needs graphs", "ratio"]
+    assert np.isnan(ratios["hidden"]) and ratios["meta-star"] > 0
+    assert "needs graphs cannot play meta-hidden, meta-hidden-50, hidden" in str(quick)
+
+
+def test_the_picture_keeps_labels_as_text(quick, tmp_path):
+    labels = quick.plot(tmp_path / "a.png").axes[0].get_yticklabels()
+    assert {label.get_text() for label in labels} == set(quick.labels)
+    assert not any(label.get_parse_math() for label in labels)
+
+
+def synthetic(rng):
+    """Each problem's true ratio is 1/2, and all problems share each seed's luck."""
+    luck, results = rng.exponential(size=(2, 120, 1)) * [[[0.5]], [[1.0]]], {}
+    for j, case in enumerate(IID):
+        n = 120 if j % 2 else 60
+        results[case.name] = Results(
+            labels=("mine", "ts-n"),
+            seeds=tuple(range(n)),
+            checkpoints=np.array([1]),
+            regret=luck[:, :n],
+            regret_kind="pseudo-regret",
+            notes=(),
+            problem={},
+        )
+    return Benchmark("iid-v1", results, {"mine": {}, "ts-n": {}}).summary().loc["mine"]
+
+
+def test_the_interval_covers_the_truth_though_problems_share_their_seeds():
+    rng = np.random.default_rng(0)
+    rows = [synthetic(rng) for _ in range(100)]
+    assert 88 <= sum(row["low"] < 0.5 < row["high"] for row in rows) < 100
+
+
+def test_no_regret_on_the_robust_suite_is_negative():
+    scores = bench("greedy-n", "robust-v1", seeds=2, workers=1)
+    assert (scores.to_frame()["regret"] > 0).all()
+    against_fixed = scores.results["late-bloomer"].final_regret("ts-n").mean()
+    frame = scores.to_frame().set_index(["agent", "problem"])
+    assert frame.at[("ts-n", "late-bloomer"), "regret"] == pytest.approx(against_fixed + 300)
+
+
+def test_a_player_that_trained_on_the_suites_seeds_gets_no_score():
+    player = as_player("ucb-n")
+    player.trained_on = Training(seeds=frozenset({1}))
+    with pytest.raises(InputError, match="trained on the suite's own seeds"):
+        bench({"seen": player}, seeds=2, workers=1).score("seen")
+
+
+def test_bad_requests_are_refused():
+    class First(Agent):
+        def choose(self, context):
+            return 0
+
+    with pytest.raises(InputError, match="Did you mean 'iid-v1'"):
+        bench("ucb-n", "iid")
+    with pytest.raises(InputError, match="labels the benchmark's reference"):
+        bench({"ts-n": First})
+
+
+def test_the_command_writes_a_table_and_a_picture_and_replaces_neither(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bench.csv").write_text("mine")
+    assert main(["bench", "ucb-n", "exp3-set", "--seeds", "2", "--workers", "1", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    scores = {row["agent"]: row["score"] for row in report["agents"]}
+    assert scores["exp3-set"] is None and scores["ucb-n"] > 1 and not report["complete"]
+    assert (tmp_path / "bench.csv").read_text() == "mine" and (tmp_path / "bench-2.png").exists()
+    assert len(pd.read_csv("bench-2.csv")) == 3 * len(IID)
