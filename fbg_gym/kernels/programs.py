@@ -227,6 +227,8 @@ def _is_numbers(value: Any) -> bool:
 def _is_plain(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
+    if type(value) is np.ndarray and value.dtype.names:  # An array of records.
+        return all(_is_numbers(value[name]) for name in value.dtype.names)
     number = type(value) in (bool, float) or isinstance(value, np.number | np.bool_)
     return number or value is None or _is_numbers(value) or type(value) is int
 

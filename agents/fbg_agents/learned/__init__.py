@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fbg_agents.learned.extra import require_rl
 from fbg_agents.learned.generalist.agent import Generalist
-from fbg_agents.learned.horizon_index import HorizonIndexN
-from fbg_agents.learned.index import IndexN
+from fbg_agents.learned.index import HorizonIndexN, IndexN
 from fbg_agents.learned.pretrained import ppo_hidden, ppo_informed
 
 if TYPE_CHECKING:

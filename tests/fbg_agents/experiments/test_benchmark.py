@@ -120,7 +120,9 @@ def test_bad_requests_are_refused():
         bench({"ts-n": First})
 
 
-def test_the_command_writes_a_table_and_a_picture_and_replaces_neither(tmp_path, monkeypatch, capsys):
+def test_the_command_writes_a_table_and_a_picture_and_replaces_neither(
+    tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bench.csv").write_text("mine")
     assert main(["bench", "ucb-n", "exp3-set", "--seeds", "2", "--workers", "1", "--json"]) == 0

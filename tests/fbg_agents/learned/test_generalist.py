@@ -53,7 +53,7 @@ def test_it_reads_a_fixed_graph_once_that_has_been_shown():
 def test_constant_losses_leave_its_scores_finite(loss):
     beliefs, stream = rule.new_beliefs(3, 3000), np.zeros(2, np.int64)
     for _ in range(3000):
-        arm = rule.choose(NETWORK, beliefs, families.bandit(3).rows, True, stream)
+        arm = rule.decide(NETWORK, beliefs, families.bandit(3).rows, True, stream)
         rule.observe(NETWORK, beliefs, arm, loss)
         rule.end_round(beliefs, arm, 1, True)
         assert np.isfinite(beliefs.scores).all()

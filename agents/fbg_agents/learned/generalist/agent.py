@@ -1,45 +1,31 @@
 """The generalist as an agent."""
 
 import os
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import NO_GRAPH, CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.learned import storage
-from fbg_agents.learned.generalist import rule
+from fbg_agents.learned.generalist.rule import (
+    SHAPES,
+    Network,
+    decide,
+    end_round,
+    new_beliefs,
+    observe,
+)
+from fbg_agents.learned.index import asking_for_graph
 from fbg_agents.learned.pretrained import FILES
+from fbg_agents.ops import new_stream
 from fbg_gym.errors import InputError
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    network: rule.Network
-    beliefs: rule.Beliefs
-    fixed: bool
-    kept: Rows
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    rows = state.kept if len(state.kept.indptr) > 1 else graph
-    return rule.choose(state.network, state.beliefs, rows, state.fixed, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    shown = False
-    for j, arm in enumerate(seen.arms):
-        rule.observe(state.network, state.beliefs, arm, np.float64(seen.losses[j]))
-        shown |= arm == seen.arm
-    rule.end_round(state.beliefs, seen.arm, len(seen.arms), shown)
-
-
-class Generalist(CompiledAgent[State]):
+@jit(checked=False)
+class Generalist(Agent):
     """A learned index policy for any number of arms, any horizon and all three modes.
 
     Like ``horizon-index-n``, it plays the least posterior mean, less a bonus for the arm's
@@ -57,25 +43,36 @@ class Generalist(CompiledAgent[State]):
 
     needs = Needs(horizon=True)
     about = About("none", "K + E", "learned by evolution strategies")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
+    unit_losses = True
 
     def __init__(self, *, weights: str | os.PathLike[str] | None = None) -> None:
         header, arrays = storage.read(weights or FILES["generalist"])
         shapes = {name: array.shape for name, array in arrays.items()}
-        if header["policy"] != "generalist" or not rule.SHAPES.items() <= shapes.items():
+        if header["policy"] != "generalist" or not SHAPES.items() <= shapes.items():
             raise InputError(f"{weights} is not from `fbg train --policy generalist`.")
-        self.network = rule.Network(
-            *(np.array(arrays[name], float, order="C") for name in rule.SHAPES)
-        )
+        self.network = Network(*(np.array(arrays[name], float, order="C") for name in SHAPES))
 
-    def initial_state(self, problem: Problem) -> State:
-        assert problem.horizon is not None
-        fixed = bool(problem.fixed_graph)
-        self.plans = problem.reveal == "uninformed" and fixed
-        if self.plans or problem.reveal == "informed":
-            self.needs = Needs(horizon=True, graph="after" if self.plans else "before")
-        beliefs = rule.new_beliefs(problem.n_arms, problem.horizon)
-        return State(self.network, beliefs, fixed, NO_GRAPH)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, self.fixed = new_stream(rng), bool(problem.fixed_graph)
+        self.beliefs = new_beliefs(problem.n_arms, problem.horizon or 0)
+        self.unknown = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
 
-    def plan(self, graph: FeedbackGraph) -> None:
-        self.state = self.state._replace(kept=graph.rows)
+    def choose(self, context: Context) -> int:
+        graph = self.unknown if context.graph is None else context.graph.rows
+        return decide(self.network, self.beliefs, graph, self.fixed, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        shown_self = False
+        for j, i in enumerate(feedback.arms):
+            observe(self.network, self.beliefs, i, feedback.losses[j])
+            shown_self |= i == feedback.arm
+        end_round(self.beliefs, feedback.arm, len(feedback.arms), shown_self)
+        if self.fixed and feedback.graph is not None:  # Then it is the next round's graph too.
+            decide(self.network, self.beliefs, feedback.graph.rows, True, self.stream)
+
+    def suited_to(self, problem: Problem) -> Agent:
+        if problem.reveal == "informed":
+            return asking_for_graph(self, "before")
+        shown = problem.reveal == "uninformed" and problem.fixed_graph
+        return asking_for_graph(self, "after") if shown else self

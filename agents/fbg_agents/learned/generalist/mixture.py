@@ -11,8 +11,8 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from fbg_agents.compiled import Stream
-from fbg_agents.learned.generalist.rule import Beliefs, Network, choose, end_round, observe
+from fbg_agents.learned.generalist.rule import Beliefs, Network, decide, end_round, observe
+from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.graphs import FeedbackGraph, families
 from fbg_gym.graphs.graph import Rows
@@ -170,7 +170,7 @@ def _play(
             for u in range(k):
                 start = drawn.indptr[u]
                 drawn.indptr[u + 1] = _draw_row(fold(edge_key, t * k + u), pace, u, drawn, start)
-        arm = choose(network, beliefs, graph if known else unknown, fixed, stream)
+        arm = decide(network, beliefs, graph if known else unknown, fixed, stream)
         if known or fixed:
             start, end = graph.indptr[arm], graph.indptr[arm + 1]
         else:

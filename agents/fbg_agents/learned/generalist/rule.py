@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_agents.compiled import Stream
 from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import inlined, kernel
@@ -90,8 +90,11 @@ def new_beliefs(n_arms: int, horizon: int) -> Beliefs:
 
 
 @inlined
-def choose(network: Network, beliefs: Beliefs, graph: Rows, fixed: bool, stream: Stream) -> int:
-    """The arm to play. A graph without rows stands for one that is not known."""
+def decide(network: Network, beliefs: Beliefs, graph: Rows, fixed: bool, stream: Stream) -> int:
+    """The arm to play. A graph without rows stands for one that is not known.
+
+    The decision stands until an arm has been appraised anew, or a new graph is shown.
+    """
     survey, known = beliefs.survey[0], len(graph.indptr) > 1
     if survey["played"] >= survey["next_round"] or survey["seen"] >= survey["next_seen"]:
         _take_survey(network, beliefs, known)
