@@ -11,6 +11,9 @@ DATE = re.compile(
     r"(\d\d?[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -][\d, -]+)"
     r"(,?[ T]\d\d?:\d\d.*)?"
 )
+ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
+"""What a spreadsheet shows for a formula that failed."""
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*(\s\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none"})
 _THOUSANDS = {
@@ -42,7 +45,8 @@ def counts(cells: Sequence[str]) -> bool:
 
 def clean_name(name: str) -> str:
     """A name with one spelling of its accents and spaces, so that equal names compare equal."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    name = name if name.isascii() else unicodedata.normalize("NFC", name).translate(_FULL_WIDTH)
+    return " ".join(name.split())
 
 
 def name_key(name: str) -> str:

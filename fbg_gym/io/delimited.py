@@ -3,15 +3,14 @@
 import csv
 import re
 import zipfile
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import numpy as np
 
 from fbg_gym.errors import InputError, check_int, unknown
-from fbg_gym.io.cells import as_text, is_missing, is_number
+from fbg_gym.io.cells import ERROR, as_text, is_number
 from fbg_gym.io.files import InputFile
 from fbg_gym.io.sheet import SAMPLE_ROWS, Sheet
 from fbg_gym.limits import check_table_size
@@ -20,43 +19,56 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _MARKS = ("#", "%")
 _QUOTED = re.compile(r'(?m)^[ \t]*[#%].*|(?<![^\s,;|])"(?:[^"]++|"")*+(?:"|\Z)')
 _REMARK = re.compile(r"\s(\{('.*)?\}\s*|#\s.*)$", re.DOTALL)
-_Rows = Iterable[tuple[int, list[str]]]
+_Block = tuple[Iterable[int], list[list[str]]]
+"""Rows of cells, and their numbers."""
 
 
 def read_cells(
-    file: InputFile, skip: int = 0, sheet: str | int | None = None, decimal: str | None = None
+    file: InputFile,
+    skip: int = 0,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    stop: int | None = None,
 ) -> Sheet:
-    """The cells from the top of the table on. The options are those of ``read_table``."""
+    """The cells from the top of the table to line ``stop``. The others are ``read_table``'s."""
     skip = check_int("skip", skip, 0)
     if file.suffix in WORKBOOKS:
         found = _workbook(file, sheet, skip)
     elif sheet is not None:
         raise InputError("sheet= applies to xlsx files only; leave it out.")
     else:
-        found = _text(file, skip, decimal)
+        found = _text(file, skip, stop, decimal)
     found = found.take(slice(start := _title_rows(found), None))
     if start:
         found.notes.append(f"Skipped the title above row {found.rows[0]}.")
-    used = np.flatnonzero((found.cells != "").any(axis=0))
-    found.cells, found.decimal = found.cells[:, used[0] : used[-1] + 1], decimal
+    while not any(found.cells[:, 0]):
+        found.cells = found.cells[:, 1:]
+    while not any(found.cells[:, -1]):
+        found.cells = found.cells[:, :-1]
+    found.decimal = decimal
     return found
 
 
-def _grid(file: InputFile, rows: _Rows) -> Sheet:
-    flat: list[str] = []
-    numbers, widths = array("q"), array("q")
-    for number, row in rows:
-        flat += row
-        numbers.append(number)
-        widths.append(len(row))
+def _grid(file: InputFile, blocks: Iterable[_Block]) -> Sheet:
+    """The rows that are not blank, padded to one width."""
+    numbers, widths = list[int](), list[int]()
+
+    def stripped(block: _Block) -> Iterable[str]:
+        numbers.extend(block[0])
+        widths.extend(map(len, block[1]))
+        return map(str.strip, chain.from_iterable(block[1]))
+
+    cells = flat = np.fromiter(chain.from_iterable(map(stripped, blocks)), object)
     width = max(widths, default=0)
     check_table_size(file.name, len(widths) * width)
-    cells = np.full((len(widths), width), "", object)
-    cells[np.arange(width) < np.array(widths)[:, None]] = np.fromiter(map(str.strip, flat), object)
-    filled = (cells != "").any(axis=1)
+    if len(flat) < len(widths) * width:
+        cells = np.full(len(widths) * width, "", object)
+        cells[(np.arange(width) < np.array(widths)[:, None]).ravel()] = flat
+    cells = cells.reshape(len(widths), width)
+    filled = cells.astype(bool).any(axis=1)
     if not filled.any():
         raise file.error("it has no rows of data.")
-    return Sheet(file.name, cells[filled], np.array(numbers)[filled])
+    return Sheet(file.name, cells if filled.all() else cells[filled], np.array(numbers)[filled])
 
 
 def _title_rows(sheet: Sheet) -> int:
@@ -76,7 +88,7 @@ def _title_rows(sheet: Sheet) -> int:
     return start
 
 
-def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
+def _text(file: InputFile, skip: int, stop: int | None, decimal: str | None) -> Sheet:
     remarks = takewhile(lambda line: line.startswith(_MARKS), islice(file.lines(), skip, None))
     head = list(islice(file.lines(), skip, skip + sum(1 for _ in islice(remarks, 9999)) + 200))
     bare = _QUOTED.sub(lambda m: m[0] if m[0][0] != '"' else "x", "".join(head)).split("\n")
@@ -93,7 +105,9 @@ def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
         """``#rain`` is a name in a row of the table's width, unless all other rows are numbers."""
         remark = re.match(r"[#%]([#%\s]|$)" if spaced else r"[#%][#%\s]", cells[0])
         odd = len(cells) != width if above or separator is None else not any(cells[1:])
-        return not is_missing(cells[0]) and bool(numbered or odd or (remark and (above or spaced)))
+        return not ERROR.fullmatch(cells[0]) and bool(
+            numbered or odd or (remark and (above or spaced))
+        )
 
     comments = []
     for line in islice(file.lines(), skip := skip + bool(declared), None):
@@ -102,27 +116,44 @@ def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
         elif line.strip():
             break
         skip += 1
-    rows = _rows(file, skip, separator)
-    kept = (r for r in rows if r[1] and not (r[1][0][:1] in _MARKS and is_comment(r[1], False)))
-    sheet = _grid(file, kept)
+
+    def without_comments(block: _Block) -> _Block:
+        if not any(map("".join(chain.from_iterable(block[1])).__contains__, _MARKS)):
+            return block
+        marked = (row and row[0].startswith(_MARKS) for row in block[1])
+        rows = zip(marked, block[1], strict=True)
+        return block[0], [[] if mark and is_comment(row, False) else row for mark, row in rows]
+
+    sheet = _grid(file, map(without_comments, _blocks(file, skip, stop, separator)))
     sheet.separator, sheet.comments = separator, comments
     return sheet
 
 
-def _rows(file: InputFile, skip: int, separator: str | None) -> Iterator[tuple[int, list[str]]]:
-    lines, number = islice(file.lines(), skip, None), skip
-    if separator is None:
-        yield from enumerate(map(_words, lines), skip + 1)
-        return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    limit = csv.field_size_limit(2**31 - 1)
-    try:
-        for cells in reader:
-            yield (number := skip + reader.line_num), cells
-    except csv.Error as error:
-        raise file.error(f"{error}. Look for a stray quote.", number + 1) from None
-    finally:
-        csv.field_size_limit(limit)
+def _blocks(
+    file: InputFile, skip: int, stop: int | None, separator: str | None
+) -> Iterator[_Block]:
+    """Some hundred rows at a time, so that the work on each stays in compiled code."""
+    with file.text() as stream:
+        lines, done = islice(stream, skip, stop), skip
+        while separator is None and (block := list(islice(lines, 500))):
+            plain = not any(map("".join(block).__contains__, '{#"'))
+            rows = list(map(str.split if plain else _words, block))
+            yield range(done + 1, (done := done + len(rows)) + 1), rows
+        reader = csv.reader(lines, delimiter=separator or ",", skipinitialspace=True, strict=True)
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            while True:
+                numbers, rows = [], []
+                for row in islice(reader, 500):
+                    numbers.append(done := skip + reader.line_num)
+                    rows.append(row)
+                if not rows:
+                    break
+                yield numbers, rows
+        except csv.Error as error:
+            raise file.error(f"{error}. Look for a stray quote.", done + 1) from None
+        finally:
+            csv.field_size_limit(limit)
 
 
 def _words(line: str) -> list[str]:
@@ -171,7 +202,7 @@ def _workbook(file: InputFile, name: str | int | None, skip: int) -> Sheet:
         for book in books:
             book[title].reset_dimensions()  # The stored ones are often wrong, either way.
         rows, size = [], 0
-        for number, both in enumerate(zip(*(book[title].rows for book in books), strict=True), 1):
+        for both in zip(*(book[title].rows for book in books), strict=True):
             check_table_size(file.name, size := size + len(both[0]) + 1)
             for cell, formula in zip(*both, strict=True):
                 if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
@@ -179,10 +210,10 @@ def _workbook(file: InputFile, name: str | int | None, skip: int) -> Sheet:
                         f"the formula in {formula.coordinate} has never been computed. Open the "
                         "workbook in a spreadsheet program and save it."
                     )
-            rows.append((number, [as_text(cell.value) for cell in both[0]]))
+            rows.append([as_text(cell.value) for cell in both[0]])
     if len(shown) > 1:
         file.name += f" (sheet {title!r}; sheet= chooses among {shown})"
-    sheet = _grid(file, rows[skip:])
+    sheet = _grid(file, [(range(skip + 1, len(rows) + 1), rows[skip:])])
     if name is None and len(shown) > 1:
         sheet.notes.append(f"Read the first of {len(shown)} sheets, {title!r}; sheet= chooses.")
     return sheet

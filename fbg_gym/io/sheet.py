@@ -1,6 +1,8 @@
 """A grid of cells with its header, whatever it came from."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,6 +21,7 @@ from fbg_gym.io.cells import (
     find_decimal,
     is_missing,
     is_number,
+    is_word,
     name_key,
     parse_number,
 )
@@ -67,7 +70,8 @@ class Sheet:
 
     def texts(self, column: int, count: int | None = SAMPLE_ROWS) -> list[str]:
         """The first cells of a column, or all, as text."""
-        return [as_text(cell) for cell in self.cells[:count, column].tolist()]
+        cells: list[Any] = self.cells[:count, column].tolist()
+        return cells if self.separator != "" else list(map(as_text, cells))
 
     def take(self, rows: Any) -> "Sheet":
         """Some of the rows, by slice, mask or position."""
@@ -78,7 +82,13 @@ class Sheet:
         """The rows below the first ``count``, with these names for the columns."""
         if len(self.rows) <= count:
             raise InputError(f"{self.name} has a header but no rows of data.")
-        return replace(self.take(slice(count, None)), header=list(map(clean_name, names)))
+        body = replace(self.take(slice(count, None)), header=list(map(clean_name, names)))
+        if count == 1 and is_word(self.cells[0, -1]):  # Files that were joined repeat their header.
+            again = np.flatnonzero(body.cells[:, -1] == self.cells[0, -1])
+            again = again[(body.cells[again] == self.cells[0]).all(axis=1)]
+            if 0 < len(again) < len(body.rows):
+                return body.take(np.delete(np.arange(len(body.rows)), again))
+        return body
 
     def commented_header(self) -> list[str]:
         """The last comment, as NumPy and SNAP write a header, if it has a name per column."""
@@ -178,23 +188,25 @@ class Sheet:
 
     def names(self, columns: list[int], ignore_case: bool | None) -> tuple[Ints, list[str]]:
         """Number the names in some columns, in order of first appearance."""
-        cells = self.cells[:, columns].ravel().tolist()
-        number_of = dict.fromkeys(cells, 0)
+        cells = self.cells if columns == list(range(self.width)) else self.cells[:, columns]
+        seen: defaultdict[object, int] = defaultdict(itertools.count().__next__)
+        places, numbers = np.fromiter(map(seen.__getitem__, cells.flat), np.int64), []
         spelled: dict[str, tuple[int, str]] = {}
         fold = ignore_case is None or check_flag("ignore_case", ignore_case)
-        for cell in number_of:
+        for cell in seen:
             name = clean_name(as_text(cell))
-            key = name.casefold() if fold else name
-            number_of[cell], first = spelled.setdefault(key, (len(spelled), name))
+            key = name.casefold().removesuffix(".") if fold else name
+            number, first = spelled.setdefault(key, (len(spelled), name))
+            numbers.append(number)
             if not name or (first != name and ignore_case is None):
-                row, at = divmod(cells.index(cell), len(columns))
+                row, at = divmod(int((places == len(numbers) - 1).argmax()), len(columns))
                 twins = (
-                    f"holds {name!r}, which differs from {first!r} only in case. "
-                    "Set ignore_case=true if they are the same, or ignore_case=false."
+                    f"holds {name!r}, which differs from {first!r} only in case or a full "
+                    "stop. Set ignore_case=true if they are the same, or ignore_case=false."
                 )
                 raise self.error(row, columns[at], twins if name else "is empty; it needs a name.")
-        numbers = np.fromiter(map(number_of.__getitem__, cells), np.int64, len(cells))
-        return numbers.reshape(-1, len(columns)), [name for _, name in spelled.values()]
+        names = [name for _, name in spelled.values()]
+        return np.array(numbers)[places].reshape(-1, len(columns)), names
 
 
 def as_labels(names: Sequence[str]) -> Sequence[Hashable]:

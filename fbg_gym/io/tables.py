@@ -100,9 +100,7 @@ def _with_header(sheet: Sheet, header: bool | None) -> Sheet:
     firsts = sheet.texts(0)[1:]
     if not top[-1] and all(cells[1:, -1]) and (counts(firsts) or all(map(is_word, firsts))):
         top = ["", *top[:-1]]  # R writes no name above its row names.
-    body = sheet.headed(top)
-    repeats = (body.cells == cells[0]).all(axis=1)  # Files that were joined repeat their header.
-    return body.take(~repeats) if all(map(is_word, top)) and 0 < repeats.mean() < 1 else body
+    return sheet.headed(top)
 
 
 def _is_header(sheet: Sheet) -> bool:
@@ -133,9 +131,10 @@ def _is_header(sheet: Sheet) -> bool:
     whole, binary = all(map(str.isdecimal, values)), values <= {"0", "1"}
     if counts(names) and (not whole or (binary and names != ["0", "1"])):
         return True  # pandas writes 0, 1, 2, ... above columns that have no names.
-    fractions = len(values) > 5 and not any(map(str.isdecimal, values))
-    above = whole and len(body) > 2 and min(map(float, names)) > 3 * max(map(float, values))
-    if (fractions and set(names) != {"0", "1"}) or above or (len(names) > 5 and counts(names)):
+    top_value = max(abs(float(v)) if re.fullmatch(r"-?\d*\.?\d+", v) else 0 for v in values)
+    above = len(body) > 2 - (not whole) and min(map(float, names)) > 3 * top_value > 0
+    fractions = len(values) > 5 and not any(map(str.isdecimal, values)) and max(names) > "1"
+    if fractions or above or (len(names) > 5 and counts(names)):
         fix = "Set header=true if the row names the columns, or header=false if it is a round."
         raise sheet.error(0, 0, f"starts a row of whole numbers, unlike those below it. {fix}")
     return False

@@ -11,7 +11,7 @@ from fbg_gym.errors import check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.readers import _markup, _matrices, _numbered
 from fbg_gym.graphs.readers._edge_columns import edge_table, named_ends
-from fbg_gym.graphs.readers._edge_lists import read_edge_list
+from fbg_gym.graphs.readers._edge_lists import HEAD_LINES, plain_tail, read_edge_list
 from fbg_gym.graphs.readers._listing import Listing
 from fbg_gym.io.delimited import WORKBOOKS, read_cells
 from fbg_gym.io.files import FilePath, InputFile
@@ -47,11 +47,12 @@ _SIGNATURES = {
     "pajek": r"(?i)(?:\s|%.*+)*+\*(vertices|network)",
     "json": r'\s*(\[\s*[\[{]|\{\s*")',
     "mat": "MATLAB",
+    "adjlist": r"#.*\n# GMT ",  # networkx writes the time.
 }
 _OTHER_SUFFIXES = re.compile(r"\.(xls|ods|np[yz]|dot|gv|sif|[gsd]6|tgf|lgl|gdf|parquet|pkl|ya?ml)")
 _OTHER_SIGNATURE = re.compile(
     r"(?i)(?:\s|(?:[%#]|//).*+)*+(dl\s+n\w*\s*=|dl\s*\n|nodedef>|leda\.graph|>>\w+6<<|\*node data"
-    r"|\(tlp|(strict )?(di)?graph\b[^\n,;]*\s*\{)"
+    r"|\(tlp|[(\[]\w+, ?\w+[)\]]|(strict )?(di)?graph\b[^\n,;]*\s*\{)"
 )
 
 
@@ -150,17 +151,21 @@ def _read(
     if format in _READERS:
         listing = call(_READERS[format], f"a file in the format {format}", [file], options)
         return listing.settle(file.name, directed, self_loops)
+    tail, place = None, (options.pop("skip", 0), options.pop("sheet", None))
     if file.suffix not in WORKBOOKS:
         check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
-    cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
+        tail = plain_tail(file) if format != "adjacency" and not place[0] else None
+    cells = read_cells(file, *place, stop=None if tail is None else HEAD_LINES)
+    if tail is not None and (cells.width != 2 or not "".join(cells.cells[1:].flat).isdecimal()):
+        cells, tail = read_cells(file, *place), None
     if format is None and options.keys() <= {"header"}:
         listed = re.search(r"(?m)^%\s*(a?sym|bip)\b|Nodes:", "\n".join(cells.comments))
-        if not (listed or named_ends(cells.cells[0].tolist())) and _matrices.looks_like_matrix(
-            cells
-        ):
-            format = "adjacency"
-    read: Any = _matrices.read_adjacency if format == "adjacency" else read_edge_list
-    listing = call(read, f"a file in the format {format or 'edgelist'}", [cells], options)
+        edges = listed or named_ends(cells.cells[0].tolist())
+        format = "edgelist" if edges or not _matrices.looks_like_matrix(cells) else "adjacency"
+    if format == "adjacency":
+        listing = call(_matrices.read_adjacency, "an adjacency matrix", [cells], options)
+    else:
+        listing = call(read_edge_list, "an edge list", [cells, tail], options)
     return listing.settle(file.name, directed, self_loops)
 
 

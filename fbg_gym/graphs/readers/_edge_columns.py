@@ -3,8 +3,6 @@
 import re
 from itertools import combinations, pairwise
 
-import numpy as np
-
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.graphs.readers._listing import ASK_DIRECTION
 from fbg_gym.io.cells import DATE, counts, is_missing, is_number, is_word, name_key
@@ -62,8 +60,6 @@ def edge_table(
         )
     if header is None or check_flag("header", header):
         sheet = sheet.headed(top)
-        repeats = (sheet.cells == np.array(top, object)).all(axis=1)  # As in joined files.
-        sheet = sheet.take(~repeats) if repeats.any() and not repeats.all() else sheet
     elif named_ends(sheet.commented_header()):
         sheet = sheet.headed(sheet.commented_header(), 0)
     if source is not None and target is not None:
@@ -94,8 +90,8 @@ def _is_header(sheet: Sheet) -> bool | None:
     below = [cells for cells in below if cells != top]
     if not below or any(is_number(cell) or DATE.fullmatch(cell) for cell in top):
         return False
-    rest = sheet.cells[1:, :4][(sheet.cells[1:] != sheet.cells[0]).any(axis=1)]
-    recurs = any((rest == cell).any() for cell in top[:4] if cell)
+    rest = sheet.headed(top).cells[:, :4]
+    recurs = not set(filter(None, top[:4])).isdisjoint(rest.flat)
     for at, name in enumerate(top):
         column = [cells[at] for cells in below if not is_missing(cells[at])]
         plain = column and all(is_number(cell) or DATE.fullmatch(cell) for cell in column)
@@ -141,7 +137,7 @@ def _likely_ends(sheet: Sheet) -> tuple[int, int] | None:
     first, linked = next(iter(shared)), [pair for pair in shared if shared[pair]]
     if len(shared) == 1 and list(first) == list(free)[:2]:
         return first
-    if nodes is words:
+    if nodes is words or linked == [first]:
         return linked[0] if len(linked) == 1 else None
     if not sheet.header:  # Weights follow the ends, by custom. A time in front shares no nodes.
         return first if shared[first] or shared.get((1, 2), 0) < 2 else None

@@ -134,6 +134,14 @@ def read_bids(
         odd = [at for at in columns if _NO_BIDDER.fullmatch(table.keys[at])]
         if bidders is None and len(set(ids)) == len(ids) and not (odd and table.width > 1):
             columns, bids = without_summaries(table, columns, missing=0.0)
+            first, rest = bids[:, 0], bids[:, 1:]
+            rising = (np.diff(first) > 0).all() and first[0] > 2 * rest.max(initial=0)
+            if auction is None and len(first) > 2 and rest.size and rising:
+                name = table.called(columns[0])
+                raise InputError(
+                    f"{table.name}: column {name!r} only rises, far above the others. If it "
+                    f"numbers the auctions, set auction={name}; if not, set auction=false."
+                )
             bids = np.pad(_scaled(table, columns, bids, rescale, high), ((0, 0), (0, 1)))
             return np.sort(bids, axis=1)[:, [-1, -2]]
         amount = columns[0] if len(columns) == 1 else None

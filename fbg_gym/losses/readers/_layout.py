@@ -11,7 +11,7 @@ from fbg_gym.io.sheet import Sheet
 from fbg_gym.io.tables import TIME_NAME
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|lot|auction|sku|#"
+    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|auction|sku|#"
     r"|(user|item|movie|auction|bidder|buyer|session|row)id|unnamed: 0)|.*[a-z]I[dD]"
 )
 _TOTAL = re.compile(r"(grand |sub|row )?(totals?|sum)\b.{0,12}", re.IGNORECASE)
@@ -47,7 +47,7 @@ def label_columns(sheet: Sheet) -> list[int]:
         name = sheet.header[at] if sheet.header else None
         front, timed = at == len(found) and sheet.width > 1, TIME_NAME.fullmatch(key)
         called = timed or (name and _ID_NAME.fullmatch(name))
-        if not (front or called or DATE.fullmatch(sheet.texts(at, 1)[0])):
+        if not (front or called or DATE.fullmatch(str(sheet.cells[0, at]))):
             continue
         cells = sheet.texts(at)
         whole = all(map(str.isdecimal, cells))

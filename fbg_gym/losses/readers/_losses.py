@@ -1,6 +1,7 @@
 """A table of losses, rewards or prices, turned into a loss process."""
 
 import re
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fbg_gym.losses.readers._layout import (
 from fbg_gym.losses.table import ORDERS, Log, Order, Table
 
 _ARM_NAME = re.compile(r"(item|arm|action|movie|product|article|ad|variant|ticker|symbol)(id)?")
+_VALUE_NAME = re.compile(r"(rating|score|reward|loss|response|click|play|star|count|outcome)s?")
 _QUOTE = re.compile(r"(?i)(?:(.+) )??(open|high|low|close|adj close|volume)(?: (.+))?")
 
 
@@ -184,34 +186,31 @@ def _arm_columns(
 def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
     """Refuse a table with a row per (user, item, value), whose columns are no arms."""
     named = [at for at in arms if _ARM_NAME.fullmatch(sheet.keys[at])]
-    bare = arms[:2] if not sheet.header and len(arms) in (3, 4) else []
-    repeating = []
-    for at in sorted({*labelling, *named, *bare}):
-        cells = sheet.texts(at, None)
+    keys = {}  # The columns of names or whole numbers that repeat.
+    for at in sorted({*labelling, *named, *(arms[:-1] if len(arms) < 5 else ())}):
+        kinds = set(cells := sheet.texts(at, None))
         timed = TIME_NAME.fullmatch(sheet.keys[at]) or DATE.fullmatch(cells[0])
-        kinds = set(cells)
-        if (
-            not timed
-            and len(kinds) < len(cells)
-            and all(c.isdecimal() or is_word(c) for c in kinds)
-        ):
-            repeating.append(at)
-    items = [at for at in repeating if _ARM_NAME.fullmatch(sheet.keys[at])]
-    if bare and not labelling:  # Two columns of ids, then stars, as in MovieLens' own files.
-        tops = sheet.numbers(arms[:3]).max(axis=0)
-        is_log = repeating == bare and tops[2] <= 10 and tops[:2].min() > 2 * tops[2]
-    else:
-        repeating = [at for at in repeating if at not in bare]
-        is_log = bool(
-            items or (repeating and len(arms) == 1) or len(repeating) > 1 >= len(arms) - 1
-        )
-    if is_log:
-        arm = (items or repeating)[-1]
-        value = next((at for at in arms if at > arm), arms[-1])
+        if not timed and len(kinds) < len(cells) and all(c.isdigit() or is_word(c) for c in kinds):
+            keys[at] = cells
+    ids = [at for at in keys if at in labelling]
+    found = [at for at in keys if _ARM_NAME.fullmatch(sheet.keys[at])]
+    if not found and len(arms) - bool(ids[1:]) <= 1:
+        found = ids
+    if not found and _VALUE_NAME.fullmatch(sheet.keys[arms[-1]]):
+        found = list(keys)
+    if not found and list(keys)[:2] == [0, 1] and len(arms) + len(ids) in (3, 4):
+        users, items = keys[0], keys[1]  # No pair occurs twice, and each user's rows are together.
+        once = len({*zip(users, items, strict=True)}) == len(users)
+        grouped = 2 < len(list(groupby(users))) == len({*users}) <= len(users) / 2
+        tops = [0, 0, 0] if ids else sheet.numbers(arms[:3]).max(axis=0)
+        starred = 0 < tops[2] <= 10 and min(tops[:2]) > 2 * tops[2] and not sheet.header
+        found = [1] * bool(once and (grouped or starred))
+    if found:
+        value = next((at for at in arms if at > found[-1]), arms[-1])
         raise InputError(
             f"{sheet.name} looks like a log with one value a row. Name its columns, as in "
-            f"arm={sheet.called(arm)},value={sheet.called(value)}. If it has a column per arm "
-            "after all, list them in columns=."
+            f"arm={sheet.called(found[-1])},value={sheet.called(value)}. If it has a column per "
+            "arm after all, list them in columns=."
         )
 
 

@@ -93,3 +93,10 @@ def test_a_column_that_may_name_the_bidders_is_asked_about(write):
     with pytest.raises(InputError, match=r"bidder=who.*bidder=false"):
         read_bids(path, high=4)
     assert read_bids(path, high=4, bidder="who").tolist() == [[1, 0.5]]
+
+
+def test_a_column_that_may_number_the_auctions_is_asked_about(write):
+    path = write("101,2,4\n102,1,0\n107,4,4\n")
+    with pytest.raises(InputError, match="auction=1"):
+        read_bids(path, rescale=True)
+    assert read_bids(path, rescale=True, auction=1).tolist() == [[1, 0.5], [0.25, 0], [1, 1]]

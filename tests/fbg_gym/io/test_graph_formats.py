@@ -117,6 +117,7 @@ READ = {
     "joined files": ("from,to\na,b\nfrom,to\nb,c\n", NAMED),
     "cytoscape": ("interaction,name,selected\npp,a (pp) b,false\npp,b (pp) c,false\n", NAMED),
     "fields of several lines": ('from,to,body\na,b,"x\n# y\nz\nw"\nb,c,"1\n2\n3\n4"\n', NAMED),
+    "full-width digits": ("from,to\n1,2\n\uff12,3\n", PATH),
     "weight 0": ("from,to,weight\na,b,2\nb,c,1\na,c,0.0\n", NAMED),
     "weight 0, no header": ("1 2 5\n2 3 1\n3 1 0\n1 2 1\n", PATH),
     "weight 0, networkx": ("a b {}\nb c {'weight': 2}\nc a {'weight': 0}\n", NAMED),
@@ -216,7 +217,11 @@ REFUSED = {
     "other XML": ('<?xml version="1.0"?><svg/>', "<svg>"),
     "dot": ("// x\ndigraph G {\na -> b\n}\n", "not read from this format"),
     "ucinet": ("DL N=2\nDATA:\n0 1\n1 0\n", "not read from this format"),
+    "tuples": ("(0, 1)\n(1, 2)\n", "not read from this format"),
     "json list": ("[[1, 2],\n[2, 3]]", "node-link JSON"),
+    "a row of units": ("from,to\n-,-\n1,2\n2,3\n", "'-' is not"),
+    "a failed formula": ("1 2\n#REF! 3\n2 3\n", "'#REF!' is not"),
+    "a stray full stop": ("from,to\na,b\nb.,c\n", "ignore_case="),
     "snap cut short": ("# Nodes: 9 Edges: 2\n1 2\n", "declares 2 edges.* lists 1"),
     "konect cut short": ("% sym\n% 5 3 3\n1 2\n", "cut short"),
     "counts cut short": ("4 4 9\n1 2\n2 3\n", "cut short"),
@@ -258,6 +263,7 @@ def test_what_other_libraries_write(tmp_path, n_arms, directed):
         "graphml": lambda: nx.write_graphml(graph, path),
         "gml": lambda: nx.write_gml(graph, path),
         "gexf": lambda: nx.write_gexf(graph, path),
+        "adjlist, as edges": lambda: nx.write_adjlist(graph, path),
         "pajek": lambda: nx.write_pajek(graph, path),
         "json": lambda: path.write_text(json.dumps(node_link)),
         "mat": lambda: scipy.io.savemat(path, {"A": dense, "n": 3}, appendmat=False),
@@ -456,3 +462,14 @@ def test_a_comment_need_not_be_utf_8(write, text, labels):
 def test_a_gml_label_may_hold_escaped_quotes_or_end_in_a_backslash(write):
     text = r'graph [ node [ id 0 label "say \"hi\"" ] node [ id 1 label "C:\" ] ]'
     assert read_graph(write(text)).labels == ('say "hi"', "C:\\")
+
+
+@pytest.mark.parametrize("top", ["", "target source\n", "# Nodes: 60 Edges: 1500\n", "60 1500\n"])
+@pytest.mark.parametrize("scale", [1, 10**9])
+def test_bare_pairs_read_alike_as_integers_and_as_text(write, top, scale):
+    pairs = np.random.default_rng(0).integers(1, 50, (1500, 2)) * scale
+    text = top + "".join(f"{u} {v}\n" for u, v in pairs)
+    fast, slow = (
+        read_graph(write(text + end), True, self_loops="add") for end in ("", "# the end\n")
+    )
+    assert fast == slow and fast.labels == slow.labels and fast.n_edges > 1000

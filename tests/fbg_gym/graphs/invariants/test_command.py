@@ -45,7 +45,7 @@ def test_an_unproved_rate_takes_the_upper_bound(report, capsys):
 def test_direction_and_self_loops_of_a_file(report, tmp_path, capsys):
     path = tmp_path / "edges.csv"
     path.write_text("Source,Target\nAda,Bo\nBo,Cy\nCy,Di\n")
-    assert "ssumed" in report(path)["notes"][0]
+    assert main(["graph", str(path)]) == 2 and "--undirected" in capsys.readouterr().err
     assert report(path, "--directed")["invariants"]["mas"]["upper"] == 4
     weak = report(path, "--undirected", "--self-loops", "as-given")
     assert weak["minimax_rate"]["coefficient"] == pytest.approx(2 ** (1 / 3))
