@@ -170,3 +170,14 @@ def test_a_plain_function_needs_no_torch():
         "a.compare('hidden', p, seeds=2, horizon=3); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_policy_plays_in_a_sweep_as_it_does_in_compare(tmp_path):
+    agent = from_policy(torch.nn.Linear(31, 10), observation="stats", output="logits")
+    experiment = {
+        "seeds": 3,
+        "agents": [{"agent": agent, "label": "it"}],
+        "problems": [{"env": HIDDEN, "horizon": T, "label": "p"}],
+    }
+    sweep = fbg_agents.run_experiment(experiment, folder=tmp_path, workers=1)
+    assert sweep["p"].final_regret("it").tolist() == regrets(agent)

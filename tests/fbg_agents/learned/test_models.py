@@ -153,3 +153,19 @@ def test_the_results_say_when_a_model_cannot_explore():
     assert not says(A2C("MlpPolicy", stats_env()))
     assert not says(RecurrentPPO("MultiInputLstmPolicy", raw, **LSTM))
     assert not says(A2C("MultiInputPolicy", VecFrameStack(make_vec_env(HIDDEN), 4)))
+
+
+@pytest.mark.parametrize("name", ["TRPO", "RecurrentPPO", "shared", "QRDQN"])
+def test_metrics_are_recorded_for_models(name):
+    model = opinionated(BUILDERS[name](stats_env()))
+    draws = name != "QRDQN"
+    results = scored(model, metrics=["pulls", "means", "actions", *["probabilities"] * draws])
+    means = results.metric("means", "it")
+    gaps = means - means.min(axis=1, keepdims=True)
+    paid = (results.metric("pulls", "it") * gaps).sum(axis=1)
+    np.testing.assert_allclose(paid, results.final_regret("it"))
+    if draws:
+        chances = results.metric("probabilities", "it")
+        np.testing.assert_allclose(chances.sum(axis=2), np.ones((3, T)))
+        played = results.metric("actions", "it")[..., None]
+        assert np.take_along_axis(chances, played, axis=2).min() > 0

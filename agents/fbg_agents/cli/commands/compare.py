@@ -32,7 +32,7 @@ def command(
     self_loops: options.SelfLoops = None,
     instance_seed: options.InstanceSeed = None,
     option: options.EnvOptions = None,
-    seeds: Annotated[int, typer.Option(help="Play the seeds 0 .. SEEDS - 1.")] = 100,
+    seeds: Annotated[int, typer.Option(help="Play this many seeds, from 0 on.")] = 100,
     metrics: Annotated[
         list[str] | None,
         typer.Option(help="Also record these, as in pulls,loss. Each gets a plot and a CSV."),
