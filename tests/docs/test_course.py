@@ -1,5 +1,6 @@
 """The structure of the course. Building the site is what executes it."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import nbformat
 import pytest
 
 from fbg_agents.teaching.course import LESSONS as COURSE
+from fbg_agents.teaching.notebook_code import code_for
 
 INDEX = Path(__file__).parents[2] / "docs" / "course" / "index.md"
 LESSONS = sorted(path.name for path in COURSE.glob("*.ipynb"))
@@ -28,8 +30,8 @@ def exercises(name):
     return found
 
 
-def test_six_lessons_are_in_the_plan_and_have_solutions():
-    assert [name[0] for name in LESSONS] == list("123456")
+def test_eight_lessons_are_in_the_plan_and_have_solutions():
+    assert [name[0] for name in LESSONS] == list("12345678")
     assert [f"solutions/{name}" for name in LESSONS] == SOLUTIONS
     index = INDEX.read_text(encoding="utf-8")
     assert re.findall(r"\]\((\S+\.ipynb)\)", index) == LESSONS
@@ -62,3 +64,26 @@ def test_each_exercise_has_a_checked_solution(name):
     for heading, code in solved.items():
         assert re.search(r"^ *(assert |fbg_agents\.check_agent)", code, re.MULTILINE), heading
     assert any("check_agent" in code for code in asked.values())
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lesson_prints_no_agent_and_only_lesson_6_needs_torch(name):
+    for cell in read(name).cells:
+        if cell.cell_type == "code" and "exercise" not in cell.metadata.get("tags", []):
+            assert "def choose" not in cell.source
+            assert name.startswith("6") or not re.search("torch|stable_baselines3", cell.source)
+
+
+MARKED = re.findall(
+    r"\| (\d)\.\d \| `--class (\w+)(?: --like (\S+))?` \|", INDEX.read_text(encoding="utf-8")
+)
+
+
+@pytest.mark.parametrize(("lesson", "agent", "like"), MARKED)
+def test_the_marking_table_makes_the_check_that_the_exercise_shows(lesson, agent, like):
+    call = f'check_agent({agent}, like="{like}")' if like else f"check_agent({agent})"
+    for name in LESSONS[int(lesson) - 1], SOLUTIONS[int(lesson) - 1]:
+        assert any(call in code for code in exercises(name).values())
+        taken = ast.parse(code_for(COURSE / name, agent)).body  # And none of the experiments.
+        assert all(isinstance(node, ast.Import | ast.ClassDef) for node in taken)
+        assert taken[-1].name == agent

@@ -79,6 +79,13 @@ def test_list_shows_which_fit_which(capsys):
     assert main(["list"]) == 0
     text = capsys.readouterr().out
     assert all(name in text for name in fbg_gym.env_ids() + fbg_agents.names())
+    lines = text.splitlines()
+    assert len(lines) <= 90 and max(map(len, lines)) <= 80
+    assert main(["list", "hidden"]) == 0
+    fitting, _, refused = capsys.readouterr().out.partition("Refused")
+    assert "ucb-n" in fitting and "exp3-set" in refused and "exp3-set" not in fitting
+    assert main(["list", "--agents"]) == 0
+    assert "sqrt(2 mas T ln K)" in capsys.readouterr().out
     assert main(["list", "hidden", "--json"]) == 0
     (env,) = json.loads(capsys.readouterr().out)["envs"]
     assert "ucb-n" in env["agents"]

@@ -2,11 +2,14 @@
 
 import random
 import re
+import sys
 import threading
+import time
 
 import numpy as np
 import pytest
 
+import students
 from fbg_agents import Agent, Needs
 from fbg_agents.teaching import check_agent
 from fbg_gym.errors import InputError
@@ -23,7 +26,7 @@ class Explorer(Agent):
         return self.rng.random()
 
     def choose(self, context):
-        if self.draw() < 0.1:
+        if self.draw() < context.t**-0.5:
             return int(self.draw() * len(self.total))
         return np.argmin(self.total / np.maximum(self.count, 1))
 
@@ -88,6 +91,12 @@ def own_loss(self, feedback):
     self.total[feedback.arm] += dict(zip(feedback.arms, feedback.losses, strict=True))[feedback.arm]
 
 
+def constant_exploration(self, context):
+    if context.t < 100 or self.draw() < 0.1:
+        return int(self.draw() * len(self.total))
+    return np.argmin(self.total / self.count)
+
+
 FAULTS = {
     "returned None.*`return` missing": variant(choose=lambda self, context: None),
     "returned 6 in round 6.*arms 0 to 5": variant(choose=lambda self, context: context.t),
@@ -99,6 +108,7 @@ FAULTS = {
     r"super\(\).reset": variant(reset=lambda self, problem, rng: None),
     "only the revealed losses": variant(update=lambda self, seen: seen.losses[seen.arm]),
     r"self_loops=True": variant(update=own_loss),
+    "SystemExit": variant(choose=lambda self, context: sys.exit()),
     "cannot be copied": variant(__init__=lambda self: setattr(self, "lock", threading.Lock())),
     "global generator of np.random": variant(draw=lambda self: np.random.rand()),  # noqa: NPY002
     "global generator of random": variant(draw=lambda self: random.random()),
@@ -115,6 +125,10 @@ NO_LEARNING = {
     "on a cycle.*credits feedback.losses": variant(update=first_loss_as_own),
     "no update method": variant(update=Agent.update),
     "plays arm 0 most, 100%": variant(choose=lambda self, context: 0),
+    "never returns to an arm that began badly": students.WrongSign,
+    "needs a bonus": students.NoBonus,
+    "by the chance of seeing them": students.Unweighted,
+    "explores at a rate that never falls": variant(choose=constant_exploration),
 }
 
 
@@ -132,11 +146,13 @@ def test_a_fault_is_named(words):
 
 @pytest.mark.parametrize("words", NO_LEARNING)
 def test_not_learning_is_explained(words, monkeypatch):
-    monkeypatch.setattr("fbg_agents.teaching.checking._HORIZONS", (1000,))
+    monkeypatch.setattr("fbg_agents.teaching.learning.HORIZONS", (1000, 3000))
     assert_says(f"No learning.*{words}", NO_LEARNING[words])
 
 
-@pytest.mark.parametrize("agent", [Explorer, OwnStream(), Experts, SlowStarter, "exp3-set"])
+@pytest.mark.parametrize(
+    "agent", [Explorer, OwnStream(), Experts, SlowStarter, students.LossUCB, "exp3-set"]
+)
 def test_correct_agents_pass(agent, capsys):
     check_agent(agent)
     assert capsys.readouterr().out.endswith("passed: valid actions, seeding, reset, learning.\n")
@@ -171,3 +187,38 @@ def test_an_agent_for_sleeping_arms_must_play_an_awake_one():
 
     check_agent(Wakeful)
     assert_says("asleep: choose from context.awake", variant(settings=("sleeping",)))
+
+
+def spin(self, context):
+    while context.t == 3:
+        pass
+    return 0
+
+
+def test_an_endless_loop_is_located_and_stopped():
+    before = set(threading.enumerate())
+    words = r"choose in round 3 .* within 0.5 s, and was at line \d+ of test_check_agent.py"
+    assert_says(words, variant(choose=spin), time_limit=0.5)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+def test_a_call_that_blocks_is_given_up_on():
+    release = threading.Event()
+    assert_says("Too slow: update", variant(update=lambda self, _: release.wait()), time_limit=0.5)
+    release.set()
+
+
+def test_the_limit_is_on_one_call_and_not_on_all():
+    pauses = iter([0.3] * 8)
+    slow = variant(update=lambda self, feedback: (s := next(pauses, 0)) and time.sleep(s))
+    check_agent(slow, learning=False, time_limit=2)
+    assert next(pauses, None) is None
+
+
+def test_without_a_limit_the_agent_stays_in_the_callers_thread():
+    threads = set()
+    spy = variant(update=lambda self, feedback: threads.add(threading.current_thread()))
+    check_agent(spy, learning=False, time_limit=None)
+    assert threads == {threading.current_thread()}

@@ -1,0 +1,188 @@
+"""One closely watched episode, in which a crash or an invalid arm is put into words."""
+
+import copy
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fbg_agents.core.agent import Agent, agent_rng
+from fbg_agents.engine import loop
+from fbg_agents.experiments.user_code import is_installed
+from fbg_agents.teaching import watchdog
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.errors import InputError
+from fbg_gym.game import Game
+from fbg_gym.record_checks import check_arm
+from fbg_gym.records import Context, Feedback, Problem
+
+
+class Fault(Exception):
+    """Something that an agent does wrong, in words for its author."""
+
+
+@dataclass
+class History:
+    """What an agent was told in each round of an episode, and what it did.
+
+    Attributes:
+        where: The problem, in words.
+        stated: The ``probabilities`` that it had once it had chosen, if they were asked for.
+    """
+
+    where: str
+    problem: Problem
+    rounds: list[tuple[Context, Feedback]] = field(default_factory=list)
+    stated: list[Floats] = field(default_factory=list)
+
+    @property
+    def arms(self) -> Ints:
+        """The arm of each round."""
+        return np.array([feedback.arm for _, feedback in self.rounds], np.int64)
+
+
+def fresh(agent: Agent, problem: Problem) -> Agent:
+    """A copy of the agent, in the form that plays ``problem``."""
+    try:
+        twin = copy.deepcopy(agent)
+    except Exception as error:
+        raise Fault(
+            f"It cannot be copied ({error}), and every run plays a copy. Keep files, locks and "
+            "the like out of its attributes."
+        ) from error
+    return twin.suited_to(problem)
+
+
+def watch(
+    agent: Agent,
+    game: Game,
+    seed: int,
+    where: str,
+    agent_seed: int | None = None,
+    problem: Problem | None = None,
+) -> Ints:
+    """Reset the agent, play run ``seed`` and return its arms. A failure is a :class:`Fault`."""
+    history = History(where, problem or game.problem)
+    watch_into(history, agent, game, seed, seed if agent_seed is None else agent_seed)
+    return history.arms
+
+
+def watch_into(
+    history: History, agent: Agent, game: Game, seed: int, agent_seed: int, ask: bool = False
+) -> None:
+    """The same, into a history that outlasts a fault. With ``ask``, it takes probabilities too."""
+    watched = _Watched(agent, history, ask)
+    watched.reset(history.problem, agent_rng(agent_seed))
+    for _ in loop.play(watched, game.run(seed)):
+        pass
+
+
+class _Watched(Agent):
+    """Stands between the engine and an agent, and writes down what passes."""
+
+    def __init__(self, agent: Agent, history: History, ask: bool) -> None:
+        self.agent, self.history, self.ask = agent, history, ask
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        self._call("reset", problem, rng)
+
+    def answer(self) -> int | None:
+        answer: int | None = self._call("answer")
+        return answer
+
+    def choose(self, context: Context) -> int:
+        where, n_arms = self.history.where, self.history.problem.n_arms
+        self.context = told = copy.copy(context)
+        arm = _valid(self._call("choose", context), told, n_arms, where)
+        if self.ask and (stated := _probabilities(self.agent, told, n_arms, where)) is not None:
+            self.history.stated.append(stated)
+        return arm
+
+    def update(self, feedback: Feedback) -> None:
+        kept = copy.copy(feedback)  # The agent may well work on its arrays in place.
+        kept.arms, kept.losses = feedback.arms.copy(), feedback.losses.copy()
+        self.history.rounds.append((self.context, kept))
+        self._call("update", feedback)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        record, where = arguments[0] if arguments else None, self.history.where
+        when = f" in round {record.t}" if isinstance(record, Context | Feedback) else ""
+        watchdog.begin(f"{name}{when} on {where}")
+        try:
+            return getattr(self.agent, name)(*arguments)
+        except (Exception, SystemExit) as error:
+            places = [
+                f" ({Path(frame.f_code.co_filename).name}, line {line})"
+                for frame, line in traceback.walk_tb(error.__traceback__)
+                if not is_installed(frame.f_globals.get("__name__"))
+            ]
+            raise Fault(
+                f"Crash: {name}{''.join(places[-1:])} failed{when} on {where}, with "
+                f"{type(error).__name__}: {str(error).rstrip('.')}. {_hint(error, record)}".strip()
+            ) from error
+
+
+def _probabilities(agent: Agent, context: Context, n_arms: int, where: str) -> Floats | None:
+    """Its attribute, property or method of that name, if it has one."""
+    try:
+        given = getattr(agent, "probabilities", None)
+        if given is None:
+            return None
+        stated = np.array(given() if callable(given) else given, np.float64)
+    except Exception as error:
+        raise Fault(
+            f"Crash: probabilities failed in round {context.t} on {where}, with "
+            f"{type(error).__name__}: {str(error).rstrip('.')}."
+        ) from error
+    if stated.shape != (n_arms,) or not abs(stated.sum() - 1) < 1e-3:
+        raise Fault(
+            f"Its probabilities in round {context.t} on {where} are {stated.round(3).tolist()}. "
+            f"They must be {n_arms} numbers that add up to 1."
+        )
+    return stated
+
+
+def _valid(choice: Any, context: Context, n_arms: int, where: str) -> int:
+    try:
+        arm = check_arm(choice, n_arms, "")
+    except InputError:
+        fix = "Arms are whole numbers, counted from 0, and problem.n_arms says how many there are."
+        if choice is None:
+            fix = "Is a `return` missing?"
+        elif np.ndim(choice):
+            fix = "Return one arm, not an array."
+    else:
+        if context.awake is None or arm in context.awake:
+            return arm
+        fix = f"That arm is asleep: choose from context.awake, here {context.awake.tolist()}."
+    raise Fault(
+        f"Invalid action: choose returned {choice!r} in round {context.t} on {where}, which has "
+        f"the arms 0 to {n_arms - 1}. {fix}"
+    )
+
+
+def _hint(error: BaseException, record: Any) -> str:
+    """The usual cause of such an error."""
+    text = str(error)
+    if isinstance(error, AttributeError) and error.name in ("rng", "problem"):
+        return "Begin your reset with super().reset(problem, rng), which sets it."
+    if "NoneType" in text and getattr(record, "graph", True) is None:
+        when = "before" if isinstance(record, Context) else "after"
+        return f"The graph is None here. To be given it, declare needs = Needs(graph={when!r})."
+    if isinstance(record, Feedback):
+        if record.arm not in record.arms:
+            return (
+                "The played arm's own loss was not revealed. If you rely on it, declare "
+                "needs = Needs(self_loops=True)."
+            )
+        if isinstance(error, IndexError) or "broadcast" in text:
+            return (
+                "feedback.losses holds only the revealed losses: losses[j] belongs to the arm "
+                "feedback.arms[j]. If you need all of them, declare "
+                "needs = Needs(full_information=True)."
+            )
+    if "nan" in text.lower().split():
+        return "Look for a division by zero, or for weights that overflow: keep their logarithms."
+    return ""
