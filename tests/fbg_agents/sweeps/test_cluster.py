@@ -15,6 +15,14 @@ from fbg_gym import InputError
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+FAST = """
+import fbg_agents
+
+@fbg_agents.jit
+class Fast(fbg_agents.Agent):
+    def choose(self, context):
+        return 1
+"""
 
 
 class Second(Agent):
@@ -79,17 +87,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     assert load_results(folder).to_frame().equals(uninterrupted)
 
     # From Python, with the caller's client, and classes from a module that no worker can import.
-    problem = {"graph": copy / "ring.txt", "losses": f"{copy}/rewards.csv:rewards=true"}
-    agents = [Second, Broken, ThroughEnv(copy)]
-    experiment = {"seeds": 2, "agents": agents, "problems": [problem]}
+    problem = {
+        "graph": f"{copy}/ring.txt:directed=false",
+        "losses": f"{copy}/rewards.csv:rewards=true",
+    }
+    (copy / "fast.py").write_text(FAST)
+    exec(FAST.replace("Fast", "Cell"), notebook := {"__name__": "__main__"})
+    agents = [ThroughEnv(copy), Second, Broken, f"{copy}/fast.py:Fast", notebook["Cell"]]
+    experiment = {"seeds": 2, "metrics": ["pulls"], "agents": agents, "problems": [problem]}
     with distributed.Client(address, set_as_default=False) as client:
         sweep = run_experiment(experiment, folder=tmp_path / "more", scheduler=client)
         assert client.status == "running"
     assert not copy.exists()
     assert sweep.missing == (("problem", "Broken", (0, 1), "ZeroDivisionError: far away"),)
     by_hand = [0.8, 1.05, 2.05, 1.55]  # The best total reward so far, less that of arm b.
-    for label in "Second", "ThroughEnv":
+    for label in "Second", "ThroughEnv", "Fast", "Cell":
         np.testing.assert_allclose(sweep["problem"].curves(label), [by_hand] * 2, atol=1e-6)
+    stored = {agent["label"]: sweep._runs[agent["key"]] for _, agent in sweep._pairs()}
+    assert [run.metrics["pulls"].tolist() for run in stored["Fast"].values()] == [[0, 4, 0, 0]] * 2
     assert scheduler.poll() is None
 
 

@@ -8,8 +8,7 @@ from fbg_agents.experiments.packing import pack
 from fbg_agents.sweeps.experiment import read_experiment
 from fbg_agents.sweeps.plan import make_plan
 from fbg_gym import InputError
-from fbg_gym.graphs import readers as graph_readers
-from fbg_gym.losses import readers as loss_readers
+from fbg_gym.io.files import InputFile
 
 WIDE = {"grid": {"horizon": range(1, 1001)}}
 
@@ -19,7 +18,7 @@ WIDE = {"grid": {"horizon": range(1, 1001)}}
     [
         ({"agents": [{"agent": "exp3", "grid": {"eta": range(1, 1001)}}]}, "1,000,000 pairs"),
         ({"agents": [{"agent": "exp3", "tune": {"eta": range(1, 1001)}}]}, "1,001,000 pairs"),
-        ({"problems": [WIDE] * 1000}, "1,000,000 pairs"),
+        ({"problems": [WIDE] * 201}, "201,000 pairs"),
         ({"seeds": 10**5}, "100,000,000 runs"),
         ({"seeds": range(10**12)}, "seeds: it lists"),
         ({"checkpoints": range(1, 10**12)}, "checkpoints: it lists"),
@@ -41,13 +40,8 @@ def test_cells_share_one_copy_of_a_table_even_in_the_graphs_order(tmp_path, monk
     table, reads = np.random.default_rng(0).random((3000, 3)).round(2), []
     np.savetxt(tmp_path / "t.csv", table, "%.2f", ",", header="c,b,a", comments="")
     (tmp_path / "g.csv").write_text("source,target\na,b\nb,a\nb,c\nc,b\n")
-    for module, name in (loss_readers, "read_table"), (graph_readers, "read_graph"):
-
-        def counted(path, real=getattr(module, name), **options):  # noqa: B008
-            reads.append(path)
-            return real(path, **options)
-
-        monkeypatch.setattr(module, name, counted)
+    real = InputFile.__init__
+    monkeypatch.setattr(InputFile, "__init__", lambda *given: reads.append(1) or real(*given))
     losses = f"{tmp_path}/t.csv" if source == "file" else table
     problem = {"graph": f"{tmp_path}/g.csv", "losses": losses, "grid": {"instance_seed": [1, 2, 3]}}
     plan = make_plan(read_experiment({"agents": ["uniform"], "problems": [problem]}))
