@@ -42,7 +42,7 @@ class Exp3(Agent):
     needs = Needs(self_loops=True)
     assumes = Needs(oblivious=True)
     unit_losses = True
-    about = About("sqrt(2 K T ln K)", "K", "Auer et al. 2002")
+    about = About("sqrt(2 K T ln K)", "K", "Auer et al. 2002", shown="always")
 
     def __init__(self, *, eta: float | None = None, anytime: bool = False) -> None:
         self.eta, self.anytime = check_tuning(eta, anytime), anytime

@@ -80,7 +80,10 @@ class Exp3G(ObservableAgent):
     needs = Needs(graph="after", horizon=True)
     assumes = Needs(oblivious=True)
     about = About(
-        "sqrt(alpha T) ln KT; weak graphs: (d ln K)^(1/3) T^(2/3)", "K + E", "Alon et al. 2015"
+        "sqrt(alpha T) ln KT; weak graphs: (d ln K)^(1/3) T^(2/3)",
+        "K + E",
+        "Alon et al. 2015",
+        shown="without self_loops",
     )
     plays_weak_graphs = True
 

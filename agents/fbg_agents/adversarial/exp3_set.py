@@ -53,7 +53,7 @@ class Exp3SET(Agent):
     needs = Needs(graph="after", self_loops=True)
     assumes = Needs(oblivious=True)
     unit_losses = True
-    about = About("sqrt(2 mas T ln K)", "K + E", "Alon et al. 2013")
+    about = About("sqrt(2 mas T ln K)", "K + E", "Alon et al. 2013", shown="always")
 
     def __init__(
         self, *, eta: float | None = None, mas: float | None = None, anytime: bool = False

@@ -22,6 +22,10 @@ class About(NamedTuple):
     cost: str = ""
     """The work of one round, with K arms, E edges and d revealed arms."""
     source: str = ""
+    shown: str = "never"
+    """When ``fbg compare`` enters it unasked: ``"always"``, as a ``"spare"`` where few others fit,
+    or where a promise of ``Problem`` is not made, as in ``"without self_loops"``. An agent that is
+    written for a setting is entered in that setting in any case."""
 
 
 class Agent(ABC):

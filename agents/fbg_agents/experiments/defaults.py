@@ -7,8 +7,7 @@ from fbg_agents.core import registry
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.entries import fitting
 
-_PAIRS = ("exp3", "exp3-set", "ucb1", "ucb-n", "ts", "ts-n")
-"""Three algorithms, each without and with side observations."""
+_ENOUGH = 5
 
 
 def default_env(env_kwargs: Mapping[str, Any]) -> str:
@@ -18,15 +17,18 @@ def default_env(env_kwargs: Mapping[str, Any]) -> str:
 
 
 def default_agents(env: str, env_kwargs: Mapping[str, Any]) -> list[str]:
-    """The setting's own agents and the founding ones that fit, and others if those are few."""
+    """The agents that are made for this problem, then the usual ones, and spares if those are few.
+
+    Each agent says which it is, in its ``settings`` and in ``about.shown``.
+    """
     game = Task.create(env, env_kwargs).game
-    fits, facts = fitting(game), game.facts
-    own = {facts.setting, *["switching"] * bool(facts.switching_cost)} - {"standard"}
-    chosen = [name for name in fits if own & set(getattr(registry.build(name), "settings", ()))]
-    if "bias-gated-ucb" in fits and not facts.independent_graphs and not own:
-        chosen.append("bias-gated-ucb")
-    chosen += [name for name in _PAIRS if name in fits and name not in chosen]
-    if "exp3-g" in fits and facts.self_loops is False:
-        chosen.insert(0, "exp3-g")
-    others = [name for name in reversed(fits) if name not in chosen and not name.startswith("ppo")]
-    return chosen if len(chosen) >= 4 else chosen + others[: 5 - len(chosen)]
+    agents = {name: registry.build(name) for name in fitting(game)}
+    played = {game.facts.setting, *(setting.name for setting in game.settings)} - {"standard"}
+    own = [name for name, agent in agents.items() if played.intersection(agent.settings)]
+
+    def shown(*reasons: str) -> list[str]:
+        return [name for name, a in agents.items() if a.about.shown in reasons and name not in own]
+
+    unpromised = [f"without {flag}" for flag, value in vars(game.facts).items() if value is False]
+    chosen = (own or shown(*unpromised)) + shown("always")
+    return chosen + shown("spare")[::-1][: max(0, _ENOUGH - len(chosen))]

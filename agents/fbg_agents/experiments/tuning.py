@@ -90,7 +90,7 @@ def tune_on(
         check_task(label, player, task)
     task = with_metrics(task, [metric], players.values(), len(seed_list))
     results = play_all(task, players, seed_list, workers, progress)
-    return Tuning.of(label_of(agent), candidates, results, metric, _shared(task))
+    return Tuning.of(label_of(agent), candidates, results, metric, shared_with_scoring(task))
 
 
 def check_grid(grid: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
@@ -135,7 +135,7 @@ def _candidate(agent: Any, recipe: Recipe, point: dict[str, Any]) -> Candidate:
     return Candidate(label, recipe.with_options(point)._replace(name=label), point)
 
 
-def _shared(task: Task) -> list[str]:
+def shared_with_scoring(task: Task) -> list[str]:
     """What the training seeds share with those of a comparison."""
     shared = {key.partition(":")[0] for key in data_of(task.game)}
     return [note for kind, note in _FITTED.items() if kind in shared]

@@ -81,7 +81,9 @@ class BiasGatedUCB(CompiledAgent[State]):
 
     needs = Needs(graph="after", self_loops=True, horizon=True)
     assumes = Needs(iid=True)
-    about = About("sum of 18 ln(2 K^2 T^2) / gap", "K + E", "our own")
+    about = About(
+        "sum of 18 ln(2 K^2 T^2) / gap", "K + E", "our own", shown="without independent_graphs"
+    )
     choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def __init__(self, *, delta: float | None = None) -> None:

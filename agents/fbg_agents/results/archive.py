@@ -49,6 +49,14 @@ class Format(NamedTuple):
         with atomic(path) as file:
             self._dump(file, header, arrays)
 
+    def is_format_of(self, path: PathLike) -> bool:
+        """Whether the file's header names this format."""
+        try:
+            with np.load(path) as archive:
+                return bool(json.loads(archive["header"].item())["format"] == self.name)
+        except Exception:  # Any other file, whatever it makes NumPy raise.
+            return False
+
     def encode(self, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
         """The bytes of a file. The same contents give the same bytes."""
         self._dump(buffer := io.BytesIO(), header, arrays)

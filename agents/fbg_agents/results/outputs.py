@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from fbg_agents.core.bounds import Bound
 from fbg_agents.results.results import REGRET, Results
-from fbg_agents.results.storage import check_results_path
+from fbg_agents.results.storage import check_no_archive, check_results_path
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import claimed_stem, guarded
 
@@ -43,6 +43,8 @@ class Outputs(NamedTuple):
             figure_format(plot)
         if save is not None:
             check_results_path(save)
+        if csv is not None:
+            check_no_archive(csv)
         names = [REGRET, *metrics]
         with contextlib.ExitStack() as stack:
             if defaults and not (plot and csv):

@@ -14,6 +14,7 @@ from fbg_agents.engine.task import Run
 from fbg_agents.results.summary import Summary, summarise
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.io.writing import check_not_input
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,6 +111,7 @@ class Results:
         """Write :meth:`to_frame`. A label that a spreadsheet would run gets a leading quote."""
         from fbg_agents.results.tables import write_csv
 
+        check_not_input(path, [self.problem.get("options")])
         write_csv(self.to_frame(metric), path)
 
     def plot(

@@ -5,6 +5,8 @@ fields in the header. Version 2 adds ``metrics`` to the header: a list of [metri
 of which the i-th names the array ``metric-i``.
 """
 
+import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from fbg_agents.results.archive import Format
 from fbg_agents.results.problem import in_words
 from fbg_agents.results.results import PathLike, Results
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import check_not_input
 
 RESULTS = Format("fbg-gym results", 2, "results file", max_bytes=2**36)
 
@@ -23,11 +26,23 @@ def check_results_path(path: PathLike) -> None:
             f"Results are saved as an .npz archive, so {path} would mislead. Name it .npz, or "
             "use to_csv() or plot()."
         )
+    if os.path.isfile(file := os.path.expanduser(path)) and not RESULTS.is_format_of(file):
+        check_no_archive(path)
+
+
+def check_no_archive(path: PathLike) -> None:
+    """Refuse to write over a trained policy, a model or any other archive."""
+    if os.path.isfile(file := os.path.expanduser(path)) and zipfile.is_zipfile(file):
+        raise InputError(
+            f"{path} holds something else, such as a trained policy, and would be overwritten; "
+            "use another name."
+        )
 
 
 def save_results(results: Results, path: PathLike) -> None:
     """Write ``results`` to exactly ``path``."""
     check_results_path(path)
+    check_not_input(path, [results.problem.get("options")])
     pairs = [(name, label) for name, by_agent in results.measured.items() for label in by_agent]
     header = {
         "labels": results.labels,

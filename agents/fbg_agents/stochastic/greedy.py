@@ -21,7 +21,7 @@ class GreedyN(Agent):
     observations it is hard to beat.
     """
 
-    about = About("none", "K", "baseline")
+    about = About("none", "K", "baseline", shown="spare")
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)

@@ -123,7 +123,12 @@ class ExploreThenCommit(CompiledAgent[State]):
 
     needs = Needs(horizon=True)
     assumes = Needs(iid=True, independent_graphs=True)
-    about = About("3 (K ln 2KT)^(1/3) T^(2/3) + O(K ln KT)", "d", "ours, after Cohen et al. 2016")
+    about = About(
+        "3 (K ln 2KT)^(1/3) T^(2/3) + O(K ln KT)",
+        "d",
+        "ours, after Cohen et al. 2016",
+        shown="spare",
+    )
     choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def initial_state(self, problem: Problem) -> State:

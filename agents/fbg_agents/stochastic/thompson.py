@@ -42,7 +42,7 @@ class ThompsonSampling(Agent):
     needs = Needs(self_loops=True)
     assumes = Needs(iid=True)
     unit_losses = True
-    about = About("sum of gap ln T / kl, in the limit", "K", "Agrawal, Goyal 2013")
+    about = About("sum of gap ln T / kl, in the limit", "K", "Agrawal, Goyal 2013", shown="always")
 
     def __init__(self, *, a: float = 1.0, b: float = 1.0) -> None:
         self.a, self.b = check_real("a", a, 1e-6, 1e12), check_real("b", b, 1e-6, 1e12)
@@ -107,7 +107,7 @@ class TSN(ThompsonSampling):
 
     needs = Needs()
     assumes = STOCHASTIC
-    about = About("sqrt(mas T ln K / 2), Bayesian", "K", "Tossou et al. 2017")
+    about = About("sqrt(mas T ln K / 2), Bayesian", "K", "Tossou et al. 2017", shown="always")
 
     def update(self, feedback: Feedback) -> None:
         for j, i in enumerate(feedback.arms):

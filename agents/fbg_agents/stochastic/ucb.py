@@ -45,7 +45,9 @@ class UCBN(Agent):
     """
 
     assumes = STOCHASTIC
-    about = About("sum over cliques of 8 ln T max gap / min gap^2", "K", "Caron et al. 2012")
+    about = About(
+        "sum over cliques of 8 ln T max gap / min gap^2", "K", "Caron et al. 2012", shown="always"
+    )
 
     def __init__(self, *, c: float = 2.0) -> None:
         self.c = check_real("c", c, 0, 1e12)
@@ -110,7 +112,7 @@ class UCB1(UCBN):
 
     needs = Needs(self_loops=True)
     assumes = Needs(iid=True)
-    about = About("sum of 8 ln T / gap", "K", "Auer et al. 2002")
+    about = About("sum of 8 ln T / gap", "K", "Auer et al. 2002", shown="always")
 
     def update(self, feedback: Feedback) -> None:
         self.bounds.observe(feedback.arm, feedback.own_loss)

@@ -15,7 +15,7 @@ from fbg_gym.records import Context, Problem
 class Uniform(Agent):
     """Plays an arm uniformly at random, and learns nothing."""
 
-    about = About("none", "1", "baseline")
+    about = About("none", "1", "baseline", shown="spare")
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)

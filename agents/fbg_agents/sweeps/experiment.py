@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.engine.task import MAX_CHECKPOINTS, SEED_LIMIT, check_seeds
+from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
+from fbg_agents.experiments import tuning
 from fbg_agents.experiments.entries import labels_of
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.io.files import InputFile
@@ -21,7 +22,6 @@ from fbg_gym.io.files import InputFile
 VERSION = 2
 DEFAULT_SEEDS = {1: 20, 2: 100}
 """By the file's version."""
-TUNING_SEEDS = 50
 MAX_GRID_POINTS = 10_000
 MAX_SERIES = 200_000
 """Pairs of an agent and a problem, over all grids."""
@@ -65,7 +65,7 @@ class Experiment(NamedTuple):
     base: Path
     folder: Path | None
     seeds: list[int]
-    tuning_seeds: range
+    tuning_seeds: list[int]
     checkpoints: int | list[int]
     baseline: str | None
     problems: list[Entry]
@@ -151,8 +151,10 @@ def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Ex
             raise unknown("key", key, _KEYS)
     with at("seeds"):
         seeds = check_seeds(_short(written.get("seeds", DEFAULT_SEEDS[version]), MAX_RUNS))
-    count = check_int("tuning_seeds", written.get("tuning_seeds", TUNING_SEEDS), 1, MAX_RUNS)
-    tuning = range(SEED_LIMIT, SEED_LIMIT + count)
+    count = check_int(
+        "tuning_seeds", written.get("tuning_seeds", tuning.DEFAULT_SEEDS), 1, MAX_RUNS
+    )
+    training = tuning.training_seeds(count)
     checkpoints = written.get("checkpoints", 200)
     if isinstance(checkpoints, list | tuple | range | np.ndarray):
         with at("checkpoints"):
@@ -176,7 +178,7 @@ def _check(name: str, written: Mapping[str, Any], base: Path, folder: Any) -> Ex
     folder = None if folder is None else base / os.path.expanduser(folder)
     base = base.resolve()
     return Experiment(
-        name, title, base, folder, seeds, tuning, checkpoints, baseline, problems, written
+        name, title, base, folder, seeds, training, checkpoints, baseline, problems, written
     )
 
 

@@ -15,10 +15,10 @@ from gymnasium.envs.registration import load_env_creator
 from fbg_agents.engine.leaks import check_task, held_out, leak_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
-from fbg_agents.engine.task import Run, Task
-from fbg_agents.experiments.comparison import collect
+from fbg_agents.engine.task import Task
 from fbg_agents.experiments.entries import check_fit
 from fbg_agents.experiments.jobs import versions
+from fbg_agents.results.problem import described
 from fbg_agents.sweeps.experiment import (
     Entry,
     Experiment,
@@ -56,8 +56,12 @@ class Slot(NamedTuple):
 
     cell: StoredCell
     agent: StoredAgent
-    tune: Mapping[str, list[Any]]
     candidates: list[Candidate]
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its candidates must be tried first."""
+        return self.candidates[0].trial is not None
 
 
 class Plan(NamedTuple):
@@ -95,11 +99,10 @@ def _held_out(slots: list[Slot], experiment: Experiment) -> list[int]:
     listed = isinstance(experiment.written.get("seeds"), Iterable)
     players = {id(each.player): (each.title, each.player) for each in series}
     seeds = held_out(players.values(), experiment.seeds if listed else len(experiment.seeds))
-    for cell, agent, _, (first, *_) in slots:
+    for cell, agent, (first, *_) in slots:
         if (player := first.scored.player).trained_on.in_sample:
             notes = leak_notes(player, first.scored.task.game, seeds)
-            told = [*cell["notes"], *(f"{agent['label']}: {note}." for note in notes)]
-            cell["notes"] = list(dict.fromkeys(told))
+            cell["notes"] += [f"{agent['label']}: {note}." for note in notes]
     return seeds
 
 
@@ -129,19 +132,16 @@ class _Builder:
         players = {name: found[0][1] for name, found in tried.items()}
         with at(labelled(f"{entry.key}.metrics", point)):
             task = with_metrics(bare, entry.metrics, players.values(), len(seeds))
-        blank = {seeds[0]: Run(np.zeros(len(bare.checkpoints)))}
-        fixed = {name: players[name] for name, (agent, _) in agents.items() if not agent.tune}
-        described = collect(bare, players, seeds[:1], dict.fromkeys(players, blank))
-        untold = {
-            f"{n}: {note}." for n in players.keys() - fixed for note in players[n].notes(bare.game)
-        }
+        episode, game = bare.game.run(seeds[0]), bare.game
+        fixed = [name for name, (agent, _) in agents.items() if not agent.tune]
+        notes = [f"{name}: {note}." for name in fixed for note in players[name].notes(game)]
         cell = StoredCell(
             label=label,
             problem=entry.label,
             parameters=point,
-            description={**described.problem, "options": self.as_json(options)},
-            regret_kind=described.regret_kind,
-            notes=[note for note in described.notes if note not in untold],
+            description={**described(task, episode), "options": self.as_json(options)},
+            regret_kind=episode.ledger.kind,
+            notes=[*game.notes, *notes],
             agents=[],
             checkpoints=task.checkpoints.tolist(),
             metrics=list(task.metrics),
@@ -156,7 +156,7 @@ class _Builder:
             key = _key(*(each.scored.key for each in candidates)) if agent.tune else scored.key
             stored = StoredAgent(label=name, agent=agent.label, parameters=own, key=key)
             cell["agents"].append(stored)
-            self.slots.append(Slot(cell, stored, agent.tune, candidates))
+            self.slots.append(Slot(cell, stored, candidates))
         return cell
 
     def as_json(self, value: Any) -> Any:

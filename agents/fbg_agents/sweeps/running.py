@@ -106,7 +106,7 @@ def run_experiment(
 
 
 def _settle(
-    store: Folder, plan: Plan, play: Play, keeper: Keeper | None, training: range
+    store: Folder, plan: Plan, play: Play, keeper: Keeper | None, training: list[int]
 ) -> dict[str, Series]:
     """Tune, test the stored runs, and enter each agent's folder in the manifest.
 
@@ -123,7 +123,7 @@ def _settle(
         keeper.fill("Tuning", tried, missing)
     chosen: list[tuple[Slot, Series]] = []
     for slot in plan.slots:
-        best = tuning.choose(slot, store, places, training) if slot.tune else slot.candidates[0]
+        best = tuning.choose(slot, store, places, training) if slot.is_tuned else slot.candidates[0]
         if best is not None:
             chosen.append((slot, best.scored))
         elif keeper:

@@ -1,10 +1,13 @@
 """Chooses a tuned agent's options from its stored runs on training seeds."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from fbg_agents.sweeps.experiment import shown
+from fbg_agents.experiments.comparison import collect
+from fbg_agents.experiments.tuning import shared_with_scoring
+from fbg_agents.results import tuned
+from fbg_agents.results.results import REGRET
+from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.plan import Candidate, Slot
 
@@ -19,26 +22,31 @@ class Unfinished(RuntimeError):
 def choose(
     slot: Slot, store: Folder, places: Mapping[str, str], seeds: Sequence[int]
 ) -> Candidate | None:
-    """The candidate of least mean final regret, or None while runs are missing.
+    """The candidate that :func:`tune` would choose, or None while runs are missing.
 
     The choice and its grounds are entered in the slot's records.
     """
-    means = []
-    for candidate in slot.candidates:
-        assert candidate.trial is not None
-        runs = store.read_runs(places[candidate.trial.key]).runs
-        if any(seed not in runs for seed in seeds):
-            return None
-        means.append(float(np.mean([runs[seed].regret[-1] for seed in seeds])))
-    best = slot.candidates[int(np.argmin(means))]
-    tried = [{"options": c.options, "mean": m} for c, m in zip(slot.candidates, means, strict=True)]
+    name = slot.agent["label"]
+    by_label = {labelled(name, each.options): each for each in slot.candidates}
+    trials = {label: each.trial for label, each in by_label.items() if each.trial}
+    runs = {label: store.read_runs(places[trial.key]).runs for label, trial in trials.items()}
+    if any(seed not in played for played in runs.values() for seed in seeds):
+        return None
+    task = next(iter(trials.values())).task
+    results = collect(task, {label: trial.player for label, trial in trials.items()}, seeds, runs)
+    points = [tuned.Candidate(label, each, each.options) for label, each in by_label.items()]
+    quiet = dataclasses.replace(results, notes=())
+    tuning = tuned.Tuning.of(name, points, quiet, REGRET, shared_with_scoring(task))
+    best: Candidate = tuning.best
+    tried = [
+        {"options": each.options, "mean": float(results.final_regret(label).mean())}
+        for label, each in by_label.items()
+    ]
     slot.agent["tuned"] = {"options": best.options, "seeds": len(seeds), "tried": tried}
-    pairs = ", ".join(f"{name}={shown(value)}" for name, value in best.options.items())
-    notes = [f"{pairs} was the best of {len(means)} settings on {len(seeds)} training seeds"]
-    for name, values in slot.tune.items():
-        numbers = len(values) > 1 and all(type(value) in (int, float) for value in values)
-        if numbers and best.options[name] in (min(values), max(values)):
-            notes.append(f"its best {name} lies on the grid's edge, so a better one may lie beyond")
-    notes += best.scored.player.notes(best.scored.task.game)
-    slot.cell["notes"] += [f"{slot.agent['label']}: {note}." for note in notes]
+    pairs = ", ".join(f"{key}={shown(value)}" for key, value in best.options.items())
+    choice = f"{pairs} was the best of {len(tried)} settings on {len(seeds)} training seeds."
+    slot.cell["notes"] += [
+        f"{name}: {choice} {' '.join(tuning.notes)}".rstrip(),
+        *(f"{name}: {note}." for note in best.scored.player.notes(task.game)),
+    ]
     return best

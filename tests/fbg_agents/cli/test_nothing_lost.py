@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from fbg_agents import compare
 from fbg_agents.cli import main
+from fbg_agents.results.archive import Format
+from fbg_gym import InputError
 
 AGENT = """
 import fbg_agents
@@ -74,3 +77,21 @@ def test_a_narrow_console_costs_nothing(monkeypatch):
     assert main(f"{COMPARE} --agents mine.py:Łoś".split()) == 0
     assert rb"\u0141o\u015b" in raw.getvalue()
     assert "Łoś" in Path("regret.csv").read_text(encoding="utf-8-sig")
+
+
+@pytest.mark.parametrize("flag", ["--save", "--csv"])
+def test_results_replace_earlier_results_but_no_policy(flag, capsys):
+    Format("a policy", 1, "policy").write("p.npz", {}, {"weights": [1.0]})
+    before, words = Path("p.npz").read_bytes(), f"{COMPARE} --no-files --agents uniform"
+    assert main(f"{words} {flag} p.npz".split()) == 2
+    assert "such as a trained policy" in capsys.readouterr().err
+    assert Path("p.npz").read_bytes() == before
+    assert [main(f"{words} {flag} r.npz".split()) for _ in range(2)] == [0, 0]
+
+
+def test_results_in_python_keep_the_table_that_they_came_from():
+    Path("t.csv").write_text(TABLE)
+    results = compare("bandit", ["uniform"], losses="t.csv:rewards=true", seeds=1, workers=1)
+    with pytest.raises(InputError, match="is an input"):
+        results.to_csv("t.csv")
+    assert Path("t.csv").read_text() == TABLE

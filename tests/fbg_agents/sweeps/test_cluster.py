@@ -94,6 +94,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     (copy / "fast.py").write_text(FAST)
     exec(FAST.replace("Fast", "Cell"), notebook := {"__name__": "__main__"})
     agents = [ThroughEnv(copy), Second, Broken, f"{copy}/fast.py:Fast", notebook["Cell"]]
+    problem["label"] = "problem"
     experiment = {"seeds": 2, "metrics": ["pulls"], "agents": agents, "problems": [problem]}
     with distributed.Client(address, set_as_default=False) as client:
         sweep = run_experiment(experiment, folder=tmp_path / "more", scheduler=client)
@@ -103,8 +104,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     by_hand = [0.8, 1.05, 2.05, 1.55]  # The best total reward so far, less that of arm b.
     for label in "Second", "ThroughEnv", "Fast", "Cell":
         np.testing.assert_allclose(sweep["problem"].curves(label), [by_hand] * 2, atol=1e-6)
-    stored = {agent["label"]: sweep._runs[agent["key"]] for _, agent in sweep._pairs()}
-    assert [run.metrics["pulls"].tolist() for run in stored["Fast"].values()] == [[0, 4, 0, 0]] * 2
+    assert sweep["problem"].metric("pulls", "Fast").tolist() == [[0, 4, 0, 0]] * 2
     assert scheduler.poll() is None
 
 

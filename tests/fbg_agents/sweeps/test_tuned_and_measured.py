@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fbg_agents import Agent, load_results, run_experiment
+from fbg_agents import Agent, compare, load_results, run_experiment, tune
 from fbg_agents.engine.task import Run
 from fbg_agents.sweeps.experiment import read_experiment
 from fbg_agents.sweeps.folder import Folder
@@ -86,3 +86,18 @@ def test_the_default_number_of_seeds_goes_by_the_files_version():
     versions = {}, {"version": 1}, {"version": 2}
     read = [read_experiment({"agents": ["ucb1"], "problems": [{}], **v}) for v in versions]
     assert [len(each.seeds) for each in read] == [20, 20, 100]
+
+
+def test_a_sweep_tunes_and_measures_as_tune_and_compare_do(tmp_path):
+    grid, options = {"eta": [0.01, 0.3, 30]}, {"graph": "star:4", "horizon": 200}
+    agents = [{"agent": "exp3-set", "tune": grid}]
+    keys = {"seeds": 3, "tuning_seeds": 5, "metrics": ["pulls", "loss"], "agents": agents}
+    run_experiment({**keys, "problems": [options]}, folder=tmp_path, workers=1)
+    best = tune("informed", "exp3-set", grid, seeds=5, workers=1, **options).best
+    alone = compare("informed", [best], seeds=3, metrics=keys["metrics"], workers=1, **options)
+    stored = load_results(tmp_path)["star:4"]
+    np.testing.assert_array_equal(stored.regret, alone.regret)
+    for name in keys["metrics"]:
+        np.testing.assert_array_equal(
+            stored.metric(name, "tuned exp3-set"), alone.metric(name, best)
+        )
