@@ -26,6 +26,16 @@ def files_read() -> Iterator[set[str]]:
         _watches.reset(token)
 
 
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """Within the block, look at a file without making it an input."""
+    token = _watches.set(())
+    try:
+        yield
+    finally:
+        _watches.reset(token)
+
+
 def read_so_far() -> set[str]:
     """What the :func:`files_read` blocks that are now open have collected."""
     return set().union(*_watches.get())

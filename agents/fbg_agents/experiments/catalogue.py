@@ -103,7 +103,7 @@ def markdown_table() -> str:
     for name in registry.names():
         player = as_player(name)
         assumes = str(player.agent.assumes) if isinstance(player, AgentPlayer) else ""
-        guarantee, cost, source = player.about
+        guarantee, cost, source, _ = player.about
         cells = [
             f"`{name}`",
             str(player.needs),

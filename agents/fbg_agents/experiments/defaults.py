@@ -24,7 +24,7 @@ def default_agents(env: str, env_kwargs: Mapping[str, Any]) -> list[str]:
     game = Task.create(env, env_kwargs).game
     agents = {name: registry.build(name) for name in fitting(game)}
     played = {game.facts.setting, *(setting.name for setting in game.settings)} - {"standard"}
-    own = [name for name, agent in agents.items() if played.intersection(agent.settings)]
+    own = [name for name, agent in agents.items() if played & set(getattr(agent, "settings", ()))]
 
     def shown(*reasons: str) -> list[str]:
         return [name for name, a in agents.items() if a.about.shown in reasons and name not in own]

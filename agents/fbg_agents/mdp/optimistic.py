@@ -89,7 +89,9 @@ class OptimisticVI(MDPAgent):
         graphs, NeurIPS 2020.
     """
 
-    about = About("sqrt(mas H^3 episodes), rate only", "S^2 A + d", "after Azar et al. 2017")
+    about = About(
+        "sqrt(mas H^3 episodes), rate only", "S^2 A + d", "after Azar et al. 2017", shown="always"
+    )
     _side_observations = True
 
     def __init__(
@@ -151,5 +153,7 @@ class PlainOptimisticVI(OptimisticVI):
     as that does on the empty one, where mas is S A.
     """
 
-    about = About("sqrt(S A H^3 episodes), rate only", "S^2 A + d", "after Azar et al. 2017")
+    about = About(
+        "sqrt(S A H^3 episodes), rate only", "S^2 A + d", "after Azar et al. 2017", shown="always"
+    )
     _side_observations = False

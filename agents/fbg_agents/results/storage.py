@@ -14,6 +14,7 @@ from fbg_agents.results.archive import Format
 from fbg_agents.results.problem import in_words
 from fbg_agents.results.results import PathLike, Results
 from fbg_gym.errors import InputError
+from fbg_gym.io.watching import unwatched
 from fbg_gym.io.writing import check_not_input
 
 RESULTS = Format("fbg-gym results", 2, "results file", max_bytes=2**36)
@@ -41,7 +42,8 @@ def check_no_archive(path: PathLike) -> None:
 
 def save_results(results: Results, path: PathLike) -> None:
     """Write ``results`` to exactly ``path``."""
-    check_results_path(path)
+    with unwatched():
+        check_results_path(path)
     check_not_input(path, [results.problem.get("options")])
     pairs = [(name, label) for name, by_agent in results.measured.items() for label in by_agent]
     header = {

@@ -41,8 +41,6 @@ _COLUMNS = (
     "agent",
     "seed",
     "t",
-    "arm",
-    "entry",
     REGRET,
     "regret_kind",
     *Summary._fields,
@@ -277,6 +275,7 @@ class Sweep:
         swept = [name for pair in self._pairs() for part in pair for name in part["parameters"]]
         ends = ("", "_mean", "_low", "_high")
         taken = {*_COLUMNS, *(name + end for name in self.metrics for end in ends)}
+        taken |= {"arm", "entry"} if self.metrics else set()
         return {name: f"grid.{name}" if name in taken else name for name in swept}
 
     def _frame(self, rows: Sequence[Row]) -> pd.DataFrame:

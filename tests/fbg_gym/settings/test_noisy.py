@@ -57,7 +57,7 @@ def test_exact_weights_give_the_estimates_of_exp3_set():
     feedback, _ = game.run(0).play(0)
     for agent in agents:
         agent.update(feedback)
-    assert agents[0].L == pytest.approx(agents[1].weights.totals, abs=1e-12)
+    assert pytest.approx(agents[1].weights.totals, abs=1e-12) == agents[0].L
 
 
 def test_weights_come_from_networkx_and_alpha_star_of_the_grid_is_nine():
