@@ -1,63 +1,28 @@
 """UCB for graphs that depend on the losses."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import argmin
+from fbg_agents.ops import argmin, new_stream
+from fbg_agents.stochastic.options import at_least, check_delta, check_factor
 from fbg_gym.arrays import Floats
-from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
+from fbg_gym.game import Game
 from fbg_gym.limits import check_dense_size
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    counts: Floats
-    total: Floats
-    bias: Floats  # B.
-    lower: Floats
-    present: Floats  # Arms x arms: the number of graphs so far that had each edge.
-    log: float  # L.
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return argmin(state.lower, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    u, earlier, log = seen.arm, seen.t - 1, state.log
-    for j, v in enumerate(seen.arms):
-        q = 0.0 if v == u else 1.0
-        if v != u and earlier > 0:
-            f = 1.0 - state.present[u, v] / earlier
-            q = min(1.0, f + math.sqrt(2.0 * f * log / earlier) + 2.0 * log / earlier)
-        n = state.counts[v] + 1.0
-        width = math.sqrt(log / (2.0 * n))
-        if q <= width:
-            state.counts[v] = n
-            state.total[v] += seen.losses[j]
-            state.bias[v] += q
-            state.lower[v] = (state.total[v] - state.bias[v]) / n - width
-    for source in range(len(state.lower)):
-        for edge in range(seen.graph.indptr[source], seen.graph.indptr[source + 1]):
-            state.present[source, seen.graph.indices[edge]] += 1.0
-
-
-class BiasGatedUCB(CompiledAgent[State]):
+@jit(checked=False)
+class BiasGatedUCB(Agent):
     r"""UCB that takes a side observation only if its edge is reliable enough to bound its bias.
 
     Where graphs depend on the losses, what u shows of v is biased, but by no more than the chance
     that the edge is absent. Let :math:`L = \ln(2 K^2 T / \delta)` and
-    :math:`w(n) = \sqrt{L / (2n)}`. If a fraction f of the t - 1 earlier graphs lacked the edge,
+    :math:`w(n) = \sqrt{c L / n}`. If a fraction f of the t - 1 earlier graphs lacked the edge,
     then with high probability that chance is at most
 
     .. math:: q = \min(1, f + \sqrt{2 f L / (t - 1)} + 2 L / (t - 1)),
@@ -72,6 +37,8 @@ class BiasGatedUCB(CompiledAgent[State]):
     This is not that paper's algorithm.
 
     Args:
+        c: Scales the squared radius. The proof needs 1/2. A smaller value has no guarantee, and a
+            larger one puts 2 c L for L in the bound.
         delta: The chance of failure; 1 / T by default.
 
     References:
@@ -81,25 +48,62 @@ class BiasGatedUCB(CompiledAgent[State]):
 
     needs = Needs(graph="after", self_loops=True, horizon=True)
     assumes = Needs(iid=True)
+    unit_losses = True
     about = About(
         "sum of 18 ln(2 K^2 T^2) / gap", "K + E", "our own", shown="without independent_graphs"
     )
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def __init__(self, *, delta: float | None = None) -> None:
-        self.delta = None if delta is None else check_real("delta", delta, 0, 1, above=True)
+    def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
+        self.c, self.delta = check_factor("c", c), check_delta(delta)
 
-    def initial_state(self, problem: Problem) -> State:
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
         k = problem.n_arms
         check_dense_size("The edge counts of bias-gated UCB", k, "Use ucb1.")
-        counts, total, bias = np.zeros((3, k))
-        return State(counts, total, bias, np.full(k, -np.inf), np.zeros((k, k)), self._log(problem))
+        self.stream, self.L = new_stream(rng), self._log(problem)
+        self.n, self.totals, self.B = np.zeros((3, k))
+        self.index = np.full(k, -np.inf)
+        self.present = np.zeros((k, k))  # The number of graphs so far that had each edge.
+
+    def choose(self, context: Context) -> int:
+        return argmin(self.index, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        for j, v in enumerate(feedback.arms):
+            q, n = self.absence(feedback.arm, v, feedback.t), self.n[v] + 1
+            w = math.sqrt(self.c * self.L / n)
+            if q <= w:
+                self.n[v] = n
+                self.totals[v] += feedback.losses[j]
+                self.B[v] += q
+                self.index[v] = (self.totals[v] - self.B[v]) / n - w
+        assert feedback.graph is not None
+        starts, ends = feedback.graph.rows
+        for u in range(len(self.n)):
+            for edge in range(starts[u], starts[u + 1]):
+                self.present[u, ends[edge]] += 1
+
+    def absence(self, u: int, v: int, t: int) -> float:
+        """q, the bound in round t on the chance that u does not reveal v."""
+        if u == v:
+            return 0.0
+        if t == 1:
+            return 1.0
+        f = 1 - self.present[u, v] / (t - 1)
+        return min(1.0, float(f) + math.sqrt(2 * f * self.L / (t - 1)) + 2 * self.L / (t - 1))
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's index; -inf for an arm with no accepted sample."""
+        return self.index.copy()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        if len(set(Instance(game).graphs)) > 1:
+            return "i.i.d. graphs, not a given sequence"
+        return at_least("c", self.c, 0.5)
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        if len(set(instance.graphs)) > 1:
-            return "it assumes i.i.d. graphs, not a given sequence"
         gaps = instance.gaps[instance.gaps > 0]
-        level = np.sum(18 * self._log(instance.facts) / gaps + gaps)
+        level = np.sum(36 * self.c * self._log(instance.facts) / gaps + gaps)
         delta = self.delta or 1 / instance.horizon
         return Bound("sum of 18 L / gap", "finite-time", lambda t: level + delta * t)
 

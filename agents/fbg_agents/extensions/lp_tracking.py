@@ -1,21 +1,21 @@
 """Tracking of the lower bound's linear program, for Gaussian side observations."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.extensions.setting_agent import REPLAN, SettingAgent
-from fbg_agents.ops.choices import argmin, least
+from fbg_agents.core.compiling import jit
+from fbg_agents.ops import argmin, new_stream
+from fbg_agents.ops.choices import least
 from fbg_agents.ops.covering import cheapest_cover
-from fbg_gym.arrays import Floats, Ints
+from fbg_agents.stochastic.options import tied_best
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import Rows
+from fbg_gym.game import Game
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 _FLOOR = 1e-6
 """The least gap, and the least cost of a play, so that the program stays bounded."""
@@ -23,76 +23,8 @@ _STALE = 1.05
 """A solution serves until the number of exploring rounds has grown by this factor."""
 
 
-class State(NamedTuple):
-    precision: Floats  # P.
-    source: Ints  # For each arm, the one that sees it best.
-    plays: Floats  # N.
-    mass: Floats  # W.
-    total: Floats
-    mean: Floats
-    need: Floats  # 2 / g^2, at the estimated means.
-    x: Floats
-    score: Floats
-    explored: Ints  # One number: k.
-    solved: Ints  # One number: k when x was found, or -1.
-    a: float
-
-
-@kernel
-def set_needs(mean: Floats, need: Floats) -> None:
-    """Set each arm's 2 / g^2, where g is its gap; the best arm takes the least of the others."""
-    best, most = 0, 0.0
-    for v in range(len(mean)):
-        best = v if mean[v] < mean[best] else best
-    for v in range(len(mean)):
-        if v != best:
-            need[v] = 2.0 / max(mean[v] - mean[best], _FLOOR) ** 2
-            most = max(most, need[v])
-    need[best] = most
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    n_arms, index, k = len(state.mean), state.score, state.explored[0]
-    if t <= n_arms:
-        return int(state.source[t - 1])
-    f, enough = 4.0 * state.a * math.log(t), True
-    set_needs(state.mean, state.need)
-    for v in range(n_arms):
-        enough &= state.mass[v] >= f * state.need[v]
-        index[v] = state.mass[v] / state.precision[state.source[v], v]
-    if enough:
-        return argmin(state.mean, rng)
-    if least(index) < math.sqrt(k) / (2.0 * n_arms):
-        state.explored[0] += 1
-        return int(state.source[argmin(index, rng)])
-    for u in range(n_arms):
-        index[u] = state.plays[u] - f * state.x[u]
-    if state.solved[0] != k and (k > _STALE * state.solved[0] or least(index) >= 0.0):
-        return REPLAN
-    state.explored[0] += 1
-    return argmin(index, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    state.plays[seen.arm] += 1.0
-    for j, v in enumerate(seen.arms):
-        state.mass[v] += state.precision[seen.arm, v]
-        state.total[v] += state.precision[seen.arm, v] * seen.losses[j]
-        state.mean[v] = state.total[v] / state.mass[v]
-
-
-def allocation(precision: Floats, means: Floats) -> Floats:
-    """The cheapest plays, for each unit of ln t, that tell the best arm from the others."""
-    from scipy.sparse import csr_array
-
-    need = np.empty(len(means))
-    set_needs(means, need)
-    return cheapest_cover(csr_array(precision), means - means.min() + _FLOOR, need)
-
-
-class LPTracking(SettingAgent[State]):
+@jit(checked=False)
+class LPTracking(Agent):
     r"""Explores as the lower bound's linear program says, at the means that it has estimated.
 
     With the precisions :math:`P = 1 / \sigma^2` and the play counts N, arm v has been seen with
@@ -109,7 +41,8 @@ class LPTracking(SettingAgent[State]):
 
     If c is that program's value at the true means, no consistent learner has regret below
     :math:`c \ln T` in the limit, and this one has at most :math:`4 a c \ln T`. That is proved where
-    all finite sigmas are equal. Rule and bounds are recalled, not checked against the paper.
+    all finite sigmas are equal and the program has a unique solution; :meth:`guarantee` does not
+    test the latter. Rule and bounds are checked against the paper.
 
     These details are ours: the weighting for unequal sigmas, the choice of the greatest shortfall,
     a floor of 1e-6 on gaps and costs, and keeping x until k has grown by 5% or no play is owed.
@@ -122,31 +55,99 @@ class LPTracking(SettingAgent[State]):
         NIPS 2015.
     """
 
-    settings, unit_losses = ("gaussian",), False
+    settings = ("gaussian",)
     about = About("4 a c ln T in the limit", "K; an LP now and then", "Wu et al. 2015")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def __init__(self, *, a: float = 2.1) -> None:
-        self.a = check_real("a", a, 2, above=True)
+        self.a = check_real("a", a, 2, 1e12, above=True)
 
-    def initial_state(self, problem: Problem) -> State:
-        precision = np.array(problem.sigma, np.float64, order="C") ** -2.0
-        ties = self.rng.random(precision.shape) + 1
-        source = np.argmax(ties * (precision == precision.max(axis=0)), axis=0)
-        plays, mass, total, mean, need, x, index = np.zeros((7, problem.n_arms))
-        counters = np.array([0]), np.array([-1])
-        return State(precision, source, plays, mass, total, mean, need, x, index, *counters, self.a)
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.stream, self.K = new_stream(rng), problem.n_arms
+        self.P = np.array(problem.sigma, np.float64, order="C") ** -2.0
+        ties = rng.random(self.P.shape) + 1
+        self.viewer = np.argmax(ties * (self.P.max(axis=0) == self.P), axis=0)  # Sees an arm best.
+        self.N, self.W, self.totals, self.m, self.x = np.zeros((5, self.K))
+        self.need, self.views, self.surplus = np.zeros((3, self.K))
+        self.k, self.solved = 0, -1  # The rounds of exploration: so far, and when x was found.
+        self.f, self.settled = 0.0, False  # The coming round's f, and whether it takes step 1.
 
-    def replan(self) -> None:
-        self.state.x[:] = allocation(self.state.precision, self.state.mean)
-        self.state.solved[0] = self.state.explored[0]
+    def choose(self, context: Context) -> int:
+        if context.t <= self.K:
+            return int(self.viewer[context.t - 1])
+        if self.settled:
+            return argmin(self.m, self.stream)
+        starved = self.starved()
+        self.k += 1
+        if starved:
+            return int(self.viewer[argmin(self.views, self.stream)])
+        return argmin(self.surpluses(), self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        u = feedback.arm
+        self.N[u] += 1
+        for j, v in enumerate(feedback.arms):
+            self.W[v] += self.P[u, v]
+            self.totals[v] += self.P[u, v] * feedback.losses[j]
+            self.m[v] = self.totals[v] / self.W[v]
+        set_needs(self.m, self.need)  # 2 / g^2.
+        self.f, self.settled = 4 * self.a * math.log(feedback.t + 1), True
+        for v in range(self.K):
+            self.settled &= bool(self.W[v] >= self.f * self.need[v])
+
+    def starved(self) -> bool:
+        """Whether step 2 applies. It sets ``views``, each W in plays of the arm's best viewer."""
+        for v in range(self.K):
+            self.views[v] = self.W[v] / self.P[self.viewer[v], v]
+        return least(self.views) < math.sqrt(self.k) / (2 * self.K)
+
+    def surpluses(self) -> Floats:
+        """N - f x: how far each arm's plays are ahead of the program's."""
+        for u in range(self.K):
+            self.surplus[u] = self.N[u] - self.f * self.x[u]
+        return self.surplus
+
+    def needs_replan(self, context: Context) -> bool:
+        if context.t <= self.K or self.settled or self.solved == self.k:
+            return False
+        stale = self.k > _STALE * self.solved or least(self.surpluses()) >= 0
+        return stale and not self.starved()
+
+    def replan(self, context: Context) -> None:
+        self.x[:], self.solved = allocation(self.P, self.m), self.k
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        sigma = game.facts.sigma
+        if sigma is not None and len(np.unique(sigma[np.isfinite(sigma)])) > 1:
+            return "that all finite sigmas are equal"
+        return tied_best(Instance(game))
 
     def guarantee(self, instance: Instance) -> Bound | str:
+        if unmet := tied_best(instance):
+            return f"it needs {unmet}"
         gaps, sigma = instance.gaps, instance.facts.sigma
         assert sigma is not None
-        if np.count_nonzero(gaps == 0) > 1:
-            return "it needs a single best arm"
-        if len(np.unique(sigma[np.isfinite(sigma)])) > 1:
-            return "its bound is proved only where all finite sigmas are equal"
         slope = 4 * self.a * gaps @ allocation(sigma**-2.0, gaps)
         return Bound("4 a c ln t", "asymptotic", lambda t: slope * np.log(t))
+
+
+@kernel
+def set_needs(mean: Floats, need: Floats) -> None:
+    """Set each arm's 2 / g^2, where g is its gap; the best arm takes the least of the others."""
+    best, most = 0, 0.0
+    for v in range(len(mean)):
+        best = v if mean[v] < mean[best] else best
+    for v in range(len(mean)):
+        if v != best:
+            need[v] = 2.0 / max(mean[v] - mean[best], _FLOOR) ** 2
+            most = max(most, need[v])
+    need[best] = most
+
+
+def allocation(precision: Floats, means: Floats) -> Floats:
+    """The cheapest plays, for each unit of ln t, that tell the best arm from the others."""
+    from scipy.sparse import csr_array
+
+    need = np.empty(len(means))
+    set_needs(means, need)
+    return cheapest_cover(csr_array(precision), means - means.min() + _FLOOR, need)

@@ -1,63 +1,22 @@
 """Algorithm 1 of Cohen, Hazan and Koren: elimination on top of AlphaSample."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
-from fbg_agents.stochastic import alpha_sample
-from fbg_agents.stochastic.alpha_sample import Sweep, new_sweep, remove
-from fbg_gym.arrays import Floats, Ints
-from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_agents.stochastic.alpha_sample import AlphaSample
+from fbg_agents.stochastic.options import at_least, check_factor
+from fbg_gym.arrays import Ints
+from fbg_gym.game import Game
+from fbg_gym.records import Context, Feedback, Problem
 
 
-class State(NamedTuple):
-    sweep: Sweep  # Its set V holds the surviving arms.
-    totals: Floats  # Of this phase's samples.
-    sweeps: Ints  # One number: the sweeps completed in this phase.
-    phase: Ints  # One number: r.
-    effort: float  # A phase takes ceil(effort / eps^2) sweeps.
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    return alpha_sample.choose(state.sweep, t, graph, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    sweep, totals = state.sweep, state.totals
-    if sweep.size[0] == 1:
-        return
-    alpha_sample.update(sweep, seen, rng)
-    if sweep.left[0] > 0:
-        return
-    survivors = sweep.order[: sweep.size[0]]
-    for arm in survivors:
-        totals[arm] += sweep.samples[arm]
-    state.sweeps[0] += 1
-    n, eps = state.sweeps[0], 0.5 ** (state.phase[0] + 1)
-    if n < state.effort / eps**2:
-        return
-    best = np.inf
-    for arm in survivors:
-        best = min(best, totals[arm])
-    for arm in range(len(totals)):
-        if sweep.place[arm] < sweep.size[0] and totals[arm] > best + 2.0 * eps * n:
-            remove(sweep, arm, sweep.size)
-    totals[:] = 0.0
-    state.sweeps[0] = 0
-    state.phase[0] += 1
-
-
-class AlphaElimination(CompiledAgent[State]):
+@jit(checked=False)
+class AlphaElimination(Agent):
     r"""Elimination for i.i.d. losses and graphs that are never shown.
 
     Phase r = 1, 2, ... has :math:`\epsilon_r = 2^{-r-1}`. It runs :class:`AlphaSample` on the
@@ -84,40 +43,80 @@ class AlphaElimination(CompiledAgent[State]):
 
     needs = Needs(self_loops=True, horizon=True)
     assumes = STOCHASTIC
+    unit_losses = True
     about = About("sqrt(alpha T), up to logarithms", "d", "Cohen et al. 2016")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
     def __init__(self, *, scale: float = 1.0) -> None:
-        self.scale = check_real("scale", scale, 0, above=True)
+        self.scale = check_factor("scale", scale)
 
-    def initial_state(self, problem: Problem) -> State:
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
         assert problem.horizon is not None
-        k = problem.n_arms
-        effort = self.scale * 2 * math.log(2 * k * problem.horizon)
-        return State(new_sweep(k), np.zeros(k), np.array([0]), np.array([1]), effort)
+        self.K, self.T = problem.n_arms, problem.horizon
+        self.alpha_sample = self.new_sampler()  # Its set V is V_r, at first all arms.
+        self.alpha_sample.reset(problem, rng)
+        self.totals = np.zeros(self.K)  # The sum of each arm's samples in this phase.
+        self.r, self.eps = 1, 1 / 4
+        self.begin_phase()
+
+    def new_sampler(self) -> AlphaSample:
+        """The procedure that collects one sample of each surviving arm."""
+        return AlphaSample()
+
+    def begin_phase(self) -> None:
+        """Set the number of sweeps, and forget the samples of earlier phases."""
+        self.n_r = math.ceil(self.scale * 2 * math.log(2 * self.K * self.T) / self.eps**2)
+        self.sweeps = 0
+        self.totals[:] = 0.0
+
+    def choose(self, context: Context) -> int:
+        return self.alpha_sample.choose(context)
+
+    def update(self, feedback: Feedback) -> None:
+        V, S = self.alpha_sample.V, self.alpha_sample.S
+        if V.size == 1:  # The action left is played until T rounds have passed.
+            return
+        self.alpha_sample.update(feedback)
+        if self.alpha_sample.done:
+            for v in V.members():
+                self.totals[v] += S[v]
+            self.sweeps += 1
+            if self.sweeps == self.n_r:
+                self.eliminate()
+                self.r, self.eps = self.r + 1, self.eps / 2
+                self.begin_phase()
+
+    def eliminate(self) -> None:
+        """Keep the arms with m_r(v) - m_r* <= 2 eps_r, where m_r(v) is ``totals[v] / n_r``."""
+        V, least = self.alpha_sample.V, math.inf
+        for v in V.members():
+            least = min(least, self.totals[v])
+        for v in range(self.K):
+            if V.contains(v) and (self.totals[v] - least) / self.n_r > 2 * self.eps:
+                V.remove(v)
 
     @property
     def phase(self) -> int:
         """The current phase, r."""
-        return int(self.state.phase[0])
+        return self.r
 
     @property
     def survivors(self) -> Ints:
         """The arms that have not been eliminated."""
-        return np.sort(self.state.sweep.order[: self.state.sweep.size[0]])
+        return np.sort(self.alpha_sample.V.members())
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return at_least("scale", self.scale, 1)
 
     def run_notes(self) -> list[str]:
-        notes = [f"its guarantee is void with scale={self.scale:g}"] if self.scale < 1 else []
-        if self.phase == 1 and self.problem.n_arms > 1:
-            notes.append(
-                f"never left phase 1, which takes {math.ceil(16 * self.state.effort)} sweeps, "
-                "so it only explored; use a longer horizon or a smaller scale"
-            )
-        return notes
+        if self.r > 1 or self.K == 1:
+            return []
+        return [
+            f"never left phase 1, which takes {self.n_r} sweeps, "
+            "so it only explored; use a longer horizon or a smaller scale"
+        ]
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        if self.scale < 1:
-            return f"it needs the paper's sweep counts, but scale is {self.scale:g}"
         # The proof of Theorem 6, with its constants: 8 sqrt(t m R (2 ln 2KT + 1)) + R, where a
         # sweep takes m rounds on average and there are at most R phases.
         k, horizon = instance.n_arms, instance.horizon

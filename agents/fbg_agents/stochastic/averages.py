@@ -1,35 +1,40 @@
 """Each arm's number of observations and mean loss, which many rules start from."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
-from fbg_agents.compiled import Seen
 from fbg_gym.arrays import Floats
-from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.records import Feedback
 
 
-class Averages(NamedTuple):
-    counts: Floats
-    total: Floats
-    mean: Floats  # -inf until the arm is observed, so that it is tried first.
+class Averages:
+    """What has been observed of each arm.
+
+    Attributes:
+        counts: n, the number of its observations.
+        means: m, their mean; -inf until there is one, so that the arm is tried first.
+    """
+
+    def __init__(self, n_arms: int) -> None:
+        self.counts, self.means = np.zeros(n_arms), np.full(n_arms, -np.inf)
+        self._totals = np.zeros(n_arms)
+
+    def observe(self, i: int, loss: float) -> None:
+        """Count one loss of arm i."""
+        at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
+        n, total = self.counts[at] + 1.0, self._totals[at] + loss
+        self.counts[at], self._totals[at], self.means[at] = n, total, total / n
+
+    def observe_round(self, feedback: Feedback) -> None:
+        """Count every loss that a round revealed."""
+        for j in range(len(feedback.arms)):
+            self.observe(feedback.arms[j], feedback.losses[j])
 
 
-def no_averages(n_arms: int) -> Averages:
-    """Those of a learner that has observed nothing."""
-    return Averages(np.zeros(n_arms), np.zeros(n_arms), np.full(n_arms, -np.inf))
-
-
-@inlined
-def observe(averages: Averages, i: int, loss: float) -> None:
-    """Count one loss of arm i."""
-    at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
-    n, total = averages.counts[at] + 1.0, averages.total[at] + loss
-    averages.counts[at], averages.total[at], averages.mean[at] = n, total, total / n
-
-
-@inlined
-def observe_revealed(averages: Averages, seen: Seen) -> None:
-    """Count every loss of a round."""
-    for j in range(len(seen.arms)):
-        observe(averages, seen.arms[j], np.float64(seen.losses[j]))
+@kernel
+def lower_bounds(n: Floats, m: Floats, width: float, out: Floats) -> None:
+    """Set ``out`` to ``m - sqrt(width / n)``, which is -inf for an arm not yet observed."""
+    for v in range(len(n)):
+        out[v] = m[v] - math.sqrt(width / max(n[v], 1.0))

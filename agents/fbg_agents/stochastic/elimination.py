@@ -1,90 +1,110 @@
-"""What the elimination algorithms share: a rota of plays, and the test that drops an arm."""
+"""What the elimination algorithms share: their survivors, and a rota of plays."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import Stream, next_key
+from fbg_agents.ops import argmin, draw_below
+from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import below
 
 
-class Rota(NamedTuple):
-    """Plays that are owed, to be made round-robin. Fill ``quota``, then call :func:`begin`."""
+class Survivors:
+    """The arms that have not been eliminated.
 
-    quota: Ints
-    ring: Ints  # The arms that are owed plays, in the order of their turns.
-    head: Ints  # One number: the place in the ring whose turn it is.
-    size: Ints  # One number: the arms in the ring.
-
-
-def new_rota(n_arms: int) -> Rota:
-    """A rota that owes nothing."""
-    return Rota(*(np.zeros(length, np.int64) for length in (n_arms, n_arms, 1, 1)))
-
-
-@kernel
-def shuffle(arms: Ints, count: int, rng: Stream) -> None:
-    """Put the first ``count`` of ``arms`` in random order."""
-    for i in range(1, count):
-        j = below(next_key(rng), i + 1)
-        arms[i], arms[j] = arms[j], arms[i]
-
-
-@kernel
-def begin(rota: Rota, rng: Stream) -> None:
-    """Line up the arms that have a quota, in random order."""
-    rota.head[0] = rota.size[0] = 0
-    for arm in range(len(rota.quota)):
-        if rota.quota[arm] > 0:
-            rota.ring[rota.size[0]] = arm
-            rota.size[0] += 1
-    shuffle(rota.ring, rota.size[0], rng)
-
-
-@kernel
-def whose_turn(rota: Rota) -> int:
-    """The arm to play next."""
-    return int(rota.ring[rota.head[0]])
-
-
-@kernel
-def end_turn(rota: Rota) -> bool:
-    """Count one play, if any is owed, and say whether it was the last."""
-    if rota.size[0] == 0:
-        return False
-    arm = whose_turn(rota)
-    rota.quota[arm] -= 1
-    if rota.quota[arm] > 0:
-        rota.ring[(rota.head[0] + rota.size[0]) % len(rota.ring)] = arm
-    else:
-        rota.size[0] -= 1
-    rota.head[0] = (rota.head[0] + 1) % len(rota.ring)
-    return bool(rota.size[0] == 0)
-
-
-def idle_notes(survivors: int, n_arms: int) -> list[str]:
-    """The note for a run that ended with all of its arms."""
-    if 1 < survivors == n_arms:
-        return ["eliminated no arm, so it only explored; use a longer horizon"]
-    return []
-
-
-@kernel
-def eliminate(alive: Flags, counts: Floats, mean: Floats, log: float) -> int:
-    """Drop the arms whose interval, mean +- sqrt(log / (2 counts)), lies wholly above another's.
-
-    Returns:
-        The number of arms left.
+    Attributes:
+        alive: A flag for each arm.
+        size: The number of them.
     """
+
+    def __init__(self, n_arms: int) -> None:
+        self.alive, self.size = np.ones(n_arms, np.bool_), n_arms
+        self._values = np.zeros(n_arms)
+
+    def remove(self, v: int) -> None:
+        """Eliminate a survivor."""
+        self.alive[v] = False
+        self.size -= 1
+
+    def eliminate(self, n: Floats, m: Floats, width: float) -> None:
+        """Drop those whose interval ``m +- sqrt(width / n)`` lies wholly above another's."""
+        self.size = _eliminate(self.alive, n, m, width)
+
+    def argmin(self, values: Floats, stream: Stream) -> int:
+        """The survivor with the least value. Ties are random."""
+        for v in range(len(values)):
+            self._values[v] = values[v] if self.alive[v] else np.inf
+        return argmin(self._values, stream)
+
+    def notes(self, first_phase: bool = False) -> list[str]:
+        """The note for a run that ended with all of its arms, perhaps in its first phase."""
+        if not 1 < self.size == len(self.alive):
+            return []
+        what = "never left its first phase" if first_phase else "eliminated no arm"
+        return [f"{what}, so it only explored; use a longer horizon or a smaller c"]
+
+
+class Rota:
+    """Plays that are owed, to be made round-robin. Fill ``quota``, then call :meth:`begin`.
+
+    Attributes:
+        quota: The plays that each arm is owed.
+        size: The number of arms that are owed any.
+    """
+
+    def __init__(self, n_arms: int) -> None:
+        self.quota, self.size = np.zeros(n_arms, np.int64), 0
+        self._ring, self._head = np.zeros(n_arms, np.int64), 0  # The turns, from _head on.
+
+    def begin(self, stream: Stream) -> None:
+        """Line up the arms that have a quota, in random order."""
+        self._head, self.size = 0, shuffled(self.quota, self._ring, stream)
+
+    def begin_in_order(self, arms: Ints) -> None:
+        """Line up the arms that have a quota, which are ``arms``."""
+        self._head, self.size, self._ring[: len(arms)] = 0, len(arms), arms
+
+    def whose_turn(self) -> int:
+        """The arm to play next."""
+        return int(self._ring[self._head])
+
+    def end_turn(self) -> bool:
+        """Count one play, if any is owed, and say whether it was the last."""
+        if self.size == 0:
+            return False
+        arm, room = self.whose_turn(), len(self._ring)
+        self.quota[arm] -= 1
+        if self.quota[arm] > 0:
+            tail = self._head + self.size
+            self._ring[tail if tail < room else tail - room] = arm
+        else:
+            self.size -= 1
+        self._head = self._head + 1 if self._head + 1 < room else 0
+        return self.size == 0
+
+
+@kernel
+def shuffled(wanted: Flags | Ints, arms: Ints, stream: Stream) -> int:
+    """List the ``wanted`` arms at the start of ``arms``, in random order, and count them."""
+    count = 0
+    for arm in range(len(wanted)):
+        if wanted[arm]:
+            arms[count], count = arm, count + 1
+    for i in range(1, count):
+        j = draw_below(i + 1, stream)
+        arms[i], arms[j] = arms[j], arms[i]
+    return count
+
+
+@kernel
+def _eliminate(alive: Flags, n: Floats, m: Floats, width: float) -> int:
     ceiling, left = np.inf, 0
     for v in range(len(alive)):
-        if alive[v] and counts[v] > 0:
-            ceiling = min(ceiling, mean[v] + math.sqrt(log / (2.0 * counts[v])))
+        if alive[v] and n[v] > 0:
+            ceiling = min(ceiling, m[v] + math.sqrt(width / n[v]))
     for v in range(len(alive)):
-        if alive[v] and counts[v] > 0:
-            alive[v] = mean[v] - math.sqrt(log / (2.0 * counts[v])) <= ceiling
+        if alive[v] and n[v] > 0:
+            alive[v] = m[v] - math.sqrt(width / n[v]) <= ceiling
         left += int(alive[v])
     return left

@@ -1,48 +1,23 @@
 """Epsilon-greedy play that explores where a linear program says."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About, Agent, check_playable
+from fbg_agents.core.agent import About
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.core.needs import STOCHASTIC, Needs
-from fbg_agents.ops.choices import argmin, draw
+from fbg_agents.core.compiling import jit
+from fbg_agents.core.needs import Needs
+from fbg_agents.ops import argmin, coin, draw
 from fbg_agents.ops.covering import exploration_weights, unrevealed
-from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_gym.arrays import Floats
+from fbg_agents.stochastic.lp_policy import LPPolicy
+from fbg_agents.stochastic.options import check_factor
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import unit
-from fbg_gym.records import Problem
+from fbg_gym.game import Game
+from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.records import Context, Feedback
 
 
-class State(NamedTuple):
-    observed: Averages
-    explore: Floats  # z / Z.
-    rate: float  # c Z / d^2: round t explores with probability rate / t.
-
-
-def new_state(z: Floats, c: float, d: float) -> State:
-    """The state before round 1, given the solution ``z`` of the exploration program."""
-    return State(no_averages(len(z)), z / z.sum(), float(c * z.sum() / d / d))
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if unit(next_key(rng)) < state.rate / t:
-        return draw(state.explore, rng)
-    return argmin(state.observed.mean, rng)
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    observe_revealed(state.observed, seen)
-
-
-class EpsilonGreedyLP(CompiledAgent[State]):
+@jit(checked=False)
+class EpsilonGreedyLP(LPPolicy):
     r"""Greedy play, with ever rarer exploration of a fractional dominating set.
 
     Let z minimise :math:`Z = \sum_u z(u)`, such that the arms that reveal any one arm weigh 1 or
@@ -70,43 +45,45 @@ class EpsilonGreedyLP(CompiledAgent[State]):
     """
 
     needs = Needs(graph="before", fixed_graph=True)
-    assumes = STOCHASTIC
     about = About("sum of gap z c ln T / d^2, + O(K)", "K; one LP", "Buccapatnam et al. 2018")
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
-    plans = True
 
     def __init__(self, *, c: float = 5.0, d: float = 0.2) -> None:
-        self.c, self.d = check_real("c", c, 0, above=True), check_real("d", d, 0, 1, above=True)
+        self.c, self.d = check_factor("c", c), check_real("d", d, 1e-12, 1)
 
-    def suited_to(self, problem: Problem) -> Agent:
-        from fbg_agents.extensions.base_arms import BaseArmEpsilonGreedyLP
+    def choose(self, context: Context) -> int:
+        if coin(self.c * self.Z / (self.d**2 * context.t), self.stream):
+            return draw(self.shares, self.stream)  # From z / Z.
+        return argmin(self.observed.means, self.stream)
 
-        return self if problem.base_arms is None else BaseArmEpsilonGreedyLP(self.c, self.d)
-
-    def initial_state(self, problem: Problem) -> State:
-        return new_state(np.ones(problem.n_arms), self.c, self.d)
+    def update(self, feedback: Feedback) -> None:
+        self.observed.observe_round(feedback)
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)
 
-    def plan(self, graph: FeedbackGraph) -> None:
-        check_playable(self, graph)
-        z = exploration_weights(graph.to_scipy(), self.rng)
-        self.state = new_state(z, self.c, self.d)._replace(observed=self.state.observed)
+    def unmet_assumption(self, game: Game) -> str | None:
+        return self._unmet(Instance(game))
 
     def run_notes(self) -> list[str]:
-        if self.problem.n_arms > 1 and self.state.rate >= (self.problem.horizon or np.inf):
+        exploring = self.c * self.Z / self.d**2
+        if self.problem.n_arms > 1 and exploring >= (self.problem.horizon or np.inf):
             return ["only explored, as c Z / d^2 is past the horizon; lower c or raise d"]
         return []
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        gaps, c, d = instance.gaps, self.c, self.d
+        if unmet := self._unmet(instance):
+            return f"it needs {unmet}"
         assert instance.graph is not None
-        least = gaps[gaps > 0].min(initial=np.inf)
-        if d >= least:
-            return f"it needs d below the least positive gap, {least:.3g}, but d is {d:g}"
+        slope = self.c / self.d**2 * instance.gaps @ exploration_weights(instance.graph.to_scipy())
+        return Bound("ln t, LP exploration", "rate only", lambda t: slope * np.log(t))
+
+    def _unmet(self, instance: Instance) -> str | None:
+        c, d = self.c, self.d
+        if instance.means is not None:
+            least = instance.gaps[instance.gaps > 0].min(initial=np.inf)
+            if d >= least:
+                return f"d below the least positive gap, {least:.3g}, but d is {d:g}"
         a = c / 4  # The second term of the condition falls as a grows, so this a is the best.
         if a <= 1 or c <= 2 * a * d**2 * (8 * a - 2) / (3 * (a - 1) ** 2):
-            return f"it needs a larger c than {c:g} when d is {d:g}"
-        slope = c / d**2 * gaps @ exploration_weights(instance.graph.to_scipy())
-        return Bound("ln t, LP exploration", "rate only", lambda t: slope * np.log(t))
+            return f"a larger c than {c:g} when d is {d:g}"
+        return None

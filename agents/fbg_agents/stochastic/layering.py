@@ -2,105 +2,50 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
-from fbg_agents.ops.choices import argmin
-from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_agents.stochastic.elimination import (
-    Rota,
-    begin,
-    eliminate,
-    end_turn,
-    idle_notes,
-    new_rota,
-    shuffle,
-    whose_turn,
-)
-from fbg_gym.arrays import Flags, Floats, Ints
-from fbg_gym.errors import check_flag, check_real
+from fbg_agents.ops import argmin, new_stream
+from fbg_agents.stochastic.averages import Averages, lower_bounds
+from fbg_agents.stochastic.elimination import Rota, Survivors, shuffled
+from fbg_agents.stochastic.options import at_least, check_delta, check_factor
+from fbg_gym.arrays import Floats, Ints
+from fbg_gym.errors import check_flag
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 _MOST_EDGES_SEARCHED = 1000
 
 
-class State(NamedTuple):
-    observed: Averages
-    log: float  # L = ln(2 K T / delta).
-    score: Floats  # Room for the values whose least is played.
-    alive: Flags  # A. This field and the rest serve elimination only.
-    order: Ints
-    unseen: Flags  # The arms of A that the set being built does not reveal yet.
-    rota: Rota
-
-
-@kernel
-def choose_optimist(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    n, m = state.observed.counts, state.observed.mean
-    for v in range(len(n)):
-        state.score[v] = m[v] - math.sqrt(state.log / (2.0 * n[v])) if n[v] > 0 else -np.inf
-    return argmin(state.score, rng)
-
-
-@kernel
-def observe(state: State, seen: Seen, rng: Stream) -> None:
-    observe_revealed(state.observed, seen)
-
-
-@kernel
-def choose_from_set(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if state.rota.size[0] == 0:
-        left = 0
-        for v in range(len(state.alive)):
-            state.unseen[v], state.order[left] = state.alive[v], v
-            left += int(state.alive[v])
-        shuffle(state.order, left, rng)
-        for u in state.order[:left]:
-            if state.unseen[u]:
-                state.rota.quota[u] = 1
-                for at in range(graph.indptr[u], graph.indptr[u + 1]):
-                    state.unseen[graph.indices[at]] = False
-        begin(state.rota, rng)
-    return whose_turn(state.rota)
-
-
-@kernel
-def choose_least_observed(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    for v in range(len(state.score)):
-        state.score[v] = state.observed.counts[v] if state.alive[v] else np.inf
-    return argmin(state.score, rng)
-
-
-@kernel
-def observe_and_eliminate(state: State, seen: Seen, rng: Stream) -> None:
-    observe(state, seen, rng)
-    end_turn(state.rota)
-    if state.rota.size[0] == 0:  # After each set; after each round if there are no sets.
-        eliminate(state.alive, state.observed.counts, state.observed.mean, state.log)
-
-
-class _Layered(CompiledAgent[State]):
+class _Layered(Agent):
     assumes = dataclasses.replace(STOCHASTIC, undirected=True, fixed_graph=True)
+    unit_losses = True
 
-    def __init__(self, *, delta: float | None = None) -> None:
-        self.delta = None if delta is None else check_real("delta", delta, 0, 1, above=True)
+    def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
+        self.c, self.delta = check_factor("c", c), check_delta(delta)
 
-    def initial_state(self, problem: Problem) -> State:
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
         assert problem.horizon is not None
-        k, log = problem.n_arms, self._log(problem.n_arms, problem.horizon)
-        sets = np.ones(k, np.bool_), np.arange(k), np.ones(k, np.bool_), new_rota(k)
-        return State(no_averages(k), log, np.zeros(k), *sets)
+        self.stream = new_stream(rng)
+        self.observed, self.L = Averages(problem.n_arms), self._log(problem.n_arms, problem.horizon)
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return at_least("c", self.c, 0.5)
 
     def _log(self, n_arms: int, horizon: int) -> float:
         return math.log(2 * n_arms * horizon) - math.log(self.delta or 1 / horizon)
+
+    def _logs(self, instance: Instance) -> float:
+        """The bounds' L log2 T. A c above 1/2 gives the rule of a smaller delta, with 2 c L."""
+        horizon = instance.horizon
+        return 2 * self.c * self._log(instance.n_arms, horizon) * math.log2(horizon)
 
     def _gap_bound(self, instance: Instance, factor: int) -> float:
         assert instance.graph is not None
@@ -108,13 +53,14 @@ class _Layered(CompiledAgent[State]):
         weights = np.divide(1, gaps, np.zeros(len(gaps)), where=gaps > 0)
         w = heaviest_independent_set(instance.graph, weights)
         failures = horizon * (self.delta or 1 / horizon)
-        return factor * self._log(instance.n_arms, horizon) * math.log2(horizon) * w + failures + 1
+        return factor * self._logs(instance) * w + failures + 1
 
 
+@jit(checked=False)
 class LayeredUCBN(_Layered):
     r"""UCB-N with a width fixed by the horizon, whose bound sums over an independent set.
 
-    Plays the arm with the least :math:`m - \sqrt{L / (2 n)}`, where :math:`L = \ln(2KT / \delta)`
+    Plays the arm with the least :math:`m - \sqrt{c L / n}`, where :math:`L = \ln(2KT / \delta)`
     and n and m are the number and the mean of the arm's observations. It never reads the graph.
     The paper calls it UCB-N; the name here is ours, since :class:`UCBN` has another width.
 
@@ -126,6 +72,8 @@ class LayeredUCBN(_Layered):
     random order, and ties are random.
 
     Args:
+        c: Scales the squared radius. The paper's rule has 1/2. A smaller value often does better,
+            and has no guarantee; a larger one puts 2 c L for L in the bound (derived).
         delta: The probability that some confidence interval fails; 1 / T by default.
 
     References:
@@ -135,23 +83,39 @@ class LayeredUCBN(_Layered):
 
     needs = Needs(horizon=True)
     about = About("8 L log2 T / gap over an independent set", "K", "Lykouris et al. 2020")
-    choose_rule, update_rule = staticmethod(choose_optimist), staticmethod(observe)
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.index = np.zeros(problem.n_arms)
+
+    def choose(self, context: Context) -> int:
+        lower_bounds(self.observed.counts, self.observed.means, self.c * self.L, self.index)
+        return argmin(self.index, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        self.observed.observe_round(feedback)
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's index; -inf for an arm not yet observed."""
+        index = np.empty(self.problem.n_arms)
+        lower_bounds(self.observed.counts, self.observed.means, self.c * self.L, index)
+        return index
 
     def guarantee(self, instance: Instance) -> Bound | str:
         bounds = {"8 L W log2 T": self._gap_bound(instance, 8)}
         if self.delta is None:
-            horizon, log = instance.horizon, self._log(instance.n_arms, instance.horizon)
-            root = math.sqrt(2 * instance.alpha * horizon * log * math.log2(horizon))
+            root = math.sqrt(2 * instance.alpha * instance.horizon * self._logs(instance))
             bounds["4 sqrt(2 alpha T L log2 T)"] = 2 + 4 * root
         return _level(*min(bounds.items(), key=lambda bound: bound[1]))
 
 
+@jit(checked=False)
 class IndependentSetElimination(_Layered):
     r"""Successive elimination that observes the survivors by playing an independent set of them.
 
     It goes through the surviving arms in random order, and takes each that no arm taken so far
     reveals. It plays that set once, in random order. It then drops the arms whose interval
-    :math:`m \pm \sqrt{L / (2 n)}` lies wholly above another survivor's, and starts again. With L
+    :math:`m \pm \sqrt{c L / n}` lies wholly above another survivor's, and starts again. With L
     and W as in :class:`LayeredUCBN`, and on the same problems, pseudo-regret is at most
     :math:`32 L W \log_2 T + T \delta + 1`. Checked against the paper.
 
@@ -162,6 +126,8 @@ class IndependentSetElimination(_Layered):
     Args:
         least_observed: Instead play the survivor with the fewest observations, and test after
             every round. This form has the same bound, and never reads the graph.
+        c: Scales the squared radius. The paper's rule has 1/2. A smaller value often does better,
+            and has no guarantee; a larger one puts 2 c L for L in the bound (derived).
         delta: The probability that some confidence interval fails; 1 / T by default.
 
     References:
@@ -171,22 +137,52 @@ class IndependentSetElimination(_Layered):
 
     needs = Needs(graph="before", fixed_graph=True, self_loops=True, horizon=True)
     about = About("32 L log2 T / gap over an independent set", "K", "Lykouris et al. 2020")
-    choose_rule, update_rule = staticmethod(choose_from_set), staticmethod(observe_and_eliminate)
 
-    def __init__(self, *, least_observed: bool = False, delta: float | None = None) -> None:
-        super().__init__(delta=delta)
+    def __init__(
+        self, *, least_observed: bool = False, c: float = 0.5, delta: float | None = None
+    ) -> None:
+        super().__init__(c=c, delta=delta)
         self.least_observed = check_flag("least_observed", least_observed)
         if self.least_observed:
             self.needs = Needs(self_loops=True, horizon=True)
-            self.choose_rule = choose_least_observed
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        k = problem.n_arms
+        self.A, self.rota = Survivors(k), Rota(k)
+        self.order, self.revealed = np.arange(k), np.zeros(k, np.bool_)
+
+    def choose(self, context: Context) -> int:
+        if self.least_observed:
+            return self.A.argmin(self.observed.counts, self.stream)
+        if self.rota.size == 0:
+            assert context.graph is not None
+            self.pick_set(context.graph.rows)
+        return self.rota.whose_turn()
+
+    def pick_set(self, graph: Rows) -> None:
+        """Owe one play to each arm of a set that reveals all survivors."""
+        self.revealed[:] = False
+        for u in self.order[: shuffled(self.A.alive, self.order, self.stream)]:
+            if not self.revealed[u]:
+                self.rota.quota[u] = 1
+                for v in graph.indices[graph.indptr[u] : graph.indptr[u + 1]]:
+                    self.revealed[v] = True
+        self.rota.begin(self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        self.observed.observe_round(feedback)
+        self.rota.end_turn()
+        if self.rota.size == 0:  # After each set; after each round if there are no sets.
+            self.A.eliminate(self.observed.counts, self.observed.means, self.c * self.L)
 
     @property
     def survivors(self) -> Ints:
         """The arms that have not been eliminated."""
-        return np.flatnonzero(self.state.alive)
+        return np.flatnonzero(self.A.alive)
 
     def run_notes(self) -> list[str]:
-        return idle_notes(len(self.survivors), self.problem.n_arms)
+        return self.A.notes()
 
     def guarantee(self, instance: Instance) -> Bound | str:
         return _level("32 L W log2 T", self._gap_bound(instance, 32))

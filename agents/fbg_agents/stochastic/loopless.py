@@ -1,36 +1,37 @@
 """Two algorithms for i.i.d. losses and hidden graphs that may lack self-loops."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import CompiledAgent, Seen, Stream, next_key
-from fbg_agents.core.agent import About
+from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops.choices import argmin
+from fbg_agents.ops import argmin, coin, draw_below, new_stream
 from fbg_agents.ops.covering import unrevealed
-from fbg_agents.stochastic import alpha_elimination, alpha_sample
-from fbg_agents.stochastic.averages import Averages, no_averages, observe_revealed
-from fbg_gym.arrays import Ints
+from fbg_agents.stochastic.alpha_elimination import AlphaElimination
+from fbg_agents.stochastic.alpha_sample import AlphaSample
+from fbg_agents.stochastic.averages import Averages
 from fbg_gym.graphs import FeedbackGraph, invariants
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import below, unit
-from fbg_gym.records import Problem
+from fbg_gym.records import Context, Feedback, Problem
 
 
-@kernel
-def choose_in_sweep(state: alpha_elimination.State, t: int, graph: Rows, rng: Stream) -> int:
-    sweep = state.sweep
-    if sweep.left[0] == 1 and sweep.size[0] > 1 and unit(next_key(rng)) < 0.5:
-        # One arm lacks a sample. If it does not reveal itself, every other arm reveals it.
-        return int(sweep.order[1 + below(next_key(rng), sweep.size[0] - 1)])
-    return alpha_sample.choose(sweep, t, graph, rng)
+@jit(checked=False)
+class LooplessSample(AlphaSample):
+    """AlphaSample for strongly observable graphs, in which an arm may not reveal itself."""
+
+    needs = Needs()
+
+    def choose(self, context: Context) -> int:
+        if self.U.size == 1 and self.V.size > 1 and coin(1 / 2, self.stream):
+            # One arm lacks a sample. If it does not reveal itself, every other arm reveals it.
+            return self.V.draw_outside(self.U, self.stream)
+        return super().choose(context)
 
 
-class LooplessElimination(alpha_elimination.AlphaElimination):
+@jit(checked=False)
+class LooplessElimination(AlphaElimination):
     r"""Elimination on hidden graphs that are strongly observable, with or without self-loops.
 
     It has the phases of :class:`AlphaElimination`, with two changes to a sweep. The arm played
@@ -39,8 +40,9 @@ class LooplessElimination(alpha_elimination.AlphaElimination):
 
     Let every arm reveal itself or be revealed by all others, in graphs that do not depend on the
     i.i.d. losses. Then a sweep still averages at most :math:`10 \alpha \ln K` rounds, so
-    pseudo-regret is of order :math:`\sqrt{\alpha T}` up to logarithms. That rate is recalled from
-    the paper's full version. The changes, their analysis and the name are ours.
+    pseudo-regret is of order :math:`\sqrt{\alpha T}` up to logarithms. Procedure and rate are those
+    of Theorem 16 in the paper's full version, and are checked against it. Its proof is a sketch,
+    so the constants and the choice of the partner arm are ours, as is the name.
 
     A stored graph that is not strongly observable is refused. Graphs drawn each round cannot be
     checked beforehand, and on one that is not, a sweep may never end.
@@ -50,13 +52,15 @@ class LooplessElimination(alpha_elimination.AlphaElimination):
 
     References:
         Cohen, Hazan and Koren, Online learning with feedback graphs without the graphs,
-        ICML 2016.
+        ICML 2016; full version, arXiv 1605.07018.
     """
 
     needs = Needs(horizon=True)
     assumes = Needs(iid=True, independent_graphs=True)
-    about = About("sqrt(alpha T), up to logarithms", "d", "ours, after Cohen et al. 2016")
-    choose_rule = staticmethod(choose_in_sweep)
+    about = About("sqrt(alpha T), up to logarithms", "d", "Cohen et al. 2016, full version")
+
+    def new_sampler(self) -> AlphaSample:
+        return LooplessSample()
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         for arm in invariants.arms_by_observability(graph)["weak"][:1]:
@@ -76,32 +80,8 @@ class LooplessElimination(alpha_elimination.AlphaElimination):
         return Bound("sqrt(alpha t), with logs", "finite-time", lambda t: stretch * bound.curve(t))
 
 
-class State(NamedTuple):
-    observed: Averages
-    quota: int  # The samples wanted of each arm.
-    short: Ints  # One number: the arms that have fewer.
-    committed: Ints  # One number: the arm chosen, or -1.
-
-
-@kernel
-def choose(state: State, t: int, graph: Rows, rng: Stream) -> int:
-    if state.committed[0] >= 0:
-        return int(state.committed[0])
-    return below(next_key(rng), len(state.observed.counts))
-
-
-@kernel
-def update(state: State, seen: Seen, rng: Stream) -> None:
-    if state.committed[0] >= 0:
-        return
-    observe_revealed(state.observed, seen)
-    for arm in seen.arms:
-        state.short[0] -= state.observed.counts[arm] == state.quota
-    if state.short[0] == 0:
-        state.committed[0] = argmin(state.observed.mean, rng)
-
-
-class ExploreThenCommit(CompiledAgent[State]):
+@jit(checked=False)
+class ExploreThenCommit(Agent):
     r"""Uniform play, then the best-looking arm: for hidden graphs that are only weakly observable.
 
     With :math:`k = \ln(2 K T)`, it plays uniformly until every arm has been observed
@@ -109,40 +89,55 @@ class ExploreThenCommit(CompiledAgent[State]):
     observations had the least mean; a tie is broken at random, once.
 
     Let some arm reveal each arm in every round, in graphs that do not depend on the i.i.d. losses.
-    Then pseudo-regret is at most :math:`3 (K k)^{1/3} T^{2/3} + 8 K \ln(K T) + 2 K + 3`. The rate
-    is recalled from the paper's full version, as is the fact that K cannot give way to the weak
-    domination number while the graphs are hidden. The procedure and the constants are ours.
+    Then pseudo-regret is at most :math:`3 (K k)^{1/3} T^{2/3} + 8 K \ln(K T) + 2 K + 3`.
+    Procedure and rate are those of Theorem 17 in the paper's full version, and are checked against
+    it. Its proof is a sketch, so the constants are ours. That K cannot give way to the weak
+    domination number while the graphs are hidden is recalled from the same paper.
 
     A stored graph with an arm that nothing reveals is refused. Graphs drawn each round cannot be
     checked beforehand; the results say so if a run never commits.
 
     References:
         Cohen, Hazan and Koren, Online learning with feedback graphs without the graphs,
-        ICML 2016.
+        ICML 2016; full version, arXiv 1605.07018.
     """
 
     needs = Needs(horizon=True)
     assumes = Needs(iid=True, independent_graphs=True)
+    unit_losses = True
     about = About(
         "3 (K ln 2KT)^(1/3) T^(2/3) + O(K ln KT)",
         "d",
-        "ours, after Cohen et al. 2016",
+        "Cohen et al. 2016, full version",
         shown="spare",
     )
-    choose_rule, update_rule = staticmethod(choose), staticmethod(update)
 
-    def initial_state(self, problem: Problem) -> State:
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
         assert problem.horizon is not None
-        k, quota = problem.n_arms, _quota(problem.n_arms, problem.horizon)
-        return State(no_averages(k), quota, np.array([k]), np.array([-1]))
+        self.stream = new_stream(rng)
+        self.observed, self.n = Averages(problem.n_arms), _quota(problem.n_arms, problem.horizon)
+        self.short = problem.n_arms  # The number of arms with fewer than n observations.
+        self.best = 0  # The arm that it commits to, once there are none.
+
+    def choose(self, context: Context) -> int:
+        return draw_below(self.problem.n_arms, self.stream) if self.short else self.best
+
+    def update(self, feedback: Feedback) -> None:
+        if self.short == 0:
+            return
+        self.observed.observe_round(feedback)
+        for v in feedback.arms:
+            if self.observed.counts[v] == self.n:
+                self.short -= 1
+        if self.short == 0:
+            self.best = argmin(self.observed.means, self.stream)
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)
 
     def run_notes(self) -> list[str]:
-        if self.state.committed[0] >= 0:
-            return []
-        return [f"never saw every arm {self.state.quota} times, so it only explored"]
+        return [f"never saw every arm {self.n} times, so it only explored"] if self.short else []
 
     def guarantee(self, instance: Instance) -> Bound | str:
         # A round reveals an arm with probability at least 1 / K. So by Chernoff's bound, and then

@@ -1,28 +1,31 @@
 """Elimination in which a linear program plans each phase's plays."""
 
 import math
-from collections import deque
 
 import numpy as np
 
 from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance, level_bound
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.lower_bounds import d_star
 from fbg_agents.ops.covering import cheapest_cover, unrevealed
-from fbg_agents.stochastic.elimination import idle_notes
+from fbg_agents.stochastic.averages import Averages
+from fbg_agents.stochastic.elimination import Rota, Survivors
+from fbg_agents.stochastic.options import at_least, check_delta, check_factor, tied_best
 from fbg_gym.arrays import Ints
-from fbg_gym.errors import InputError, check_real
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
 
 
+@jit(checked=False)
 class PhasedLPElimination(Agent):
     r"""Elimination that buys each phase's observations where they seem cheapest.
 
     Phase s = 1, 2, ... has :math:`e = 2^{-s}`. A play of a surviving arm is priced at e, and one of
     an eliminated arm at its estimated gap when it left. A linear program finds the cheapest plays
-    that bring every survivor to :math:`\lceil 2 L / e^2 \rceil` observations, where
+    that bring every survivor to :math:`\lceil 4 c L / e^2 \rceil` observations, where
     :math:`L = \ln(2 K T / \delta)`. They are rounded up and made round-robin, in random order. Arms
     whose mean is then more than 2e above the least survivor's leave. The last is played to the end.
 
@@ -35,10 +38,11 @@ class PhasedLPElimination(Agent):
     but this is not their algorithm, and we do not claim its limit of order c* ln T.
 
     Args:
+        c: An estimate's radius is :math:`\sqrt{c L / n}`. The proof needs 1/2; a smaller value
+            shortens every phase, and has no guarantee.
         delta: The probability that some estimate is too far off; 1 / T by default.
 
     Attributes:
-        survivors: The arms that have not been eliminated.
         phase: The last phase begun, s.
 
     References:
@@ -50,74 +54,82 @@ class PhasedLPElimination(Agent):
     assumes = STOCHASTIC
     about = About("O((d* ln T + K) log(1/gap))", "d; one LP a phase", "ours, after Marinov et al.")
 
-    def __init__(self, *, delta: float | None = None) -> None:
-        self.delta = None if delta is None else check_real("delta", delta, 0, 1, above=True)
+    def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
+        self.c, self.delta = check_factor("c", c), check_delta(delta)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        for unmet in self.needs.unmet(problem)[:1]:
-            raise InputError(f"{type(self).__name__} needs {unmet}.")
         super().reset(problem, rng)
-        self.survivors: Ints = np.arange(problem.n_arms)
-        self.phase = 0
-        self._counts, self._total, self._cost = np.zeros((3, problem.n_arms))
-        self._turns: deque[tuple[int, int]] = deque()  # An arm, and the plays that it is owed.
+        assert problem.horizon is not None
+        k = problem.n_arms
+        self.observed, self.A, self.rota = Averages(k), Survivors(k), Rota(k)
+        self.phase, self.price, self.L = 0, np.zeros(k), self._log(k, problem.horizon)
+        self.leader = 0  # The best-looking survivor at the last phase's end.
+
+    def needs_replan(self, context: Context) -> bool:
+        return self.rota.size == 0 and self.A.size > 1
+
+    def replan(self, context: Context) -> None:
+        assert context.graph is not None
+        check_playable(self, context.graph)
+        while self.needs_replan(context):
+            self.begin_phase(context.graph)
+            if self.rota.size == 0:  # Earlier observations already meet this phase's needs.
+                self.end_phase()
+
+    def begin_phase(self, graph: FeedbackGraph) -> None:
+        """Solve for the phase's plays."""
+        self.phase += 1
+        e, alive = 0.5**self.phase, self.A.alive
+        self.price[alive] = e
+        wanted = max(1, math.ceil(4 * self.c * self.L / e**2 - 1e-9))
+        need = np.where(alive, wanted - self.observed.counts, 0.0)
+        plays = cheapest_cover(graph.to_scipy(), self.price, need, self.rng)
+        self.rota.quota[:] = np.ceil(plays - 1e-9)
+        self.rota.begin_in_order(self.rng.permutation(np.flatnonzero(self.rota.quota)))
+
+    def choose(self, context: Context) -> int:
+        return self.rota.whose_turn() if self.rota.size else self.leader
+
+    def update(self, feedback: Feedback) -> None:
+        if self.rota.size:
+            self.observed.observe_round(feedback)
+            if self.rota.end_turn():
+                self.end_phase()
+
+    def end_phase(self) -> None:
+        """Drop the arms whose mean is more than 2e above the least, and price them at that gap."""
+        e, m, alive = 0.5**self.phase, self.observed.means, self.A.alive
+        for v in range(len(m)):
+            if alive[v] and m[v] < m[self.leader]:
+                self.leader = v
+        for v in range(len(m)):
+            if alive[v] and m[v] - m[self.leader] > 2 * e:
+                self.price[v] = m[v] - m[self.leader]
+                self.A.remove(v)
+
+    @property
+    def survivors(self) -> Ints:
+        """The arms that have not been eliminated."""
+        return np.flatnonzero(self.A.alive)
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)
 
-    def choose(self, context: Context) -> int:
-        while not self._turns:
-            if len(self.survivors) == 1:
-                return int(self.survivors[0])
-            self._begin_phase(context.graph)
-            if not self._turns:  # Earlier observations already meet this phase's needs.
-                self._end_phase()
-        return self._turns[0][0]
+    def unmet_assumption(self, game: Game) -> str | None:
+        return at_least("c", self.c, 0.5) or tied_best(Instance(game))
 
-    def update(self, feedback: Feedback) -> None:
-        if not self._turns:
-            return
-        self._counts[feedback.arms] += 1
-        self._total[feedback.arms] += feedback.losses
-        arm, owed = self._turns.popleft()
-        if owed > 1:
-            self._turns.append((arm, owed - 1))
-        elif not self._turns:
-            self._end_phase()
+    def run_notes(self) -> list[str]:
+        return self.A.notes(first_phase=self.phase == 1 and self.rota.size > 0)
 
-    def _begin_phase(self, graph: FeedbackGraph | None) -> None:
-        k, horizon = self.problem.n_arms, self.problem.horizon
-        assert horizon is not None
-        if graph is None or graph.n_arms != k:
-            raise InputError(f"{type(self).__name__} needs the graph on {k} arms, got {graph!r}.")
-        check_playable(self, graph)
-        self.phase += 1
-        e, need = 0.5**self.phase, np.zeros(k)
-        self._cost[self.survivors] = e
-        wanted = math.ceil(2 * self._log(k, horizon) / e**2 - 1e-9)
-        need[self.survivors] = wanted - self._counts[self.survivors]
-        plays = np.ceil(cheapest_cover(graph.to_scipy(), self._cost, need, self.rng) - 1e-9)
-        arms = self.rng.permutation(np.flatnonzero(plays > 0)).tolist()
-        self._turns.extend((arm, int(plays[arm])) for arm in arms)
-
-    def _end_phase(self) -> None:
-        mean = self._total[self.survivors] / self._counts[self.survivors]
-        excess = mean - mean.min()
-        leaves = excess > 2 * 0.5**self.phase
-        self._cost[self.survivors[leaves]] = excess[leaves]
-        self.survivors = self.survivors[~leaves]
+    def guarantee(self, instance: Instance) -> Bound | str:
+        if unmet := tied_best(instance):
+            return f"it needs {unmet}"
+        assert instance.means is not None
+        gaps, k = instance.gaps, instance.n_arms
+        log = 2 * self.c * self._log(k, instance.horizon)
+        per_phase = d_star(instance.graph, instance.means) * log + k
+        level = per_phase * math.log2(2 / gaps[gaps > 0].min(initial=1.0))
+        return level_bound("(d* L + K) log2(2/gap)", "rate only", level)
 
     def _log(self, n_arms: int, horizon: int) -> float:
         return math.log(2 * n_arms * horizon) - math.log(self.delta or 1 / horizon)
-
-    def run_notes(self) -> list[str]:
-        return idle_notes(len(self.survivors), self.problem.n_arms)
-
-    def guarantee(self, instance: Instance) -> Bound | str:
-        gaps, k = instance.gaps, instance.n_arms
-        if np.count_nonzero(gaps) < k - 1:
-            return "it needs a unique best arm"
-        assert instance.means is not None
-        per_phase = d_star(instance.graph, instance.means) * self._log(k, instance.horizon) + k
-        level = per_phase * math.log2(2 / gaps[gaps > 0].min(initial=1.0))
-        return level_bound("(d* L + K) log2(2/gap)", "rate only", level)

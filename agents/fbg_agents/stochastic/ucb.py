@@ -1,6 +1,7 @@
 """UCB1 and UCB-N: optimism, without and with side observations."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from fbg_agents.ops import (
     ConfidenceBounds,
     new_stream,
 )
+from fbg_agents.stochastic.base_arms import BaseArmBounds
+from fbg_agents.stochastic.options import at_least
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game
@@ -73,13 +76,11 @@ class UCBN(Agent):
         return self.bounds.intervals(t)
 
     def suited_to(self, problem: Problem) -> Agent:
-        from fbg_agents.extensions.base_arms import BaseArmUCBN
-
         has_form = problem.base_arms is not None and plays_as(self, UCBN)
-        return BaseArmUCBN(self.c) if has_form else self
+        return BaseArmUCBN(c=self.c) if has_form else self
 
     def unmet_assumption(self, game: Game) -> str | None:
-        return "c of at least 2" if self.c < 2 else None
+        return at_least("c", self.c, 2)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         gaps = instance.gaps
@@ -120,6 +121,22 @@ class UCB1(UCBN):
     def guarantee(self, instance: Instance) -> Bound | str:
         cover = [[arm] for arm in np.flatnonzero(instance.gaps).tolist()]
         return clique_bound(instance.gaps, cover, "arms", self.c)
+
+
+@jit(checked=False)
+class BaseArmUCBN(UCBN):
+    """UCB-N where actions are made of base arms: the same choice, from their statistics."""
+
+    assumes, settings, about = Needs(iid=True), ("base-arms",), About()
+    bounds: Any
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        assert problem.base_arms is not None
+        self.bounds = BaseArmBounds(problem.base_arms, self.c)
+
+    def update(self, feedback: Feedback) -> None:
+        self.bounds.observe_round(feedback)
 
 
 def clique_bound(gaps: Floats, cover: list[list[int]], parts: str, c: float = 2.0) -> Bound:
