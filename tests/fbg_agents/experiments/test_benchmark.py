@@ -25,7 +25,9 @@ def quick():
     return bench({"$a_b$": "ucb-n", "needs graphs": "exp3-set"}, seeds=3, workers=1)
 
 
-@pytest.mark.parametrize(("suite", "digest"), [("iid-v1", "IIDD"), ("robust-v1", "ROBD")])
+@pytest.mark.parametrize(
+    ("suite", "digest"), [("iid-v1", "ba6bd281e756aae2"), ("robust-v1", "cb27499ef6f107a1")]
+)
 def test_a_suite_never_changes(suite, digest):
     """If this fails, scores that people have published no longer mean the same. Add a suite."""
     seen = hashlib.sha256(SUITES[suite].metric.encode())

@@ -9,9 +9,11 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE
 from fbg_agents.experiments.benchmark.tables import figure, title
-from fbg_agents.results.plots import COLOURS, new_figure, save_figure, tidy
+from fbg_agents.results.plots import COLOURS, PLAIN, new_figure, printable, save_figure, tidy
 from fbg_agents.results.results import PathLike
 
+WIDTH = 40
+"""Of an agent's label, in characters."""
 STRONGEST = 6
 """Colours stop changing at this ratio, and at its inverse."""
 
@@ -21,7 +23,9 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
     summary, problems = benchmark.summary(), list(benchmark.results)
     ratios = benchmark.to_frame().pivot(index="agent", columns="problem", values="ratio")
     grid, places = ratios.loc[summary.index, problems].to_numpy(), np.arange(len(summary))
-    size = 8 + 0.07 * max(map(len, summary.index)), 1.7 + 0.27 * len(summary)
+    labels = [printable(label, WIDTH) for label in summary.index]
+    lines = 1 + max(label.count("\n") for label in labels)
+    size = 8 + 0.07 * min(WIDTH, max(map(len, labels))), 1.7 + (0.13 + 0.14 * lines) * len(labels)
     picture = new_figure(path is not None, size)
     left, right = picture.subplots(1, 2, sharey=True, width_ratios=(1, 1.9))
     picture.suptitle(f"{title(benchmark)}: regret over that of {REFERENCE}", fontsize=10)
@@ -42,7 +46,7 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
     left.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     left.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     left.xaxis.set_minor_formatter(NullFormatter())
-    left.set_yticks(places, summary.index, parse_math=False)
+    left.set_yticks(places, labels, **PLAIN)
     tidy(left)
 
     scale = LogNorm(1 / STRONGEST, STRONGEST)

@@ -22,7 +22,8 @@ def title(benchmark: Benchmark) -> str:
 
 def figure(ratio: float) -> str:
     """A ratio to two decimals, or to three digits if it is large."""
-    return "-" if math.isnan(ratio) else f"{ratio:.{(ratio < 99.95) + (ratio < 9.995)}f}"
+    decimals = 2 if ratio < 9.995 else 1 if ratio < 99.95 else 0
+    return "-" if math.isnan(ratio) else f"{ratio:.{decimals}f}"
 
 
 def score_rows(benchmark: Benchmark) -> list[tuple[str, ...]]:
@@ -63,7 +64,7 @@ def as_text(benchmark: Benchmark) -> str:
         for problem, row in frame.loc[REFERENCE].iterrows():
             ratios = (figure(frame.at[(label, problem), "ratio"]) for label in shown)
             rows.append((problem, f"{row['seeds']:,}", f"{row['regret']:,.1f}", *ratios))
-        parts.append(aligned(rows, "<>>" + ">" * len(shown)))
+        parts.append(aligned(rows, "<"))
     notes = dict.fromkeys(note for results in benchmark.results.values() for note in results.notes)
     lines = refusal_lines(benchmark)
     for note in notes:
