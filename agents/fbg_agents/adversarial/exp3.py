@@ -9,10 +9,7 @@ from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops import (
-    ExponentialWeights,
-    new_stream,
-)
+from fbg_agents.ops import ExponentialWeights, new_stream
 from fbg_gym.arrays import Floats
 from fbg_gym.records import Context, Feedback, Problem
 

@@ -10,11 +10,9 @@ from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops import (
-    ExponentialWeights,
-    new_stream,
-)
+from fbg_agents.ops import ExponentialWeights, new_stream
 from fbg_gym.arrays import Floats
+from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
 
@@ -40,14 +38,26 @@ class Exp3SET(Agent):
     By default a fixed graph gives m, as a quick upper bound on its mas number, and changing graphs
     get the anytime rate.
 
+    With a fixed share :math:`\beta`, each round ends by replacing p with
+    :math:`(1 - \beta) p + \beta / K`, so that an arm which becomes the best can catch up. Against
+    any sequence of arms with S changes, the bound's ln K then becomes
+
+    .. math:: C = \ln K + S \ln(K / \beta) - T \ln(1 - \beta),
+
+    and the default rate is :math:`\eta = \sqrt{2 C / (m T)}` for :math:`S = \beta T`, with K for m
+    on changing graphs. Sharing is recalled from Herbster and Warmuth; its use here and this bound
+    are our own derivation.
+
     Args:
         eta: A learning rate of your own.
         mas: An upper bound m of your own, from which to tune the rate.
         anytime: Use the anytime rate even on a fixed graph.
+        share: The fixed share, at most 1/2. Give about the number of changes over the horizon.
 
     References:
         Alon, Cesa-Bianchi, Gentile and Mansour, From bandits to experts: a tale of domination and
         independence, NIPS 2013. Mohri, Online learning with feedback graphs, lecture slides.
+        Herbster and Warmuth, Tracking the best expert, Machine Learning, 1998.
     """
 
     needs = Needs(graph="after", self_loops=True)
@@ -56,23 +66,30 @@ class Exp3SET(Agent):
     about = About("sqrt(2 mas T ln K)", "K + E", "Alon et al. 2013", shown="always")
 
     def __init__(
-        self, *, eta: float | None = None, mas: float | None = None, anytime: bool = False
+        self,
+        *,
+        eta: float | None = None,
+        mas: float | None = None,
+        anytime: bool = False,
+        share: float = 0.0,
     ) -> None:
         self.eta, self.anytime = check_tuning(eta, anytime, mas=mas), anytime
         self.mas = checked_bound("mas", mas)
-        if mas is not None:
+        self.share = check_real("share", share, 0, 1 / 2)
+        if share and anytime:
+            raise InputError("share needs a fixed learning rate; leave anytime out.")
+        if mas is not None or (share and eta is None):
             self.needs = Needs(graph="after", self_loops=True, horizon=True)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         self.stream = new_stream(rng)
-        eta = self.eta or (_tuned_rate(problem, self.mas) if self.mas else 0.0)
-        self.weights = ExponentialWeights(problem, eta)
+        self.weights = ExponentialWeights(problem, self._fixed_rate(problem, None) or 0.0)
         self.plans = self._tunes_from_graph(problem)
-        self.adapts, self.sum_Q = not (self.eta or self.mas or self.plans), 0.0
+        self.adapts, self.sum_Q = self._fixed_rate(problem, None) is None, 0.0
 
     def plan(self, graph: FeedbackGraph) -> None:
-        self.weights.set_rate(_tuned_rate(self.problem, mas_bound(graph)))
+        self.weights.set_rate(self._fixed_rate(self.problem, graph) or 0.0)
 
     def choose(self, context: Context) -> int:
         return self.weights.draw(self.stream)
@@ -83,6 +100,8 @@ class Exp3SET(Agent):
         q = self.weights.reveal_probabilities(feedback.graph, feedback.arms, where=feedback.losses)
         for j, i in enumerate(feedback.arms):
             self.weights.add_loss(i, feedback.losses[j] / q[j])
+        if self.share:
+            self.weights.share_out(self.share)
         if self.adapts:
             K = self.problem.n_arms
             self.weights.set_rate(math.sqrt(math.log(K) / (K + self.sum_Q)))
@@ -93,11 +112,14 @@ class Exp3SET(Agent):
         return self.weights.probabilities
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, mas, facts = instance.n_arms, instance.mas, instance.facts
-        if self._tunes_from_graph(facts) and instance.graph is not None:
-            return fixed_rate_bound(k, _tuned_rate(facts, mas_bound(instance.graph)), mas, "mas")
-        if self.eta or self.mas:
-            return fixed_rate_bound(k, self.eta or _tuned_rate(facts, self.mas or k), mas, "mas")
+        k, mas = instance.n_arms, instance.mas
+        eta = self._fixed_rate(instance.facts, instance.graph)
+        if eta and self.share:
+            start, slope = math.log(k) / eta, eta * mas / 2 - math.log1p(-self.share) / eta
+            formula = "(ln K - t ln(1 - β))/η + η mas t/2"
+            return Bound(formula, "finite-time", lambda t: start + slope * t)
+        if eta is not None:
+            return fixed_rate_bound(k, eta, mas, "mas")
         formula = "2 sqrt((K + mas t) ln K)"
         return Bound(formula, "finite-time", lambda t: 2 * np.sqrt((k + mas * t) * math.log(k)))
 
@@ -105,7 +127,13 @@ class Exp3SET(Agent):
         told = self.eta or self.mas or self.anytime
         return bool(not told and problem.fixed_graph and problem.horizon)
 
-
-def _tuned_rate(problem: Problem, mas: float) -> float:
-    assert problem.horizon is not None
-    return math.sqrt(2 * math.log(problem.n_arms) / (mas * problem.horizon))
+    def _fixed_rate(self, problem: Problem, graph: FeedbackGraph | None) -> float | None:
+        """Eta for the fixed ``graph``, or for changing ones; None stands for the anytime rate."""
+        K, T, beta = problem.n_arms, problem.horizon, self.share
+        if self.eta or not T or not (self.mas or beta or self._tunes_from_graph(problem)):
+            return self.eta
+        C = math.log(K)
+        if beta:
+            C += T * (beta * (math.log(K) - math.log(beta)) - math.log1p(-beta))
+        m = self.mas or (K if graph is None else mas_bound(graph))
+        return math.sqrt(2 * C / (m * T))

@@ -1,5 +1,7 @@
 """Exponential weights, of which a round computes only those that it changes."""
 
+import math
+
 import numpy as np
 
 from fbg_agents.ops.choices import draw_by_weight, least
@@ -62,6 +64,11 @@ class ExponentialWeights:
     def set_rate(self, eta: float) -> None:
         """Change the learning rate."""
         self.eta, self._n_changed = eta, len(self.totals)
+
+    def share_out(self, beta: float) -> None:
+        """Replace p by ``(1 - beta) p + beta / K``, and L by the totals that give it."""
+        _share_out(self.totals, self.eta, beta, self._w)
+        self.set_rate(self.eta)
 
     def draw(self, stream: Stream) -> int:
         """An arm drawn from p."""
@@ -170,6 +177,14 @@ def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
     scale = 1.0 / total(p)
     for i in range(len(p)):
         p[i] *= scale
+
+
+@kernel
+def _share_out(totals: Floats, eta: float, beta: float, room: Floats) -> None:
+    shifted_weights(totals, eta, room)  # The greatest is 1.
+    each = max(beta / (1 - beta) * total(room) / len(room), 1e-300)
+    for i in range(len(room)):
+        totals[i] = -math.log((room[i] + each) / (1 + each)) / eta
 
 
 @kernel

@@ -24,6 +24,18 @@ def test_expban():
     same(run.p, [outer[0] * inner[0], outer[1], outer[0] * inner[1]])
 
 
+def test_exp3_set_with_a_fixed_share():
+    run = Driven("exp3-set:share=0.1", PATH)
+    eta = sqrt(2 * (log(3) + 100 * (0.1 * log(30) - log(0.9))) / (3 * 100))
+    run.play(0, LOSSES)
+    p = 0.9 * softmin(eta * np.array([1.5, 0.375, 0])) + 0.1 / 3
+    same(run.p, p)
+
+    run.play(2, LOSSES)
+    v = p * np.exp([0, 0, -eta / (p[1] + p[2])])
+    same(run.p, 0.9 * v / v.sum() + 0.1 / 3)
+
+
 def test_elp():
     run = Driven("elp", FORK)  # Only x = (1, 0, 1) is optimal.
     eta = sqrt(log(3) / (3 * 3 * 100))

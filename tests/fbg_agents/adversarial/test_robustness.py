@@ -22,6 +22,7 @@ from fbg_gym.graphs import FeedbackGraph, GraphSequence, invariants
 WITHOUT_LOOPS = ["exp3-g", "exp3-g-fractional", "q-ftrl", "best-of-both-worlds"]
 NO_BOUND = {
     "expban": "rarely picked clique",
+    "exp3-res": "Erdős-Rényi graphs|r of at least ln T",
     "exp3-res:r=0.3": "Erdős-Rényi graphs|r = 0.3, but r is 1",
     "best-of-both-worlds": "c='theory', but c is 1",
 }
@@ -59,6 +60,9 @@ EXTREMES = [
     *(f"{name}=5e-324" for name in ("elp:eta", "elp-p:delta", "exp3-dom:gamma", "exp3-g:gamma")),
     *(f"{name}=1" for name in ("elp-p:delta", "exp3-dom:gamma", "exp3-g:gamma")),
     "exp3-res:r=0",
+    "exp3-set:share=5e-324",
+    "exp3-set:share=0.5,eta=1e100",
+    "exp3-set:share=0.5,eta=5e-324",
     "exp3-ix:eta=1e100,gamma=0",
     "exp3-ix:eta=1,gamma=1e100",
     "best-of-both-worlds:c=1e100",
@@ -83,20 +87,20 @@ def test_the_most_extreme_options_play_to_the_end(name):
 @pytest.mark.parametrize(
     ("name", "graph", "assumed"),
     [
-        ("best-of-both-worlds", "star:4", "c='theory'"),
-        ("best-of-both-worlds:c=theory,alpha=2", "star:4", "alpha <= 2, but it may be 3"),
-        ("q-ftrl:alpha=2", "star:4", "alpha <= 2, but it may be 3"),
-        ("q-ftrl:eta=0.1", "star:4", "its own learning rate"),
-        ("exp3-ix:tuning=high-probability,alpha=2", "star:4", "alpha <= 2"),
-        ("elp:eta=0.2", "star:4", "eta is at most 1 / (2K), which is 0.125"),
-        ("elp-p:eta=0.01", "star:4", "its own learning rate"),
-        ("elp-p:mas=2", "star:4", "mas <= 2, but it may be 3"),
-        ("exp3-g:gamma=0", "star:4", "gamma is above 0"),
+        ("best-of-both-worlds", "bandit:4", "c='theory'"),
+        ("best-of-both-worlds:c=theory,alpha=2", "bandit:4", "alpha <= 2, but it may be 4"),
+        ("q-ftrl:alpha=2", "bandit:4", "alpha <= 2, but it may be 4"),
+        ("q-ftrl:eta=0.1", "bandit:4", "its own learning rate"),
+        ("exp3-ix:tuning=high-probability,alpha=2", "bandit:4", "alpha <= 2"),
+        ("elp:eta=0.2", "bandit:4", "eta is at most 1 / (2K), which is 0.125"),
+        ("elp-p:eta=0.01", "bandit:4", "its own learning rate"),
+        ("elp-p:mas=2", "bandit:4", "mas <= 2, but it may be 4"),
+        ("exp3-g:gamma=0", "bandit:4", "gamma is above 0"),
         ("exp3-g-fractional:gamma=0.9", "revealing-action:4", "at most 1/2"),
         ("exp3-g:eta=0.3,gamma=0.1", "loopless-clique:4", "eta is at most gamma / 2"),
         ("exp3-res:r=0.5", "erdos-renyi:4,p=0.5", "an unknown r"),
         ("mini-batch", "erdos-renyi:4,p=0.5", "a fixed graph"),
-        ("mini-batch:agent=q-ftrl,eta=0.1", "star:4", "its own learning rate"),
+        ("mini-batch:agent=q-ftrl,eta=0.1", "bandit:4", "its own learning rate"),
     ],
 )
 def test_an_option_that_voids_the_guarantee_is_noted(name, graph, assumed):
@@ -105,9 +109,9 @@ def test_an_option_that_voids_the_guarantee_is_noted(name, graph, assumed):
     assert "its guarantee is void here" in note and assumed in note
 
 
-@pytest.mark.parametrize("name", ["q-ftrl:alpha=3", "elp:eta=0.125", "exp3-g:eta=0.3,gamma=0.1"])
+@pytest.mark.parametrize("name", ["q-ftrl:alpha=4", "elp:eta=0.125", "exp3-g:eta=0.3,gamma=0.1"])
 def test_an_option_that_keeps_the_guarantee_is_not(name):
-    options = {"graph": "star:4", "horizon": 20, "seeds": 1, "workers": 1}
+    options = {"graph": "bandit:4", "horizon": 20, "seeds": 1, "workers": 1}
     assert not fbg_agents.compare("informed", [name], **options).notes
 
 
@@ -119,8 +123,6 @@ def test_tiny_problems(name, graph, horizon):
     bound = build(name).guarantee(fbg_agents.core.bounds.Instance(problem))
     if name in NO_BOUND:
         assert re.search(NO_BOUND[name], bound)
-    elif name == "exp3-res" and graph != "bandit:1":
-        assert "assumes Erdős-Rényi graphs" in bound
     else:
         first, last = bound.curve(np.array([1.0, horizon]))
         assert 0 <= first <= last < np.inf
@@ -175,6 +177,8 @@ def test_refusals(name, graph, reason):
             (f"{name}=1e308", "must be a number")
             for name in ("hedge:eta", "exp3-set:mas", "exp3-g:d", "q-ftrl:eta", "elp:mas")
         ],
+        ("exp3-set:share=0.6", "share must be"),
+        ("exp3-set:share=0.1,anytime=true", "share needs a fixed learning rate"),
         ("elp-p:delta=0", "delta must be"),
         ("exp3-dom:gamma=2", "gamma must be"),
         ("exp3-g:alpha=0", "alpha must be"),

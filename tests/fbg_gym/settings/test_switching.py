@@ -198,7 +198,7 @@ def test_the_cover_estimates_without_bias_and_keeps_its_bound_without_loops():
     assert pytest.approx(means, abs=0.1) == agent.L / 200_000
     bound = SwitchingCover().guarantee(Instance(game)).curve(np.array([2e5]))[0]
     assert bound == pytest.approx(3 * (3 * math.log(4)) ** (1 / 3) * 2e5 ** (2 / 3) + 1)
-    assert regret[-1] < bound
+    assert regret < bound
 
 
 @pytest.mark.parametrize(
