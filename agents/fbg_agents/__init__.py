@@ -11,6 +11,7 @@ from fbg_agents.core.registry import names
 from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.making import make
+from fbg_agents.experiments.online import Learner, online
 from fbg_agents.experiments.tuning import tune
 from fbg_agents.learned.functions import from_policy
 from fbg_agents.results.paper import paper_table
@@ -29,6 +30,7 @@ __all__ = [
     "AlphaSample",
     "Context",
     "Feedback",
+    "Learner",
     "Needs",
     "Problem",
     "Results",
@@ -47,6 +49,7 @@ __all__ = [
     "make",
     "mdp",
     "names",
+    "online",
     "ops",
     "paper_table",
     "record",

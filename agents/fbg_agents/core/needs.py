@@ -8,7 +8,7 @@ from fbg_gym.records import Problem
 
 Access = Literal["never", "after", "before"]
 
-_PROMISES = {
+PROMISES = {
     "self_loops": "every arm to reveal its own loss",
     "full_information": "all losses every round",
     "undirected": "undirected graphs",
@@ -53,7 +53,7 @@ class Needs:
             unmet.append(f"the graph {self.graph} each round")
         if self.horizon and problem.horizon is None:
             unmet.append("the horizon")
-        for name, words in _PROMISES.items():
+        for name, words in PROMISES.items():
             if getattr(self, name) and not getattr(problem, name):
                 unmet.append(words)
         return unmet
@@ -65,7 +65,7 @@ class Needs:
             "iid": "i.i.d. losses",
             "oblivious": "oblivious losses",
         }
-        for name in ("horizon", *_PROMISES):
+        for name in ("horizon", *PROMISES):
             if getattr(self, name):
                 asked.append(names.get(name, name.replace("_", " ")))
         return ", ".join(asked) or "nothing"

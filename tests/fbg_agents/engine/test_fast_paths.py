@@ -7,16 +7,14 @@ import sys
 
 import numpy as np
 import pytest
-from fbg_agents.adversarial.kept_weights import equal_weights, reweigh, reweigh_some
 from scipy import special, stats
 
 from fbg_agents import compare
 from fbg_agents.adversarial.exp3 import Exp3
 from fbg_agents.adversarial.exp3_set import Exp3SET
+from fbg_agents.ops import ExponentialWeights
 from fbg_agents.ops.choices import draw
 from fbg_agents.ops.sums import exp, total, total_over, totals_over
-from fbg_agents.stochastic.ucb import UCBN
-from fbg_agents.stochastic.uniform import Uniform
 from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
@@ -83,11 +81,13 @@ def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
     totals_over(sets, arms, values, sums)
     expected[arms] = [total_over(sets, i, values) for i in arms]
     assert np.array_equal(sums, expected)
-    many, single = equal_weights(size), equal_weights(size)
-    reweigh_some(many, values, 900.0, arms)  # Some of the weights underflow.
-    for i in arms:
-        reweigh(single, values, 900.0, i)
-    assert np.array_equal(many.values, single.values)
+    many, single = ExponentialWeights(size, 900.0), ExponentialWeights(size, 900.0)
+    for i in arms[1:]:  # One arm keeps its weight, and some of the others underflow.
+        many.add_loss(i, values[i])
+        single.add_loss(i, values[i])
+        single.draw(np.array([0, 0]))
+    many.draw(np.array([0, 0]))
+    assert np.array_equal(many.probabilities, single.probabilities)
 
 
 @pytest.mark.parametrize("size", [5, 16, 17, 70])
@@ -127,16 +127,16 @@ def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed,
     promises = {"self_loops": True, "undirected": not directed, "fixed_graph": fixed}
     learner.reset(Problem(n_arms=k, horizon=600, reveal="uninformed", **promises), rng)
     for t in range(1, 601):
-        p, before = learner.probabilities, learner.state.estimates.copy()
+        p, before = learner.probabilities, learner.weights.totals.copy()
         arm = learner.choose(Context(t))
         arms = graph.reveals(arm)
         losses = rng.choice(np.float32([0, 0.3, 1]), len(arms))
         learner.update(Feedback(t, arm, arms, losses, graph))
         before[arms] += losses / (p @ dense)[arms]
-        np.testing.assert_allclose(learner.state.estimates, before, rtol=1e-13)
-        expected = special.softmax(-eta * learner.state.estimates)
+        np.testing.assert_allclose(learner.weights.totals, before, rtol=1e-13)
+        expected = special.softmax(-eta * learner.weights.totals)
         np.testing.assert_allclose(learner.probabilities, expected, rtol=1e-12, atol=1e-290)
-    assert learner.state.weights.shift[0] > 0
+    assert learner.weights._shift > 0
 
 
 def test_ledgers_equal_running_sums():
@@ -174,7 +174,7 @@ def test_graphs_drawn_ahead_equal_their_edges_and_stop_at_the_horizon(k):
 @pytest.mark.parametrize("count", [0, 7, 8, 256, 257, 600])
 def test_the_losses_of_many_arms_equal_those_of_each(count):
     means, arms = np.full((1, 1200), 0.5), np.arange(count, dtype=np.int32) * 2
-    out = np.empty(count, np.float32)
+    out = np.empty(count)
     filler(bernoulli_loss)(means, 5, 3, arms, out)
     assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
 
@@ -185,42 +185,10 @@ def test_losses_drawn_ahead_equal_those_of_each_round(k):
     room = ahead.ahead_of(stream)
     for t in [*range(1, 3 * ahead.STRETCH), 10**12]:
         arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)
-        out = np.empty(len(arms), np.float32)
+        out = np.empty(len(arms))
         ahead.prepare(room, stream.params, stream.key, t, arms)
         ahead.read(room, t, arms, out)
         assert np.array_equal(out, stream.play(t, 0, arms)[1])
-
-
-@pytest.mark.parametrize("graph", ["star:6", "erdos-renyi:6,p=0.3"])
-def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
-    class InPython(UCBN):
-        def choose(self, context):
-            return super().choose(context)
-
-    horizon = 2**16 + 300  # Past the end of the engine's first block.
-    options = {"graph": graph, "horizon": horizon, "seeds": 1, "workers": 1}
-    results = compare("FeedbackGraph-Hidden-v0", [UCBN, InPython], **options)
-    assert np.array_equal(results.regret[0], results.regret[1])
-
-
-def always(arm):
-    @kernel
-    def choose(state, t, graph, rng):
-        return arm
-
-    class Always(Uniform):
-        choose_rule = staticmethod(choose)
-
-    return Always
-
-
-def test_rules_that_differ_only_in_a_constant_get_their_own_loops():
-    problem = {"losses": "bernoulli:0.25,0.75", "horizon": 8, "seeds": 1, "workers": 1}
-    results = compare("FeedbackGraph-Bandit-v0", {"0": always(0), "1": always(1)}, **problem)
-    assert [results.final_regret(label)[0] for label in "01"] == [0.0, 4.0]
-    for arm in (2, -1):
-        with pytest.raises(ValueError, match="does not exist"):
-            compare("FeedbackGraph-Bandit-v0", [always(arm)], **problem)
 
 
 @pytest.mark.parametrize("k", [9, 70])

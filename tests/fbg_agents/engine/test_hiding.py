@@ -1,6 +1,5 @@
 """Nothing hidden reaches a learner."""
 
-import dataclasses
 import pickle
 
 import gymnasium as gym
@@ -9,9 +8,6 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import fbg_agents
-from fbg_agents.compiled import CompiledAgent
-from fbg_agents.stochastic import uniform
-from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses import Bernoulli
 from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand, rounds
 
@@ -76,21 +72,22 @@ def test_the_graph_arrives_only_when_the_mode_discloses_it(play, env_id, before,
         assert not after or feedback.graph.reveals(0).tolist() == feedback.arms.tolist()
 
 
-@kernel
-def count_edges(state, t, graph, rng):
-    return min(len(graph.indices), 1)
+@fbg_agents.jit
+class Peeker(fbg_agents.Agent):
+    """Plays 1 if it has this round's graph, plus 2 if it had the last one afterwards."""
+
+    after = 0
+
+    def choose(self, context):
+        return (context.graph is not None) + 2 * self.after
+
+    def update(self, feedback):
+        self.after = int(feedback.graph is not None)
 
 
-@pytest.mark.parametrize(("env_id", "arm"), [(INFORMED, 1), (UNINFORMED, 0), (HIDDEN, 0)])
+@pytest.mark.parametrize(("env_id", "arm"), [(INFORMED, 3), (UNINFORMED, 2), (HIDDEN, 0)])
 def test_the_compiled_loop_withholds_the_graph_even_from_a_rule_that_asks(env_id, arm):
-    class Peeker(CompiledAgent):
-        choose_rule, update_rule = staticmethod(count_edges), staticmethod(uniform.update)
-
-        def initial_state(self, problem):
-            self.needs = dataclasses.replace(self.needs, graph="before")
-            return uniform.State(problem.n_arms)
-
-    assert set(by_engine(Peeker(), gym.make(env_id, graph="star:3", horizon=5), 0)[0]) == {arm}
+    assert set(by_engine(Peeker, gym.make(env_id, graph="star:4", horizon=5), 0)[0][1:]) == {arm}
 
 
 def test_the_agents_stream_is_not_the_envs():

@@ -85,9 +85,13 @@ def test_make_takes_options_as_keywords():
     assert fbg_agents.make("exp3-set", env, eta=0.25).agent.eta == 0.25
 
 
-def test_a_models_file_takes_its_options_in_the_string():
+def test_a_models_file_takes_its_options_in_the_string_or_as_keywords():
     env, path = gym.make(HIDDEN), files("fbg_agents.learned") / "weights" / "ppo-hidden-v1.npz"
-    with pytest.raises(ValueError, match="deterministic=true"):
-        fbg_agents.make(str(path), env, deterministic=True)
-    policy = fbg_agents.make(f"{path}:deterministic=true", env)
-    assert policy.predict(env.reset(seed=0)[0])[0] in env.action_space
+    written = by_hand(f"{path}:deterministic=true", env, 0)[0]
+    policy, (obs, _) = (
+        fbg_agents.make(str(path), env, seed=0, deterministic=True),
+        env.reset(seed=0),
+    )
+    for arm in written[:50]:
+        assert policy.predict(obs)[0] == arm
+        obs = env.step(arm)[0]

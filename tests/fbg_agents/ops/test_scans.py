@@ -50,21 +50,21 @@ def test_argmin_takes_strided_arrays_and_refuses_nan(size):
         argmin(np.full(size, np.nan), stream)
 
 
-@pytest.mark.parametrize("agent", [UCB1, UCBN])
+@pytest.mark.parametrize(("agent", "c"), [(UCB1, 2), (UCBN, 2), (UCBN, 0.3), (UCBN, 7)])
 @pytest.mark.parametrize("k", [1, 3, 10, 40])
 @pytest.mark.parametrize("first", [1, 2**17 - 2000])
-def test_ucb_plays_the_least_index_of_the_formula_in_every_round(agent, k, first):
+def test_ucb_plays_the_least_index_of_the_formula_in_every_round(agent, c, k, first):
     """Now and then another arm is played than the one chosen, as a wrapper might have it."""
-    rng, learner = np.random.default_rng(k), agent()
+    rng, learner = np.random.default_rng(k), agent(c=c)
     learner.reset(Problem(n_arms=k, reveal="hidden", self_loops=True), rng)
     stream, means = learner.stream.copy(), np.linspace(0.1, 0.9, k) ** 0.5
     counts, total, barred = np.zeros(k), np.zeros(k), 0
     for t in range(first, first + 4000):
         with np.errstate(divide="ignore", invalid="ignore"):
             index = np.where(
-                counts > 0, total / counts - np.sqrt(2 * math.log(t) / counts), -np.inf
+                counts > 0, total / counts - np.sqrt(c * math.log(t) / counts), -np.inf
             )
-        barred += learner.state.lead.bar[0] > -np.inf
+        barred += learner.bounds._bar > -np.inf
         arm = learner.choose(Context(t))
         assert arm == plain_argmin(index, stream)
         arm = arm if rng.random() < 0.9 else int(rng.integers(k))

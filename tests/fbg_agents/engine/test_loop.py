@@ -1,0 +1,103 @@
+"""Why the loop stops, and that blocks change nothing."""
+
+import dataclasses
+import itertools
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from fbg_agents import Agent, Needs, compare, jit
+from fbg_agents.engine import loop
+from fbg_agents.experiments.entries import as_player
+from fbg_agents.stochastic import UCBN
+from fbg_gym import InputError
+from support import INFORMED, by_engine, by_hand
+
+
+@jit
+class Always(Agent):
+    def __init__(self, arm, named=-1):
+        self.arm, self.named, self.t = arm, named, 0
+
+    def choose(self, context):
+        self.t = context.t
+        return self.arm
+
+    def answer(self):
+        return self.named if self.t == 5 else None
+
+
+@jit
+class Hooked(Agent):
+    """Plays what its hooks have left: 1 once it has planned, and 2 from round 4 on."""
+
+    needs, plans = Needs(graph="after"), True
+
+    def reset(self, problem, rng):
+        self.arm, self.calls = 0, []
+
+    def plan(self, graph):
+        self.arm, self.calls = 1, [*self.calls, "plan"]
+
+    def needs_replan(self, context):
+        return context.t >= 4 and self.arm < 2
+
+    def replan(self, context):
+        self.arm, self.calls = 2, [*self.calls, context.t]
+
+    def choose(self, context):
+        return self.arm
+
+
+@pytest.mark.parametrize("arm", [2, -1])
+def test_a_choice_that_is_no_arm_is_named(arm):
+    with pytest.raises(InputError, match=f"Always's choice .* got {arm}"):
+        compare("bandit", [Always(arm)], n_arms=2, seeds=1, workers=1)
+
+
+def test_an_answer_ends_only_an_episode_that_takes_one():
+    game = gym.make(INFORMED, n_arms=3, horizon=8).unwrapped.game
+
+    def actions(named):
+        agent = as_player(Always(1, named)).fresh(game, 0)
+        return np.concatenate(list(loop.play(agent, game.run(0)))).tolist()
+
+    assert actions(2) == [1] * 8
+    game.problem = dataclasses.replace(game.problem, takes_answers=True)
+    assert actions(2) == [1] * 5 + [3 + 2]
+    with pytest.raises(InputError, match=r"answer .* got 3"):
+        actions(3)
+
+
+def test_hooks_run_at_their_moments_in_both_loops():
+    env = gym.make(INFORMED, graph="star:3", horizon=6)
+    assert by_engine(Hooked, env, 0)[0] == by_hand(Hooked, env, 0)[0] == [0, 1, 1, 2, 2, 2]
+    game = env.unwrapped.game
+    agent = as_player(Hooked).fresh(game, 0)
+    assert loop.is_compiled(agent, game.run(0))
+    list(loop.play(agent, game.run(0)))
+    assert agent.calls == ["plan", 4]
+
+
+@pytest.mark.parametrize("agent", ["ucb-n", "exp3-set"])
+def test_slow_rounds_get_short_blocks_and_the_same_run(agent, monkeypatch):
+    env = gym.make(INFORMED, graph="cliques:12,count=3", horizon=2000)
+    whole, game = by_engine(agent, env, 0)[0], env.unwrapped.game
+    clock = itertools.count(step=0.06)
+    monkeypatch.setattr(loop.time, "perf_counter", lambda: next(clock))
+    blocks = list(loop.play(as_player(agent).fresh(game, 0), game.run(0), [5, 1000]))
+    assert np.concatenate(blocks).tolist() == whole
+    assert len(blocks) > 4 and {5, 1000} <= set(np.cumsum([len(block) for block in blocks]))
+
+
+@pytest.mark.parametrize("graph", ["star:6", "erdos-renyi:6,p=0.3"])
+def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
+    class InPython(UCBN):
+        def choose(self, context):
+            return super().choose(context)
+
+    horizon = 2**16 + 300  # Past the end of the engine's longest block.
+    options = {"graph": graph, "horizon": horizon, "seeds": 1, "workers": 1}
+    results = compare("FeedbackGraph-Hidden-v0", [UCBN, InPython], **options)
+    assert np.array_equal(results.regret[0], results.regret[1])
