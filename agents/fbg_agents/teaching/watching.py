@@ -1,6 +1,7 @@
 """One closely watched episode, in which a crash or an invalid arm is put into words."""
 
 import copy
+import dataclasses
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,15 +95,16 @@ class _Watched(Agent):
 
     def choose(self, context: Context) -> int:
         where, n_arms = self.history.where, self.history.problem.n_arms
-        self.context = told = copy.copy(context)
-        arm = _valid(self._call("choose", context), told, n_arms, where)
-        if self.ask and (stated := _probabilities(self.agent, told, n_arms, where)) is not None:
+        self.context = context
+        arm = _valid(self._call("choose", context), context, n_arms, where)
+        if self.ask and (stated := _probabilities(self.agent, context, n_arms, where)) is not None:
             self.history.stated.append(stated)
         return arm
 
     def update(self, feedback: Feedback) -> None:
-        kept = copy.copy(feedback)  # The agent may well work on its arrays in place.
-        kept.arms, kept.losses = feedback.arms.copy(), feedback.losses.copy()
+        # The agent may well work on the arrays in place.
+        arms, losses = feedback.arms.copy(), feedback.losses.copy()
+        kept = dataclasses.replace(feedback, arms=arms, losses=losses)
         self.history.rounds.append((self.context, kept))
         self._call("update", feedback)
 

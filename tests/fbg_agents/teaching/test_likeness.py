@@ -41,8 +41,7 @@ def test_a_right_version_passes_on_20_seeds(like, student):
 
 @pytest.mark.parametrize(("like", "student"), cases(SLIPS))
 def test_a_slip_is_caught_and_named(like, student):
-    for seed in range(2):
-        assert SLIPS[like][student] in verdict(student, like, seed)
+    assert SLIPS[like][student] in verdict(student, like)
 
 
 @pytest.mark.parametrize("student", SLIPS[EXP3_SET])

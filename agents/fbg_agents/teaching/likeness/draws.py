@@ -1,12 +1,12 @@
 """Randomised rules: the probabilities must be the reference's, and the draws must follow them."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
 
 from fbg_agents.core.agent import Agent
 from fbg_agents.teaching.likeness import replay
@@ -22,7 +22,7 @@ FALSE_ALARM = 1e-6
 _NUDGE, _DRIFT = 1e-5, 3e-4
 """Importance weights can blow a rounding error up. So rounds count only until a change of the
 losses by the first share, far above any rounding, has moved a probability by the second."""
-_POWERS, _MEMORIES, _SHARES = (0.0, 0.5, 0.8, 1.25, 2.0), (0.9, 0.98), (0.05, 0.3, 0.9)
+_POWERS, _MEMORIES, _SHARES = (0.0, 0.5, 0.8, 1.25, 2.0), (10, 50), (0.05, 0.3, 0.9)
 _N_RIVALS = len(_POWERS) + (len(_MEMORIES) + 1) * len(_SHARES)
 _TINY = 1e-300
 
@@ -130,7 +130,8 @@ def _log_ratios(expected: Floats, arms: Ints) -> Floats:
     if not len(arms):
         return np.zeros((0, _N_RIVALS))
     p, played = expected.clip(_TINY), np.eye(expected.shape[1])[arms]
-    habits = [lfilter([0, 1], [1, -memory], played, axis=0) + 0.1 for memory in _MEMORIES]
+    before, rounds = played.cumsum(axis=0) - played, np.arange(len(arms))
+    habits = [before - before[(rounds - memory).clip(0)] + 0.1 for memory in _MEMORIES]
     rivals = [p**power for power in _POWERS] + [
         (1 - share) * p + share * other / other.sum(axis=1, keepdims=True)
         for other in (np.ones_like(p), *habits)
@@ -160,7 +161,8 @@ def _slip(reference: Agent, name: str, histories: list[History], found: _Differe
 
     Not all may, since a slip can end in an overflow.
     """
-    failed = [[each] for each in histories if _difference(reference, [each], None)][:6]
+    failing = ([each] for each in histories if _difference(reference, [each], None))
+    failed = list(itertools.islice(failing, 3))
     groups, best, most = failed or [histories], "", len(failed) // 2
     for words, slip in _candidates(reference, name, found):
         passes = sum(_difference(reference, group, slip) is None for group in groups)

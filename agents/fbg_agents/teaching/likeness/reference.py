@@ -64,8 +64,8 @@ class Reference:
             raise Fault(f"Unlike {self.name}: it refuses every problem of theirs, as {reason}.")
         judge = check_draws if self.randomised else check_indices
         histories, crash = self._play(agent, trials, _HORIZONS[0], seed)
-        if self.randomised and not crash and not histories[0].stated:
-            more, crash = self._play(agent, trials, self._patient_horizon, seed + 1)
+        if self._patient_horizon > _HORIZONS[0] and not crash and not histories[0].stated:
+            more, crash = self._play(agent, trials, self._patient_horizon, seed)
             histories += more
         notes = judge(self.agent, self.name, histories)  # A slip may well lead to a later crash.
         if crash:
