@@ -83,6 +83,7 @@ def test_the_reference_takes_its_options():
             "transposed",
         ),
         (changed(students.OwnLossUCB, needs=Needs(full_information=True)), UCB_N, "side obs"),
+        (changed(LossUCB, choose=lambda self, context: 5), UCB_N, "never observed must come"),
         (LossUCB, "ucb1", "Unlike ucb1"),
     ],
 )

@@ -22,6 +22,7 @@ CLOCKS: dict[str, Clock] = {
     "the horizon T": lambda t, horizon: horizon,
 }
 """What the texts put in the logarithm. An agent must keep to one of them in every round."""
+_UNSEEN_FIRST = "an arm that was never observed must come first"
 
 
 def check_indices(reference: Agent, name: str, histories: list[History]) -> list[str]:
@@ -105,17 +106,21 @@ def _slip(reference: Agent, name: str, histories: list[History]) -> str:
         spans = [_factors(reference, histories, clock, slip) for clock in CLOCKS.values()]
         if spans := [(low, high) for low, high in spans if low <= high]:
             found = [text for text in (words, _bonus(spans, name)) if text]
-            return ". Also, ".join(found) or "an arm that was never observed must come first"
+            return ". Also, ".join(found) or _UNSEEN_FIRST
     return ""
 
 
 def _factors(
     reference: Agent, histories: list[History], clock: Clock, slip: replay.Slip | None
 ) -> tuple[float, float]:
-    """The range of s for which ``mean - s * bonus`` is always least at the arm played."""
-    low, high = -np.inf, np.inf
+    """The range of s for which ``mean - s * bonus`` is always least at the arm played.
+
+    It is empty, too, if no episode gets as far as comparing all the arms.
+    """
+    low, high, telling = -np.inf, np.inf, False
     for history in histories:
         table = _table(reference, history, clock, slip)
+        telling |= len(table) > 2 * table.shape[1] and not np.isneginf(table[-1]).any()
         rounds = np.arange(len(table))[history.problem.n_arms :]
         arms, means = history.arms[rounds], _averages(history, slip)[1]
         # Against every other arm: excess <= s * extra. Unseen and sleeping arms drop out as NaN.
@@ -126,7 +131,7 @@ def _factors(
         high = np.min(excess[extra < 0] / extra[extra < 0], initial=high)
         if low > high or (excess[extra == 0] > 0).any():
             return np.inf, -np.inf
-    return low, high
+    return (low, high) if telling else (np.inf, -np.inf)
 
 
 def _bonus(spans: list[tuple[float, float]], name: str) -> str:
@@ -143,6 +148,8 @@ def _bonus(spans: list[tuple[float, float]], name: str) -> str:
 
 
 def _direction(own_count: float, their_count: float) -> str:
+    if own_count and not their_count:
+        return _UNSEEN_FIRST
     if own_count == their_count:
         return "its means or counts are wrong. feedback.losses[j] belongs to feedback.arms[j]"
     return (
