@@ -67,6 +67,7 @@ class Problem:
         noise: Noisy setting: a bound on the size of the noise.
         sigma: Gaussian setting: the K x K standard deviations, infinite where nothing is seen.
         base_arms: Base-arms setting: what the actions are made of.
+        awake_sets: Sleeping setting: a bound on how many different awake sets to expect.
     """
 
     n_arms: int
@@ -87,6 +88,7 @@ class Problem:
     noise: float = 0.0
     sigma: Floats | None = field(default=None, compare=False, repr=False)
     base_arms: BaseArms | None = field(default=None, compare=False, repr=False)
+    awake_sets: int = 1
 
 
 @record(t=INT, graph=optional(GRAPH), awake=optional(read_only(ARMS)))

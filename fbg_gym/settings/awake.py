@@ -1,5 +1,6 @@
 """Who is awake in each round, as a pure function of the episode's key and the round."""
 
+import math
 from abc import ABC, abstractmethod
 from numbers import Real
 from typing import Any
@@ -21,6 +22,10 @@ class Schedule(ABC):
     def rows(self, key: int, first: int, count: int) -> Flags:
         """Rounds x arms flags, for ``count`` rounds from round ``first`` on."""
 
+    @abstractmethod
+    def variety(self, rounds: int) -> int:
+        """A bound on the expected number of different sets in so many rounds."""
+
 
 class Coins(Schedule):
     """Each arm wakes with its own chance, given that at least one does."""
@@ -35,6 +40,21 @@ class Coins(Schedule):
         awake = np.zeros((count, len(self._chances)), np.bool_)
         _toss(self._chances, self._first, key, first, awake)
         return awake
+
+    def variety(self, rounds: int) -> int:
+        # For any j, each set is one of the few that differ from the likeliest in at most j arms,
+        # or else it costs a round of its own.
+        flips = np.minimum(self._chances, 1 - self._chances)
+        flips = flips[flips > 0]
+        some_awake = -np.expm1(np.log1p(-self._chances.clip(max=0.5)).sum())  # Its chance, or less.
+        bound, near, beyond = float(rounds), 0, 1.0
+        for j in range(len(flips) + 1):
+            near += math.comb(len(flips), j)
+            if near >= bound:
+                break
+            beyond *= flips.sum() / (j + 1) * (j < len(flips))  # The union bound on j + 1 flips.
+            bound = min(bound, near + rounds * min(beyond, some_awake) / some_awake)
+        return math.ceil(bound)
 
 
 class Listed(Schedule):
@@ -72,6 +92,9 @@ class Listed(Schedule):
 
     def rows(self, key: int, first: int, count: int) -> Flags:
         return self.members[self.drawn(key, first, count)]
+
+    def variety(self, rounds: int) -> int:
+        return min(rounds, len(self.sets))
 
 
 def as_schedule(awake: Any, chances: Any, n_arms: int) -> Schedule:

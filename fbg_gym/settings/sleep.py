@@ -43,7 +43,7 @@ def sleeping_game(
     graphs.independent &= not dependent
     game = Game(parts._replace(graphs=graphs, losses=losses), reveal, instance_seed)
     losses.start(Setup(parts.n_arms, parts.horizon, 0, 0))  # Refuses losses without means.
-    return game.extended(_Setting(), _join)
+    return game.extended(_Setting(), _join, awake_sets=schedule.variety(parts.horizon))
 
 
 class _Setting(Setting):

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import re
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +14,8 @@ import fbg_agents
 import fbg_gym
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.experiments.entries import as_player
+from fbg_gym.errors import InputError
+from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli
 from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand
@@ -58,11 +61,22 @@ def test_the_engine_and_a_step_loop_play_the_same_actions(name):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_it_refuses_before_round_one_and_names_agents_that_fit(name):
-    for env in map(problem, range(len(PROBLEMS))):
-        if not fits(name, env):
-            with pytest.raises(ValueError, match=rf"{name} cannot play .*Agents that fit: \w"):
-                fbg_agents.make(name, env)
-            return
+    agent = as_player(name).agent
+    refused = [env for env in map(problem, range(len(PROBLEMS))) if not fits(name, env)]
+    assert refused  # No bandit agent plays an MDP.
+    for env in map(problem, range(len(PROBLEMS))):  # What it declares that it needs is enforced.
+        game = env.unwrapped.game
+        if isinstance(game, Game) and agent.suited_to(game.problem).needs.unmet(game.facts):
+            assert env in refused
+    for env in {as_player(name).refusal(env.unwrapped.game): env for env in refused}.values():
+        with pytest.raises(InputError) as error:
+            fbg_agents.make(name, env)
+        reason, others = str(error.value).removesuffix(".").split(". Agents that fit: ")
+        why = as_player(name).refusal(env.unwrapped.game)
+        assert reason == f"{name} cannot play this problem: {why}"
+        others = others.split(", ")
+        assert name not in others
+        assert fits(others[0], env) and fits(others[-1], env)
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -146,12 +160,22 @@ def test_degenerate_graphs_are_played_or_refused(name, adjacency):
     graph = FeedbackGraph(adjacency, self_loops="as-given")
     env = gym.make(INFORMED, graph=graph, horizon=HORIZON)
     reason = as_player(name).refusal(env.unwrapped.game)
-    if reason is None:
+    agent, game = as_player(name).agent, env.unwrapped.game
+    if "standard" not in agent.settings:
+        assert f"plays the {agent.settings[0]} setting" in reason
+    elif unmet := agent.needs.unmet(game.facts):
+        assert all(need in reason for need in unmet)
+        if "every arm to reveal its own loss" in unmet:
+            assert f"arm {np.argmin(graph.has_self_loop)} has no self-loop" in reason
+    elif reason is not None:  # Then only an arm that nothing reveals can be the cause.
+        assert not graph.has_self_loop.all()
+        assert re.search(rf"\b{np.argmin(graph.has_self_loop)}\b", reason)
+    else:
         actions, regret = by_engine(name, env, 0)
-        assert set(actions) <= set(range(graph.n_arms))
-        assert np.isfinite(regret)
-    elif "own loss" in reason:
-        assert f"arm {np.argmin(graph.has_self_loop)}" in reason
+        means = game.run(0).losses.means
+        assert len(actions) == HORIZON
+        assert regret == pytest.approx(np.sum(means[actions] - means.min()), abs=1e-4)
+        assert actions == by_hand(name, env, 0)[0]
 
 
 @pytest.mark.parametrize("name", fbg_agents.names())

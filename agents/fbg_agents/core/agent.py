@@ -94,6 +94,10 @@ class Agent(ABC):
         """The agent that plays ``problem`` for this one: itself, unless it has another form."""
         return self
 
+    def size_refusal(self, problem: Problem) -> str | None:
+        """Why ``problem`` is too large for it, in words that follow "cannot play this problem:"."""
+        return None
+
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         """Why it cannot play on ``graph``, in words that follow "cannot play this problem:".
 

@@ -14,7 +14,7 @@ def refusal(agent: Agent, game: Game) -> str | None:
         return "it needs losses in [0, 1], and these observations are unbounded"
     unmet = agent.needs.unmet(facts)
     if not unmet:
-        return _graph_refusal(agent, game)
+        return agent.size_refusal(game.problem) or _graph_refusal(agent, game)
     reason = f"it needs {' and '.join(unmet)}"
     if agent.needs.graph != "never" and unmet[0].startswith("the graph"):
         reason += f", but reveal is {facts.reveal!r}"

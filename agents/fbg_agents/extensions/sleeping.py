@@ -102,7 +102,8 @@ class UCBSLG(_AwakeOptimist):
     default c are recalled, not checked against the paper.
 
     Tables are made on demand, at 16 K bytes each. Where awake sets rarely repeat, it learns little
-    and its memory grows with T: use :class:`AUERN` there.
+    and its memory grows with T: use :class:`AUERN` there. A problem on which the tables could
+    pass 2 GB is refused before round 1.
 
     Args:
         c: Scales the squared radius; 5 by default. Below 2 it has no guarantee.
@@ -131,16 +132,21 @@ class UCBSLG(_AwakeOptimist):
     def replan(self, context: Context) -> None:
         """Make room for twice as many tables, or as many as the limit allows."""
         used, k = self.sets.used, self.problem.n_arms
-        _check_tables(used + 1, k)
+        if reason := _too_many(used + 1, k):
+            raise InputError(f"{type(self).__name__} cannot go on: {reason}.")
         self.sets.make_room(min(2 * used, MAX_TABLE_CELLS // (2 * k)))
         grown = np.zeros((2, self.sets.room, k))
         grown[0, :used], grown[1, :used] = self.counts, self.totals
         self.counts, self.totals = grown
 
+    def size_refusal(self, problem: Problem) -> str | None:
+        return _too_many(problem.awake_sets, problem.n_arms)
 
-def _check_tables(tables: int, n_arms: int) -> None:
-    if 2 * tables * n_arms > MAX_TABLE_CELLS:
-        raise InputError(
-            f"UCB-SLG would keep statistics of {n_arms:,} arms for each of {tables:,} awake sets; "
-            f"the limit is {MAX_TABLE_CELLS:,} cells. Use auer-n, or a shorter horizon."
-        )
+
+def _too_many(tables: int, n_arms: int) -> str | None:
+    if 2 * tables * n_arms <= MAX_TABLE_CELLS:
+        return None
+    return (
+        f"it would keep statistics of {n_arms:,} arms for each of up to {tables:,} awake sets, and "
+        f"the limit is {MAX_TABLE_CELLS:,} cells; use auer-n, or a shorter horizon"
+    )

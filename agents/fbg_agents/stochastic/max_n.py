@@ -51,12 +51,15 @@ class UCBMaxN(UCBN):
 
     Let j be the choice of :class:`UCBN`. If j has never been observed, it is played. Otherwise,
     of the observed arms that reveal j this round, the one with the least mean is played. Ties are
-    random. The rule is checked against later restatements, not the paper. The paper's graphs are
-    undirected; taking in-neighbours on a directed one, so that j is observed, is our extension.
+    random. The rule is checked as Hu, Mehta and Pan restate it, not against the paper. Its graphs
+    are undirected; taking in-neighbours on a directed one, so that j is observed, is our extension.
 
     On i.i.d. losses and a fixed undirected graph, the paper claims UCB-N's ln T term with a
     smaller constant term. Hu, Mehta and Pan report an apparent flaw in the proof of the latter,
     so :meth:`guarantee` gives the ln T term alone.
+
+    Args:
+        c: Scales the squared radius, as for :class:`UCBN`.
 
     References:
         Caron, Kveton, Lelarge and Bhagat, Leveraging side observations in stochastic bandits,
@@ -75,6 +78,7 @@ class UCBMaxN(UCBN):
         self.score = np.zeros(problem.n_arms)
 
     def choose(self, context: Context) -> int:
+        assert context.graph is not None
         j, n, totals = super().choose(context), self.bounds.counts, self.bounds.totals
         return best_revealer(j, context.graph.rows, n, totals, self.score, self.stream)
 
@@ -91,7 +95,11 @@ class TSMaxN(TSN):
 
     It takes the choice of :class:`TSN`, then goes on as :class:`UCBMaxN` does, by the means of the
     observed losses and with the same extension to directed graphs. The rule is checked against
-    later restatements, not the paper. We claim no regret bound for it.
+    the paper. We claim no regret bound for it.
+
+    Args:
+        a: With ``b``, the prior, as for :class:`TSN`.
+        b: See ``a``.
 
     References:
         Tossou, Dimitrakakis and Dubhashi, Thompson sampling for stochastic bandits with graph
@@ -108,6 +116,7 @@ class TSMaxN(TSN):
         self.score = np.zeros(problem.n_arms)
 
     def choose(self, context: Context) -> int:
+        assert context.graph is not None
         j, graph = super().choose(context), context.graph.rows
         return best_revealer(j, graph, self.counts, self.totals, self.score, self.stream)
 

@@ -90,9 +90,10 @@ class TSN(ThompsonSampling):
     r"""Thompson sampling that learns from every revealed arm. It never reads the graph.
 
     The rule is that of :class:`ThompsonSampling`, with every revealed loss counted; it is checked
-    against later papers' restatements. Averaged over Bernoulli means drawn from its uniform prior,
-    regret is at most :math:`\sqrt{m T \ln K / 2}`, where m bounds each graph's mas number
-    (recalled, from Liu, Zheng and Shroff). That says nothing of any one instance.
+    against Tossou et al. Averaged over Bernoulli means drawn from its uniform prior, regret is at
+    most :math:`\sqrt{m T \ln K / 2}`. That says nothing of any one instance. With m the clique
+    cover number, the bound is checked against the same paper. :meth:`guarantee` takes for m the
+    smaller mas number, which is recalled from Liu, Zheng and Shroff.
 
     Args:
         a: With ``b``, the prior Beta(a, b) on each arm's mean loss. The guarantee is for the

@@ -11,6 +11,7 @@ from fbg_agents.core.needs import STOCHASTIC
 from fbg_agents.ops import coin, draw_below
 from fbg_agents.stochastic.thompson import TSN
 from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 from fbg_gym.records import Context, Problem
 
 
@@ -52,10 +53,13 @@ class TSU(TSN):
             return draw_below(self.problem.n_arms, self.stream)
         return super().choose(context)
 
+    def unmet_assumption(self, game: Game) -> str | None:
+        if self.eps is not None and not math.isclose(self.eps, 1 / math.sqrt(game.horizon)):
+            return f"eps = 1/sqrt(T), but eps is {self.eps:g}"
+        return super().unmet_assumption(game)
+
     def guarantee(self, instance: Instance) -> Bound | str:
         k, horizon = instance.n_arms, instance.horizon
-        if self.eps is not None and not math.isclose(self.eps, 1 / math.sqrt(horizon)):
-            return f"it needs eps = 1/sqrt(T), but eps is {self.eps:g}"
         scale = instance.alpha * math.log(k) * math.log(k * horizon)
         return Bound(
             "sqrt(alpha t ln K ln KT), Bayesian", "rate only", lambda t: np.sqrt(scale * t)

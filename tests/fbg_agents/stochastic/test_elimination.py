@@ -43,7 +43,7 @@ def test_after_a_phase_of_ucb_lp_every_survivor_has_its_observations(seed):
     graph = FeedbackGraph(np.random.default_rng(seed).random((8, 8)) < 0.25)
     agent, phase = taught("ucb-lp", graph, horizon=2000, seed=seed), 0
     for _, counts in rounds(agent, graph, coins(np.linspace(0.3, 0.7, 8), 2000, seed)):
-        if agent.state.phase[0] > phase:
+        if agent.k > phase:
             assert counts[agent.survivors].min() >= 2 * math.log(2000 / 4**phase) * 4**phase
             phase += 1
     assert phase >= 3
@@ -108,7 +108,7 @@ def test_each_set_reveals_all_survivors_and_is_independent_if_undirected(directe
     alive, chosen, sizes = set(range(10)), [], set()
     for arm, _ in rounds(agent, graph, coins(np.linspace(0, 1, 10), 1500)):
         chosen.append(arm)
-        if agent.state.rota.size[0] == 0:
+        if agent.rota.size == 0:
             assert set(chosen) <= alive <= {v for u in chosen for v in graph.reveals(u)}
             assert len(set(chosen)) == len(chosen)
             assert directed or not network.subgraph(chosen).edges

@@ -15,6 +15,7 @@ from fbg_agents.engine import loop
 from fbg_agents.experiments.entries import as_player
 from fbg_agents.stochastic import layering
 from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.losses import Bernoulli
 from playing import taught
 from support import INFORMED, by_engine
 
@@ -103,9 +104,9 @@ def test_w_is_the_heaviest_independent_set_or_above_it(seed, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "options", "reason"),
     [
-        ("kl-ucb", {}, "needs c=3"),
+        ("kl-ucb", {}, "c of at least 3"),
         ("ts-maxn", {}, "no regret bound"),
-        ("ts-u:eps=0.5", {}, "needs eps = 1/sqrt(T)"),
+        ("ts-u:eps=0.5", {}, "eps = 1/sqrt(T)"),
         ("epsilon-greedy-lp:d=0.7", {}, "least positive gap, 0.6"),
         ("epsilon-greedy-lp:c=4", {}, "larger c"),
         ("epsilon-greedy-lp:d=0.25", {}, "larger c"),
@@ -127,16 +128,28 @@ def test_bounds_with_unknown_constants_are_not_called_finite_time(name):
     assert theory.guarantee(name, problem()).kind in ("rate only", "asymptotic")
 
 
+NO_BOUND = {
+    "kl-ucb": "c of at least 3",
+    "ts-maxn": "no regret bound",
+    ("epsilon-greedy-lp", "bandit:3"): "d below the least positive gap, 0.1,",
+}
+
+
 @pytest.mark.parametrize("name", AGENTS)
 def test_one_arm_and_no_edges_are_played(name):
     for graph, horizon in itertools.product(("bandit:1", "bandit:3"), (1, 2, 50)):
-        env = problem(graph, "bernoulli", horizon)
+        means = np.array([0.5, 0.4, 0.9])[: int(graph[-1])]
+        env = problem(graph, Bernoulli(means), horizon)
         arms, regret = by_engine(name, env, 0)
         assert len(arms) == horizon
         assert 0 <= min(arms) <= max(arms) < env.action_space.n
-        assert 0 <= regret <= horizon
+        assert regret == pytest.approx(np.sum(means[arms] - means.min()), abs=1e-5)
         bound = theory.guarantee(name, env)
-        assert isinstance(bound, str) or 0 <= level(name, env) < math.inf
+        if reason := NO_BOUND.get((name, graph)) or NO_BOUND.get(name):
+            assert reason in bound
+        else:
+            assert 0 <= level(name, env) < math.inf
+            assert bound.kind != "finite-time" or regret <= level(name, env)
 
 
 @pytest.mark.parametrize("name", AGENTS)
@@ -165,10 +178,9 @@ def test_the_programs_need_no_self_loops(name):
 
 
 @pytest.mark.parametrize("name", AGENTS)
-def test_only_phased_lp_leaves_the_compiled_loop(name):
+def test_each_plays_in_the_compiled_loop(name):
     game = problem().unwrapped.game
-    compiled = loop.is_compiled(as_player(name).fresh(game, 0), game.run(0))
-    assert compiled == (name != "phased-lp-elimination")
+    assert loop.is_compiled(as_player(name).fresh(game, 0), game.run(0))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Information-directed sampling."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def distribution(mix, n_arms):
 def estimates(graph, history=(), samples=200_000, seed=0):
     agent = taught(f"ids-n:samples={samples}", graph, history, seed=seed)
     agent.choose(Context(1, graph))
-    return agent.state
+    return SimpleNamespace(**vars(agent.posterior), g=agent.g)
 
 
 def test_two_uniform_priors():
@@ -63,7 +64,7 @@ def test_the_mixes_are_optimal_and_no_worse_than_thompson_sampling(seed):
     history = [(int(rng.integers(5)), rng.random(5)) for _ in range(12)]
     state = estimates(graph, history, 300, seed)
     a, d, g = state.a, state.d, state.g
-    assert d == pytest.approx(state.e - np.trace(state.joint))
+    assert d == pytest.approx(state._e - np.trace(state._joint))
     rivals = np.vstack([a, np.eye(5), rng.dirichlet(np.full(5, 0.2), 5000)])
     p = distribution(least_ratio(d, g), 5)
     assert (p @ d) ** 2 / (p @ g) <= np.min((rivals @ d) ** 2 / (rivals @ g)) + 1e-12

@@ -28,9 +28,9 @@ def test_the_kl_index_in_closed_form(n, t):
 def test_kl_ucb_by_hand(n, arm, index):
     losses = [0.5, 1, 1]
     agent = taught("kl-ucb", CHAIN, [(0, losses)] * n + [(1, losses)] + [(2, losses)] * 3)
-    assert agent.state.observed.counts.tolist() == [n, 1, 3]  # Side observations are ignored.
+    assert agent.played.counts.tolist() == [n, 1, 3]  # Side observations are ignored.
     assert agent.choose(Context(n + 5)) == arm
-    assert agent.state.score[arm] == pytest.approx(index, abs=1e-12)
+    assert agent.indices(n + 5)[arm] == pytest.approx(index, abs=1e-12)
 
 
 @pytest.mark.parametrize("c", [0, 3])
@@ -103,7 +103,7 @@ def test_the_complete_graph_gives_follow_the_leader(name):
 )
 def test_ts_u_by_hand(name, horizon, eps):
     agent = taught(name, CHAIN, [(0, [0, 1, 1]), (1, [0, 1, 1])] * 30, horizon)
-    assert agent.state.posterior.a.tolist() == [1, 61, 31]
+    assert agent.alpha.tolist() == [1, 61, 31]
     expected = [1 - 2 * eps / 3, eps / 3, eps / 3]
     assert frequencies(agent, CHAIN, 2) == pytest.approx(expected, abs=0.03)
 
@@ -123,9 +123,12 @@ def test_epsilon_greedy_lp_by_hand(graph, t, expected):
     assert frequencies(agent, graph, t) == pytest.approx(expected, abs=0.03)
 
 
-@pytest.mark.parametrize(("option", "log"), [("", math.log(6e4)), (":delta=0.5", math.log(1200))])
+@pytest.mark.parametrize(
+    ("option", "log"),
+    [("", math.log(6e4)), (":delta=0.5", math.log(1200)), (":c=2", 4 * math.log(6e4))],
+)
 def test_layered_ucb_n_by_hand(option, log):
     agent = taught("layered-ucb-n" + option, CHAIN, HISTORY, horizon=100)
     assert agent.choose(Context(10)) == 2
     widths = np.sqrt([log / 16, log / 16, log / 2])
-    assert agent.state.score == pytest.approx([0, 0.25, 0.5] - widths, abs=1e-12)
+    assert agent.indices(10) == pytest.approx([0, 0.25, 0.5] - widths, abs=1e-12)

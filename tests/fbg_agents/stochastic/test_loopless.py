@@ -22,7 +22,7 @@ def sweep_length(graph, horizon=20_000):
     game = gym.make(HIDDEN, graph=graph, horizon=horizon).unwrapped.game
     agent = as_player("loopless-elimination:scale=1000").fresh(game, 0)
     list(loop.play(agent, game.run(0)))
-    return horizon / agent.state.sweeps[0]
+    return horizon / agent.sweeps
 
 
 @pytest.mark.parametrize(("arm", "expected"), [(1, [1 / 3] * 3), (2, [1 / 2, 1 / 4, 1 / 4])])
@@ -52,7 +52,7 @@ def test_phase_one_by_hand():
     # It takes ceil(32 ln(2 K T)) = 330 sweeps, and drops the arms more than 1/2 above the best.
     agent, sweeps = taught("loopless-elimination", STRONG, horizon=5000), 0
     for _ in rounds(agent, STRONG, np.tile([0.75, 0, 0.5], (5000, 1))):
-        sweeps += agent.state.sweep.left[0] == 0
+        sweeps += agent.alpha_sample.done
         if agent.phase == 2:
             break
     assert (sweeps, agent.survivors.tolist()) == (330, [1, 2])

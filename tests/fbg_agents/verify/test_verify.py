@@ -54,7 +54,7 @@ class LastFirst(AlphaSample):
 
     def choose(self, context):
         super().choose(context)
-        return self.state.order[: self.state.left[0]].max()
+        return self.U.members().max()
 
 
 @pytest.mark.parametrize(

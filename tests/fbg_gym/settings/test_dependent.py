@@ -49,9 +49,9 @@ def test_the_gate_against_a_plain_transcription():
             else:
                 refused += 1
         graphs[t - 1] = feedback.graph.to_numpy()
-    assert agent.state.counts.tolist() == [len(taken) for taken in samples]
+    assert agent.n.tolist() == [len(taken) for taken in samples]
     assert refused > 0
-    assert agent.state.counts.sum() > horizon
+    assert agent.n.sum() > horizon
 
 
 def test_showing_the_graph_first_is_refused():

@@ -23,7 +23,7 @@ def test_the_papers_network():
     means = game.run(0).losses.means
     assert game.problem.base_arms.costs.shape == (13, 12)
     assert (game.labels[np.argmin(means)], 5 * means.min()) == ("1>3>5>6", pytest.approx(1.34))
-    assert as_player("ucb-lp").fresh(game, 0).state.actions.z_total == pytest.approx(4)
+    assert pytest.approx(4) == as_player("ucb-lp").fresh(game, 0).Z
 
 
 def test_a_path_reveals_its_links_and_pays_their_sum():

@@ -49,14 +49,14 @@ def test_with_everyone_awake_auer_n_is_ucb_n():
     options = {"graph": "cycle:6", "horizon": 2000}
     plain = by_hand("ucb-n", gym.make(HIDDEN, **options), 4)
     assert by_engine("auer-n:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
-    assert by_engine("ucb-slg:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
+    assert by_engine("ucb-slg:c=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
 
 
 def test_a_guarantee_is_a_curve_or_says_why_not():
     env = gym.make(HIDDEN, graph="bandit", losses=Bernoulli([0.25, 0.75]))
     bound = theory.guarantee("auer-n", env).curve(np.array([1, np.e]))
     assert bound[1] - bound[0] == pytest.approx(4 * 5 / 0.5)
-    assert "b >= 2" in theory.guarantee("auer-n:b=1", env)
+    assert "c of at least 2" in theory.guarantee("auer-n:b=1", env)
     assert "awake sets" in theory.guarantee("ucb-slg", DEPENDENT)
 
 
@@ -68,8 +68,27 @@ def test_ucb_slg_keeps_one_table_per_set_and_never_plays_a_sleeper():
     awake = game.run(0).losses.awake_rows(1, 2000)
     assert awake[np.arange(2000), actions].all()
     sets, counts = np.unique(awake, axis=0, return_counts=True)
-    assert agent.state.used[0] == 31
-    assert sorted(agent.state.counts[:31].tolist()) == sorted((sets * counts[:, None]).tolist())
+    assert agent.sets.used == 31
+    assert sorted(agent.counts[:31].tolist()) == sorted((sets * counts[:, None]).tolist())
+
+
+@pytest.mark.parametrize(
+    ("awake", "n_arms"), [(0.5, 6), (0.5, 40), (0.999, 40), (1e-4, 40), (1, 9), ([[0], [1, 2]], 40)]
+)
+def test_the_problem_bounds_the_expected_number_of_awake_sets(awake, n_arms):
+    game = gym.make(SLEEPING, n_arms=n_arms, awake=awake, horizon=5000).unwrapped.game
+    runs = (game.run(seed).losses.awake_rows(1, 5000) for seed in range(20))
+    seen = np.mean([len({row.tobytes() for row in rows}) for rows in runs])
+    assert seen <= game.problem.awake_sets <= 4 * seen
+
+
+def test_ucb_slg_is_refused_before_round_one_if_its_tables_could_not_fit():
+    large = {"n_arms": 200, "horizon": 10**6}
+    with pytest.raises(ValueError, match=r"cannot play this problem: .*1,000,000 awake sets"):
+        fbg_agents.make("ucb-slg", gym.make(SLEEPING, **large))
+    for awake in (0.9999, [[0, 1], [2, 3]]):
+        game = gym.make(SLEEPING, awake=awake, **large).unwrapped.game
+        assert as_player("ucb-slg").refusal(game) is None
 
 
 def test_pooling_the_sets_costs_a_fifth_of_each_round():
