@@ -64,7 +64,7 @@ class Listing:
         elif one_way.any() != one_way.all() and one_way.size:
             notes.append("The file mixes directed and undirected edges; each keeps its kind.")
         back = ~one_way & (edges[:, 0] != edges[:, 1])
-        check_graph_size(name, len(labels), len(edges) + np.count_nonzero(back))
+        check_graph_size(name, len(labels), len(edges) + int(back.sum()))
         both = np.concatenate([edges, edges[back, ::-1]])
         if self_loops is None and loops_open(len(labels), *both.T):
             self.questions.append(ASK_SELF_LOOPS)
@@ -107,6 +107,6 @@ def check_header(name: str, n_arms: int, n_edges: int = 0, found: int | None = N
     if found in (None, n_edges):
         return []
     counts = f"header declares {n_edges:,} edges, and the file lists {found:,}"
-    if found < n_edges:  # type: ignore[operator]
+    if found < n_edges:
         raise InputError(f"{name}: its {counts}. It may be cut short; if not, correct the header.")
     return [f"The {counts}."]

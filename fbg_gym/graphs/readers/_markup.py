@@ -98,7 +98,7 @@ def read_node_link(file: InputFile) -> Listing:
         data = json.loads("".join(file.lines()))
         if not isinstance(data, dict) or "nodes" not in data or not {"links", "edges"} & {*data}:
             raise file.error("expected node-link JSON, with the keys 'nodes' and 'links'.")
-        links = data.get("links", data.get("edges"))
+        links = data["links" if "links" in data else "edges"]
         nodes = [(n.get("id"), n.get("label", n.get("name"))) for n in data["nodes"]]
         nodes = [(name if node is None else node, name) for node, name in nodes]
         ends = [link[end] for link in links for end in ("source", "target")]
