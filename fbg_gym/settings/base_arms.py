@@ -14,6 +14,7 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.labels import match_labels
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
@@ -88,6 +89,11 @@ class Combinations(PublicStructure):
         unseen = (~base.observes).astype(np.float32) @ (base.costs > 0).T.astype(np.float32)
         graph = FeedbackGraph(unseen == 0, labels=labels)
         inner = as_loss_process("bernoulli" if losses is None else losses)
+        by_name = "position" not in (options.get("match"), inner.match)
+        if by_name and inner.labels and inner.n_arms == len(base.labels):
+            columns = match_labels(base.labels, inner.labels)
+            if columns is not None and hasattr(inner, "_reorder"):
+                inner._reorder(columns)
         super().__init__(graph, _Combined(inner, self._base, graph), **options)
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:

@@ -108,6 +108,10 @@ class _Normal(LossProcess):
     def __init__(self, centres: Bernoulli, sigma: Floats) -> None:
         self._centres, self.n_arms = centres, centres.n_arms
         self._rows, self._spread = rows_of(np.isfinite(sigma)), sigma[np.isfinite(sigma)]
+        self.labels = centres.labels
+
+    def _reorder(self, columns: list[int]) -> None:
+        self._centres._reorder(columns)
 
     def start(self, setup: Setup) -> LossStream:
         means = cast(Floats, self._centres.start(setup).means)

@@ -144,3 +144,18 @@ def test_the_colon_of_a_drive_starts_no_options(tmp_path, monkeypatch):
     (tmp_path / "C:").mkdir()
     (tmp_path / "C:" / "g.txt").write_text("0 1\n1 2\n")
     assert as_graph("C:/g.txt:directed=true").n_edges == 2
+
+
+def test_the_links_of_a_route_go_by_name():
+    delays = pd.DataFrame({"s>t": [1.0], "s>a": [0.0], "a>t": [0.0]})
+    links = [("s", "a"), ("a", "t"), ("s", "t")]
+    env = gym.make("FeedbackGraph-Routing-v0", network=links, source="s", target="t", losses=delays)
+    env.reset(seed=0)
+    assert env.step(list(env.unwrapped.game.labels).index("s>t"))[1] == -0.5
+
+
+def test_gaussian_means_go_by_name():
+    options = {"graph": nx.path_graph("abc"), "sigma": 1, "means": ONLY_C_LOSES.mean()}
+    env = gym.make("FeedbackGraph-Gaussian-v0", **options)
+    env.reset(seed=0)
+    assert env.unwrapped.episode.losses.means.tolist() == [0, 0, 1]
