@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
@@ -79,8 +79,8 @@ def draw_graph(
 
 
 def draw_values(ax: Axes, graph: FeedbackGraph, values: Floats, top: float, name: str) -> None:
-    """Draw the graph with each arm coloured by its value, on a scale from 0 to ``top``."""
-    spots, scale = layout(graph), Normalize(0, top or 1)
+    """Draw the graph with each arm coloured by its value, on a square-root scale up to ``top``."""
+    spots, scale = layout(graph), PowerNorm(0.5, 0, top or 1)
     shades = ListedColormap(colormaps["YlOrRd"](np.linspace(0, 0.7, 256)))  # Names stay legible.
     _draw_edges(ax, graph, spots, None)
     _draw_arms(ax, graph, spots, np.full(graph.n_arms, -1), False, "", shades(scale(values)))

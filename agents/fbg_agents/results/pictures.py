@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from fbg_agents.core.bounds import Bound
 from fbg_agents.results.frames import arm_names
 from fbg_agents.results.plots import (
+    COLOURS,
     PLAIN,
     Style,
     add_legend,
@@ -244,9 +245,10 @@ class _Painter:
         if len(order) > MAX_LINES:
             ax.plot(t, values[:, order[MAX_LINES : MAX_LINES + MAX_RUNS]], color="0.8", lw=0.6)
         lines = []
-        for j in np.sort(order[:MAX_LINES]).tolist():
-            name, style = f"{'arm' if by_arm else 'entry'} {names[j]}", series_style(j)
-            lines += ax.plot(t, values[:, j], lw=1.4, ms=3, markevery=0.2, label=name, **style)
+        for i, j in enumerate(np.sort(order[:MAX_LINES]).tolist()):
+            style = series_style(i) | {"label": f"{'arm' if by_arm else 'entry'} {names[j]}"}
+            dashes = "-" if i < len(COLOURS) else ":"
+            lines += ax.plot(t, values[:, j], lw=1.4, ls=dashes, ms=3, markevery=0.2, **style)
         add_legend(ax, lines, self._whose(), beside=True)
         self._over_time(ax, self._name(metric))
 

@@ -48,7 +48,7 @@ def colour_of(label: str) -> str:
     while True:
         colour = to_hex(colorsys.hls_to_rgb(draw(), 0.25 + 0.35 * draw(), 0.45 + 0.5 * draw()))
         legible = np.dot(to_rgb(colour), (0.3, 0.6, 0.1)) < 0.62
-        if legible and not any(_alike(colour, other) for other in COLOURS):
+        if legible and all(_distance(colour, other) > 1.5 * _ALIKE for other in COLOURS):
             return colour
 
 
@@ -65,14 +65,14 @@ def styles(labels: Sequence[str], colours: Mapping[str, Any] | None = None) -> d
         first = _FOUNDERS.index(label) if label in _FOUNDERS else sum(map(ord, label))
         markers = itertools.islice(itertools.cycle(MARKERS), first % len(MARKERS), None)
         marker = next(m for m in markers if all(m != style["marker"] for style in recent))
-        taken = [style["ls"] for style in recent if _alike(colour, style["color"])]
+        taken = [style["ls"] for style in recent if _distance(colour, style["color"]) < _ALIKE]
         found[label] = {"color": colour, "marker": marker, "ls": min(_DASHES, key=taken.count)}
     return found
 
 
-def _alike(one: Any, other: Any) -> bool:
-    """Whether two colours are easily confused. The eye is keenest for green, and least for blue."""
-    return bool(np.dot(np.subtract(to_rgb(one), to_rgb(other)) ** 2, (0.8, 1.2, 0.4)) < _ALIKE**2)
+def _distance(one: Any, other: Any) -> float:
+    """How different two colours look, roughly: the eye is keenest for green, and least for blue."""
+    return float(np.dot(np.subtract(to_rgb(one), to_rgb(other)) ** 2, (0.8, 1.2, 0.4)) ** 0.5)
 
 
 def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure:

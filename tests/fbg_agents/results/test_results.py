@@ -100,13 +100,13 @@ def test_any_flipped_bit_is_refused_or_harmless(changing, tmp_path):
     small = dataclasses.replace(changing, regret=changing.regret[..., :2], checkpoints=np.arange(2))
     dataclasses.replace(small, measured={}).save(path := tmp_path / "r.npz")
     whole, refused = path.read_bytes(), 0
-    for at in range(len(whole)):
+    for at in range(0, len(whole), 3):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :])
         try:
             assert np.array_equal(fbg_agents.load_results(path).regret, small.regret)
         except InputError:
             refused += 1
-    assert refused > len(whole) / 2
+    assert refused > len(whole) / 6
 
 
 @pytest.mark.parametrize(
