@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbg_gym.arguments import KeepsArguments
-from fbg_gym.arrays import Floats
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold, unit
@@ -14,7 +14,7 @@ from fbg_gym.labels import pandas_labels
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
-from fbg_gym.losses.regret import PSEUDO_REGRET, Ledger, RowLedger
+from fbg_gym.losses.regret import DYNAMIC_REGRET, PSEUDO_REGRET, Ledger, Measure
 from fbg_gym.seeding import Setup
 
 
@@ -22,7 +22,8 @@ class Piecewise(LossProcess, KeepsArguments):
     """Piecewise-stationary Bernoulli losses.
 
     Regret is against the best *fixed* arm by means, so a learner that follows the changes can
-    have negative regret. String form: ``"piecewise:segments=4"``.
+    have negative regret; results show dynamic regret beside it.
+    String form: ``"piecewise:segments=4"``.
 
     Args:
         means: A segments x arms array. By default each episode draws it uniformly from [0, 1].
@@ -76,11 +77,55 @@ class _Segments(KernelLosses):
     """Each row of ``params`` holds a segment's means and then its last round."""
 
     def ledger(self) -> Ledger:
-        return RowLedger(PSEUDO_REGRET, self.n_arms, self._mean_rows)
+        return _SegmentLedger(self.params)
 
-    def _mean_rows(self, first: int, count: int) -> Floats:
-        segments = np.searchsorted(self.params[:, -1], np.arange(first, first + count))
-        return self.params[segments, :-1]
+
+class _SegmentLedger(Ledger):
+    """Pseudo-regret against the best fixed arm, with dynamic regret beside it."""
+
+    kind = PSEUDO_REGRET
+
+    def __init__(self, params: Floats) -> None:
+        self._params, self._rounds = params, 0
+        self._least = params[:, :-1].min(axis=1)
+        self._totals, self._sums = np.zeros(params.shape[1] - 1), np.zeros(2)
+        self.batch = min(self.batch, max(1, 2**24 // len(self._totals)))
+
+    def add(self, actions: Ints) -> Floats:
+        if len(actions) and not 0 <= actions.min() <= actions.max() < len(self._totals):
+            raise IndexError("An action is no arm.")
+        regrets = np.empty((2, len(actions)))
+        _score(self._params, self._least, self._rounds, actions, self._totals, self._sums, regrets)
+        self._rounds, self._dynamic = self._rounds + len(actions), regrets[1]
+        fixed: Floats = regrets[0]
+        return fixed
+
+    def measures(self) -> dict[str, Measure]:
+        return {DYNAMIC_REGRET: Measure(lambda: self._dynamic, ("t",), shown=True)}
+
+
+@kernel
+def _score(
+    params: Floats,
+    least: Floats,
+    done: int,
+    actions: Ints,
+    totals: Floats,
+    sums: Floats,
+    regrets: Floats,
+) -> None:
+    """Write both regrets after each round. ``sums`` carries the means paid, and their gaps."""
+    segment, paid, gaps = 0, sums[0], sums[1]
+    for i in range(len(actions)):
+        while segment < len(params) - 1 and params[segment, -1] <= done + i:
+            segment += 1
+        mean, best = params[segment, actions[i]], np.inf
+        paid, gaps = paid + mean, gaps + (mean - least[segment])
+        for arm in range(len(totals)):
+            totals[arm] += params[segment, arm]
+            best = min(best, totals[arm])
+        regrets[0, i], regrets[1, i] = paid - best, gaps
+    sums[0], sums[1] = paid, gaps
 
 
 @kernel

@@ -93,8 +93,7 @@ class RowLedger(Ledger):
         return regret
 
     def measures(self) -> dict[str, Measure]:
-        means_change = self.kind == PSEUDO_REGRET
-        return {DYNAMIC_REGRET: Measure(self._dynamic_regret, ("t",), shown=means_change)}
+        return {DYNAMIC_REGRET: Measure(self._dynamic_regret, ("t",))}
 
     def _dynamic_regret(self) -> Floats:
         rows, actions = self._latest

@@ -63,6 +63,12 @@ def test_changing_means_bring_dynamic_regret_unasked(cost):
     fees = cost * (np.diff(arms, prepend=-1) != 0)
     expected = np.cumsum(means[np.arange(100), arms] - means.min(axis=1) + fees)
     np.testing.assert_allclose(run.metrics["dynamic-regret"], expected[task.checkpoints - 1])
+    fixed = np.cumsum(means[np.arange(100), arms] + fees) - means.cumsum(axis=0).min(axis=1)
+    np.testing.assert_allclose(run.regret, fixed[task.checkpoints - 1], atol=1e-12)
+
+    _, run = played("exp3", ["dynamic-regret", "loss"], losses=means, switching_cost=cost)
+    best = means.min(axis=1).cumsum()[task.checkpoints - 1]
+    np.testing.assert_allclose(run.metrics["dynamic-regret"], run.metrics["loss"] - best, atol=1e-5)
 
 
 def spiteful(t, actions, rng):
