@@ -94,11 +94,25 @@ class AgentPlayer(Player):
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
-        return [self._run(task, seed, tick) for seed in seeds]
+        game, runs = task.game, list[Run]()
+        # Setting up is faster if no run has flushed the processor's caches in between. Compiled
+        # runs share no state, so small ones can be set up several at a time.
+        small = game.n_arms <= 16 and game.graphs.constant is not None
+        size, may_batch = 1, small and "seconds" not in task.metrics
+        while len(runs) < len(seeds):
+            starts = [
+                (Recorder(task, seed, game.run(seed)), self.fresh(game, seed))
+                for seed in seeds[len(runs) : len(runs) + size]
+            ]
+            if may_batch and not runs and loop.is_compiled(starts[0][1], starts[0][0].episode):
+                size = 8
+            while starts:
+                runs.append(self._run(*starts.pop(0), tick))
+        return runs
 
-    def _run(self, task: Task, seed: int, tick: Tick) -> Run:
-        recorder = Recorder(task, seed, episode := task.game.run(seed))
-        agent = self.fresh(task.game, seed)
+    @staticmethod
+    def _run(recorder: Recorder, agent: Agent, tick: Tick) -> Run:
+        task, episode = recorder.task, recorder.episode
         report = functools.partial(report_of, agent, task.metrics)
         for actions in loop.play(agent, episode, recorder.cuts or task.checkpoints[-1:].tolist()):
             recorder.add(actions, episode.ledger.add(actions), report)

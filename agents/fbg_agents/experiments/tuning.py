@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.engine.leaks import check_task, data_of
+from fbg_agents.engine.metrics import axes_of, measures_of
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
 from fbg_agents.experiments.comparison import env_options, play_all
 from fbg_agents.experiments.entries import Recipe, check_fit, label_of, resolve
-from fbg_agents.results.results import REGRET
+from fbg_agents.results.results import REGRET, not_one_number
 from fbg_agents.results.tuned import Candidate, Tuning
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.strings import parse_value
@@ -48,7 +49,7 @@ def tune(
         agent: A name, a class, ``"file.py:Class"`` or a model's file. Options in its text stay.
         grid: The values to try for each option.
         seeds: n for the n seeds from 2^31 on, or a list of seeds that are at least 2^31.
-        metric: Minimise this in place of regret.
+        metric: Minimise this in place of regret; or if it is true or false, maximise it.
         env_kwargs: Any other options of the env.
         workers: The number of cores to use; all by default. It never changes the choice.
         progress: Show a progress bar; by default, if standard error is a terminal.
@@ -89,6 +90,8 @@ def tune_on(
         check_fit(label, player, task.game)
         check_task(label, player, task)
     task = with_metrics(task, [metric], players.values(), len(seed_list))
+    if axes_of(metric, measures_of(task.game.run(0))) not in ((), ("t",)):
+        raise not_one_number(metric)
     results = play_all(task, players, seed_list, workers, progress)
     return Tuning.of(label_of(agent), candidates, results, metric, shared_with_scoring(task))
 

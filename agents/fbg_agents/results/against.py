@@ -26,7 +26,7 @@ def draw_against(
         nudge = 0 if numeric else 0.5 * ((i + 0.5) / len(lines) - 0.5)
         table = [(places[value] + nudge, *line[:3]) for value, line in points]
         x, mean, low, high = np.array(sorted(table)).T
-        style = looks[label] | ({} if numeric else {"ls": ""})
+        style: Style = looks[label] | ({} if numeric else {"ls": ""})
         drawn += ax.plot(x, mean, lw=1.4, ms=4.5, label=label, **style)
         ax.vlines(x, low, high, color=style["color"], lw=1.2)
     if numeric and _is_geometric(np.sort(np.array(values, float))):

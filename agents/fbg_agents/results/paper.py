@@ -97,7 +97,7 @@ def tabular(head: Sequence[Sequence[str]], body: Iterable[Sequence[str] | str]) 
 
 
 def _by_heading(results: Any) -> dict[str, Results]:
-    items = [results] if isinstance(results, Results) else results
+    items: Any = [results] if isinstance(results, Results) else results
     if isinstance(items, list | tuple) and all(isinstance(item, Results) for item in items):
         names = [re.sub(r"^FeedbackGraph-|-v\d+$", "", item.problem["env"]) for item in items]
         if len(set(names)) < len(names):

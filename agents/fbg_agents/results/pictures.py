@@ -246,7 +246,7 @@ class _Painter:
             ax.plot(t, values[:, order[MAX_LINES : MAX_LINES + MAX_RUNS]], color="0.8", lw=0.6)
         lines = []
         for i, j in enumerate(np.sort(order[:MAX_LINES]).tolist()):
-            style = series_style(i) | {"label": f"{'arm' if by_arm else 'entry'} {names[j]}"}
+            style: Style = series_style(i) | {"label": f"{'arm' if by_arm else 'entry'} {names[j]}"}
             dashes = "-" if i < len(COLOURS) else ":"
             lines += ax.plot(t, values[:, j], lw=1.4, ls=dashes, ms=3, markevery=0.2, **style)
         add_legend(ax, lines, self._whose(), beside=True)
@@ -263,7 +263,7 @@ class _Painter:
 
     def _arms(self, ax: Axes, metric: str) -> None:
         """Bars by arm, or with many arms, lines."""
-        results, keys = self.results, []
+        results, keys = self.results, list[Any]()
         by_agent, means = (
             results._by_agent(metric),
             next(iter(results.measured.get("means", {}).values()), None),

@@ -221,8 +221,8 @@ def final_values(values: NDArray[Any], axes: Sequence[str]) -> NDArray[Any] | No
 def not_one_number(metric: str) -> InputError:
     """The error for a table of a metric that has several numbers at the end of a run."""
     return InputError(
-        f"A table needs one number per run, and {metric!r} has several. Use metric(), to_frame() "
-        "or plot()."
+        f"This needs one number per run, and {metric!r} has several. Results.metric, to_frame and "
+        "plot give them all."
     )
 
 
@@ -246,5 +246,5 @@ def _stacked(parts: Sequence[Any]) -> NDArray[Any]:
     for i, part in enumerate(parts):
         if part is not None:
             shape = np.shape(part) + (1,) * (rank - np.ndim(part))
-            stacked[i, *map(slice, shape)] = np.reshape(part, shape)
+            stacked[i][tuple(slice(size) for size in shape)] = np.reshape(part, shape)
     return stacked

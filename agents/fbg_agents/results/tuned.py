@@ -70,7 +70,9 @@ class Tuning:
         means = [np.mean(finals.get(candidate.label, np.nan)) for candidate in candidates]
         if np.isnan(means).all():
             raise InputError(f"No candidate gave a number for {metric!r} on every seed.")
-        best, edges, found = candidates[np.nanargmin(means)], [], []
+        trials = all(values.dtype == bool for values in finals.values())
+        best = candidates[int(np.nanargmax(means) if trials else np.nanargmin(means))]
+        edges, found = [], []
         points = {candidate.label: candidate.options for candidate in candidates}
         for key, chosen in best.options.items():
             line = _through(points, best.label, key)

@@ -15,6 +15,7 @@ import pytest
 
 import fbg_agents
 from fbg_agents.core.bounds import Bound
+from fbg_agents.experiments.entries import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym.losses import Adaptive
 from support import HIDDEN, INFORMED, FollowTheLeader, by_engine, by_hand
@@ -132,6 +133,19 @@ def test_a_void_guarantee_is_noted():
     assert pricing.notes[0].startswith("ucb-n: its guarantee is void")
     adaptive = Adaptive(lambda t, actions, rng: [0, 1], n_arms=2)
     assert "react" in str(fbg_agents.compare(HIDDEN, ["exp3"], losses=adaptive, seeds=1, horizon=5))
+
+
+@pytest.mark.parametrize(
+    "name", [*fbg_agents.names(), "ucb-n:c=1", "elp:eta=0.5", "q-ftrl:eta=0.1"]
+)
+def test_where_theory_finds_an_assumption_unmet_the_results_say_so(name):
+    env = gym.make(INFORMED, graph="cliques:6,count=2", losses="bernoulli:gap=0.1", horizon=500)
+    game, player = env.unwrapped.game, as_player(name)
+    why = fbg_agents.theory.guarantee(player, env)
+    if player.refusal(game) is None and isinstance(why, str) and "claimed" not in why:
+        assert any("void" in note for note in player.notes(game)), why
+    elif not isinstance(why, str):
+        assert not player.notes(game)
 
 
 def test_one_seed_gives_no_interval():

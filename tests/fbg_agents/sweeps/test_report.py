@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fbg_agents import paper_table
 from fbg_agents.cli import main
 from fbg_agents.sweeps import figures, load_sweep, run_experiment, tables
 
@@ -136,3 +137,25 @@ def test_wrong_requests(sweep, study, capsys):
     ]:
         assert main(["report", *map(str, arguments)]) == 2
         assert message in capsys.readouterr().err
+
+
+def test_metrics_reach_the_tables_and_the_page(tmp_path, monkeypatch):
+    problem = {"label": "p", "losses": "piecewise", "n_arms": 3, "grid": {"horizon": [6, 9]}}
+    agents, metrics = ["ucb-n", "exp3-set"], ["pulls", "probabilities"]
+    experiment = {"seeds": 3, "agents": agents, "metrics": metrics, "problems": [problem]}
+    sweep = load_sweep(run_experiment(experiment, folder=tmp_path, workers=1).folder)
+    assert set(sweep.metrics) == {*metrics, "dynamic-regret"}
+    pulls = sweep.to_frame("pulls").groupby(["horizon", "agent", "seed"]).pulls.sum()
+    assert pulls.tolist() == [6] * 6 + [9] * 6
+    assert set(sweep.to_frame("probabilities").agent) == {"exp3-set"}
+    dynamic = sweep["p (horizon=9)"].metric("dynamic-regret", "exp3-set")[:, -1].mean()
+    assert sweep.summary(metric="dynamic-regret")["mean"].iloc[-1] == pytest.approx(dynamic)
+    assert sweep.summary()["dynamic-regret_mean"].iloc[-1] == pytest.approx(dynamic)
+    assert "dynamic-regret" in repr(sweep)
+    assert "Agent & p (horizon=6) & p (horizon=9)" in paper_table(sweep)
+
+    monkeypatch.setattr(figures, "differences", lambda *arguments: 1 / 0)
+    page = sweep.report().read_text()
+    for title in ("pulls: p (horizon=6)", "dynamic-regret against horizon: p"):
+        assert f'<img alt="{title}"' in page
+    assert "Differences: p (horizon=6) could not be drawn" in page
