@@ -31,12 +31,12 @@ class Exp3DOM(Agent):
 
     A revealed arm's :math:`z_b(i)` grows by :math:`\gamma_b / 2^b` times its loss over the chance
     :math:`q_t(i)` that it was revealed. The rate is :math:`\gamma_b = \sqrt{2^b \ln K / 2^r}`. Once
-    a copy's sum of :math:`1 + Q_t / 2^{b+1}` passes :math:`2^r`, where
-    :math:`Q_t = \sum_i p_t(i) / q_t(i)`, its r goes up by one and it starts afresh. So it needs
-    neither T nor alpha, and regret is of order
+    the sum of :math:`1 + Q_t / 2^{b+1}` over all of a copy's rounds so far passes :math:`2^r`,
+    where :math:`Q_t = \sum_i p_t(i) / q_t(i)`, its r goes up by one and its weights start afresh.
+    So it needs neither T nor alpha, and regret is of order
     :math:`\ln K \sqrt{\ln(KT) \sum_t \alpha_t} + \ln K \ln KT`.
 
-    The estimate and the mixing are checked against Kocák et al. (2014); the rest is recalled.
+    Rule and bounds are checked against the paper.
     Starting at the least r with :math:`\gamma_b \le 1/2` is our choice. So is breaking ties
     for D by a random order, drawn once per run, so that the numbering of the arms does not matter.
 
@@ -90,7 +90,6 @@ class Exp3DOM(Agent):
         if self.spent[b] > self.budget[b]:
             self.budget[b] *= 2
             self.gammas[b] = math.sqrt((1 << b) * math.log(K) / self.budget[b])
-            self.spent[b] = 0.0
             self.z[b, :] = 0.0
 
     @property

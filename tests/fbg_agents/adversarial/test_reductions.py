@@ -101,7 +101,7 @@ def test_exp3_dom_follows_its_definition_on_changing_graphs():
         z[b] += gamma * matrix[run.arm] * np.float64(losses) / (p @ matrix) / 2**b
         spent[b] += 1 + (p / (p @ matrix)).sum() / 2 ** (b + 1)
         if spent[b] > 2 ** r[b]:
-            r[b], spent[b], z[b] = r[b] + 1, 0, 0
+            r[b], z[b] = r[b] + 1, 0
         used.add(b)
     assert used == {0, 1, 2, 3}
     assert r[0] > first[0] and r[1] > first[1]
