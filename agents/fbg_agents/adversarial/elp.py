@@ -29,7 +29,7 @@ class ELP(Agent):
         \gamma_t = \eta f, \quad w_t(i) \propto e^{\eta G(i)}
 
     and a revealed arm's G(i) grows by its gain :math:`1 - \ell_t(i)` over the chance that it was
-    revealed. The rule is recalled, not checked against the paper. If every graph has mas at most m
+    revealed. The rule is checked against the paper. If every graph has mas at most m
     and :math:`\eta \le 1 / (2K)`, expected regret is at most :math:`\ln K / \eta + 3 \eta m T`.
     That bound and the default :math:`\eta = \min(\sqrt{\ln K / (3 m T)}, 1 / (2K))` are our own
     derivation.

@@ -59,7 +59,7 @@ class Exp3G(ObservableAgent):
     without a self-loop, not just the weakly observable ones: a lone member cannot reveal itself.
 
     A fixed graph that is shown only afterwards is not known in round 1, which is then uniform.
-    Changing graphs get the strongly observable tuning (recalled, not checked against the paper),
+    Changing graphs get the strongly observable tuning (checked against the paper),
     with K for alpha; if one of them is not strongly observable, the results say so. For such
     graphs give ``d``.
 

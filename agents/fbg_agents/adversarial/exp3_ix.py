@@ -37,13 +37,14 @@ class Exp3IX(Agent):
       :math:`4 E \sqrt{(K + \sum_t Q_t) \ln K}`, and :math:`Q_t` is at most alpha times a logarithm,
       on directed graphs too. Checked against Kocák et al.
     - ``"high-probability"``: :math:`\eta = 2 \gamma = \sqrt{\ln K / (2 \alpha T \ln KT)}`, for
-      regret :math:`\sqrt{\alpha T}` up to logarithms with high probability. Recalled from Neu.
+      regret :math:`\sqrt{\alpha T}` up to logarithms with high probability, if
+      :math:`T \ge K^2 / (8 \alpha)`. The results say so where T is less. Checked against Neu.
     - ``"bandit"``, which ignores side observations and needs no graph:
       :math:`\eta = 2 \gamma = \sqrt{2 k / (K T)}` with :math:`k = \ln(K + 1)`. With probability
       :math:`1 - \delta`, regret is at most
       :math:`\sqrt{8 K T k} + \sqrt{K T / (2k)} \ln(1 / \delta) + \ln((K + 1) / \delta)`. Checked
       against a formalisation of Theorem 12.1 of Lattimore and Szepesvári.
-    - ``"bandit-anytime"``, the same with :math:`\eta_t = \sqrt{\ln K / (K t)}`. Recalled from Neu.
+    - ``"bandit-anytime"``: as that, but :math:`\eta_t = \sqrt{\ln K / (K t)}`. Checked against Neu.
 
     For fixed rates on a graph, the bound :math:`\ln K / \eta + (\eta / 2 + \gamma) m T` on expected
     regret, with mas at most m, is our own derivation.
@@ -98,10 +99,12 @@ class Exp3IX(Agent):
         self.eta_0, self.gamma_0 = self._rates(problem, None)
         self.decays = self.tuning in ("adaptive", "bandit-anytime")
         self.bandit = self.needs.graph == "never"
+        self.alpha_t = tuning_alpha(self.alpha, K, None)
         self.plans = self.tuning == "high-probability" and bool(problem.fixed_graph)
 
     def plan(self, graph: FeedbackGraph) -> None:
         self.eta_0, self.gamma_0 = self._rates(self.problem, graph)
+        self.alpha_t = tuning_alpha(self.alpha, graph.n_arms, graph)
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
@@ -128,6 +131,12 @@ class Exp3IX(Agent):
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
         return self.p.copy()
+
+    def run_notes(self) -> list[str]:
+        least = math.ceil(self.problem.n_arms**2 / (8 * self.alpha_t))
+        if self.tuning != "high-probability" or (self.problem.horizon or 0) >= least:
+            return []
+        return [f"its high-probability bound is void here: it needs T >= K^2/(8 alpha) = {least:,}"]
 
     def unmet_assumption(self, game: Game) -> str | None:
         return understated("alpha", self.alpha, game)

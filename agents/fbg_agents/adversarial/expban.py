@@ -25,7 +25,7 @@ class ExpBan(Agent):
     from the loss of the arm played, and the clique's Hedge from the losses of its members. Other
     side observations go unused. With one clique this is Hedge, and with single arms Exp3.
 
-    The rule is recalled, not checked against the paper, whose rate is :math:`\sqrt{c T \ln K}`.
+    The rule is checked against the paper, whose rate is :math:`\sqrt{c T \ln K}`.
     The partition is a greedy one, and the learning rates are our choice: the anytime ones of
     :class:`Exp3` and :class:`Hedge`, each Hedge counting its own rounds. A clique that is rarely
     picked learns slowly, so we claim no bound.

@@ -54,8 +54,8 @@ class IndependentSetLowerBound(_BuiltOnGraph):
     One member of a largest independent set, drawn each episode, is Bernoulli(1/2 - eps), and the
     other members are Bernoulli(1/2). Every arm outside the set always loses 1. So an arm that is
     worth playing reveals no other such arm. Averaged over the draw, every learner has regret of
-    order sqrt(alpha T) once T is of order alpha^3 (Mannor and Shamir 2011; recalled, not checked
-    against the paper).
+    order sqrt(alpha T). Mannor and Shamir (2011) prove 0.06 sqrt(alpha T) for T >= 374 alpha^3,
+    with a gap of their own choosing (checked against the paper).
 
     ``graph=`` takes any one graph; by default 20 arms form 4 cliques, for 1,000 rounds. Above 50
     arms the set is a greedy one, and the results say so unless it is proved largest. If alpha is 1,
@@ -93,16 +93,18 @@ class WeakLowerBound(_BuiltOnGraph):
     is Bernoulli(1/2 - eps), the others are Bernoulli(1/2), and every arm outside U always loses 1.
     We pick U greedily, so it may be smaller than the set that their proof finds.
 
-    If that leaves a single arm v, the instance is the small one (recalled, not checked against the
-    paper): v is Bernoulli(1/2 + eps) or Bernoulli(1/2 - eps) by a fair draw each episode, one other
-    arm that does not reveal v always loses 1/2, and the rest always lose 1.
+    If that leaves a single arm v, the instance is the small one: v is Bernoulli(1/2 + eps) or
+    Bernoulli(1/2 - eps) by a fair draw each episode, one other arm that does not reveal v always
+    loses 1/2, and the rest always lose 1. In the paper that other arm is Bernoulli(1/2). Our
+    constant has the same mean and tells as little about v.
 
     ``graph=`` takes any one weakly observable graph, with its self-loops as given. The default is
     the revealing action on 3 arms, which gets the small instance, for 1,000 rounds.
 
     Args:
         eps: The gap. Each horizon has its own default: T^(-1/3) / 2 in the small instance, and
-            otherwise min(1/4, (size of U / (32 T ln K))^(1/3)), whose constant is recalled.
+            otherwise min(1/4, (size of U / (32 T ln K))^(1/3)). Both are checked against the
+            paper; the cap of 1/4 is ours.
     """
 
     default_graph = "revealing-action"

@@ -8,7 +8,7 @@ import numpy as np
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.named import refuse_fixed
-from fbg_gym.errors import check_int, check_real
+from fbg_gym.errors import check_flag, check_int, check_real
 from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import below, fold, unit
@@ -54,8 +54,8 @@ class HiddenLowerBound(FeedbackGraphEnv):
     ``"informed"`` is refused, since the graphs depend on the round's losses.
 
     Args:
-        eps: The gap; sqrt(K / T) / 8 by default. At that size the gain from disclosing the graphs
-            is too small to see in practice; try 0.1.
+        eps: The gap; sqrt(K / T) / 8 by default, which we cap at 1/4 for very short horizons. At
+            that size the gain from disclosing the graphs is too small to see in practice; try 0.1.
     """
 
     default_arms = 20
@@ -94,16 +94,22 @@ class Unlearnable(FeedbackGraphEnv):
 
     So arm 1 has mean 1/3 or 2/3, but in both worlds either arm sees its loss as 0, as 1 or not at
     all, each a third of the time. Averaged over w, every learner has pseudo-regret T / 12. With
-    ``reveal="uninformed"`` the problem is learnable. Cohen, Hazan and Koren (2016) announce such
-    a problem; this construction is our own and may differ from theirs. There are 1,000 rounds by
-    default.
+    ``reveal="uninformed"`` the problem is learnable. There are 1,000 rounds by default.
+
+    This is our simpler form of Theorem 15 in the full version of Cohen, Hazan and Koren (2016).
+
+    Args:
+        paper: Play the theorem's own instance (checked against the paper). The three cases have
+            the chances 3/8, 2/8 and 2/8; in the last eighth, arm 1 loses w and both arms reveal
+            it. Its mean is then 3/8 or 5/8, and every learner has pseudo-regret T / 16.
     """
 
     reveals = ("hidden", "uninformed")
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, paper: bool = False, **options: Any) -> None:
         refuse_fixed("Unlearnable", options, "graph", "losses")
-        super().__init__(_TwoWorldGraphs(), _TwoWorlds(), **options)
+        cases = (0, 0, 0, 1, 1, 2, 2, 3) if check_flag("paper", paper) else (0, 1, 2)
+        super().__init__(_TwoWorldGraphs(), _TwoWorlds(cases), **options)
 
 
 class DependentGraphs(GraphProcess):
@@ -139,10 +145,14 @@ class _TwoWorlds(LossProcess):
     n_arms = 2
     iid = True
 
+    def __init__(self, cases: tuple[int, ...]) -> None:
+        self._cases = cases  # Each round draws one uniformly.
+
     def start(self, setup: Setup) -> KernelLosses:
         world = int(setup.instance_rng().integers(2))
-        means = np.array([0.5, (1 + world) / 3])
-        return KernelLosses(_two_world_loss, np.array([world], np.float64), setup, means)
+        means = np.array([0.5, np.mean([world if case else 1 - world for case in self._cases])])
+        params = np.array([world, *self._cases], np.float64)
+        return KernelLosses(_two_world_loss, params, setup, means)
 
 
 class _TwoWorldGraphs(DependentGraphs):
@@ -155,12 +165,17 @@ class _TwoWorldGraphs(DependentGraphs):
 
 
 @kernel
+def _case(params: Floats, key: int, t: int) -> int:
+    return int(params[0, 1 + below(fold(key, t), params.shape[1] - 1)])
+
+
+@kernel
 def _two_world_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
-    world, case = params[0, 0], below(fold(key, t), 3)
+    world, case = params[0, 0], _case(params, key, t)
     return np.float32(0.5 if arm == 0 else 1.0 - world if case == 0 else world)
 
 
 @kernel
 def _two_world_edge(params: Floats, key: int, t: int, u: int, v: int) -> bool:
-    case = below(fold(key, t), 3)
-    return u == 0 if v == 0 else case == 0 or case == u + 1
+    case = _case(params, key, t)
+    return u == 0 if v == 0 else case in (0, 3, u + 1)

@@ -29,13 +29,15 @@ class Pricing(FeedbackGraphEnv):
     """Post a price, and learn only whether the buyer bought.
 
     The example of Cohen, Hazan and Koren (2016). A buyer with value v buys at price x if v >= x;
-    the loss is 1 - x after a sale, else 1. A sale reveals every lower price, and a refusal every
-    higher one. The graph would give v away, so it stays hidden.
+    the loss is 1 - x after a sale, else 1. A sale reveals every lower price, as in the paper.
+    That a refusal reveals every higher one is our addition. The graph would give v away, so it
+    stays hidden.
 
     The graph depends on the losses, so side observations are biased and the guarantees for
     i.i.d. losses do not apply. Under uniform play on the default problem, price 0.8 has mean loss
     0.84 but its observed losses average 0.94: a refusal at 0.8 can be seen from all eight prices
-    up to it, a sale only from the three from it upwards. There are 1,000 rounds by default.
+    up to it, a sale only from the three from it upwards. Our addition turns this bias round:
+    without it they would average 0.78. There are 1,000 rounds by default.
 
     Args:
         prices: Increasing prices in (0, 1]; by default 1/K, 2/K, ..., 1 with K = 10.
@@ -74,8 +76,8 @@ class Auction(FeedbackGraphEnv):
 
     With top bids b1 >= b2, reserve x earns max(x, b2) if b1 >= x and nothing otherwise; the loss
     is 1 minus that. The seller sees the bids that meet the reserve, so a reserve reveals the
-    losses of all higher ones. This fixed graph has alpha = gamma = 1 and mas = K. There are
-    1,000 rounds by default.
+    losses of all higher ones. This fixed graph has alpha = gamma = 1 and mas = K. It is not the
+    auction graph of Mohri's lecture, whose alpha is (K - 1) / 2. There are 1,000 rounds by default.
 
     Args:
         reserves: Increasing reserves in [0, 1]; by default 0, 1/K, ..., 1 - 1/K with K = 10.

@@ -206,6 +206,14 @@ def test_a_changing_graph_that_is_not_strong_is_reported(name):
     assert finished(name, game("unlearnable", reveal="uninformed")).run_notes() == []
 
 
+def test_a_horizon_too_short_for_the_high_probability_bound_is_reported():
+    short, enough = (game(graph="cliques:40,count=2", horizon=T) for T in (99, 100))
+    (note,) = finished("exp3-ix:tuning=high-probability", short).run_notes()
+    assert "K^2/(8 alpha) = 100" in note
+    assert finished("exp3-ix:tuning=high-probability", enough).run_notes() == []
+    assert finished("exp3-ix", short).run_notes() == []
+
+
 def test_a_changing_graph_that_is_not_observable_is_reported():
     sparse = game(graph="erdos-renyi:4,p=0.2,loops=false", horizon=50)
     agent = finished("exp3-g:d=2", sparse)

@@ -67,17 +67,22 @@ def test_disclosing_the_lower_bounds_graphs_gives_the_reference_gain():
     assert hidden.final_regret("exp3").mean() == pytest.approx(474, abs=25)
 
 
-def test_both_worlds_of_the_unlearnable_problem_look_alike():
-    env, worlds = make("Unlearnable", horizon=4000), set()
+@pytest.mark.parametrize(
+    ("paper", "means", "chances"),
+    [(False, {1 / 3, 2 / 3}, [1 / 3] * 3), (True, {3 / 8, 5 / 8}, [3 / 8, 3 / 8, 1 / 4])],
+)
+def test_both_worlds_of_the_unlearnable_problem_look_alike(paper, means, chances):
+    env, worlds = make("Unlearnable", horizon=4000, paper=paper), set()
     for seed in range(5):
         actions, seen, paid = table(env, seed)
-        worlds.add(round(3 * paid[actions == 1].mean()))
+        worlds.add(mean := env.unwrapped.episode.losses.means[1])
+        assert paid[actions == 1].mean() == pytest.approx(mean, abs=0.04)
         assert np.isnan(seen[actions == 1, 0]).all()
         for arm in (0, 1):
             views = seen[actions == arm, 1]
             shares = [(views == 0).mean(), (views == 1).mean(), np.isnan(views).mean()]
-            assert shares == pytest.approx([1 / 3] * 3, abs=0.045)
-    assert worlds == {1, 2}
+            assert shares == pytest.approx(chances, abs=0.045)
+    assert worlds == means
 
 
 def test_apple_tasting():

@@ -1,5 +1,6 @@
 """What hiding the graphs costs when they depend on the losses."""
 
+import functools
 import math
 from collections import Counter
 from typing import Any
@@ -18,7 +19,7 @@ SOURCE = "Cohen, Hazan and Koren"
 def _everyone(trial: Trial, env: str, seeds: int, **options: Any) -> dict[str, Any]:
     """The final regrets of every agent that can play; trained ones only if torch is there."""
     names = fitting(Task.create(env, options).game)
-    results = trial.compare(env, names, seeds=seeds, **options)
+    results = trial.compare(env, names, seeds=seeds, env_kwargs=options)
     trial.figure.set_size_inches(6, 1.5 + 0.2 * len(names))
     return {name: results.final_regret(name) for name in names}
 
@@ -66,15 +67,17 @@ def _disclosure(trial: Trial) -> list[Finding]:
     ]
 
 
-def _unlearnable(trial: Trial) -> list[Finding]:
+def _unlearnable(trial: Trial, paper: bool, rate: float) -> list[Finding]:
     horizon, seeds, slack = trial.size((240, 400, 0.3), (2400, 2000, 0.15))
+    regrets = _everyone(trial, UNLEARNABLE, seeds, horizon=horizon, paper=paper)
     findings = [
-        finding(name, regret / horizon, least=(1 - slack) / 12, most=(1 + slack) / 12)
-        for name, regret in _everyone(trial, UNLEARNABLE, seeds, horizon=horizon).items()
+        finding(name, regret / horizon, least=(1 - slack) * rate, most=(1 + slack) * rate)
+        for name, regret in regrets.items()
     ]
-    shown = trial.compare(UNLEARNABLE, ["exp3-g"], seeds=20, horizon=20_000, reveal="uninformed")
+    options = {"horizon": 20_000, "reveal": "uninformed", "paper": paper}
+    shown = trial.compare(UNLEARNABLE, ["exp3-g"], seeds=20, env_kwargs=options)
     regret = shown.final_regret("exp3-g") / 20_000
-    findings.append(finding("exp3-g, graphs shown, T = 20,000", regret, most=1 / 48))
+    findings.append(finding("exp3-g, graphs shown, T = 20,000", regret, most=rate / 4))
     plot_findings(trial.figure.add_subplot(), findings, "Pseudo-regret per round")
     return findings
 
@@ -102,7 +105,13 @@ CLAIMS = [
         "unlearnable",
         "On two arms with hidden, strongly observable graphs, every learner's regret per round is "
         "1/12; shown the graphs, a learner does far better.",
-        f"announced by {SOURCE}; our construction",
-        _unlearnable,
+        f"our simpler form of {SOURCE}, full version, Theorem 15",
+        functools.partial(_unlearnable, paper=False, rate=1 / 12),
+    ),
+    Claim(
+        "unlearnable-paper",
+        "On the paper's own instance, every learner's regret per round is 1/16.",
+        f"{SOURCE}, full version, Theorem 15",
+        functools.partial(_unlearnable, paper=True, rate=1 / 16),
     ),
 ]
