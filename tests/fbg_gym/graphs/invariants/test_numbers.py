@@ -184,7 +184,7 @@ def test_observability(adjacency, kind, weak, unobservable):
     assert observability(adjacency, self_loops="as-given") == kind
     arms = arms_by_observability(as_given(adjacency))
     assert (arms["weak"], arms["unobservable"]) == (weak, unobservable)
-    assert observability(adjacency) == "strong"
+    assert observability(adjacency, self_loops="add") == "strong"
 
 
 @pytest.mark.parametrize("limit", [-1, math.nan, "10", None, True])
