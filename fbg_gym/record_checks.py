@@ -12,6 +12,8 @@ from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Context, Feedback, Problem, Readings
 
 _LAST_ROUND = 2**62
+MAX_FEATURE = 1e30
+"""The greatest size of a feature: it must fit float32, and its square float64."""
 
 
 def check_arm(action: Any, n_arms: int, what: str) -> int:
@@ -32,7 +34,8 @@ def checked_context(context: Context, problem: Problem) -> Context:
         awake, _ = _listed("awake arms", awake, np.zeros(np.size(awake)), problem.n_arms, True)
         if not len(awake):
             raise InputError("No arm is awake; list at least one.")
-    return Context(_round(context.t), _graph(context.graph, problem), awake)
+    features = _features(context.features, problem.n_features)
+    return Context(_round(context.t), _graph(context.graph, problem), awake, features)
 
 
 def checked_feedback(feedback: Feedback, problem: Problem) -> Feedback:
@@ -56,6 +59,22 @@ def _graph(graph: Any, problem: Problem) -> FeedbackGraph | None:
     if graph is None or (isinstance(graph, FeedbackGraph) and graph.n_arms == problem.n_arms):
         return graph
     raise InputError(f"The graph must be a FeedbackGraph on {problem.n_arms} arms, got {graph!r}.")
+
+
+def _features(given: Any, count: int) -> Floats | None:
+    if given is None and not count:
+        return None
+    if given is None:
+        raise InputError("The round's features are missing: this problem has some in every round.")
+    try:
+        values = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The features must be a list of numbers, got {given!r}.") from None
+    if values.shape != (count,):
+        raise InputError(f"The features must be {count} numbers, got the shape {values.shape}.")
+    for j in np.flatnonzero(~(np.abs(values) <= MAX_FEATURE))[:1]:
+        raise InputError(f"Feature {j} must be finite, within {MAX_FEATURE:g}; got {values[j]}.")
+    return values
 
 
 def _listed(what: str, places: Any, numbers: Any, size: int, unit: bool) -> tuple[Arms, Floats]:

@@ -35,7 +35,7 @@ class Readings(NamedTuple):
     """What a round showed besides the exact losses of arms.
 
     Attributes:
-        sources: The arms read with noise, or the base arms revealed, in increasing order.
+        sources: What was read, such as noisy arms or base arms, in increasing order.
         values: One value for each. Noisy ones can lie outside [0, 1].
     """
 
@@ -68,6 +68,8 @@ class Problem:
         sigma: Gaussian setting: the K x K standard deviations, infinite where nothing is seen.
         base_arms: Base-arms setting: what the actions are made of.
         awake_sets: Sleeping setting: a bound on how many different awake sets to expect.
+        n_features: Contextual setting: the length of ``context.features``; elsewhere 0.
+        bids: Contextual setting: the bid of each arm, if the arms bid in a first-price auction.
     """
 
     n_arms: int
@@ -89,9 +91,16 @@ class Problem:
     sigma: Floats | None = field(default=None, compare=False, repr=False)
     base_arms: BaseArms | None = field(default=None, compare=False, repr=False)
     awake_sets: int = 1
+    n_features: int = 0
+    bids: Floats | None = field(default=None, compare=False, repr=False)
 
 
-@record(t=INT, graph=optional(GRAPH), awake=optional(read_only(ARMS)))
+@record(
+    t=INT,
+    graph=optional(GRAPH),
+    awake=optional(read_only(ARMS)),
+    features=optional(read_only(FLOATS)),
+)
 @dataclass(slots=True)
 class Context:
     """What is known when choosing.
@@ -100,11 +109,13 @@ class Context:
         t: The round, counted from 1.
         graph: This round's graph in the informed mode, else None.
         awake: The arms that are awake, in increasing order; None where arms never sleep.
+        features: What describes this round in the contextual setting; elsewhere None.
     """
 
     t: int
     graph: FeedbackGraph | None = None
     awake: Arms | None = None
+    features: Floats | None = None
 
 
 @record(
@@ -125,7 +136,7 @@ class Feedback:
         arms: The revealed arms, in increasing order.
         losses: Their losses. In the Gaussian setting, one unbounded sample of each.
         graph: This round's graph, or None in the hidden mode.
-        readings: The noisy side observations, or the base arms' losses, in those two settings.
+        readings: The noisy side observations, the base arms' losses, or an auction's prices.
     """
 
     t: int

@@ -26,6 +26,7 @@ class Needs:
     Attributes:
         graph: When the agent must see a round's graph, at the latest.
         horizon: The number of rounds must be known.
+        features: Every round must come with ``context.features``.
 
     Example:
         >>> Needs(graph="after").unmet(Problem(n_arms=3, reveal="hidden"))
@@ -34,6 +35,7 @@ class Needs:
 
     graph: Access = "never"
     horizon: bool = False
+    features: bool = False
     self_loops: bool = False
     full_information: bool = False
     undirected: bool = False
@@ -53,6 +55,8 @@ class Needs:
             unmet.append(f"the graph {self.graph} each round")
         if self.horizon and problem.horizon is None:
             unmet.append("the horizon")
+        if self.features and not problem.n_features:
+            unmet.append("features in every round")
         for name, words in PROMISES.items():
             if getattr(self, name) and not getattr(problem, name):
                 unmet.append(words)
@@ -65,7 +69,7 @@ class Needs:
             "iid": "i.i.d. losses",
             "oblivious": "oblivious losses",
         }
-        for name in ("horizon", *PROMISES):
+        for name in ("horizon", "features", *PROMISES):
             if getattr(self, name):
                 asked.append(names.get(name, name.replace("_", " ")))
         return ", ".join(asked) or "nothing"

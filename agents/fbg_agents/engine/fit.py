@@ -9,7 +9,8 @@ def refusal(agent: Agent, game: Game) -> str | None:
     """Why ``agent`` cannot play ``game``, or None if it can."""
     facts, agent, setting = game.facts, agent.suited_to(game.problem), game.setting
     if setting.name not in agent.settings and not ("standard" in agent.settings and setting.caveat):
-        return f"it plays the {agent.settings[0]} setting, not the {setting.name} one"
+        bare = ", which has no features" if agent.needs.features and not facts.n_features else ""
+        return f"it plays the {agent.settings[0]} setting, not the {setting.name} one{bare}"
     if agent.unit_losses and not facts.unit_losses:
         return "it needs losses in [0, 1], and these observations are unbounded"
     unmet = agent.needs.unmet(facts)
