@@ -86,11 +86,12 @@ def figure_of(
     if ax is None:
         title = in_words(results.problem).removeprefix("FeedbackGraph-")
         title = title if look.title is None else str(look.title)
+        bars = not look.on_graph and results._axes(metric or REGRET) == ("arm",)
         axes = _new_axes(
             panels,
             for_file,
             title,
-            bool(drawn) or len(results.labels) > 8,
+            bars or bool(drawn) or len(results.labels) > 8,
             len(results.labels) + len(drawn),
         )
     elif len(panels) > 1:
@@ -299,7 +300,7 @@ class _Painter:
             long = sum(map(len, names)) + k > 70
             ax.set_xticks(x, names, fontsize=7 if long else 9, rotation=90 * long, **PLAIN)
         wide = k > MAX_POINTS and self.look.spread == "interval"
-        add_legend(ax, keys, self._whose() if wide else self._key())
+        add_legend(ax, keys, self._whose() if wide else self._key(), beside=True)
         self._finish(
             ax, "Arm, ranked by mean loss: 1 is the best" if ranked else "Arm", self._name(metric)
         )

@@ -29,7 +29,7 @@ Style = dict[str, Any]
 
 _FOUNDERS = ("ucb-n", "exp3", "ts-n", "exp3-set", "ts", "ucb1", "uniform")
 _DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (8, 1.5)))
-_ALIKE = 0.2
+_ALIKE = 0.3
 
 
 def series_style(i: int) -> Style:
@@ -48,7 +48,7 @@ def colour_of(label: str) -> str:
     while True:
         colour = to_hex(colorsys.hls_to_rgb(draw(), 0.25 + 0.35 * draw(), 0.45 + 0.5 * draw()))
         legible = np.dot(to_rgb(colour), (0.3, 0.6, 0.1)) < 0.62
-        if legible and all(_distance(colour, other) > 1.5 * _ALIKE for other in COLOURS):
+        if legible and all(_distance(colour, other) > _ALIKE for other in COLOURS):
             return colour
 
 

@@ -129,4 +129,4 @@ def fixed(number: float, digits: int) -> str:
 def _decimals(mean: float, half_width: float) -> int:
     """Enough decimals to show two digits of the interval's half-width."""
     scale = half_width if half_width > 1e-6 * abs(mean) else abs(mean) / 10
-    return min(4, max(0, 1 - math.floor(math.log10(scale)))) if 0 < scale < math.inf else 0
+    return min(6, max(0, 1 - math.floor(math.log10(scale)))) if 0 < scale < math.inf else 0
