@@ -89,4 +89,4 @@ def _tag(metric: str) -> str:
 
 
 def _beside(path: Any, metric: str) -> Path:
-    return Path(path).with_stem(Path(path).stem + _tag(metric))
+    return Path(path).parent / f"{Path(path).stem}{_tag(metric)}{Path(path).suffix}"
