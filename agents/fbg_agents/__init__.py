@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents import adversarial, extensions, learned, mdp, ops, stochastic, theory
+from fbg_agents import adversarial, contextual, extensions, learned, mdp, ops, stochastic, theory
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
@@ -40,6 +40,7 @@ __all__ = [
     "bench",
     "check_agent",
     "compare",
+    "contextual",
     "extensions",
     "from_policy",
     "from_sb3",

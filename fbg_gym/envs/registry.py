@@ -39,6 +39,9 @@ ENTRY_POINTS = {
     "DependentTrap": "fbg_gym.settings.dependent:DependentTrap",
     "Combinations": "fbg_gym.settings.base_arms:Combinations",
     "Routing": "fbg_gym.settings.routing:Routing",
+    "Contextual": "fbg_gym.settings.contextual.env:Contextual",
+    "ContextualInventory": "fbg_gym.settings.contextual.inventory:ContextualInventory",
+    "FirstPrice": "fbg_gym.settings.contextual.first_price:FirstPrice",
     "Inventory": "fbg_gym.mdp.inventory:Inventory",
     "TabularMDP": "fbg_gym.mdp.tabular:TabularMDPEnv",
 }

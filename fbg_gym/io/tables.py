@@ -19,6 +19,11 @@ TIME_NAME = re.compile(
     r"|t|ts|round|step|trial|period|iteration|epoch|second|minute|hour|day|week|month|quarter|year"
 )
 """Matches the ``name_key`` of a column of times."""
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|auction|sku|#"
+    r"|(user|item|movie|auction|bidder|buyer|session|row)id|unnamed: 0)|.*[a-z]I[dD]"
+)
+"""Matches the name of a column that may hold ids."""
 _OTHER_SUFFIXES = (".xls", ".ods", ".npz", ".parquet", ".feather", ".json", ".mat", ".pkl", ".h5")
 
 

@@ -8,12 +8,8 @@ from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.io.cells import DATE, as_text, counts, is_number, is_word
 from fbg_gym.io.sheet import Sheet
-from fbg_gym.io.tables import TIME_NAME
+from fbg_gym.io.tables import ID_NAME, TIME_NAME
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|auction|sku|#"
-    r"|(user|item|movie|auction|bidder|buyer|session|row)id|unnamed: 0)|.*[a-z]I[dD]"
-)
 _TOTAL = re.compile(r"(grand |sub|row )?(totals?|sum)\b.{0,12}", re.IGNORECASE)
 _SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _SUMMARIES = {
@@ -46,7 +42,7 @@ def label_columns(sheet: Sheet) -> list[int]:
     for at, key in enumerate(sheet.keys):
         name = sheet.header[at] if sheet.header else None
         front, timed = at == len(found) and sheet.width > 1, TIME_NAME.fullmatch(key)
-        called = timed or (name and _ID_NAME.fullmatch(name))
+        called = timed or (name and ID_NAME.fullmatch(name))
         if not (front or called or DATE.fullmatch(str(sheet.cells[0, at]))):
             continue
         cells = sheet.texts(at)
