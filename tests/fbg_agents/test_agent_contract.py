@@ -115,7 +115,7 @@ def test_reset_forgets_the_last_episode(name):
     for seed in (1, 0, 1):
         agent.reset(game.problem, np.random.default_rng(seed))
         blocks = fbg_agents.engine.loop.play(agent, game.run(seed))
-        played.append(np.concatenate([actions for actions, _ in blocks]).tolist())
+        played.append(np.concatenate(list(blocks)).tolist())
     assert played[0] == played[2]
 
 
