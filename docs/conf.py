@@ -37,6 +37,7 @@ def _skip(app: Any, what: str, name: str, member: Any, skip: bool, options: Any)
         "guarantee",
         "run_notes",
         "graph_refusal",
+        "size_refusal",
         "suited_to",
         "start",
     )

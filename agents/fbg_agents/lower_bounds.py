@@ -58,7 +58,7 @@ def c_star(graph: Any, means: ArrayLike) -> float:
     """c*: the least cost of observing each suboptimal arm 1 / gap^2 times.
 
     Regret is of order c* ln T in the limit. The arguments are those of :func:`c_mu`, and the
-    definition is recalled, not checked against the paper.
+    definition is checked against the authors' open problem of COLT 2022.
 
     Example:
         >>> c_star("bandit:3", [0.25, 0.5, 0.75])  # The sum of 1 / gap.
@@ -78,7 +78,8 @@ def d_star(graph: Any, means: ArrayLike) -> float:
     At the scale e = 1/2, 1/4, ..., each arm whose gap is at most 2e needs 1 / e^2 observations,
     and no play costs less than e. The last scale is the first that is at most the least positive
     gap; if all means are equal, d* is 0. It can be far above :func:`c_star`, whose arguments and
-    source it shares. The definition is recalled, not checked against the paper.
+    source it shares. Which arms each scale constrains is checked against the open problem; the
+    costs are recalled, not checked.
 
     Example:
         >>> d_star("complete:3", [0.25, 0.5, 0.75])

@@ -167,6 +167,10 @@ def test_degenerate_graphs_are_played_or_refused(name, adjacency):
         assert all(need in reason for need in unmet)
         if "every arm to reveal its own loss" in unmet:
             assert f"arm {np.argmin(graph.has_self_loop)} has no self-loop" in reason
+    elif name == "exp3-g-fractional" and graph.has_self_loop.all():
+        assert "every arm has one" in reason
+    elif name == "switching-star" and graph.n_arms > 1:
+        assert reason == "it needs an arm that reveals every arm"
     elif reason is not None:  # Then only an arm that nothing reveals can be the cause.
         assert not graph.has_self_loop.all()
         assert re.search(rf"\b{np.argmin(graph.has_self_loop)}\b", reason)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fbg_agents.core.agent import Agent
 from fbg_agents.extensions.bias_gated import BiasGatedUCB
+from fbg_agents.extensions.changing_means import DiscountedTSN, SlidingUCBN
 from fbg_agents.extensions.exp3_wix import Exp3WIX
 from fbg_agents.extensions.lp_tracking import LPTracking
 from fbg_agents.extensions.mini_batch import MiniBatch
@@ -15,9 +16,11 @@ __all__ = [
     "AUERN",
     "UCBSLG",
     "BiasGatedUCB",
+    "DiscountedTSN",
     "Exp3WIX",
     "LPTracking",
     "MiniBatch",
+    "SlidingUCBN",
     "SwitchingCover",
     "SwitchingStar",
 ]
@@ -31,4 +34,6 @@ NAMES: dict[str, Callable[..., Agent]] = {
     "auer-n": AUERN,
     "ucb-slg": UCBSLG,
     "bias-gated-ucb": BiasGatedUCB,
+    "discounted-ts-n": DiscountedTSN,
+    "sliding-ucb-n": SlidingUCBN,
 }

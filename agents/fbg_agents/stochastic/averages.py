@@ -6,6 +6,7 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.limits import check_table_size
 from fbg_gym.records import Feedback
 
 
@@ -31,6 +32,30 @@ class Averages:
         """Count every loss that a round revealed."""
         for j in range(len(feedback.arms)):
             self.observe(feedback.arms[j], feedback.losses[j])
+
+
+class RecentAverages(Averages):
+    """The same, over only the last ``window`` rounds."""
+
+    def __init__(self, n_arms: int, window: int) -> None:
+        super().__init__(n_arms)
+        check_table_size("A window of losses", window * n_arms)
+        self._losses = np.full((window, n_arms), np.nan)  # A row a round; NaN where unobserved.
+        self._oldest = 0
+
+    def observe_round(self, feedback: Feedback) -> None:
+        """Forget the oldest round, and count every loss that this one revealed."""
+        row = self._losses[self._oldest]
+        for i in range(len(row)):
+            if not math.isnan(row[i]):
+                n = self.counts[i] - 1.0
+                total = self._totals[i] - row[i] if n else 0.0
+                self.counts[i], self._totals[i], row[i] = n, total, np.nan
+                self.means[i] = total / n if n else -np.inf
+        for j, v in enumerate(feedback.arms):
+            row[v] = feedback.losses[j]
+        super().observe_round(feedback)
+        self._oldest = (self._oldest + 1) % len(self._losses)
 
 
 @kernel

@@ -69,6 +69,7 @@ class LastFirst(AlphaSample):
         ("elimination-worst-case", "alpha-elimination", Uniform),
         ("alpha-sample", "alpha-sample", LastFirst),
         ("observability", "exp3-g", Uniform),
+        ("changing-means", "sliding-ucb-n", UCB1),
     ],
 )
 def test_a_faulty_agent_is_caught(claim, name, faulty):
