@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import operator
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +39,7 @@ class Learner:
         graph: FeedbackGraph | None,
         seed: int | None,
     ) -> None:
-        self.labels, self.t = labels, 0
+        self.labels, self.t, self._seed = labels, 0, seed
         self._driver, self._fixed = Driver(agent, problem, agent_rng(seed)), graph
         self._named = {} if isinstance(labels, range) else {x: i for i, x in enumerate(labels)}
         self._chosen: tuple[int, FeedbackGraph | None] | None = None
@@ -54,7 +54,8 @@ class Learner:
 
         Args:
             graph: This round's graph, if graphs change and ``reveal`` is ``"informed"``.
-            **context: Further fields of ``Context``, such as ``awake``.
+            **context: Further fields of ``Context``, such as ``awake`` or ``features``. The first
+                round decides how many features there are.
         """
         problem = self._driver.problem
         if self.t == problem.horizon:
@@ -64,7 +65,9 @@ class Learner:
             raise unknown("argument of choose:", key, fields)
         if self._chosen is None:
             shown = self._graph(graph, "informed")
-            self._chosen = self._driver.choose(Context(self.t + 1, shown, **context)), shown
+            driver = self._driver if self.t else self._sized_for(context.get("features"))
+            self._chosen = driver.choose(Context(self.t + 1, shown, **context)), shown
+            self._driver = driver
         return self._chosen[0]
 
     def observe(
@@ -104,6 +107,21 @@ class Learner:
         arms, values = np.array(list(seen), np.int32), np.array(list(seen.values()))
         self._driver.update(Feedback(self.t + 1, arm, arms, values, shown))
         self.t, self._chosen = self.t + 1, None
+
+    def _sized_for(self, features: Any) -> Driver:
+        """The driver for round 1, which starts afresh if it brings features."""
+        if features is None:
+            return self._driver
+        if (
+            isinstance(features, str | Mapping)
+            or not isinstance(features, Sized)
+            or not len(features)
+        ):
+            raise InputError(f"The features must be a list of numbers, got {features!r}.")
+        problem = dataclasses.replace(self._driver.problem, n_features=len(features))
+        if reason := self.agent.size_refusal(problem):
+            raise InputError(f"{type(self.agent).__name__} cannot play this problem: {reason}.")
+        return Driver(copy.deepcopy(self.agent), problem, agent_rng(self._seed))
 
     def _number(self, key: Any, by: str | None) -> int:
         k, named = len(self.labels), self._named.get(key)
@@ -208,7 +226,10 @@ def online(
     rounds = None if horizon is None else check_int("horizon", horizon, 1, 2**53)
     problem = Problem(n_arms=k, horizon=rounds, reveal=mode, **facts)  # type: ignore[arg-type]
     own = copy.deepcopy(player.agent)
-    if "standard" not in own.settings:
+    if "contextual" in own.settings and "standard" not in own.settings:
+        # The caller brings the features, and the first of them correct their number.
+        problem = dataclasses.replace(problem, setting="contextual", n_features=1)
+    if problem.setting not in own.settings:
         raise InputError(f"{label_of(agent)} plays the {own.settings[0]} setting, in an env only.")
     if unmet := own.needs.unmet(problem):
         raise InputError(

@@ -134,13 +134,16 @@ class MiniBatch(Agent):
 
     def _hold(self, inner: Agent) -> None:
         """Take ``inner`` as the inner agent, and declare what follows from it."""
+        if inner.needs.features:
+            raise InputError("mini-batch holds an arm for many rounds, so it cannot use features.")
         self.inner, self.unit_losses, tau = inner, inner.unit_losses, self.tau
         fixed = inner.needs.fixed_graph or inner.needs.graph != "never"
         horizon = inner.needs.horizon or tau is None
         self.needs = dataclasses.replace(inner.needs, fixed_graph=fixed, horizon=horizon)
         oblivious = inner.assumes.oblivious or tau != 1  # An adversary could foresee the arm held.
         self.assumes = dataclasses.replace(inner.assumes, oblivious=oblivious)
-        kept = (name for name in inner.settings if name not in ("sleeping", "switching"))
+        lost = "sleeping", "contextual", "switching"
+        kept = (name for name in inner.settings if name not in lost)
         self.settings = (*kept, "switching")
 
     def batch_length(self, problem: Problem) -> int:
