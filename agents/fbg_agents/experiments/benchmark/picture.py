@@ -37,10 +37,9 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
         if np.isfinite(high) and score > 0:
             offset = {"xytext": (5, 0), "textcoords": "offset points"}
             left.annotate(figure(score), (high, place), va="center", fontsize=8, **offset)
-    low, high = (
-        summary["low"][summary["low"] > 0].min(),
-        np.ma.masked_invalid(summary["high"]).max(),
-    )
+    shown = summary[["score", "low", "high"]].to_numpy()
+    shown = shown[np.isfinite(shown) & (shown > 0)]
+    low, high = shown.min(), shown.max()
     left.set(xscale="log", xlim=(low / 1.3, high * 1.2 * (high / low) ** 0.2))
     left.set_xlabel("Score, with 95% interval\n(lower is better)", fontsize=8)
     left.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))

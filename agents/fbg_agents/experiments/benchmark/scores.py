@@ -72,7 +72,7 @@ class Benchmark:
         for label, ratios in zip(self.labels, relative, strict=True):
             worst, refused = int(np.argmax(ratios[:, 0])), self.refusals[label]
             reasons = "; ".join(f"{problem}: {reason}" for problem, reason in refused.items())
-            at = None if refused else problems[worst]
+            at = None if refused or label == versus else problems[worst]
             rows.append((*_estimate(_geometric_mean(ratios)), ratios[worst, 0], at, reasons))
         columns = ["score", "low", "high", "worst", "worst_problem", "cannot_play"]
         frame = pd.DataFrame(rows, pd.Index(self.labels, name="agent"), columns)

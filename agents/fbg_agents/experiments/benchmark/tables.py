@@ -34,7 +34,8 @@ def score_rows(benchmark: Benchmark) -> list[tuple[str, ...]]:
             rows.append((label, "none", "", "", ""))
         else:
             score, low, high, worst = map(figure, row[["score", "low", "high", "worst"]])
-            rows.append((label, score, f"{low} to {high}", worst, row["worst_problem"]))
+            at = "" if label == REFERENCE else row["worst_problem"]
+            rows.append((label, score, f"{low} to {high}", worst, at))
     return list(rows)
 
 
