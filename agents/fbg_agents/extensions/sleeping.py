@@ -12,7 +12,7 @@ from fbg_agents.extensions.set_numbers import SetNumbers
 from fbg_agents.ops import argmin, new_stream
 from fbg_agents.stochastic.options import at_least
 from fbg_agents.stochastic.ucb import UCBN
-from fbg_gym.arrays import Arms
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.game import Game
 from fbg_gym.limits import MAX_TABLE_CELLS
@@ -55,6 +55,12 @@ class _AwakeOptimist(Agent):
         for j, i in enumerate(feedback.arms):
             self.counts[self.table, i] += 1
             self.totals[self.table, i] += feedback.losses[j]
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's index in round t, awake or not; -inf for an arm not yet observed."""
+        n, totals = self.counts[self.table], self.totals[self.table]
+        seen = np.maximum(n, 1)
+        return np.where(n > 0, totals / seen - np.sqrt(self.c * math.log(t) / seen), -np.inf)
 
     def unmet_assumption(self, game: Game) -> str | None:
         return at_least("c", self.c, 2)

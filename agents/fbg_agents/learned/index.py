@@ -11,6 +11,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Access, Needs
 from fbg_agents.ops.choices import argmin, least
 from fbg_agents.ops.streams import new_stream
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.records import Context, Feedback, Problem
 
@@ -69,6 +70,10 @@ class IndexN(Agent):
         for j, i in enumerate(feedback.arms):
             self.arms.observe(i, feedback.losses[j])
             self.scores[i] = self.arms.means[i] - self.c * self.arms.deviations[i]
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's index."""
+        return np.array(self.scores)
 
 
 @jit(checked=False)

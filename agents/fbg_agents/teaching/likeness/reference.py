@@ -40,7 +40,8 @@ class Reference:
                 f"like= needs an agent with indices(t) or probabilities, and {self.name} has "
                 f"neither. These have: {', '.join(names)}."
             )
-        self.agent, self.randomised = player.agent, hasattr(type(player.agent), "probabilities")
+        self.agent = player.agent
+        self.randomised = bool(getattr(type(self.agent), "probabilities", None))
         accepted = trials_for(self.agent)
         fair = [each for each in accepted if not self.agent.assumes.unmet(each.game().facts)]
         self.trials = fair or accepted
@@ -114,4 +115,4 @@ class Reference:
 
 
 def _declares(agent: Any) -> bool:
-    return any(hasattr(type(agent), name) for name in ("indices", "probabilities"))
+    return any(getattr(type(agent), name, None) for name in ("indices", "probabilities"))
