@@ -55,6 +55,7 @@ class Game:
             independent_graphs=self.graphs.independent,
             iid=self.losses.iid,
             oblivious=self.losses.oblivious,
+            edge_probabilities=self.graphs.edge_probabilities,
         )
         if self.reveal == "hidden":  # Self-loops are the one public promise about hidden graphs.
             self.problem = dataclasses.replace(

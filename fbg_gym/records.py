@@ -63,6 +63,8 @@ class Problem:
         takes_answers: An agent may end the episode by naming an arm in ``answer()``.
         setting: The rules of the game, such as ``"standard"``, ``"noisy"`` or ``"sleeping"``.
         switching_cost: What each change of arm costs, in any setting.
+        edge_probabilities: Probabilistic graphs: the K x K chances that the row reveals the
+            column, or None where they are unknown.
         weights: Noisy setting: the K x K weights, from 0 for pure noise to 1 for the exact loss.
         noise: Noisy setting: a bound on the size of the noise.
         sigma: Gaussian setting: the K x K standard deviations, infinite where nothing is seen.
@@ -86,6 +88,7 @@ class Problem:
     takes_answers: bool = False
     setting: str = "standard"
     switching_cost: float = 0.0
+    edge_probabilities: Floats | None = field(default=None, compare=False, repr=False)
     weights: Floats | None = field(default=None, compare=False, repr=False)
     noise: float = 0.0
     sigma: Floats | None = field(default=None, compare=False, repr=False)

@@ -34,6 +34,7 @@ ENTRY_POINTS = {
     "MultiScaleWalk": "fbg_gym.settings.switching:MultiScaleWalk",
     "Noisy": "fbg_gym.settings.noisy:Noisy",
     "Gaussian": "fbg_gym.settings.gaussian:Gaussian",
+    "Probabilistic": "fbg_gym.settings.probabilistic:Probabilistic",
     "Sleeping": "fbg_gym.settings.sleeping:Sleeping",
     "DependentSleeping": "fbg_gym.settings.sleeping:DependentSleeping",
     "DependentTrap": "fbg_gym.settings.dependent:DependentTrap",

@@ -35,6 +35,7 @@ _KINDS = {
     "networkx": "fbg_gym.envs.specs:_networkx",
     "FeedbackGraph": "fbg_gym.graphs:FeedbackGraph.from_edges",
     "GraphSequence": "fbg_gym.graphs:GraphSequence",
+    "ProbabilisticGraph": "fbg_gym.graphs:ProbabilisticGraph",
     "Log": "fbg_gym.losses.table:Log",
     **{
         name: f"fbg_gym.losses:{name}"

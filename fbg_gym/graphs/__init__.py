@@ -18,6 +18,7 @@ from fbg_gym.graphs.invariants import (
     observability,
     weak_domination_number,
 )
+from fbg_gym.graphs.probabilistic import ProbabilisticGraph
 from fbg_gym.graphs.readers import read_graph
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ __all__ = [
     "GraphFunction",
     "GraphSequence",
     "Invariant",
+    "ProbabilisticGraph",
     "arms_by_observability",
     "as_graph",
     "clique_cover_number",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from fbg_gym.errors import InputError, check_choice, check_int
+from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs import families, random
 from fbg_gym.graphs.graph import (
     ASK_SELF_LOOPS,
@@ -14,6 +14,7 @@ from fbg_gym.graphs.graph import (
     _adjacency_edges,
     loops_open,
 )
+from fbg_gym.graphs.probabilistic import ProbabilisticGraph
 from fbg_gym.graphs.process import GraphProcess
 from fbg_gym.graphs.readers import read_graph
 from fbg_gym.io.sharing import shared
@@ -68,6 +69,8 @@ def as_graph_or_process(
         return graph
     if isinstance(graph, str):
         parsed, is_path = parse_name_or_path("graph", graph, GRAPH_FAMILIES)
+        if is_path and check_flag("probabilistic", parsed.options.pop("probabilistic", False)):
+            return ProbabilisticGraph(parsed.name, **{"self_loops": self_loops, **parsed.options})
         if is_path:
             return _read(parsed.name, {"self_loops": self_loops, **parsed.options})
         return _from_family(parsed, n_arms or DEFAULT_ARMS)

@@ -54,6 +54,8 @@ class GraphProcess(ABC):
     """So many cliques cover every graph, which bounds alpha and mas."""
     constant: FeedbackGraph | None = None
     """The graph, if every round of every episode has the same one."""
+    edge_probabilities: Floats | None = None
+    """The chance of each edge in each round, if the learner is to be told it."""
     loopless_arm: int | None = None
     """An arm that can lack its self-loop, for messages."""
 

@@ -12,6 +12,7 @@ from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
+from fbg_gym.graphs.values import refuse_cells
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold
 from fbg_gym.kernels.samplers import normal
@@ -26,7 +27,7 @@ from fbg_gym.settings.extension import losses_as_rule, read_only
 from fbg_gym.settings.observations import ReadingStats
 from fbg_gym.settings.public import PublicStructure
 from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
-from fbg_gym.settings.weights import refuse_cells, settle_values
+from fbg_gym.settings.weights import settle_values
 
 _TAIL = 40
 """Deviations. A normal draw beyond them has a chance below the least positive float."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph
-from fbg_gym.settings.weights import edge_values, unit_weights
+from fbg_gym.graphs.values import edge_values
+from fbg_gym.settings.weights import unit_weights
 
 _THRESHOLDS = 64
 """The most thresholds that a greedy search tries."""

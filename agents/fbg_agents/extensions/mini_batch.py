@@ -195,7 +195,10 @@ class MiniBatch(Agent):
 
 def _in_batches(problem: Problem, tau: int) -> Problem:
     horizon = problem.horizon and -(-problem.horizon // tau)
-    return dataclasses.replace(problem, horizon=horizon, switching_cost=0.0)
+    G = problem.edge_probabilities
+    if G is not None and tau > 1:
+        G = 1 - (1 - G) ** tau  # The chance that some round of a batch has the edge.
+    return dataclasses.replace(problem, horizon=horizon, switching_cost=0.0, edge_probabilities=G)
 
 
 def _as_agent(agent: Any, options: dict[str, Any]) -> Agent:

@@ -1,0 +1,77 @@
+"""The env of probabilistic graphs. They change no rule of the game, so any env can have one."""
+
+from typing import Any
+
+import numpy as np
+
+from fbg_gym.assemble import Parts
+from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.errors import InputError, check_flag, check_real
+from fbg_gym.game import Game
+from fbg_gym.graphs import FeedbackGraph, ProbabilisticGraph
+from fbg_gym.graphs.convert import GRAPH_FAMILIES
+from fbg_gym.graphs.graph import SelfLoops
+from fbg_gym.limits import check_dense_size
+from fbg_gym.records import Reveal
+
+
+class Probabilistic(FeedbackGraphEnv):
+    """Playing u reveals v with a fixed probability G[u, v], afresh in every round.
+
+    The learner sees which arms were revealed, and is told G unless ``known=False``. By default
+    there are 10 arms and 1,000 rounds. Each arm always reveals itself, and each other arm with
+    probability 0.25. One arm, drawn each episode, has Bernoulli mean 0.3 and the rest 0.5.
+
+    Args:
+        graph: G, in any form that ``fbg_gym.graphs.ProbabilisticGraph`` takes: a K x K array or
+            DataFrame, or a networkx graph or a file whose weights are probabilities.
+        p: One probability for every edge between two arms of ``graph``, which is then any fixed
+            graph, and complete by default. Its self-loops stay sure.
+        known: Whether learners are told G, as ``problem.edge_probabilities``. True by default.
+    """
+
+    default_graph = "complete"
+    default_losses = "bernoulli:gap=0.2"
+    reveals = ("hidden", "uninformed")
+    reveal_refusal = "would show a round's edges before they are drawn"
+
+    def __init__(
+        self,
+        graph: Any = None,
+        losses: Any = None,
+        *,
+        p: float | None = None,
+        known: bool | None = None,
+        self_loops: SelfLoops | None = None,
+        **options: Any,
+    ) -> None:
+        self._p = 0.25 if graph is None and p is None else p
+        self._known = known is None or check_flag("known", known)
+        family = isinstance(graph, str) and graph.partition(":")[0].strip() in GRAPH_FAMILIES
+        if isinstance(graph, ProbabilisticGraph):
+            if p is not None or known is not None:
+                raise InputError("A ProbabilisticGraph settles p= and known=; leave them out.")
+        elif self._p is not None:
+            self._p = check_real("p", self._p, 0, 1)
+        elif family or isinstance(graph, FeedbackGraph):
+            raise InputError(f"{graph!r} says only which edges exist; give their chance as p=.")
+        else:
+            graph = ProbabilisticGraph(graph, self._known, self_loops=self_loops)
+        super().__init__(graph, losses, self_loops=self_loops, **options)
+
+    def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
+        if self._p is not None:  # Only now is the size of a graph such as "star" settled.
+            parts = parts._replace(graphs=self._on_edges(parts, self._p))
+        return super()._make_game(parts, reveal, instance_seed)
+
+    def _on_edges(self, parts: Parts, p: float) -> ProbabilisticGraph:
+        if parts.graphs.constant is None:
+            raise InputError(
+                "p= needs one fixed graph, but this one changes. Fix it with a seed, as in "
+                "'erdos-renyi:50,p=0.1,seed=0'."
+            )
+        check_dense_size("A probabilistic graph", parts.n_arms, "Use fewer arms.")
+        G = parts.graphs.constant.to_numpy() * np.where(np.eye(parts.n_arms, dtype=bool), 1.0, p)
+        for arm in np.flatnonzero(~G.any(axis=0))[:1].tolist():
+            raise InputError(f"Nothing can reveal arm {parts.labels[arm]!r} with p={p:g}.")
+        return ProbabilisticGraph(G, self._known)
