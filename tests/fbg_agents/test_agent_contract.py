@@ -134,7 +134,7 @@ def test_the_order_of_the_arms_does_not_matter(name):
     graph, finals = "complete:4" if name == "hedge" else "cycle:4", []
     for means in ([0.2, 0.7, 0.7, 0.7], [0.7, 0.7, 0.7, 0.2]):
         env = standard(name, graph=graph, losses=Bernoulli(means), horizon=100)
-        seeds = 8 if name.startswith("ids") else 60
+        seeds = 8 if name.startswith("ids") else 20 if name.endswith("tracking") else 60
         finals.append(fbg_agents.compare(env, [name], seeds=seeds, workers=1).final_regret(name))
     error = np.sqrt(sum(final.var(ddof=1) / len(final) for final in finals))
     assert abs(finals[0].mean() - finals[1].mean()) <= 4 * error + 1

@@ -3,9 +3,11 @@
 import copy
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbg_agents.core import registry
 from fbg_agents.core.agent import About, Agent
@@ -120,7 +122,14 @@ class MiniBatch(Agent):
             self.inner.update(Feedback(batch, feedback.arm, arms, means, feedback.graph, readings))
 
     def _of_batch(self, context: Context) -> Context:
-        return Context((context.t - 1) // self.length + 1, context.graph, context.awake)
+        batch = (context.t - 1) // self.length + 1
+        return Context(batch, context.graph, context.awake, context.features)
+
+    def answer(self) -> int | None:
+        return self.inner.answer()
+
+    def metrics(self) -> Mapping[str, ArrayLike]:
+        return self.inner.metrics()
 
     def plan(self, graph: FeedbackGraph) -> None:
         disclose(self.inner, graph)
