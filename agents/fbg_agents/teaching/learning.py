@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.engine import loop
+from fbg_agents.engine import fit, loop
 from fbg_agents.engine.task import Task
 from fbg_agents.teaching import watchdog
 from fbg_agents.teaching.trials import Trial, few
@@ -37,7 +37,8 @@ class _Outcome(NamedTuple):
 def check_learning(agent: Agent, trials: list[Trial], seed: int) -> None:
     """Raise a :class:`Fault` if the agent's regret is linear."""
     fair = [trial for trial in trials if not agent.assumes.unmet(trial.game().facts)]
-    for trial in few(fair or trials):
+    covered = [trial for trial in fair if not fit.void_guarantee(agent, trial.game())]
+    for trial in few(covered or fair or trials):
         shares: list[float] = []
         for horizon in HORIZONS:
             if trial.graph is None:
