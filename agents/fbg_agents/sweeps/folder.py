@@ -151,7 +151,7 @@ class Folder:
 
         An input is known by its place, or by its contents if it or the folder has been moved.
         """
-        places, hashes = [], set()
+        places, hashes = [], set[str]()
         for file in self.path / MANIFEST, *self.path.glob("history/*.json"):
             with contextlib.suppress(InputError):
                 manifest = read_manifest(file)

@@ -137,7 +137,8 @@ def _user_source(module: str) -> bytes:
     for part in module.split(".") if not module.startswith(OURS) else ():
         if spec is not None and not spec.submodule_search_locations:
             return b""
-        spec = PathFinder.find_spec(part, spec and list(spec.submodule_search_locations or ()))
+        folders = None if spec is None else list(spec.submodule_search_locations or ())
+        spec = PathFinder.find_spec(part, folders)
         if spec is None:
             return b""
     if spec is None or not spec.origin or not spec.has_location or in_library(spec.origin):
