@@ -8,7 +8,7 @@ from fbg_agents.core.agent import About
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import argmin, coin
-from fbg_agents.stochastic.information import Sampled
+from fbg_agents.stochastic.information import Integrated, Sampled
 from fbg_agents.stochastic.thompson import TSN
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_int
@@ -36,12 +36,13 @@ class IDSN(TSN):
     number, for which we put the smaller mas. Rule and bound are recalled, not checked against the
     paper.
 
-    We estimate d and h each round from samples of the posterior, which the bound does not allow
-    for. The paper's form for random graphs that are shown after the round is not offered.
+    We compute d and h each round by quadrature, whose small error the bound does not allow for.
+    Ties are random. The paper's form for random graphs shown after the round is not offered.
 
     Args:
-        samples: The number of samples a round, M. Time grows in proportion. With few, an arm
-            whose chance of being best is well below 1 / M is hardly explored.
+        samples: Estimate d and h from this many samples a round, M, in place of quadrature. Time
+            grows in proportion, and an arm whose chance of being best is well below 1 / M is
+            hardly explored.
         a: With ``b``, the prior, as for :class:`TSN`.
         b: See ``a``.
 
@@ -52,18 +53,19 @@ class IDSN(TSN):
 
     needs = Needs(graph="before")
     about = About(
-        "sqrt(mas T ln K / 2), Bayesian", "samples x K + K^2", "Liu, Buccapatnam, Shroff 2018"
+        "sqrt(mas T ln K / 2), Bayesian", "K^2, at about 100 nodes", "Liu, Buccapatnam, Shroff 2018"
     )
 
-    def __init__(self, *, samples: int = 1000, a: float = 1.0, b: float = 1.0) -> None:
+    def __init__(self, *, samples: int | None = None, a: float = 1.0, b: float = 1.0) -> None:
         super().__init__(a=a, b=b)
-        self.samples = check_int("samples", samples, 2, 1_000_000)
+        self.samples = None if samples is None else check_int("samples", samples, 2, 1_000_000)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         k = problem.n_arms
         check_dense_size("Information-directed sampling", k, "Use ts-n or ts-maxn.")
-        self.posterior, self.g = Sampled(k, self.samples), np.zeros(k)
+        self.posterior = Integrated(k) if self.samples is None else Sampled(k, self.samples)
+        self.g = np.zeros(k)
 
     def choose(self, context: Context) -> int:
         assert context.graph is not None

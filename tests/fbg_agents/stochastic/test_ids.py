@@ -5,10 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import special, stats
 from scipy.optimize import linprog
 
 from fbg_agents import Context
+from fbg_agents.ops import new_stream
 from fbg_agents.stochastic.ids import least_ratio, least_regret
+from fbg_agents.stochastic.information import Integrated
 from fbg_gym.graphs import FeedbackGraph, as_graph
 from playing import CHAIN, FORK, frequencies, regret, taught
 
@@ -18,27 +21,97 @@ def distribution(mix, n_arms):
     return np.bincount([i, j], [q, 1 - q], n_arms)
 
 
-def estimates(graph, history=(), samples=200_000, seed=0):
-    agent = taught(f"ids-n:samples={samples}", graph, history, seed=seed)
+def estimates(graph, history=(), samples=None, seed=0):
+    agent = taught(f"ids-n:samples={samples}" if samples else "ids-n", graph, history, seed=seed)
     agent.choose(Context(1, graph))
     return SimpleNamespace(**vars(agent.posterior), g=agent.g)
 
 
-def test_two_uniform_priors():
-    state = estimates(as_graph("bandit:2"))
+@pytest.mark.parametrize("samples", [None, 200_000])
+def test_two_uniform_priors(samples):
+    state = estimates(as_graph("bandit:2"), samples=samples)
     assert state.a == pytest.approx([1 / 2] * 2, abs=0.005)
     assert state.d == pytest.approx([1 / 6] * 2, abs=0.003)
     assert state.h == pytest.approx([0.0566] * 2, abs=0.002)
 
 
-def test_the_estimates_by_hand():
+@pytest.mark.parametrize("samples", [None, 200_000])
+def test_the_estimates_by_hand(samples):
     def kl(p):
         return p * math.log(2 * p) + (1 - p) * math.log(2 - 2 * p)
 
     # The least of three uniform draws has mean 1/4, and the other two have mean 5/8.
-    state, h = estimates(FORK), kl(1 / 4) / 3 + 2 * kl(5 / 8) / 3
+    state, h = estimates(FORK, samples=samples), kl(1 / 4) / 3 + 2 * kl(5 / 8) / 3
     assert state.d == pytest.approx([1 / 4] * 3, abs=0.003)
     assert state.g == pytest.approx([2 * h, h, 2 * h], abs=0.003)
+
+
+def computed(posterior, alpha, beta):
+    posterior.compute(np.float64(alpha), np.float64(beta), new_stream(np.random.default_rng(0)))
+    return posterior
+
+
+POSTERIORS = [
+    ([1] * 30, [1] * 30),
+    ([3, 1, 8, 2, 40], [5, 1, 9, 12, 50]),
+    ([300_000, 1, 35, 3], [700_000, 1, 65, 9]),  # One far narrower than the rest.
+    ([1, 1, 2], [1_000_000, 200_000, 900_000]),
+    ([5000, 900, 40], [1, 2, 1]),
+    ([0.5, 0.1, 2.5], [0.5, 3.1, 0.2]),
+]
+
+
+@pytest.mark.parametrize(("alpha", "beta"), POSTERIORS)
+def test_quadrature_against_sampling(alpha, beta):
+    graph, found = as_graph(f"bandit:{len(alpha)}"), []
+    for name in ("ids-n", "ids-n:samples=300000"):
+        agent = taught(name, graph)
+        agent.alpha[:], agent.beta[:] = alpha, beta
+        agent.choose(Context(1, graph))
+        found.append(agent.posterior)
+    integrated, sampled = found
+    assert integrated.a == pytest.approx(sampled.a, abs=0.004)
+    assert integrated.d == pytest.approx(sampled.d, rel=0.03)
+    assert integrated.h == pytest.approx(sampled.h, rel=0.05, abs=0.007 * sampled.h.max())
+
+
+@pytest.mark.parametrize(("alpha", "beta"), POSTERIORS[1:])
+def test_quadrature_against_the_definitions_on_a_fine_grid(alpha, beta):
+    alpha, beta, k = np.float64(alpha), np.float64(beta), len(alpha)
+    z = 0.1 * np.sinh(np.linspace(-8, 8, 40_001)) + np.log(min(alpha / beta))
+    x, y, e = special.expit(z)[:, None], special.expit(-z)[:, None], alpha / (alpha + beta)
+    mass = np.gradient(z)[:, None] * np.exp(
+        np.log(x) * alpha + np.log(y) * beta - special.betaln(alpha, beta)
+    )
+    above, mean_above = special.betainc(beta, alpha, y), e * special.betainc(beta, alpha + 1, y)
+    a, joint = np.zeros(k), np.zeros((k, k))
+    for i, v in np.ndindex(k, k):
+        weights = mass[:, i] * np.delete(above, [i, v], axis=1).prod(axis=1)
+        joint[i, v] = weights @ (x[:, 0] if i == v else mean_above[:, v])
+        a[i] += weights.sum() * (i == v)
+    c, found = joint / a[:, None], computed(Integrated(k), alpha, beta)
+    h = a @ (special.rel_entr(c, e) + special.rel_entr(1 - c, 1 - e))
+    for ours, exact in (found.a, a), (found.d, e - np.trace(joint)), (found.h, h):
+        assert ours == pytest.approx(exact, rel=0.01, abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "beta"),
+    [([300, 30], [700, 20]), ([1, 9], [500, 200]), ([30_000, 360], [70_000, 640])],
+)
+def test_quadrature_keeps_its_digits_for_an_arm_that_is_very_unlikely_to_be_best(alpha, beta):
+    leader, rival = stats.beta(alpha[0], beta[0]), stats.beta(alpha[1], beta[1])
+    x = np.linspace(0, 1, 200_001)
+    chance, regret = (np.mean(f(x) * leader.sf(x)) for f in (rival.pdf, rival.cdf))
+    found = computed(Integrated(2), alpha, beta)
+    assert chance < 1e-3
+    assert (found.a[1], found.d[0]) == pytest.approx((chance, regret), rel=0.03, abs=0)
+
+
+@pytest.mark.parametrize("name", ["ids-n", "idsn-lp"])
+def test_quadrature_favours_none_among_equal_arms(name):
+    graph = as_graph("cycle:5")
+    assert frequencies(taught(name, graph), graph, 1) == pytest.approx([1 / 5] * 5, abs=0.03)
 
 
 def test_the_mixes_by_hand():
@@ -74,9 +147,9 @@ def test_the_mixes_are_optimal_and_no_worse_than_thompson_sampling(seed):
     assert p @ d == pytest.approx(linprog(d, [-g], [-target], [np.ones(5)], [1]).fun)
 
 
-@pytest.mark.parametrize("name", ["ids-n", "idsn-lp"])
+@pytest.mark.parametrize("name", ["ids-n", "idsn-lp", "ids-n:samples=50", "idsn-lp:samples=50"])
 def test_once_nothing_is_left_to_learn_it_plays_the_best_arm(name):
-    agent = taught(f"{name}:samples=50", CHAIN, [(0, [1, 0, 1]), (1, [1, 0, 1])] * 100)
+    agent = taught(name, CHAIN, [(0, [1, 0, 1]), (1, [1, 0, 1])] * 100)
     assert frequencies(agent, CHAIN, 201, 20).tolist() == [0, 1, 0]
 
 
@@ -86,4 +159,6 @@ def test_reading_the_graph_pays_on_a_star():
     blind = regret("ts-n", 40, **problem)
     assert blind == pytest.approx(13, abs=4)
     assert regret("ids-n:samples=100", 40, **problem) == pytest.approx(5, abs=3)
+    assert regret("ids-n", 40, **problem) == pytest.approx(5, abs=3)
     assert regret("idsn-lp:samples=100", 40, **problem) < blind
+    assert regret("idsn-lp", 40, **problem) < blind
