@@ -8,6 +8,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import argmin
 from fbg_agents.ops.streams import next_key
+from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.kernels.samplers import normal
 from fbg_gym.records import Context, Problem
@@ -50,6 +51,10 @@ class LinUCBN(_Widths):
         for v in range(len(self.f)):
             self.index[v] = self.f[v] - self.c * self.oracle.width(v, self.x)
         return argmin(self.index, self.stream)
+
+    def indices(self, t: int) -> Floats:
+        """Each arm's index at the latest features."""
+        return self.index.copy()
 
 
 @jit(checked=False)

@@ -8,7 +8,7 @@ from fbg_agents.contextual.solver import MOST_ARMS, TOLERANCE, Solver
 from fbg_agents.core.agent import About
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.ops import argmin, draw
+from fbg_agents.ops import draw
 from fbg_agents.ops.choices import least
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_choice, check_flag, check_real
@@ -22,7 +22,7 @@ class GapAgent(RidgeAgent):
 
     Attributes:
         g: The latest round's scaled gaps.
-        probabilities: The distribution that its arm was drawn from.
+        p: The distribution that its arm was drawn from.
     """
 
     assumes = Needs(independent_graphs=True)
@@ -34,7 +34,7 @@ class GapAgent(RidgeAgent):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         self.g, self.room = np.zeros(problem.n_arms), np.zeros(problem.n_arms)
-        self.probabilities = np.full(problem.n_arms, 1 / problem.n_arms)
+        self.p = np.full(problem.n_arms, 1 / problem.n_arms)
 
     def choose(self, context: Context) -> int:
         self.look(context)
@@ -42,11 +42,16 @@ class GapAgent(RidgeAgent):
         for v in range(len(self.f)):
             self.g[v] = scale * (self.f[v] - best)
         self.weigh(context)
-        return draw(self.probabilities, self.stream)
+        return draw(self.p, self.stream)
 
     def weigh(self, context: Context) -> None:
-        """Fill ``probabilities`` from the gaps ``g``."""
+        """Fill ``p`` from the gaps ``g``."""
         raise NotImplementedError
+
+    @property
+    def probabilities(self) -> Floats:
+        """The distribution of the latest round; the next depends on features not yet seen."""
+        return self.p.copy()
 
 
 def too_large_to_solve(problem: Problem) -> str | None:
@@ -64,7 +69,8 @@ class SquareCB(GapAgent):
     arm but the best is played with probability 1 / (K + g(v)). If the mean losses are linear in
     the features, a well-chosen constant :math:`\gamma` gives regret of order :math:`\sqrt{KTE}`,
     where E is the regression's total squared error. Rule and bound are recalled, not checked
-    against the paper. Ours are the ridge models, random ties, and a :math:`\gamma_t` that grows.
+    against the paper. Ours are the ridge models, a :math:`\gamma_t` that grows, and that
+    arms which tie for best share the rest.
 
     Args:
         gamma: :math:`\gamma_t` is ``gamma * t**power``; more is greedier. The default did best of
@@ -98,15 +104,17 @@ class SquareCB(GapAgent):
             self.assumes = GapAgent.assumes
 
     def weigh(self, context: Context) -> None:
-        p = self.probabilities
+        p = self.p
         if self.normalise:
             inverse_gaps(self.g, p)
             return
-        rest = 1.0
+        rest, ties = 1.0, 0
         for v in range(len(p)):
             p[v] = 1.0 / (len(p) + self.g[v])
-            rest -= p[v]
-        p[argmin(self.g, self.stream)] += max(rest, 0.0)
+            rest, ties = rest - p[v], ties + (self.g[v] == 0.0)
+        for v in range(len(p)):
+            if self.g[v] == 0.0:
+                p[v] += max(rest, 0.0) / ties
 
     def update(self, feedback: Feedback) -> None:
         if self.side_observations:
@@ -179,9 +187,9 @@ class SquareCBG(GapAgent):
             if self.shape == NO_FORM:
                 _write_matrix(graph, self.solver.matrix)
         if self.shape == NO_FORM:
-            self.solver.solve(self.g, self.probabilities)
+            self.solver.solve(self.g, self.p)
         else:
-            closed_form(self.shape, graph, self.g, self.probabilities, self.room, self.stream)
+            closed_form(self.shape, graph, self.g, self.p, self.room, self.stream)
 
     def _may_solve(self, problem: Problem) -> bool:
         return self.method == "solver" or not problem.self_loops

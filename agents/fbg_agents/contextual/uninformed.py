@@ -112,10 +112,10 @@ class SquareCBUG(GapAgent):
     def weigh(self, context: Context) -> None:
         self.predict_graph(self.solver.matrix)
         if self.solves:
-            self.solver.solve(self.g, self.probabilities)
+            self.solver.solve(self.g, self.p)
         else:
             _write_likeliest(self.solver.matrix, self.likeliest)
-            cover(self.likeliest, self.g, self.probabilities, self.room, self.stream)
+            cover(self.likeliest, self.g, self.p, self.room, self.stream)
 
     def update(self, feedback: Feedback) -> None:
         super().update(feedback)

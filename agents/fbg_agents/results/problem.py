@@ -15,7 +15,7 @@ from fbg_gym.graphs.graph import FeedbackGraph
 
 MAX_KEPT_ARMS = 400
 """A larger graph is not kept, since no picture could show it."""
-_NAMING_OPTIONS = ("graph", "losses", "valuations", "bids")
+_NAMING_OPTIONS = ("graph", "losses", "valuations", "bids", "data")
 
 
 def described(task: Task, episode: Any) -> dict[str, Any]:

@@ -17,7 +17,11 @@ from fbg_gym.record_checks import MAX_FEATURE
 from fbg_gym.strings import call, parse_path
 
 _MOST_CATEGORIES = 100
-_SURELY_ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|(user|item|customer|row)id)|.*[a-z]I[dD]")
+_SURELY_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|zip|(zip|post|postal).?code|phone)|(user|item|customer|row)id)"
+    r"|.*[a-z]I[dD]"
+)
+_MOMENT = re.compile(r"(?i).*(time|[\W_]at|[\W_]ts)")
 _SURELY_DATE = re.compile(r"(?i:(.*[\W_])?(date|datetime|timestamp))|.*[a-z]Date")
 
 
@@ -54,7 +58,7 @@ def read_labelled(
     dropped, coded = sheet.find_all("drop", drop), sheet.find_all("categorical", categorical)
     wanted = range(sheet.width) if features is None else sheet.find_all("features", features)
     if features is not None and answer in wanted:
-        raise InputError(f"features= lists the target, {target!r}, which gives the class away.")
+        raise InputError("features= lists the target, which gives the class away.")
     notes = list(sheet.notes)
     numeric: list[int] = []
     found: dict[int, tuple[list[str], Floats]] = {}
@@ -67,7 +71,10 @@ def read_labelled(
             )
         if features is None and at not in coded and (unfit := _unfit(sheet, at, cells, kind)):
             notes.append(f"Left out the column {name!r}, which holds {unfit}.")
-        elif kind == "numbers":
+            continue
+        if len({*cells}) == len(labels) == len({*zip(cells, classes.tolist(), strict=True)}):
+            notes.append(f"The column {name!r} alone tells the class; to leave it out, use drop=.")
+        if kind == "numbers":
             numeric.append(at)
         else:
             places, values = _categories(sheet, at)
@@ -107,12 +114,13 @@ def _target(sheet: Sheet, target: Any, data: Any) -> tuple[int | None, tuple[Int
     elif np.shape(target) == (len(sheet.rows),):
         import pandas as pd
 
-        if hasattr(target, "iloc") and hasattr(data, "iloc"):
-            if not target.index.equals(data.index):
-                raise InputError("target= and data= have different indexes; align their rows.")
-            if target.name in data.columns and data[target.name].equals(target):
-                answer = sheet.find("target", str(target.name))
+        indexed = hasattr(target, "iloc") and hasattr(data, "iloc")
+        if indexed and not target.index.equals(data.index):
+            raise InputError("target= and data= have different indexes; align their rows.")
         holder = open_table(pd.DataFrame({"target": list(target)}))
+        given = holder.texts(0, None)  # It may well be a copy of one of the table's columns.
+        copies = (j for j in range(len(sheet.header)) if sheet.texts(j, None) == given)
+        answer = next(copies, None)
     else:
         raise InputError(
             f"target= takes one column, or a class for each of the {len(sheet.rows):,} rows; got "
@@ -138,7 +146,7 @@ def _is_gap(cell: str) -> bool:
 def _kind(cells: list[str]) -> str:
     """What most of the different cells are. One stray word does not make numbers categories."""
     filled = [cell for cell in dict.fromkeys(cells[:5000]) if not is_missing(cell)]
-    if 2 * sum(bool(DATE.match(cell)) for cell in filled) > len(filled):
+    if 2 * sum(bool(DATE.fullmatch(cell)) for cell in filled) > len(filled):
         return "dates"
     return "categories" if 2 * sum(map(is_word, filled)) > len(filled) else "numbers"
 
@@ -150,6 +158,7 @@ def _unfit(sheet: Sheet, at: int, cells: list[str], kind: str) -> str | None:
         return "nothing"
     if kind == "dates" or _SURELY_DATE.fullmatch(name or ""):
         return "dates"
+    values = {cell.removesuffix(".0") for cell in values if not is_missing(cell)}
     whole = all(map(str.isdecimal, values))
     if len(values) > 2 and (whole or kind != "numbers") and _SURELY_ID.fullmatch(name or ""):
         return "ids"
@@ -159,11 +168,13 @@ def _unfit(sheet: Sheet, at: int, cells: list[str], kind: str) -> str | None:
         return None
     if (at == 0 and name == "") or ID_NAME.fullmatch(name or ""):
         return "ids"
-    numbers = np.array(cells, float)
+    numbers = np.array([cell for cell in cells if not is_missing(cell)], float)
     if rows >= 20 and len(values) == rows == np.ptp(numbers) + 1:
         return "row numbers"
-    timed = TIME_NAME.fullmatch(sheet.keys[at]) and (np.diff(numbers) >= 0).all()
-    return "times" if timed else None
+    timed, unix = TIME_NAME.fullmatch(sheet.keys[at]), numbers.min() > 1e8
+    if unix and (timed or _MOMENT.fullmatch(name or "")):
+        return "times"
+    return "times" if timed and (np.diff(numbers) >= 0).all() else None
 
 
 def _categories(sheet: Sheet, at: int) -> tuple[Ints, list[Any]]:

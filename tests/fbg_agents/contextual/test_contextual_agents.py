@@ -68,7 +68,7 @@ def test_regret_in_the_inventory(k, figures):
 @fbg_agents.jit
 class BlindBidder(BiddingSquareCBUG):
     def weigh(self, context):
-        inverse_gaps(self.g, self.probabilities)
+        inverse_gaps(self.g, self.p)
 
 
 def test_regret_in_the_auction():
@@ -157,3 +157,13 @@ def test_what_cannot_be_played_is_refused_by_name():
         fbg_agents.compare(LINEAR, ["squarecb-g"], env_kwargs=blind)
     with pytest.raises(InputError, match="cannot use features"):
         fbg_agents.compare(LINEAR, ["mini-batch:agent=squarecb"])
+
+
+@pytest.mark.parametrize(
+    ("like", "right", "wrong"),
+    [("lin-ucb-n", LinUCBN(), LinUCBN(c=0)), ("squarecb", SquareCB(), SquareCB(gamma=1))],
+)
+def test_they_can_mark_homework(like, right, wrong):
+    fbg_agents.check_agent(right, like=like)
+    with pytest.raises(AssertionError, match=f"Unlike {like}"):
+        fbg_agents.check_agent(wrong, like=like)

@@ -63,6 +63,9 @@ def test_by_default_numbers_are_scaled_and_each_row_comes_once_in_a_new_order():
         ("customerID", RNG.integers(1000, 1005, N), "ids"),
         ("Sample code number", np.arange(N) * 17 + 1000, "ids"),
         ("Unnamed: 0", RNG.permutation(N) * 3, "ids"),
+        ("Postal code", [10115, 20095, 80331] * 10, "ids"),
+        ("user_id", [np.nan, *range(100, 99 + N)], "ids"),
+        ("created_at", RNG.permutation(N) * 977 + 1_600_000_000, "times"),
         ("plant", np.arange(N) + 500, "row numbers"),
         ("picked", pd.date_range("2020-01-01", periods=N), "dates"),
         (
@@ -99,7 +102,9 @@ def test_files_as_people_save_them(tmp_path):
 def test_other_ways_to_give_the_classes():
     expected = shown(make())
     assert shown(make(CLEAN.drop(columns="kind"), CLEAN["kind"].to_numpy())) == expected
-    assert shown(make(CLEAN, CLEAN["kind"])) == expected  # Its column is no feature.
+    for classes in (CLEAN["kind"], CLEAN["kind"].tolist()):  # Their column is no feature.
+        assert shown(make(CLEAN, classes)) == expected
+    assert "'code' alone tells" in make(CLEAN.assign(code=np.arange(N) // 10)).game.notes[-1]
     assert shown(make(CLEAN.set_axis(range(4), axis=1), 3)) == expected
     assert list(make(target=np.tile([10, 9, -1], 10), drop="kind").game.labels) == [-1, 9, 10]
 
