@@ -1,0 +1,58 @@
+"""What ``@jit`` gains a user's agent, in CPU time per round of ``compare`` at 20 arms.
+
+The exit status is 1 if a compiled class plays another run than its Python form, if one in NumPy
+gains less than 25x, or if one on the public operations takes over 1.5x its built-in twin's time.
+"""
+
+import importlib
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import fbg_agents
+from fbg_gym.graphs.random import erdos_renyi
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+mine = importlib.import_module("numpy_agents")
+GRAPH, HORIZON, TURNS = erdos_renyi(20, p=0.3, directed=False, seed=0), 20_000, 5
+
+
+def timed(agent: Any, seeds: int) -> tuple[float, Any]:
+    """Nanoseconds a round, and the first seed's regret curve."""
+    start = time.process_time()
+    results = fbg_agents.compare(
+        "uninformed", {"it": agent}, graph=GRAPH, horizon=HORIZON, seeds=seeds, workers=1
+    )
+    return 1e9 * (time.process_time() - start) / (seeds * HORIZON), results.curves("it")[0]
+
+
+def ratio(name: str, slow: Any, slow_seeds: int, fast: Any) -> tuple[float, bool]:
+    """Print a row. Returns the median ratio of the times, and whether the runs are the same."""
+    same = np.array_equal(timed(slow, 1)[1], timed(fast, 1)[1])
+    turns = [(timed(slow, slow_seeds)[0], timed(fast, 20)[0]) for _ in range(TURNS)]
+    first, second = np.median(turns, axis=0)
+    factor = statistics.median(a / b for a, b in turns)
+    print(f"| {name} | {first:,.0f} | {second:,.0f} | {factor:.2f}x |", flush=True)
+    return factor, same
+
+
+def main() -> int:
+    met = True
+    print("| Class | Python, ns | With `@jit`, ns | Gain |\n|---|--:|--:|--:|")
+    for cls in (mine.EpsilonGreedy, mine.NumpyUCBN, mine.NumpyExp3SET):
+        gain, same = ratio(cls.__name__, cls, 1, fbg_agents.jit(cls))
+        met &= gain >= 25 and same
+    print("\n| Class | With `@jit`, ns | Built-in, ns | Ratio |\n|---|--:|--:|--:|")
+    for cls, twin in ((mine.OpsUCBN, "ucb-n"), (mine.OpsExp3SET, "exp3-set:mas=4")):
+        cost, same = ratio(cls.__name__, fbg_agents.jit(cls), 20, twin)
+        met &= cost <= 1.5 and same
+    print("" if met else "MISSED.")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
