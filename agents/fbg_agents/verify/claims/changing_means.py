@@ -1,5 +1,6 @@
 """Forgetting pays where the means change."""
 
+from fbg_agents.results.plots import COLOURS
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 
 SEGMENTS, HORIZON, METRIC = 5, 20_000, "dynamic-regret"
@@ -23,7 +24,7 @@ def _changing_means(trial: Trial) -> list[Finding]:
             horizon=HORIZON,
             metrics=[METRIC],
         )
-        results.plot(ax=ax, metric=METRIC, title="")
+        results.plot(ax=ax, metric=METRIC, title="", colors={parent: COLOURS[1], agent: COLOURS[0]})
         ax.locator_params(axis="x", nbins=5)
         ax.label_outer()
         ours, theirs = (results.metric(METRIC, name)[:, -1] for name in (agent, parent))
