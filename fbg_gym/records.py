@@ -72,6 +72,9 @@ class Problem:
         awake_sets: Sleeping setting: a bound on how many different awake sets to expect.
         n_features: Contextual setting: the length of ``context.features``; elsewhere 0.
         bids: Contextual setting: the bid of each arm, if the arms bid in a first-price auction.
+        delta: Identification: the greatest chance of a wrong answer that is allowed.
+        variance: Identification: a loss less its mean is sub-Gaussian with this variance.
+        independent_arms: Identification: the losses of a round are independent of each other.
     """
 
     n_arms: int
@@ -96,6 +99,9 @@ class Problem:
     awake_sets: int = 1
     n_features: int = 0
     bids: Floats | None = field(default=None, compare=False, repr=False)
+    delta: float = 0.05
+    variance: float = 0.25
+    independent_arms: bool | None = None
 
 
 @record(
