@@ -154,7 +154,7 @@ class ExponentialWeights:
 
     def _sum_up(self) -> None:
         self._mass, self._n_changed = total(self._w), 0
-        self._share = 1.0 / self._mass
+        self._share = 1.0 / (self._mass + 1e-300)  # All may have underflowed, until the next shift.
 
 
 @kernel

@@ -12,12 +12,13 @@ import pytest
 import fbg_agents
 from driving import NAMES, WEAK, Driven, finished, game, regrets
 from fbg_agents import theory
-from fbg_agents.adversarial import _planning
+from fbg_agents.adversarial import Exp3SET, _planning
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.core.registry import build
 from fbg_agents.engine import loop
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph, GraphSequence, invariants
+from support import by_engine
 
 WITHOUT_LOOPS = ["exp3-g", "exp3-g-fractional", "q-ftrl", "best-of-both-worlds"]
 NO_BOUND = {
@@ -82,6 +83,16 @@ def test_the_most_extreme_options_play_to_the_end(name):
         assert bound.startswith("its guarantee is void here")
     else:
         assert bound.curve(np.array([20_000.0]))[0] > 0  # And so not NaN.
+
+
+@pytest.mark.parametrize("options", [{"eta": 1e100}, {"share": 0.1}])
+def test_exp3_set_plays_the_same_in_python_even_if_all_weights_underflow(options):
+    class Plain(Exp3SET):
+        def choose(self, context):
+            return super().choose(context)
+
+    env = gym.make("FeedbackGraph-Uninformed-v0", graph="complete:3", horizon=200)
+    assert by_engine(Plain(**options), env, 0) == by_engine(Exp3SET(**options), env, 0)
 
 
 @pytest.mark.parametrize(
