@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba._dispatcher import compute_fingerprint
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
@@ -61,11 +62,16 @@ def with_state(signature: Any) -> tuple[Callable[[Any, Any], Any], Callable[...,
         return functools.partial, lambda function, arguments: function(*arguments)
     address, call_at = by_address(signature.return_type(INT, numba.types.Tuple(signature.args)))
 
+    known: dict[tuple[Any, bytes], tuple[int, int]] = {}  # Typing a state takes a millisecond.
+
     def bind(function: Any, state: Any) -> Any:
-        kind = numba.typeof(state)
-        target = cpu_target.target_context
-        bound = np.empty(2 + target.get_abi_sizeof(target.get_value_type(kind)) // 8 + 1, np.int64)
-        bound[0], bound[1] = address(_on_stored(function, kind)), bound[2:].ctypes.data
+        key = function, compute_fingerprint(state)
+        if key not in known:
+            kind, target = numba.typeof(state), cpu_target.target_context
+            size = target.get_abi_sizeof(target.get_value_type(kind))
+            known[key] = address(_on_stored(function, kind)), size
+        bound = np.empty(2 + known[key][1] // 8 + 1, np.int64)
+        bound[0], bound[1] = known[key][0], bound[2:].ctypes.data
         _keep(state, bound[1])
         return bound
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from fbg_agents.adversarial.dominating import DominatingSet
-from fbg_agents.adversarial.weights import uniform
+from fbg_agents.adversarial.weights import LARGEST, uniform
 from fbg_agents.core.agent import About, Agent, check_playable
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
@@ -96,7 +96,8 @@ class SwitchingCover(Agent):
 
 def _tuning(problem: Problem, m: int) -> tuple[float, float]:
     log, horizon = math.log(max(problem.n_arms, 2)), problem.horizon or 1
-    b = min(1.0, (m * log / (2 * horizon)) ** (1 / 3) / (1 + 2 * problem.switching_cost) ** (2 / 3))
+    cost = min(problem.switching_cost, LARGEST)
+    b = min(1.0, (m * log / (2 * horizon)) ** (1 / 3) / (1 + 2 * cost) ** (2 / 3))
     return b, math.sqrt(2 * b * log / (m * horizon))
 
 

@@ -193,7 +193,7 @@ def test_exp3_set_within_the_cliques_has_the_bound_that_expban_lacks():
     [
         ("exp3-res", "erdos-renyi:20,p=0.5", None),
         ("exp3-res", "complete:20", None),
-        ("exp3-res:r=0.5", "erdos-renyi:20,p=0.5", None),
+        ("exp3-res:r=0.5", "erdos-renyi:20,p=0.5", "an unknown r"),
         ("exp3-res", "star:20", "Erdős-Rényi graphs"),
         ("exp3-res", "erdos-renyi:20,p=0.5,seed=0", "drawn each round"),
         ("exp3-res", "erdos-renyi:20,p=0.01", "r = 0.01"),

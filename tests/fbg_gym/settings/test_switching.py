@@ -166,6 +166,13 @@ def test_batches_void_a_guarantee_against_adaptive_losses():
     assert theory.guarantee("mini-batch:agent=hedge,tau=1", env).kind == "finite-time"
 
 
+@pytest.mark.parametrize("agent", ["switching-cover", "mini-batch"])
+def test_at_the_greatest_cost_there_is_a_bound_and_no_switch(agent):
+    env = gym.make(SWITCHING, switching_cost=1e308, horizon=50)
+    assert theory.guarantee(agent, env).curve(np.ones(1)) > 1e100
+    assert len(set(by_engine(agent, env, 0)[0])) == 1
+
+
 def test_the_star_never_switches_between_leaves():
     env = gym.make(SWITCHING, graph="star:6,hub=2", horizon=3000)
     actions = np.array(by_engine("switching-star", env, 0)[0])
