@@ -68,7 +68,7 @@ def overview(listing: dict[str, Any]) -> str:
             *lines,
             "",
             f"You may leave out {PREFIX} and -v0, as in `fbg compare social-network`.",
-            "`fbg list ENV` shows the agents that fit an env, `fbg list --agents` their needs.",
+            "`fbg list ENV` shows which agents fit an env, `fbg list --agents` their needs.",
         ]
     )
 
