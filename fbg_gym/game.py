@@ -109,6 +109,7 @@ class Episode:
         t: The number of rounds played.
         ledger: Scores the arms played. Whoever drives the episode adds them, in order.
         rules: What the settings add to each round.
+        answer: The arm that an env's learner has named, which ends the episode; else None.
     """
 
     def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
@@ -116,6 +117,7 @@ class Episode:
         self.ledger = losses.ledger()
         self.rules: tuple[Rule, ...] = ()
         self.t = 0
+        self.answer: int | None = None
 
     def context(self) -> Context:
         """What the learner knows before the coming round."""

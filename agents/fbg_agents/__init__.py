@@ -3,7 +3,17 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents import adversarial, contextual, extensions, learned, mdp, ops, stochastic, theory
+from fbg_agents import (
+    adversarial,
+    contextual,
+    extensions,
+    identification,
+    learned,
+    mdp,
+    ops,
+    stochastic,
+    theory,
+)
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
@@ -44,6 +54,7 @@ __all__ = [
     "extensions",
     "from_policy",
     "from_sb3",
+    "identification",
     "jit",
     "learned",
     "load_results",

@@ -11,12 +11,22 @@ from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.engine.task import Task, check_seeds
 from fbg_agents.experiments.entries import as_player, as_players
 from fbg_agents.experiments.making import game_of
+from fbg_agents.identification.allocation import characteristic_time
 from fbg_agents.lower_bounds import c_mu, c_star, d_star
 from fbg_gym.game import Game
 from fbg_gym.graphs import invariants
 from fbg_gym.losses import Bernoulli
 
-__all__ = ["Bound", "bounds", "c_mu", "c_star", "d_star", "guarantee", "lower_bounds"]
+__all__ = [
+    "Bound",
+    "bounds",
+    "c_mu",
+    "c_star",
+    "characteristic_time",
+    "d_star",
+    "guarantee",
+    "lower_bounds",
+]
 
 
 def guarantee(agent: Any, env: Any, *, seeds: int | Iterable[int] = 1) -> Bound | str:

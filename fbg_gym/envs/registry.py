@@ -43,6 +43,7 @@ ENTRY_POINTS = {
     "Contextual": "fbg_gym.settings.contextual.env:Contextual",
     "ContextualInventory": "fbg_gym.settings.contextual.inventory:ContextualInventory",
     "FirstPrice": "fbg_gym.settings.contextual.first_price:FirstPrice",
+    "Identification": "fbg_gym.settings.identification.env:Identification",
     "Inventory": "fbg_gym.mdp.inventory:Inventory",
     "TabularMDP": "fbg_gym.mdp.tabular:TabularMDPEnv",
 }

@@ -43,6 +43,8 @@ class LossProcess(ABC):
     notes: tuple[str, ...] = ()
     iid: bool | None = None
     oblivious: bool = True
+    independent_arms: bool | None = None
+    """The losses of a round are independent of each other."""
 
     @abstractmethod
     def start(self, setup: Setup) -> LossStream:

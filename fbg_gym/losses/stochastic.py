@@ -62,6 +62,8 @@ class Bernoulli(_WithMeans):
         base: With ``gap``, the mean of the other arms; 0.5 by default.
     """
 
+    independent_arms = True
+
     def start(self, setup: Setup) -> KernelLosses:
         means = self._draw_means(setup)
         return KernelLosses(bernoulli_loss, means, setup, means)
@@ -86,6 +88,8 @@ class Beta(_WithMeans):
     Args:
         concentration: c, above zero.
     """
+
+    independent_arms = True
 
     def __init__(
         self,

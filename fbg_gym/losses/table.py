@@ -86,6 +86,8 @@ class Log(Table):
         notes: As for :class:`Table`.
     """
 
+    independent_arms = True
+
     def __init__(
         self, arms: Sequence[Hashable], losses: ArrayLike, *, notes: Iterable[str] = ()
     ) -> None:

@@ -128,6 +128,9 @@ def _learners(episode: Episode, feedback: Feedback | None, history: History) -> 
         added = setting.draw(problem, context, feedback)
         captions = ", ".join(filter(None, (drawn.caption, added.caption)))
         drawn = (drawn if setting.stacks else added)._replace(caption=captions)
+    if episode.answer is not None:
+        name = written(episode.game.labels[episode.answer])
+        drawn = drawn._replace(remark=("Stopped, and named as the best arm:", name))
     if feedback is not None:
         losses[feedback.arms] = feedback.losses
     coming = context.graph if context is not None and informed else None

@@ -4,9 +4,10 @@ import numpy as np
 
 from fbg_agents.contextual.closed_forms import NO_FORM, closed_form, inverse_gaps, shape_of
 from fbg_agents.contextual.ridge import RidgeAgent
-from fbg_agents.contextual.solver import MOST_ARMS, TOLERANCE, Solver
+from fbg_agents.contextual.solver import TOLERANCE, Solver
 from fbg_agents.core.agent import About
 from fbg_agents.core.compiling import jit
+from fbg_agents.core.minimax import MOST_ARMS
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw
 from fbg_agents.ops.choices import least

@@ -76,6 +76,10 @@ class Agent(ABC):
         """The arm that it names as the best, which ends an episode of identification; else None."""
         return None
 
+    def can_answer(self) -> bool:
+        """Whether :meth:`answer` can ever name an arm. If not, identification is refused."""
+        return type(self).answer is not Agent.answer
+
     def plan(self, graph: FeedbackGraph) -> None:  # noqa: B027
         """For a ``@jit`` class: do Python work on a new graph, before a round's method gets it.
 

@@ -27,6 +27,7 @@ class Needs:
         graph: When the agent must see a round's graph, at the latest.
         horizon: The number of rounds must be known.
         features: Every round must come with ``context.features``.
+        edge_probabilities: ``problem.edge_probabilities`` must be known.
 
     Example:
         >>> Needs(graph="after").unmet(Problem(n_arms=3, reveal="hidden"))
@@ -36,6 +37,7 @@ class Needs:
     graph: Access = "never"
     horizon: bool = False
     features: bool = False
+    edge_probabilities: bool = False
     self_loops: bool = False
     full_information: bool = False
     undirected: bool = False
@@ -57,6 +59,8 @@ class Needs:
             unmet.append("the horizon")
         if self.features and not problem.n_features:
             unmet.append("features in every round")
+        if self.edge_probabilities and problem.edge_probabilities is None:
+            unmet.append("to be told one graph for all episodes, or the chances of its edges")
         for name, words in PROMISES.items():
             if getattr(self, name) and not getattr(problem, name):
                 unmet.append(words)
@@ -69,7 +73,7 @@ class Needs:
             "iid": "i.i.d. losses",
             "oblivious": "oblivious losses",
         }
-        for name in ("horizon", "features", *PROMISES):
+        for name in ("horizon", "features", "edge_probabilities", *PROMISES):
             if getattr(self, name):
                 asked.append(names.get(name, name.replace("_", " ")))
         return ", ".join(asked) or "nothing"

@@ -11,6 +11,8 @@ def refusal(agent: Agent, game: Game) -> str | None:
     if setting.name not in agent.settings and not ("standard" in agent.settings and setting.caveat):
         bare = ", which has no features" if agent.needs.features and not facts.n_features else ""
         return f"it plays the {agent.settings[0]} setting, not the {setting.name} one{bare}"
+    if facts.takes_answers and not agent.can_answer():
+        return "it never stops to name the best arm, which an agent does in answer()"
     if agent.unit_losses and not facts.unit_losses:
         return "it needs losses in [0, 1], and these observations are unbounded"
     unmet = agent.needs.unmet(facts)

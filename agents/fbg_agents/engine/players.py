@@ -119,6 +119,8 @@ class AgentPlayer(Player):
             tick(len(actions))
             if recorder.done:
                 break
+        else:
+            tick(task.game.horizon - recorder.t)  # An answer may have saved some rounds.
         return recorder.finish(agent.run_notes(), report)
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Policy:

@@ -128,6 +128,9 @@ class MiniBatch(Agent):
     def answer(self) -> int | None:
         return self.inner.answer()
 
+    def can_answer(self) -> bool:
+        return self.inner.can_answer()
+
     def metrics(self) -> Mapping[str, ArrayLike]:
         return self.inner.metrics()
 

@@ -1,0 +1,121 @@
+r"""The frequencies of play that tell the best arm b from the others soonest.
+
+Frequencies p reveal the arms at the rates w = p G. Telling v from b then takes a time of
+
+.. math:: F(v) = c(v) (1 / w(v) + 1 / w(b)), \quad c(v) = 2 \sigma^2 / \Delta_v^2,
+
+and the best p minimises the greatest of these. It is checked against the code of Russo, Song and
+Pacchiano (2025). :mod:`fbg_agents.core.minimax` has the method.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbg_agents.core.minimax import SPARE, F, P, Q, W, Y, minimiser, room
+from fbg_gym.arrays import Floats
+from fbg_gym.errors import InputError, check_real
+from fbg_gym.graphs import FeedbackGraph, ProbabilisticGraph
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.settings.identification.normal import checked_means
+
+
+def characteristic_time(matrix: Any, means: ArrayLike, sigma: float = 1.0) -> float:
+    """T*, the least time per unit of ln(1 / delta) in which the best arm can be identified.
+
+    With Gaussian losses, a rule that errs with a chance of at most delta on every instance plays
+    at least T* kl(delta, 1 - delta) rounds on average (Russo, Song and Pacchiano 2025). For losses
+    in [0, 1], ``sigma=0.5`` describes the built-in agents, but gives no lower bound.
+
+    Args:
+        matrix: ``matrix[u, v]`` is the chance that playing u reveals v. It may be a
+            ``FeedbackGraph``, a ``ProbabilisticGraph``, or anything that the latter takes.
+        means: The mean loss of each arm, in the graph's order. A tied best makes T* infinite.
+        sigma: The standard deviation of a loss.
+
+    Example:
+        >>> round(characteristic_time([[1, 0], [0, 1]], [0.0, 0.5]), 2)
+        32.0
+    """
+    if isinstance(matrix, FeedbackGraph):
+        matrix = matrix.to_numpy()
+    G = (matrix if isinstance(matrix, ProbabilisticGraph) else ProbabilisticGraph(matrix)).matrix
+    m, sigma = checked_means(means), check_real("sigma", sigma, 0, above=True)
+    if len(m) != len(G):
+        raise InputError(f"The graph has {len(G)} arms, but there are {len(m)} means.")
+    if len(m) == 1:
+        return 0.0
+    c, p = np.zeros((2, len(m)))
+    if (gap := set_weights(m, c)) == 0:
+        return math.inf
+    return float(2 * (sigma / gap) ** 2 * solve(G.copy(), c, p, 1e-6, *room(len(m))))
+
+
+@kernel
+def set_weights(m: Floats, c: Floats) -> float:
+    """Return the least gap. Unless that is 0, set c to (least gap / gap)^2, and c(b) to 0."""
+    b, least = first_least(m), np.inf
+    for v in range(len(m)):
+        if v != b:
+            least = min(least, m[v] - m[b])
+    if least > 0:
+        for v in range(len(m)):
+            c[v] = 0.0 if v == b else max((least / (m[v] - m[b])) ** 2, 1e-300)
+    return least
+
+
+@kernel
+def first_least(values: Floats) -> int:
+    """The first place of the least value."""
+    best = 0
+    for v in range(len(values)):
+        best = v if values[v] < values[best] else best
+    return best
+
+
+@kernel
+def heuristic(G: Floats, c: Floats, p: Floats) -> None:
+    """Make p proportional to G @ (1 / gap^2), where the least gap stands in for that of b."""
+    total = 0.0
+    for u in range(len(p)):
+        p[u] = 0.0
+        for v in range(len(p)):
+            p[u] += G[u, v] * (c[v] if c[v] > 0 else 1.0)
+        total += p[u]
+    for u in range(len(p)):
+        p[u] /= total
+
+
+@kernel
+def _evaluate(G: Floats, c: Floats, vectors: Floats, slopes: Floats) -> None:
+    p, q, w, f, y = vectors[P], vectors[Q], vectors[W], vectors[F], vectors[Y]
+    k, b = len(c), first_least(c)
+    for v in range(k):
+        w[v], y[v] = 0.0, 0.0
+        for u in range(k):
+            w[v] += p[u] * G[u, v]
+    for v in range(k):
+        f[v] = c[v] * (1 / w[v] + 1 / w[b])
+        for u in range(k):
+            slopes[v, u] = -c[v] * (G[u, v] / w[v] ** 2 + G[u, b] / w[b] ** 2)
+            y[u] += q[v] * slopes[v, u]
+
+
+@kernel
+def _add_hessian(G: Floats, c: Floats, vectors: Floats, system: Floats) -> None:
+    q, w, curvature, k, b = vectors[Q], vectors[W], vectors[SPARE], len(c), first_least(c)
+    curvature[b] = 0.0
+    for v in range(k):
+        if v != b:
+            curvature[v] = 2 * q[v] * c[v] / w[v] ** 3
+            curvature[b] += 2 * q[v] * c[v] / w[b] ** 3
+    for u in range(k):
+        for other in range(u + 1):
+            for v in range(k):
+                system[u, other] += G[u, v] * curvature[v] * G[other, v]
+            system[other, u] = system[u, other]
+
+
+solve = minimiser(_evaluate, _add_hessian)
