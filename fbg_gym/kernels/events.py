@@ -1,4 +1,4 @@
-"""Tells a display when compiled code is being built, which makes a first run slow."""
+"""Tells displays and clocks when compiled code is being built, which makes a first run slow."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -28,3 +28,11 @@ def on_compiling(tell: Callable[[bool], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+@contextlib.contextmanager
+def time_compiling() -> Iterator[Callable[[], float]]:
+    """Gives a function for the seconds that the block has so far spent compiling or loading."""
+    timer = event.TimingListener()
+    with event.install_listener("numba:compiler_lock", timer):
+        yield lambda: timer.duration if timer.done else 0.0

@@ -1,6 +1,7 @@
 """Everyday NumPy that numba lacks. Each draw takes the same numbers from a generator as NumPy's."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ def _as_numbas(typing: Any, rng: Any) -> Any:
 _plain = intrinsic(_as_numbas)
 
 
+def _draw(name: str) -> Callable[[Callable[..., Any]], Any]:
+    """Let the decorated function choose, by the arguments' types, the code of ``rng.name``."""
+    decorator: Callable[[Callable[..., Any]], Any] = overload_method(_Generator, name, strict=False)
+    return decorator
+
+
 def _absent(kind: Any) -> bool:
     return kind is None or isinstance(kind, types.NoneType | types.Omitted)
 
@@ -40,23 +47,25 @@ def _is_array(kind: Any) -> bool:
     return isinstance(getattr(kind, "type", kind), types.Array)
 
 
-@overload_method(_Generator, "integers", strict=False)
+@_draw("integers")
 def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
     if _absent(high):
         return lambda rng, low, high=None, size=None: _plain(rng).integers(0, low, size)
     return lambda rng, low, high=None, size=None: _plain(rng).integers(low, high, size)
 
 
-@overload_method(_Generator, "choice", strict=False)
-def _choice(rng: Any, a: Any, p: Any = None) -> Any:
+@_draw("choice")
+def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
+    if not _absent(size):
+        return None
     if isinstance(p, types.Optional):
         return None  # Numba then asks again, for the array inside.
     if not isinstance(a, types.Integer):
-        return lambda rng, a, p=None: a[rng.choice(len(a), p)]
+        return lambda rng, a, size=None, p=None: a[rng.choice(len(a), None, p)]
     if _absent(p):
-        return lambda rng, a, p=None: _plain(rng).integers(0, a)
+        return lambda rng, a, size=None, p=None: _plain(rng).integers(0, a)
 
-    def weighted(rng: Any, a: int, p: Any = None) -> int:
+    def weighted(rng: Any, a: int, size: Any = None, p: Any = None) -> int:
         total, least = 0.0, 0.0
         for chance in p:
             total, least = total + chance, min(least, chance)
@@ -70,6 +79,15 @@ def _choice(rng: Any, a: Any, p: Any = None) -> Any:
         return a - 1
 
     return weighted
+
+
+@_draw("gumbel")
+def _gumbel(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+    if _is_array(loc) or _is_array(scale):
+        return None
+    return lambda rng, loc=0.0, scale=1.0, size=None: (
+        loc - scale * np.log(-np.log(1.0 - _plain(rng).random(size)))
+    )
 
 
 def _elementwise(draw: Any, kind: type = np.float64) -> Any:
@@ -93,35 +111,35 @@ _uniforms = _elementwise(lambda rng, low, high: rng.uniform(low, high))
 _binomials = _elementwise(lambda rng, n, p: rng.binomial(n, p), np.int64)
 
 
-@overload_method(_Generator, "beta", strict=False)
+@_draw("beta")
 def _beta(rng: Any, a: Any, b: Any, size: Any = None) -> Any:
     if _is_array(a) or _is_array(b):
         return (lambda rng, a, b, size=None: _betas(rng, a, b)) if _absent(size) else None
     return lambda rng, a, b, size=None: _plain(rng).beta(a, b, size)
 
 
-@overload_method(_Generator, "normal", strict=False)
+@_draw("normal")
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
     if (_is_array(loc) or _is_array(scale)) and _absent(size):
         return lambda rng, loc=0.0, scale=1.0, size=None: _normals(rng, loc, scale)
     return lambda rng, loc=0.0, scale=1.0, size=None: _plain(rng).normal(loc, scale, size)
 
 
-@overload_method(_Generator, "gamma", strict=False)
+@_draw("gamma")
 def _gamma(rng: Any, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
     if (_is_array(shape) or _is_array(scale)) and _absent(size):
         return lambda rng, shape, scale=1.0, size=None: _gammas(rng, shape, scale)
     return lambda rng, shape, scale=1.0, size=None: _plain(rng).gamma(shape, scale, size)
 
 
-@overload_method(_Generator, "uniform", strict=False)
+@_draw("uniform")
 def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     if (_is_array(low) or _is_array(high)) and _absent(size):
         return lambda rng, low=0.0, high=1.0, size=None: _uniforms(rng, low, high)
     return lambda rng, low=0.0, high=1.0, size=None: _plain(rng).uniform(low, high, size)
 
 
-@overload_method(_Generator, "binomial", strict=False)
+@_draw("binomial")
 def _binomial(rng: Any, n: Any, p: Any, size: Any = None) -> Any:
     if (_is_array(n) or _is_array(p)) and _absent(size):
         return lambda rng, n, p, size=None: _binomials(rng, n, p)

@@ -1,12 +1,13 @@
 """The decorators behind all compiled functions. They compile on first call and cache on disk."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.registry import CPUDispatcher
+from numba.extending import is_jitted
 
 from fbg_gym.kernels.cache import SourceCache, captured, describe, digest
 from fbg_gym.kernels.libraries import WholeCompiler
@@ -65,3 +66,19 @@ def kernel(function: Function, **options: Any) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small kernel that is always merged into its callers, so their loops vectorise."""
     return kernel(function, forceinline=True)
+
+
+def is_compiled(value: Any) -> bool:
+    """Whether ``value`` is a compiled function, ours or a user's. Its source is its ``py_func``."""
+    return bool(is_jitted(value))
+
+
+def recompiled(function: Callable[..., Any], options: Mapping[str, Any]) -> Any:
+    """A user's numba function, made again from its ``py_func`` and its ``targetoptions``."""
+    return numba.jit(**options)(function)
+
+
+def compile_now(function: Any, *arguments: Any) -> None:
+    """Compile ``function`` for these arguments in this thread, if it has never been compiled."""
+    if getattr(function, "signatures", None) == []:
+        function.compile(tuple(map(numba.typeof, arguments)))

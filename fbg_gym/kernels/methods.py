@@ -5,12 +5,14 @@ import contextlib
 import dis
 import inspect
 import linecache
+import random
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 
@@ -20,6 +22,18 @@ from fbg_gym.kernels.routines import Routine
 
 _MESSAGE = re.compile("⟦(.*?)⟧", re.DOTALL)
 """Marks our words inside the pages that numba wraps around them."""
+_PLAINER = {
+    r"Literal\[\w+\]\((.*?)\)": r"\1",
+    r"has no _(\w+)\(Generator(?:, )?": r"has no rng.\1(",
+    r"has no (?:array|npy)_": "has no ",
+    r"Unknown attribute '(\w+)' of type Generator": r"numba has no rng.\1",
+    r"Unknown attribute '(\w+)' of type Module\(<module '(.*?)'.*": r"numba has no \2.\1",
+    "Unsupported context manager.*": "numba has no 'with'; set np.errstate around the whole run",
+    "The use of yield in a closure.*": "put the generator expression in [ ] to make it a list",
+    "Cannot capture the non-constant.*": "numba cannot pass this lambda on; write a loop",
+    "format spec in f-strings.*": "numba has no format in an f-string; write print(x)",
+}
+"""Numba's words for common mishaps, and ours."""
 
 
 class Found(NamedTuple):
@@ -99,6 +113,7 @@ class CheckedRoutine(Routine):
             raise TypingError("a function that calls itself cannot be compiled")
         self._busy = True
         try:
+            _refuse_global_draws(function.__code__, constants(function))
             return compile_part(_with_compiled_helpers(function), arguments, self.options)
         except Exception as error:
             raise TypingError(f"⟦{short_message(error) or _explain(function, error)}⟧") from error
@@ -166,18 +181,40 @@ def _with_compiled_helpers(function: FunctionType) -> FunctionType:
     return copy
 
 
+def _refuse_global_draws(code: CodeType, scope: dict[str, Any]) -> None:
+    """Numba would swap ``np.random`` and ``random`` for generators that no seed reaches."""
+    value: Any = None
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            _refuse_global_draws(step.argval, scope)
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
+            value = getattr(value, step.argval, None)
+        else:
+            value = scope.get(step.argval) if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") else None
+        if isinstance(getattr(value, "__self__", None), np.random.RandomState | random.Random):
+            line = step.positions and step.positions.lineno
+            raise TypingError(
+                "no seed would repeat this draw; use the rng that reset gets, as in "
+                f"self.rng.integers(n)\n, line {line}:"
+            )
+
+
 def _explain(function: FunctionType, error: Exception) -> str:
     """The user's line and the gist of what numba says about it."""
     code, text = function.__code__, re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     own = {line for _, _, line in code.co_lines()}
     lines = [getattr(getattr(error, "loc", None), "line", None)]
-    lines += map(int, re.findall(rf"at {re.escape(code.co_filename)} \((\d+)\)", text))
+    lines += map(int, re.findall(rf"{re.escape(code.co_filename)} \((\d+)\)", text))
     lines += map(int, re.findall(r", line (\d+):", text))
     line = next((line for line in lines if line and line in own), code.co_firstlineno)
     said = [each.strip() for each in text.splitlines() if each.strip()]
     gist = next((each for each in said if not each.startswith("Failed in")), type(error).__name__)
     if call := re.search(r">>> (.*)", text):
         gist = f"numba has no {call[1]}"
+    elif isinstance(error, AttributeError | AssertionError):  # Numba's own slip says nothing.
+        gist = "numba fails on this function. Run it without jit, where Python may say why"
+    for theirs, ours in _PLAINER.items():
+        gist = re.sub(theirs, ours, gist)
     gist = re.sub(r"_[0-9a-f]{16}\b", "", gist).rstrip(".")[:240]
     source = linecache.getline(code.co_filename, line).strip()
     where = f"{function.__qualname__} cannot be compiled at line {line} of {code.co_filename}"

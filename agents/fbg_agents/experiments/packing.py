@@ -9,11 +9,10 @@ import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import is_jitted
 
 from fbg_agents.experiments.user_code import is_installed
+from fbg_gym.kernels.jit import is_compiled, recompiled
 
 _LARGE = 2**16
 """The bytes from which an array stays outside the pickle, so that tasks can share it."""
@@ -65,8 +64,8 @@ def pack(value: Any, whole: bool = True) -> Parcel:
             name = _module_of(item)
             if is_installed(name) or not (whole or name == "__main__" or name not in sys.modules):
                 return super().reducer_override(item)
-            if is_jitted(item):
-                return _jitted, (item.py_func, item.targetoptions)
+            if is_compiled(item):
+                return recompiled, (item.py_func, item.targetoptions)
             if isinstance(item, functools._lru_cache_wrapper):
                 return _cached, (item.__wrapped__, item.cache_parameters())
             if name in sys.modules and name not in cloudpickle.list_registry_pickle_by_value():
@@ -108,11 +107,7 @@ def _module_of(item: Any) -> str | None:
         return item.__name__
     if isinstance(item, type | types.FunctionType | functools._lru_cache_wrapper):
         return item.__module__
-    return item.py_func.__module__ if is_jitted(item) else None
-
-
-def _jitted(function: Callable[..., Any], options: Mapping[str, Any]) -> Any:
-    return numba.jit(**options)(function)
+    return item.py_func.__module__ if is_compiled(item) else None
 
 
 def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Any:

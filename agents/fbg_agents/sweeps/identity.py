@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 
 from fbg_agents.core.agent import Agent
 from fbg_agents.experiments.user_code import OURS, in_library, is_installed
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.jit import is_compiled
 
 _BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"),
@@ -103,7 +103,7 @@ class Digests:
             return [type(value), value.__wrapped__]
         if isinstance(value, types.MethodType):
             return [value.__func__, value.__self__]
-        return [value.py_func] if is_jitted(value) else []
+        return [value.py_func] if is_compiled(value) else []
 
     def _is_users(self, module: str) -> bool:
         if module.startswith(OURS):

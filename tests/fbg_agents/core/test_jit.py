@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import random
 import sys
 
 import gymnasium as gym
@@ -95,6 +96,7 @@ class Everything(mine.EpsilonGreedy):
             return 0
         q = context.graph.reveal_probabilities(np.full(12, 1 / 12))
         index = self.rng.normal(self.means, 0.1) - halved(self.bonus) * q + self.kept.sum()
+        index += self.rng.gumbel(scale=0.1, size=12) * self.rng.gumbel()
         best = context.graph.reveals(np.argmin(index))[0]
         return (best + int(self.paid) + int(9 * self.kept[0]) + self.tally.rounds) % 12
 
@@ -183,6 +185,21 @@ class WithScipy(Agent):
         return np.lexsort((arms, arms))[0]
 
 
+class WithNumpysGenerator(Agent):
+    def choose(self, context):
+        return np.random.randint(3)  # noqa: NPY002
+
+
+class WithPythonsGenerator(Agent):
+    def choose(self, context):
+        return int(sum([random.random() for _ in range(3)]))
+
+
+class WithSeveralDraws(Agent):
+    def choose(self, context):
+        return self.rng.choice(3, 2)[0]
+
+
 class WithFloat(Agent):
     def choose(self, context):
         return context.t / 2
@@ -193,6 +210,9 @@ class WithFloat(Agent):
     [
         (WithList, ["self.counts is a list", "return self.counts[0]", "test_jit.py"]),
         (WithScipy, ["WithScipy.choose", "return np.lexsort((arms, arms))[0]"]),
+        (WithNumpysGenerator, ["no seed", "return np.random.randint(3)"]),
+        (WithPythonsGenerator, ["no seed", "random.random()"]),
+        (WithSeveralDraws, ["numba has no rng.choice(3, 2)"]),
         (WithFloat, ["must be an integer", "float64"]),
     ],
 )

@@ -1,28 +1,16 @@
 """Branch and bound on sets held as bits, for parts that are small or dense."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from fbg_gym.arrays import Arms, Flags, Ints
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._exact.clock import Clock
-from fbg_gym.kernels.jit import JIT_ENABLED, kernel
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.lanes import bit_count
 
 UNLIMITED = 2**62
 _BITS = 63  # The sign bit stays clear, so plain Python and compiled code agree.
-
-
-def _machine_count(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-_count: Callable[[int], int] = (
-    intrinsic(_machine_count) if JIT_ENABLED else lambda word: int(word).bit_count()
-)
 
 
 def largest_acyclic(
@@ -148,7 +136,7 @@ def _list_by_clique(
     total = 0
     for w in range(words):
         free[unlisted, w] = free[depth, w]
-        total += _count(free[depth, w])
+        total += bit_count(free[depth, w])
     listed = cliques = 0
     while listed < total:
         cliques += 1
@@ -157,7 +145,7 @@ def _list_by_clique(
         for word in range(words):
             while free[fitting, word]:
                 bit = free[fitting, word] & -free[fitting, word]
-                v = word * _BITS + _count(bit - 1)
+                v = word * _BITS + bit_count(bit - 1)
                 free[unlisted, word] ^= bit
                 for w in range(word, words):
                     free[fitting, w] &= edges[level, 0, v, w] & edges[level, 1, v, w]
@@ -191,8 +179,8 @@ def _branch_cover(
             count = first = 0
             for w in range(words - 1, -1, -1):
                 if missing[depth, w]:
-                    count += _count(missing[depth, w])
-                    first = w * _BITS + _count((missing[depth, w] & -missing[depth, w]) - 1)
+                    count += bit_count(missing[depth, w])
+                    first = w * _BITS + bit_count((missing[depth, w] & -missing[depth, w]) - 1)
             if not count:
                 return depth
             if work < 0 or stop[0]:
@@ -203,7 +191,7 @@ def _branch_cover(
                 work -= words
                 gain = 0
                 for w in range(words if tried[s] > depth else 0):
-                    gain += _count(bits[s, w] & missing[depth, w])
+                    gain += bit_count(bits[s, w] & missing[depth, w])
                 if gain * spare >= count:
                     end[depth] = holders.indptr[order[first] + 1]
                     break

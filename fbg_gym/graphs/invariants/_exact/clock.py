@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
-from numba.core import event
+
+from fbg_gym.kernels.events import time_compiling
+from fbg_gym.kernels.jit import compile_now
 
 Result = TypeVar("Result")
 
@@ -23,26 +24,21 @@ class Clock:
     end: float
     final: float
     seconds: float
-    compiling: Any
+    compiling: Callable[[], float]
     thread: ThreadPoolExecutor
 
     @classmethod
     @contextmanager
     def start(cls, seconds: float) -> Iterator[Clock]:
         """A clock that stands still while Numba compiles, so a first call proves as much."""
-        compiling = event.TimingListener()  # type: ignore[no-untyped-call, unused-ignore]
         end = time.monotonic() + seconds
-        with (
-            event.install_listener("numba:compiler_lock", compiling),
-            ThreadPoolExecutor(1) as thread,
-        ):
+        with time_compiling() as compiling, ThreadPoolExecutor(1) as thread:
             yield cls(end, end, seconds, compiling, thread)
 
     @property
     def left(self) -> float:
         """Seconds until the end; negative after it."""
-        paused: float = self.compiling.duration if self.compiling.done else 0.0
-        return self.end + paused - time.monotonic()
+        return self.end + self.compiling() - time.monotonic()
 
     @property
     def expired(self) -> bool:
@@ -77,6 +73,5 @@ class Clock:
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Run a kernel that returns soon after its last argument, ``stop[0]``, turns true."""
         stop = np.zeros(1, np.bool_)
-        if getattr(function, "signatures", None) == []:  # Compile here, where Ctrl-C reaches.
-            function.compile(tuple(map(numba.typeof, (*arguments, stop))))  # type: ignore[attr-defined]
+        compile_now(function, *arguments, stop)  # Here, where Ctrl-C reaches.
         return self.call(lambda: function(*arguments, stop), lambda: stop.fill(True))
