@@ -18,6 +18,7 @@ from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.core.registry import names
+from fbg_agents.core.registry import register as _register
 from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.making import make
@@ -70,6 +71,8 @@ __all__ = [
     "theory",
     "tune",
 ]
+
+_register(*(each.NAMES for each in (adversarial, contextual, extensions, learned, mdp, stochastic)))
 
 _ON_DEMAND = {
     "from_sb3": "learned",

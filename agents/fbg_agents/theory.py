@@ -63,7 +63,7 @@ def lower_bounds(env: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound
     learner that does well on all such losses. Finite runs may lie below both.
     """
     game = _game(env)
-    if game.facts.setting != "standard" or game.facts.switching_cost or not game.facts.fixed_graph:
+    if game.settings or not game.facts.fixed_graph:
         return {}
     found = {"minimax": _averaged(_minimax, game, seeds)}
     if isinstance(game.losses, Bernoulli) and game.facts.self_loops:

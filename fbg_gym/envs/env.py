@@ -115,7 +115,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode, view = render_mode, check_choice("view", view, VIEWS)
-        self._display = None if render_mode is None else Display(render_mode, view)
+        self.display = None if render_mode is None else Display(render_mode, view)
         self.episode: Episode | None = None
         self.feedback: Feedback | None = None
         self._unscored: list[int] = []
@@ -148,8 +148,8 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         super().reset(seed=None if seed is None else operator.index(seed))
         self.episode = self.game.start(self.np_random)
         self.feedback, self._unscored, self._regret = None, [], 0.0
-        if self._display is not None:
-            self._display.follow(self)
+        if self.display is not None:
+            self.display.follow(self)
         return self._observe(self.episode), {"regret": 0.0} if self.oracle_info else {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -167,18 +167,18 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             info["regret"] = self._score(episode)
         elif len(self._unscored) == episode.ledger.batch:
             self._score(episode)
-        if self._display is not None:
-            self._display.follow(self)
+        if self.display is not None:
+            self.display.follow(self)
         return self._observe(episode), 0.0 - loss, over, False, info
 
     def render(self) -> Any:
         """The graph, the played arm, the revealed losses and the running regret."""
-        return None if self._display is None else self._display.render(self)
+        return None if self.display is None else self.display.render(self)
 
     def close(self) -> None:
         """Close the human mode's window."""
-        if self._display is not None:
-            self._display.close()
+        if self.display is not None:
+            self.display.close()
 
     def running_regret(self) -> float:
         """The regret so far, named by ``episode.ledger.kind``. It is for display, not learners."""
@@ -193,6 +193,6 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         if self._unscored:
             regret = episode.ledger.add(np.array(self._unscored))
             self._regret, self._unscored = float(regret[-1]), []
-            if self._display is not None:
-                self._display.history.add_regret(regret)
+            if self.display is not None:
+                self.display.history.add_regret(regret)
         return self._regret

@@ -119,7 +119,7 @@ class PolicyLedger(NamedTuple):
     def score(self, chances: Floats, start: int) -> Floats:
         """The expected gap of each step of an episode; they sum to V(start) - V*(start)."""
         gaps = np.empty(self.mdp.episode_length)
-        expected_gaps(self.mdp._law, chances, start, np.empty((2, self.mdp.n_states)), gaps)
+        expected_gaps(self.mdp.law, chances, start, np.empty((2, self.mdp.n_states)), gaps)
         return gaps
 
 
@@ -135,11 +135,11 @@ class MDPRun:
     def __init__(self, game: MDPGame, mdp: TabularMDP, key: int) -> None:
         self.game, self.mdp, self.key, self.ledger = game, mdp, key, PolicyLedger(mdp)
         self.t, self.gap_regret = 0, 0.0
-        self.state = int(first_state(mdp._law, key, 0))
+        self.state = int(first_state(mdp.law, key, 0))
 
     def play(self, action: int) -> tuple[MDPFeedback, float]:
         """Take a valid action. Returns the learner's feedback, and the loss of its own step."""
-        law, state, n_actions = self.mdp._law, self.state, self.mdp.n_actions
+        law, state, n_actions = self.mdp.law, self.state, self.mdp.n_actions
         episode, step = divmod(self.t, self.mdp.episode_length)
         pair, (indptr, indices) = state * n_actions + action, self.game.graph.rows
         pairs = indices[indptr[pair] : indptr[pair + 1]]

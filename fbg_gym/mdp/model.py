@@ -73,7 +73,7 @@ class TabularMDP:
             self.optimal_q[step] = self._backup(values)
             values = self.optimal_q[step].min(axis=1)
         self.optimal_value = float(self.start @ values)
-        self._law = Law(
+        self.law = Law(
             self.transitions.copy(),
             _cumulative(self.transitions).reshape(-1, self.n_states),
             self.losses.reshape(-1, self.n_states).copy(),

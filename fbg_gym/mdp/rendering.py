@@ -46,7 +46,7 @@ class Scene(NamedTuple):
             columns = (part.tolist() for part in (last.states, last.actions, last.next_states))
             for s, a, after in zip(*columns, strict=True):
                 samples[s, a] = f"{losses[s, a]:.2f}>{after}"
-        gaps = mdp._law.gaps[last.step if last else 0] if view == "teacher" else None
+        gaps = mdp.law.gaps[last.step if last else 0] if view == "teacher" else None
         heading = _heading(run, last, with_regret=oracle or view == "teacher")
         return cls(heading, losses, samples, (last.state, last.action) if last else None, gaps)
 

@@ -1,24 +1,23 @@
 """Agents by name."""
 
-import functools
-import importlib
-import pkgutil
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.strings import call, parse
 
+_FACTORIES: dict[str, Callable[..., Any]] = {}
 
-@functools.cache
-def factories() -> dict[str, Callable[..., Any]]:
-    """What builds each named agent. Every subpackage may list its own in a dict ``NAMES``."""
-    found: dict[str, Callable[..., Any]] = {}
-    for module in pkgutil.iter_modules([str(Path(__file__).parents[1])]):
-        if module.ispkg and module.name != "cli":
-            found |= getattr(importlib.import_module(f"fbg_agents.{module.name}"), "NAMES", {})
-    return found
+
+def register(*tables: Mapping[str, Callable[..., Any]]) -> None:
+    """Add agents by name. ``fbg_agents/__init__.py`` hands in the ``NAMES`` of each subpackage."""
+    for table in tables:
+        _FACTORIES.update(table)
+
+
+def factories() -> Mapping[str, Callable[..., Any]]:
+    """What builds each named agent."""
+    return _FACTORIES
 
 
 def names() -> list[str]:

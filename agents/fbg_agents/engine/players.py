@@ -29,6 +29,8 @@ class Player(ABC):
     about: About = About()
     block: int = 1
     """The number of seeds that it likes to be given at once."""
+    is_told_graph: bool = False
+    """Whether its ``policy`` takes the graph as an argument, so observations may leave it out."""
     trained_on: Training = Training()
     """What it must not be scored on. :func:`~fbg_agents.engine.leaks.admit` sees to that."""
 
@@ -63,6 +65,8 @@ class Player(ABC):
 
 class AgentPlayer(Player):
     """Plays a fresh copy of an :class:`Agent` for each seed."""
+
+    is_told_graph = True
 
     def __init__(self, agent: Agent) -> None:
         self.agent, self.needs, self.about = agent, agent.needs, agent.about

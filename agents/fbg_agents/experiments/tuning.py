@@ -13,7 +13,8 @@ from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
 from fbg_agents.experiments.comparison import env_options, play_all
 from fbg_agents.experiments.entries import Recipe, check_fit, label_of, resolve
-from fbg_agents.results.results import REGRET, not_one_number
+from fbg_agents.results.results import not_one_number
+from fbg_agents.results.terms import REGRET
 from fbg_agents.results.tuned import Candidate, Tuning
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.strings import parse_value

@@ -83,6 +83,7 @@ class SharedPlayer(AgentPlayer):
 
     agent: SharedAgent
     block = 256
+    is_told_graph = False
     label = "SharedArmPolicy"
 
     def refusal(self, game: Game) -> str | None:

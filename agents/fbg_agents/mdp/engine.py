@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_agents.compiled import Stream
 from fbg_agents.mdp import optimistic
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.mdp.optimistic import OptimisticVI
+from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
@@ -104,7 +104,7 @@ def _play_compiled(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Float
         np.zeros(mdp.optimal_q.shape),
         np.empty((2, mdp.n_states)),
     )
-    _episodes(agent.state, agent.stream, mdp._law, graph.rows, run.key, t, room, actions, gaps)
+    _episodes(agent.state, agent.stream, mdp.law, graph.rows, run.key, t, room, actions, gaps)
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fbg_agents.compiled import Stream, new_stream
 from fbg_agents.core.agent import About
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.streams import Stream, new_stream
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.errors import check_choice, check_real
 from fbg_gym.kernels.jit import kernel

@@ -1,12 +1,17 @@
 """Results as long data frames."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fbg_agents.results.results import REGRET, Results
+from fbg_agents.results.terms import REGRET
+
+if TYPE_CHECKING:
+    from fbg_agents.results.results import Results
 
 _TAKEN = ("agent", "seed", "t", "arm", "entry", "regret_kind")
 

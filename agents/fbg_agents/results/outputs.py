@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fbg_agents.core.bounds import Bound
-from fbg_agents.results.results import REGRET, Results
+from fbg_agents.results.results import Results
 from fbg_agents.results.storage import check_no_archive, check_results_path
+from fbg_agents.results.terms import REGRET
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import claimed_stem, guarded
 

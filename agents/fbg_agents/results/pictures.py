@@ -1,10 +1,12 @@
 """The figures of a comparison: a picture for each shape of metric."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,11 +29,14 @@ from fbg_agents.results.plots import (
     tidy,
 )
 from fbg_agents.results.problem import graph_of, in_words
-from fbg_agents.results.results import REGRET, Results, Spread
 from fbg_agents.results.statistics import Estimate, estimate
+from fbg_agents.results.terms import REGRET, Spread
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown
 from fbg_gym.graphs.drawing import draw_values
+
+if TYPE_CHECKING:
+    from fbg_agents.results.results import Results
 
 MAX_POINTS = 500
 """Of more checkpoints than this, a picture shows an even selection."""

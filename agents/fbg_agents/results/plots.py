@@ -15,7 +15,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import is_color_like, to_hex, to_rgb
 from matplotlib.figure import Figure
 
-from fbg_agents.results.results import PathLike
+from fbg_agents.results.terms import PathLike
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.writing import atomic
 

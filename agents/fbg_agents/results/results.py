@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbg_agents.engine.task import Run
 from fbg_agents.results.summary import Summary, summarise
+from fbg_agents.results.terms import REGRET, PathLike, Spread
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.io.writing import check_not_input
@@ -23,10 +23,7 @@ if TYPE_CHECKING:
 
     from fbg_agents.core.bounds import Bound
 
-PathLike = str | os.PathLike[str]
-Spread = Literal["interval", "quantiles", "runs", "none"]
 Measured = Mapping[str, Mapping[str, NDArray[Any]]]
-REGRET = "regret"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

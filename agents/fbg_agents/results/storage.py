@@ -5,17 +5,22 @@ fields in the header. Version 2 adds ``metrics`` to the header: a list of [metri
 of which the i-th names the array ``metric-i``.
 """
 
+from __future__ import annotations
+
 import os
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.archive import Format
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.results import PathLike, Results
+from fbg_agents.results.terms import PathLike
 from fbg_gym.errors import InputError
 from fbg_gym.io.watching import unwatched
 from fbg_gym.io.writing import check_not_input
+
+if TYPE_CHECKING:
+    from fbg_agents.results.results import Results
 
 RESULTS = Format("fbg-gym results", 2, "results file", max_bytes=2**36)
 
@@ -60,8 +65,8 @@ def save_results(results: Results, path: PathLike) -> None:
     )
 
 
-def read_results(path: PathLike) -> Results:
-    """Open a results file of any version so far."""
+def read_fields(path: PathLike) -> dict[str, Any]:
+    """The fields of :class:`Results`, from a file of any version so far."""
     with RESULTS.open(path) as (header, arrays):
         labels, seeds = tuple(header["labels"]), tuple(header["seeds"])
         measured: dict[str, dict[str, Any]] = {}
@@ -73,13 +78,13 @@ def read_results(path: PathLike) -> Results:
         if arrays["regret"].shape != shape or not all(shape):
             raise ValueError(f"its regret has shape {arrays['regret'].shape}, not {shape}")
         in_words(header["problem"])
-        return Results(
-            labels=labels,
-            seeds=seeds,
-            checkpoints=arrays["checkpoints"],
-            regret=arrays["regret"],
-            regret_kind=header["regret_kind"],
-            notes=tuple(header["notes"]),
-            problem=header["problem"],
-            measured=measured,
-        )
+        return {
+            "labels": labels,
+            "seeds": seeds,
+            "checkpoints": arrays["checkpoints"],
+            "regret": arrays["regret"],
+            "regret_kind": header["regret_kind"],
+            "notes": tuple(header["notes"]),
+            "problem": header["problem"],
+            "measured": measured,
+        }

@@ -7,13 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.results import REGRET, PathLike, Results
 from fbg_agents.results.summary import caution, cells
+from fbg_agents.results.terms import REGRET, PathLike
 from fbg_gym.io.writing import atomic
 from fbg_gym.losses.regret import HINDSIGHT_REGRET, PSEUDO_REGRET
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from fbg_agents.results.results import Results
 
 
 def as_text(results: Results, metric: str = REGRET, versus: str | None = None) -> str:

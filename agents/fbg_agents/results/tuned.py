@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fbg_agents.results.problem import in_words, plain
-from fbg_agents.results.results import PathLike, Results, not_one_number
+from fbg_agents.results.results import Results, not_one_number
 from fbg_agents.results.summary import cells
 from fbg_agents.results.tables import aligned, strict
+from fbg_agents.results.terms import PathLike
 from fbg_gym.errors import InputError
 
 if TYPE_CHECKING:

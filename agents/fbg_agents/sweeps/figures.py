@@ -11,7 +11,7 @@ from fbg_agents.results.pictures import Look, draw_points, figure_of
 from fbg_agents.results.plots import PLAIN, new_figure, printable, styles
 from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
-from fbg_agents.sweeps.results import Row, kind_of
+from fbg_agents.sweeps.rows import Row, kind_of
 
 
 class Slice(NamedTuple):

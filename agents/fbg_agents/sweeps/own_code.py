@@ -8,12 +8,11 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import fbg_agents
 import fbg_gym
 from fbg_agents.experiments.user_code import LOADED_AT
 from fbg_gym.errors import InputError
 
-GAMES, AGENTS = Path(fbg_gym.__file__).parent, Path(fbg_agents.__file__).parent
+GAMES, AGENTS = Path(fbg_gym.__file__).parent, Path(__file__).parents[1]
 
 
 class OwnCode:

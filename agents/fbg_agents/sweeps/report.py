@@ -1,5 +1,7 @@
 """The report: one HTML page with no scripts and no outside files."""
 
+from __future__ import annotations
+
 import base64
 import functools
 import json
@@ -10,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -18,14 +20,17 @@ from matplotlib.figure import Figure
 from fbg_agents.results.paper import paper_table
 from fbg_agents.results.plots import save_figure
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.results import REGRET
 from fbg_agents.results.summary import caution
 from fbg_agents.results.tables import write_csv
+from fbg_agents.results.terms import REGRET
 from fbg_agents.sweeps import figures, tables
 from fbg_agents.sweeps.folder import Folder
-from fbg_agents.sweeps.results import Row, Sweep, kind_of
+from fbg_agents.sweeps.rows import Row, kind_of
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import atomic, check_writable
+
+if TYPE_CHECKING:
+    from fbg_agents.sweeps.results import Sweep
 
 _TYPES = {".svg": "image/svg+xml", ".csv": "text/csv", ".tex": "application/x-tex"}
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fbg", "text.usetex": False}

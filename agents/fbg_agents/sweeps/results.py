@@ -6,22 +6,15 @@ import copy
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fbg_agents.engine.task import Run, counted_notes
-from fbg_agents.results.results import (
-    REGRET,
-    PathLike,
-    Results,
-    axes_in,
-    final_values,
-    gathered,
-    not_one_number,
-)
+from fbg_agents.results.results import Results, axes_in, final_values, gathered, not_one_number
 from fbg_agents.results.summary import Summary, summarise
+from fbg_agents.results.terms import REGRET, PathLike
 from fbg_agents.sweeps.folder import (
     MANIFEST,
     Failure,
@@ -31,6 +24,7 @@ from fbg_agents.sweeps.folder import (
     StoredCell,
     read_manifest,
 )
+from fbg_agents.sweeps.rows import Missing, Row, record_of
 from fbg_gym.errors import InputError, check_choice, unknown
 
 if TYPE_CHECKING:
@@ -45,25 +39,6 @@ _COLUMNS = (
     "regret_kind",
     *Summary._fields,
 )
-
-
-class Missing(NamedTuple):
-    """Runs that the experiment asks for and its folder lacks."""
-
-    problem: str
-    agent: str
-    seeds: tuple[int, ...]
-    reason: str
-
-
-class Row(NamedTuple):
-    """An agent's final regret or other metric on a cell, or its difference from ``versus``."""
-
-    cell: StoredCell
-    agent: StoredAgent
-    line: Summary
-    versus: str | None
-    metric: str = REGRET
 
 
 class Sweep:
@@ -286,17 +261,6 @@ class Sweep:
         measures = Summary(0, 0, 0, 0, 0, 0).record("")
         columns = ["problem", "agent", *names.values(), *measures, *(k for r in records for k in r)]
         return pd.DataFrame(records, columns=list(dict.fromkeys(columns)))
-
-
-def kind_of(row: Row) -> str:
-    """What the row's mean is a mean of."""
-    kind = row.cell["regret_kind"] if row.metric == REGRET else row.metric
-    return kind + (f" minus that of {row.versus}" if row.versus else "")
-
-
-def record_of(row: Row) -> dict[str, Any]:
-    """The row's numbers, by the names of their columns."""
-    return row.line.record(kind_of(row), paired=row.versus is not None)
 
 
 def _results(

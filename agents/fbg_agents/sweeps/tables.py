@@ -1,13 +1,18 @@
 """A sweep's tables as text, JSON and LaTeX."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.paper import latex_number, latex_text, tabular
 from fbg_agents.results.summary import caution, cells
 from fbg_agents.results.tables import aligned, strict
-from fbg_agents.sweeps.results import Missing, Row, Sweep, kind_of, record_of
+from fbg_agents.sweeps.rows import Missing, Row, kind_of, record_of
+
+if TYPE_CHECKING:
+    from fbg_agents.sweeps.results import Sweep
 
 
 def table_of(rows: Sequence[Row], kind: str) -> list[list[str]]:

@@ -5,8 +5,8 @@ import os
 import textwrap
 from collections.abc import Hashable, Sequence
 
-from fbg_agents.results.results import PathLike
 from fbg_agents.results.tables import aligned
+from fbg_agents.results.terms import PathLike
 from fbg_agents.teaching.diagnosis import NUMBERS, Diagnosis
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.writing import check_writable

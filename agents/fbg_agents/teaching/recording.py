@@ -92,7 +92,7 @@ def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Itera
     from fbg_gym.rendering.frames import as_frame
 
     for t, env, policy in step_through(task, agent, seed, rounds):
-        if not isinstance(env, FeedbackGraphEnv) or env._display is None:
+        if not isinstance(env, FeedbackGraphEnv) or env.display is None:
             yield Image.fromarray(env.render())
             continue
         player, k = getattr(policy, "agent", None), env.game.n_arms
@@ -102,7 +102,7 @@ def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Itera
         if callable(ends := getattr(player, "intervals", None)):
             low, high = _per_arm(ends(t + 1), (2, k), "intervals(t)")
             intervals = low, high
-        yield as_frame(env._display.scene(env), chances, intervals)
+        yield as_frame(env.display.scene(env), chances, intervals)
 
 
 def _in_one_palette(images: list[Image]) -> list[Image]:

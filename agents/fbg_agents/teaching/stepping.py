@@ -6,7 +6,6 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.entries import as_player, check_fit, label_of
@@ -21,7 +20,7 @@ def step_through(
     It is run ``seed`` of ``compare``. With no agent, the actions are random.
     """
     seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
-    sparse = {"graph_in_obs": False} if player is None or type(player) is AgentPlayer else {}
+    sparse = {"graph_in_obs": False} if player is None or player.is_told_graph else {}
     with task.make_env(render_mode="rgb_array", **sparse) as env:
         base: Any = env.unwrapped
         policy = None

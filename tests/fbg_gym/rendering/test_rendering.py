@@ -41,7 +41,7 @@ def scene_after(env, plays):
     env.reset(seed=0)
     for arm in plays:
         env.step(arm)
-    return env._display.scene(env)
+    return env.display.scene(env)
 
 
 def same(one, other):
@@ -158,7 +158,7 @@ def test_rendering_changes_nothing():
 
     (plain, _), (rendered, env) = run(None), run("ansi")
     assert plain == rendered
-    assert not np.isnan(env._display.scene(env).losses).any()
+    assert not np.isnan(env.display.scene(env).losses).any()
 
 
 @pytest.mark.parametrize("n_arms", [1, 120, 121, 50_000])

@@ -1,16 +1,22 @@
 """A benchmark as a picture."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE
 from fbg_agents.experiments.benchmark.tables import figure, title
 from fbg_agents.results.plots import COLOURS, PLAIN, new_figure, printable, save_figure, tidy
-from fbg_agents.results.results import PathLike
+from fbg_agents.results.terms import PathLike
+
+if TYPE_CHECKING:
+    from fbg_agents.experiments.benchmark.scores import Benchmark
 
 WIDTH = 40
 """Of an agent's label, in characters."""

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fbg_agents.experiments.benchmark.suites import REFERENCE, SUITES
-from fbg_agents.results.results import PathLike, Results
+from fbg_agents.results.results import Results
+from fbg_agents.results.terms import PathLike
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, unknown
 

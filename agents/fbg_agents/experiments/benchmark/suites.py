@@ -49,7 +49,8 @@ def _doubling_swaps() -> Floats:
 def _tides() -> Floats:
     """Each of 20 arms follows a triangular wave of 2,000 rounds, a twentieth behind the last."""
     phase = (np.arange(4000)[:, None] - 100 * np.arange(20)) % 2000
-    return np.abs(phase - 1000) / 1000
+    table: Floats = np.abs(phase - 1000) / 1000
+    return table
 
 
 _CLIQUES, _BANDIT = "cliques:20,count=4", "bandit:10"

@@ -1,13 +1,17 @@
 """A benchmark as text and as JSON."""
 
+from __future__ import annotations
+
 import json
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE
 from fbg_agents.results.tables import aligned
 from fbg_gym import __version__
+
+if TYPE_CHECKING:
+    from fbg_agents.experiments.benchmark.scores import Benchmark
 
 AGENTS_ACROSS = 5
 
