@@ -72,7 +72,8 @@ __all__ = [
     "tune",
 ]
 
-_register(*(each.NAMES for each in (adversarial, contextual, extensions, learned, mdp, stochastic)))
+_FAMILIES = adversarial, contextual, extensions, identification, learned, mdp, stochastic
+_register(*(family.NAMES for family in _FAMILIES))
 
 _ON_DEMAND = {
     "from_sb3": "learned",
