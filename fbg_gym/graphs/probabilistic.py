@@ -8,7 +8,7 @@ import numpy as np
 from fbg_gym.arguments import KeepsArguments
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown_option
-from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
+from fbg_gym.graphs.graph import SELF_LOOPS, WEIGHTS_NOTE, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs, StoredGraphs
 from fbg_gym.graphs.readers import read_graph, read_weights
 from fbg_gym.graphs.values import Labels, edge_values
@@ -114,7 +114,10 @@ def _read(given: Any, options: dict[str, Any]) -> tuple[Floats, Labels, tuple[st
         raise unknown_option(option, [*allowed, "known"])
     graph, weights = read_weights(given, self_loops="as-given", **options)
     check_dense_size("A probabilistic graph", graph.n_arms, "Use fewer arms.")
-    return np.array(weights.toarray(), np.float64, order="C"), graph.labels, graph.notes
+    notes = tuple(note for note in graph.notes if note != WEIGHTS_NOTE)
+    if (weights.data == 1).all():
+        notes += ("The file has no weights other than 1, so every edge is sure.",)
+    return np.array(weights.toarray(), np.float64, order="C"), graph.labels, notes
 
 
 def _check(G: Floats, labels: Labels) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from fbg_gym.errors import check_choice, check_flag
+from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.readers import _markup, _matrices, _numbered
 from fbg_gym.graphs.readers._edge_columns import edge_table, named_ends
@@ -123,13 +123,20 @@ def read_weights(
 ) -> tuple[FeedbackGraph, "csr_array"]:
     """A file's graph, and the K x K weights of the edges that it lists.
 
-    An edge without a weight has 1, and a repeated edge has its first. A self-loop that was added
-    has none. The options are those of :func:`read_graph`.
+    An edge without a weight has 1, and one that is listed with two weights is refused. A self-loop
+    that was added has none. The options are those of :func:`read_graph`.
     """
     from scipy.sparse import csr_array
 
     graph, edges, weights = _read(path, directed, **options)
-    first = np.unique(edges[:, 0] * graph.n_arms + edges[:, 1], return_index=True)[1]
+    pairs = edges[:, 0] * graph.n_arms + edges[:, 1]
+    _, first, same = np.unique(pairs, return_index=True, return_inverse=True)
+    for at in np.flatnonzero(np.abs(weights - weights[first][same]) > 0)[:1]:
+        u, v = (graph.labels[end] for end in edges[at])
+        raise InputError(
+            f"{path} gives the edge from {u!r} to {v!r} two weights, {weights[first[same[at]]]:g} "
+            f"and {weights[at]:g}. Keep one, or set directed=true if each way has its own."
+        )
     return graph, csr_array((weights[first], tuple(edges[first].T)), shape=(graph.n_arms,) * 2)
 
 

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 import scipy.stats
-from fbg_agents.adversarial.kept_weights import reweigh_all
 
+from fbg_agents import jit
 from fbg_agents.adversarial import Exp3SET
 from fbg_agents.cli import main
 from fbg_agents.results.statistics import proportion
@@ -14,7 +14,6 @@ from fbg_agents.stochastic import UCB1, AlphaElimination, AlphaSample, Uniform
 from fbg_agents.verify import runner
 from fbg_agents.verify.claim import Claim, finding
 from fbg_agents.verify.scaling import exponent
-from fbg_gym.kernels.jit import kernel
 
 
 @pytest.mark.parametrize("claim", runner.select(), ids=lambda claim: claim.name)
@@ -23,30 +22,20 @@ def test_the_quick_form_holds(claim, tmp_path, capsys):
     assert (tmp_path / f"{claim.name}.png").stat().st_size > 10_000
 
 
-@kernel
-def unweighted_update(state, seen, rng):
-    for j, i in enumerate(seen.arms):
-        state.estimates[i] += seen.losses[j]
-    reweigh_all(state.weights, state.estimates, state.eta)
-
-
+@jit
 class Unweighted(Exp3SET):
-    update_rule = staticmethod(unweighted_update)
+    def update(self, feedback):
+        for j, i in enumerate(feedback.arms):
+            self.weights.add_loss(i, feedback.losses[j])
 
 
-@kernel
-def transposed_update(state, seen, rng):
-    indptr, indices = seen.graph
-    for j, i in enumerate(seen.arms):
-        q = 0.0
-        for revealed_by_i in indices[indptr[i] : indptr[i + 1]]:
-            q += state.weights.values[revealed_by_i] / state.weights.mass[0]
-        state.estimates[i] += seen.losses[j] / max(q, 1e-300)
-    reweigh_all(state.weights, state.estimates, state.eta)
-
-
+@jit
 class Transposed(Exp3SET):
-    update_rule = staticmethod(transposed_update)
+    def update(self, feedback):
+        p = self.weights.probabilities
+        for j, i in enumerate(feedback.arms):
+            q = p[feedback.graph.reveals(i)].sum()
+            self.weights.add_loss(i, feedback.losses[j] / max(q, 1e-300))
 
 
 class LastFirst(AlphaSample):

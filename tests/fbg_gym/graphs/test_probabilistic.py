@@ -156,3 +156,13 @@ def test_a_files_weight_that_is_no_probability_is_named(tmp_path, weight):
     path.write_text(f"source,target,weight\na,b,0.5\nb,c,{weight}\n")
     with pytest.raises(InputError, match=f"arm 'b' to arm 'c' has {weight}"):
         ProbabilisticGraph(path, directed=True)
+
+
+def test_a_file_is_not_read_in_silence_as_something_else(tmp_path):
+    path = tmp_path / "edges.csv"
+    path.write_text("source,target,weight\na,b,0.5\nb,a,0.25\n")
+    assert not any("ignored" in note for note in ProbabilisticGraph(path, directed=True).notes)
+    with pytest.raises(InputError, match="two weights"):
+        ProbabilisticGraph(path, directed=False)
+    unweighted = ProbabilisticGraph(path, directed=True, weight=False)
+    assert any("every edge is sure" in note for note in unweighted.notes)

@@ -375,7 +375,7 @@ def test_a_field_of_any_length(write):
 
 
 def test_weights_on_request(write):
-    path = write("from;to;weight\nb;a;0,25\na;c;0\nb;a;1\n")
+    path = write("from;to;weight\nb;a;0,25\na;c;0\nb;a;0,25\n")
     graph, weights = read_weights(path, directed=False)
     assert graph.labels == ("b", "a", "c") and graph.n_edges == 1
     assert weights.toarray().tolist() == [[0, 0.25, 0], [0.25, 0, 0], [0, 0, 0]]
