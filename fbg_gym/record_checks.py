@@ -52,7 +52,7 @@ def checked_feedback(feedback: Feedback, problem: Problem) -> Feedback:
 
 def _round(t: Any) -> int:
     plain = type(t) is int and 1 <= t <= _LAST_ROUND
-    return t if plain else check_int("The round t", t, 1, _LAST_ROUND)  # type: ignore[no-any-return]
+    return t if plain else check_int("The round t", t, 1, _LAST_ROUND)
 
 
 def _graph(graph: Any, problem: Problem) -> FeedbackGraph | None:

@@ -5,6 +5,7 @@ The targets for SquareCB.G are 1,000 with the solver and 100,000 with a closed f
 
 import sys
 import time
+from typing import Any
 
 import fbg_agents
 
@@ -28,7 +29,7 @@ CASES = [
 def rate(agent: str, graph: str, horizon: int) -> float:
     """Rounds per second of CPU time, scoring included."""
     start = time.process_time()
-    options = {"seeds": 1, "workers": 1, "progress": False, "env_kwargs": {"graph": graph}}
+    options: Any = {"seeds": 1, "workers": 1, "progress": False, "env_kwargs": {"graph": graph}}
     fbg_agents.compare("FeedbackGraph-Contextual-v0", [agent], horizon=horizon, **options)
     return horizon / (time.process_time() - start)
 

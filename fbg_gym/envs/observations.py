@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Ints, Losses
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.envs.stats import Stats, initial_stats, record_round, stats_space
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
@@ -102,7 +102,7 @@ OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver, "stats": StatsOb
 
 
 @kernel
-def _write_round(arms: Arms, revealed: Losses, losses: Losses, observed: Bits) -> None:
+def _write_round(arms: Arms, revealed: Floats, losses: Losses, observed: Bits) -> None:
     for j in range(len(arms)):
         losses[arms[j]] = revealed[j]
         observed[arms[j]] = 1

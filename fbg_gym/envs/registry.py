@@ -1,4 +1,4 @@
-"""The env ids. Changed dynamics get a new version, and the old one stays."""
+"""The env ids."""
 
 import difflib
 import importlib
@@ -77,9 +77,7 @@ def resolve_id(name: str) -> str:
             raise InputError(f"Unknown env {name!r}: its module is missing ({error}).") from None
     if bare in gym.registry:
         return bare
-    by_short: dict[str, str] = {}
-    for env_id in env_ids():  # A short form stays with the first version, as scripts rely on it.
-        by_short.setdefault(_short(env_id), env_id)
+    by_short = {_short(env_id): env_id for env_id in env_ids()}
     if not bare.startswith(PREFIX) and bare.lower().replace("-", "") in by_short:
         return by_short[bare.lower().replace("-", "")]
     near = difflib.get_close_matches(_short(bare), by_short, n=2)

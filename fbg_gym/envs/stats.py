@@ -23,7 +23,7 @@ import numpy as np
 from gymnasium.spaces import Box, Space
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.kernels.jit import kernel
 
 Stats = NDArray[np.float32]
@@ -66,7 +66,7 @@ def record(tally: Floats, stats: Stats, arm: int, loss: float) -> None:
 
 
 @kernel
-def record_round(tally: Floats, stats: Stats, arms: Arms, losses: Losses, progress: float) -> None:
+def record_round(tally: Floats, stats: Stats, arms: Arms, losses: Floats, progress: float) -> None:
     """Add all that one round revealed."""
     for j in range(len(arms)):
         record(tally, stats, int(arms[j]), losses[j])

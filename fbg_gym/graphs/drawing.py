@@ -150,7 +150,7 @@ def _draw_arms(
     for arm, shade in enumerate(() if fills is None else fills):
         colours[arm] = tuple(shade)
     marked = np.flatnonzero(group >= 0)
-    for arm, colour in zip(marked, _group_colours(group[marked]), strict=True):
+    for arm, colour in zip(marked.tolist(), _group_colours(group[marked]), strict=True):
         colours[arm] = tuple(colour) if grouped else _MARKED
     widths = np.where((group >= 0) & (not grouped), 1.8, 0.6)  # Marks show without colour too.
     for marker, arms in (("o", graph.has_self_loop), ("s", ~graph.has_self_loop)):

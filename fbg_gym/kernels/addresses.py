@@ -84,7 +84,7 @@ def with_state(signature: Any) -> tuple[Callable[[Any, Any], Any], Callable[...,
 
 @functools.cache
 def _on_stored(function: Any, kind: Any) -> Any:
-    @intrinsic
+    @intrinsic  # type: ignore[untyped-decorator]
     def stored(typing: Any, place: Any) -> Any:
         def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
             pointer = builder.inttoptr(args[0], context.get_value_type(kind).as_pointer())

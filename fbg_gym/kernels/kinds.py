@@ -32,7 +32,7 @@ def whole(value: Any) -> int:
     return operator.index(value)
 
 
-@type_callable(whole)
+@type_callable(whole)  # type: ignore[untyped-decorator]
 def _type_whole(context: Any) -> Any:
     def typer(value: Any) -> Any:
         if isinstance(getattr(value, "type", value), types.Integer):

@@ -112,7 +112,7 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, A
     with global_compiler_lock:
         library = _Part(target.codegen(), function.__qualname__)
         contexts = cpu_target.typing_context, target
-        given = function, arguments, None, flags, {}, library, _PartCompiler
+        given: Any = function, arguments, None, flags, {}, library, _PartCompiler
         result = compiler.compile_extra(*contexts, *given)
         target.insert_user_function(result.fndesc, result.fndesc, [library])
     return result.fndesc

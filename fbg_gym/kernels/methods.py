@@ -39,7 +39,7 @@ _PLAINER = {
 class Found(NamedTuple):
     """A method, with the class that defines it and its ``Method.form``."""
 
-    function: FunctionType
+    function: Any
     owner: type
     form: type
 

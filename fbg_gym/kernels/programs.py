@@ -210,12 +210,12 @@ def _frozen_by(method: FunctionType) -> Iterable[Callable[[], bool]]:
 
 
 def _unchanged(function: FunctionType, name: str, value: Any) -> Callable[[], bool]:
-    free, old = function.__code__.co_freevars, np.copy(value) if _is_numbers(value) else None
+    free, old = function.__code__.co_freevars, value.tobytes() if _is_numbers(value) else None
     cell = (function.__closure__ or ())[free.index(name)] if name in free else None
 
     def still() -> bool:
         now = function.__globals__.get(name) if cell is None else cell.cell_contents
-        return now is value and (old is None or old.tobytes() == value.tobytes())
+        return (old is None or old == value.tobytes()) and now is value
 
     return still
 
@@ -242,7 +242,7 @@ def _assignable(kind: Any) -> bool:
 
 
 def _is_helper(value: Any) -> bool:
-    exotic = list | dict | set | np.ndarray | ModuleType
+    exotic = list, dict, set, np.ndarray, ModuleType
     return hasattr(value, "__dict__") and not callable(value) and not isinstance(value, exotic)
 
 

@@ -73,7 +73,7 @@ class Call(types.Callable):  # type: ignore[misc]
         return self.routine.part(tuple(signature.as_function().args))
 
 
-@register_model(Call)
+@register_model(Call)  # type: ignore[untyped-decorator]
 def _model(manager: Any, kind: Call) -> Any:
     if kind.receiver is None:
         return models.OpaqueModel(manager, kind)

@@ -6,6 +6,7 @@ So between calls the object is plain Python, and pickles and copies as any other
 """
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -85,7 +86,7 @@ def record(**fields: Any) -> Callable[[Class], Class]:
     def register(cls: Any) -> Any:
         python = inspect.signature(cls)
         assert list(python.parameters) == list(fields)
-        functions = {
+        functions: dict[str, Any] = {
             name: getattr(member, "fget", member)
             for name, member in vars(cls).items()
             if not name.startswith("_") and isinstance(member, property | type(record))
@@ -121,12 +122,12 @@ def kind_of(cls: Any) -> Any:
 # The rest tells numba how to compile these types.
 
 
-@register_model(Record)
+@register_model(Record)  # type: ignore[untyped-decorator]
 def _record_model(manager: Any, kind: Record) -> Any:
     return models.StructModel(manager, kind, list(kind.fields.items()))
 
 
-@register_model(Struct)
+@register_model(Struct)  # type: ignore[untyped-decorator]
 def _struct_model(manager: Any, kind: Struct) -> Any:
     return models.PrimitiveModel(manager, kind, _layout(manager, kind).as_pointer())
 
@@ -163,7 +164,7 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
         return Call(member.routine, None if member.form is staticmethod else kind)
 
 
-@lower_getattr_generic(_Object)
+@lower_getattr_generic(_Object)  # type: ignore[untyped-decorator]
 def _read(context: Any, builder: Any, kind: _Object, value: Any, name: str) -> Any:
     if name not in kind.fields:
         method = MEMBERS[kind.name][name]
@@ -222,10 +223,10 @@ def _incoming(field: Any) -> Any:
 
 
 _others = cpu_target.typing_context.resolve_setattr
-cpu_target.typing_context.resolve_setattr = lambda *given: _assignment(*given, others=_others)
+cpu_target.typing_context.resolve_setattr = functools.partial(_assignment, others=_others)
 
 
-@lower_setattr_generic(Struct)
+@lower_setattr_generic(Struct)  # type: ignore[untyped-decorator]
 def _write(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (kind, field), (pointer, value) = signature.args, args
     place = _place(builder, kind, pointer, name)
@@ -260,7 +261,7 @@ def _unbox_field(api: Any, owner: Any, name: str, field: Any) -> Any:
     return value
 
 
-@unbox(Record)
+@unbox(Record)  # type: ignore[untyped-decorator]
 def _unbox_record(kind: Record, owner: Any, c: Any) -> Any:
     value = c.context.get_constant_null(kind)
     for place, (name, field) in enumerate(kind.fields.items()):
@@ -275,7 +276,7 @@ def _attribute(api: Any, owner: Any, name: str) -> Any:
     api.decref(item)
 
 
-@unbox(Struct)
+@unbox(Struct)  # type: ignore[untyped-decorator]
 def _unbox_struct(kind: Struct, owner: Any, c: Any) -> Any:
     api = _api(c)
 
@@ -295,7 +296,7 @@ def _unbox_struct(kind: Struct, owner: Any, c: Any) -> Any:
     return NativeValue(pointer, c.pyapi.c_api_error())
 
 
-@reflect(Struct)
+@reflect(Struct)  # type: ignore[untyped-decorator]
 def _write_back(kind: Struct, pointer: Any, c: Any) -> None:
     """Runs after an exception too."""
     api = _api(c)

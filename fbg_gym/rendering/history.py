@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats
 from fbg_gym.records import Feedback, Problem
 
 Curve = list[tuple[int, float]]
@@ -27,7 +27,7 @@ class History:
         self.plays, self.counts, self._unseen_plays = np.zeros((3, problem.n_arms), np.int64)
         self._sums = np.zeros(problem.n_arms)
         self._cost = problem.switching_cost
-        self._queue: list[tuple[int, Arms, Losses]] = []
+        self._queue: list[tuple[int, Arms, Floats]] = []
         self._queued = self._t = 0
         self._paid, self._held = 0.0, -1
         self.estimate: Curve = [(0, 0.0)]

@@ -77,7 +77,8 @@ def jit(cls: Any = None, /, *, checked: bool = True) -> Any:
         "choose": _entry(_choose, cls.choose),
         "update": _entry(_update, cls.update),
     }
-    return type(cls)(cls.__name__, (cls,), members)
+    metaclass: Any = type(cls)
+    return metaclass(cls.__name__, (cls,), members)
 
 
 def program_of(agent: Agent) -> Program | None:

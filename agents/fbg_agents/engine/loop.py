@@ -133,4 +133,4 @@ class _CompiledRounds:
         if why == world.ANSWERED:
             actions[done] = answer_action(agent, int(actions[done]), k)
             done, episode.t = done + 1, episode.t + 1
-        return done
+        return int(done)

@@ -96,7 +96,8 @@ class _Row:
         elif self._arm >= problem.n_arms:
             return self._arm  # It has answered, and the episode is over.
         else:
-            arms, played = np.flatnonzero(obs["observed"]), int(np.argmax(obs["played"]))
+            arms: Any = np.flatnonzero(obs["observed"])
+            played = int(np.argmax(obs["played"]))
             shown, more = before if informed else graph, self._setting.decode_feedback(obs)
             self._driver.update(Feedback(t, played, arms, obs["losses"][arms], shown, **more))
         self._t, self._graph, self._told = t, graph, told

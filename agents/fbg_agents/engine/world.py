@@ -1,7 +1,7 @@
 """An episode as the compiled loop sees it, and that loop. No agent ever gets a world."""
 
 from collections.abc import Set
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -128,9 +128,8 @@ def play_rounds(
             feedback = feedback_at(world.feedback, (t, arm))
         else:
             _write_losses(world, t, arms, losses)
-            feedback = Feedback(
-                t, arm, arms, losses, GraphView(graph) if world.graph_after else None
-            )  # type: ignore[arg-type]
+            after: Any = GraphView(graph) if world.graph_after else None
+            feedback = Feedback(t, arm, arms, losses, after)
         agent.update(feedback)
         resume = PLAYED
     return len(actions), PLAYED

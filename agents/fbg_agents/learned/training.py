@@ -224,7 +224,7 @@ class _ModelTrainer(Trainer):
         if path.suffix != ".zip":
             return super().save(path, header)
         with atomic(path) as file:
-            self.released().save(file)
+            self.released().save(file)  # type: ignore[arg-type]
         return None
 
     def released(self) -> BaseAlgorithm:

@@ -66,7 +66,7 @@ def plot_scores(benchmark: Benchmark, path: PathLike | None) -> Figure:
     right.spines[:].set_visible(False)
     right.tick_params(length=0, labelsize=8)
     left.tick_params(labelsize=8)
-    for place in np.flatnonzero(summary["cannot_play"] != ""):
+    for place in np.flatnonzero(summary["cannot_play"] != "").tolist():
         where = left.get_yaxis_transform()
         left.text(0.97, place, "no score", transform=where, ha="right", va="center", fontsize=8)
     if path is not None:

@@ -144,9 +144,9 @@ def _score(beliefs: Beliefs, graph: Rows) -> None:
         arm, own, side = arms[u], 0.0, 0.0
         if len(graph.indptr) > 1:
             for j in range(graph.indptr[u], graph.indptr[u + 1]):
-                v = np.uint32(graph.indices[np.uint64(j)])
-                own += v == u
-                side += worth[v]
+                seen = np.uint32(graph.indices[np.uint64(j)])
+                own += seen == u
+                side += worth[seen]
             side = max(0.0, side - own * worth[u])
         else:  # Expect as many arms as so far, of average worth, but no more than last time.
             reach = (arm["shown_others"] + 0.5 * usual) / (arm["plays"] + 0.5)
