@@ -32,8 +32,13 @@ def _skip(app: Any, what: str, name: str, member: Any, skip: bool, options: Any)
     """Leave out the hooks that every built-in agent and loss process overrides."""
     owner = getattr(member, "__qualname__", "").partition(".")[0]
     hooks = (
-        "initial_state",
+        "reset",
+        "choose",
+        "update",
         "plan",
+        "needs_replan",
+        "replan",
+        "unmet_assumption",
         "guarantee",
         "run_notes",
         "graph_refusal",
@@ -41,8 +46,9 @@ def _skip(app: Any, what: str, name: str, member: Any, skip: bool, options: Any)
         "suited_to",
         "start",
     )
-    inside = name in ("choose_rule", "update_rule", "needs", "assumes", "about", "settings")
-    return True if inside or (name in hooks and owner not in ("Agent", name)) else None
+    inside = name in ("needs", "assumes", "about", "settings")
+    homes = "Agent", "AlphaSample", "Learner", "MDPAgent", name
+    return True if inside or (name in hooks and owner not in homes) else None
 
 
 def setup(app: Any) -> None:
