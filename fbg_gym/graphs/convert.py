@@ -16,7 +16,7 @@ from fbg_gym.graphs.graph import (
 )
 from fbg_gym.graphs.probabilistic import ProbabilisticGraph
 from fbg_gym.graphs.process import GraphProcess
-from fbg_gym.graphs.readers import read_graph
+from fbg_gym.graphs.readers import named_ends, read_graph
 from fbg_gym.io.sharing import shared
 from fbg_gym.labels import order_by_number, spellings
 from fbg_gym.limits import check_graph_size
@@ -106,7 +106,7 @@ def _from_frame(frame: Any, self_loops: SelfLoops | None) -> FeedbackGraph:
         frame = frame.iloc[:, order] if named else frame
     columns = list(frame.columns)
     rows, names = spellings(frame.index), spellings(columns)
-    if len(rows) != len(names) or {"source", "target"} == {name.lower() for name in names}:
+    if len(rows) != len(names) or (named_ends(names) and set(rows) != set(names)):
         raise InputError(
             f"A DataFrame must be a K x K adjacency table, got shape {frame.shape} with the "
             f"columns {columns[:4]}. For a list of edges, pass networkx.from_pandas_edgelist("

@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 DATE = re.compile(
-    r"(\d{4}[-/]\d\d|\d{4}-?[QW]\d\d?|\d{1,4}([./-])\d\d?\2\d{1,4}|(\w{3,9}, )?"
-    r"(\d\d?[ -])?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -][\d, -]+)"
+    r"(\d{4}[-/M]\d\d|\d\d?/\d{4}|\d{4}[- ]?[QW]\d\d?|Q\d[- ]\d{4}|\d{1,4}([./-])\d\d?\2\d{1,4}"
+    rf"|\d{{4}}年\d\d?月(\d\d?日)?|\d\d?{MONTH}\d{{2,4}}"
+    rf"|(\w{{3,9}},? )?(\d\d?(\.|st|nd|rd|th)?[ -])?{MONTH}[ -](\d\d?(st|nd|rd|th))?[\d, -]+)"
     r"(,?[ T]\d\d?:\d\d.*)?"
 )
 ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 """What a spreadsheet shows for a formula that failed."""
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*(\s\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
+_PLAIN = str.maketrans("−'’", "-  ")
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*([\s'’]\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none"})
 _THOUSANDS = {
     "point": re.compile(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?"),
@@ -88,7 +91,7 @@ def parse_number(cell: str, decimal: str | None) -> float:
 def _value(cell: str, decimal: str) -> float | None:
     if cell.lower() in ("true", "false"):
         return float(cell.lower() == "true")
-    text = " ".join(cell.removesuffix("%").split()).replace("−", "-")
+    text = " ".join(cell.removesuffix("%").split()).translate(_PLAIN)
     other, scale = "," if decimal == "point" else ".", 100 if cell.endswith("%") else 1
     if _THOUSANDS[decimal].fullmatch(text):
         text = text.replace(other, "").replace(" ", "")

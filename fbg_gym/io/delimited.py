@@ -28,16 +28,15 @@ def read_cells(
     skip: int = 0,
     sheet: str | int | None = None,
     decimal: str | None = None,
-    stop: int | None = None,
 ) -> Sheet:
-    """The cells from the top of the table to line ``stop``. The others are ``read_table``'s."""
+    """The cells below any title. The options are those of ``read_table``."""
     skip = check_int("skip", skip, 0)
     if file.suffix in WORKBOOKS:
         found = _workbook(file, sheet, skip)
     elif sheet is not None:
         raise InputError("sheet= applies to xlsx files only; leave it out.")
     else:
-        found = _text(file, skip, stop, decimal)
+        found = _text(file, skip, decimal)
     found = found.take(slice(start := _title_rows(found), None))
     if start:
         found.notes.append(f"Skipped the title above row {found.rows[0]}.")
@@ -88,7 +87,7 @@ def _title_rows(sheet: Sheet) -> int:
     return start
 
 
-def _text(file: InputFile, skip: int, stop: int | None, decimal: str | None) -> Sheet:
+def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
     remarks = takewhile(lambda line: line.startswith(_MARKS), islice(file.lines(), skip, None))
     head = list(islice(file.lines(), skip, skip + sum(1 for _ in islice(remarks, 9999)) + 200))
     bare = _QUOTED.sub(lambda m: m[0] if m[0][0] != '"' else "x", "".join(head)).split("\n")
@@ -124,17 +123,15 @@ def _text(file: InputFile, skip: int, stop: int | None, decimal: str | None) -> 
         rows = zip(marked, block[1], strict=True)
         return block[0], [[] if mark and is_comment(row, False) else row for mark, row in rows]
 
-    sheet = _grid(file, map(without_comments, _blocks(file, skip, stop, separator)))
+    sheet = _grid(file, map(without_comments, _blocks(file, skip, separator)))
     sheet.separator, sheet.comments = separator, comments
     return sheet
 
 
-def _blocks(
-    file: InputFile, skip: int, stop: int | None, separator: str | None
-) -> Iterator[_Block]:
+def _blocks(file: InputFile, skip: int, separator: str | None) -> Iterator[_Block]:
     """Some hundred rows at a time, so that the work on each stays in compiled code."""
     with file.text() as stream:
-        lines, done = islice(stream, skip, stop), skip
+        lines, done = islice(stream, skip, None), skip
         while separator is None and (block := list(islice(lines, 500))):
             plain = not any(map("".join(block).__contains__, '{#"'))
             rows = list(map(str.split if plain else _words, block))

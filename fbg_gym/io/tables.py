@@ -15,37 +15,19 @@ from fbg_gym.io.sheet import Sheet
 from fbg_gym.limits import check_table_size
 
 TIME_NAME = re.compile(
-    r"(trade|start|end|unix|bid)?(date|time|datetime|timestamp|timestep)(utc|ms|s)?"
-    r"|t|ts|round|step|trial|period|iteration|epoch|second|minute|hour|day|week|month|quarter|year"
+    r"(trade|start|end|unix|bid|open|close|event|wall)?(date|time|datetime|timestamp|timestep)"
+    r"(utc|ms|s|sec|seconds)?|elapsed(time)?(ms|s|sec|seconds)?|(created|updated)(at|on)?|datum"
+    r"|(round|step|trial|period|iteration|episode|epoch)(s|num)?"
+    r"|t|ts|seconds|minute|hour|day|week|month|quarter|year"
 )
 """Matches the ``name_key`` of a column of times."""
 ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|auction|sku|#"
-    r"|(user|item|movie|auction|bidder|buyer|session|row)id|unnamed: 0)|.*[a-z]I[dD]"
+    r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|sku|#"
+    r"|auction|item|patient|subject|participant|[ug]uid|unnamed: 0[.\d]*"
+    r"|(user|item|movie|auction|bidder|buyer|session|row)id)|.*[a-z]I[dD]"
 )
 """Matches the name of a column that may hold ids."""
 _OTHER_SUFFIXES = (".xls", ".ods", ".npz", ".parquet", ".feather", ".json", ".mat", ".pkl", ".h5")
-
-
-def read_frame(source: Any, **options: Any) -> Any:
-    """A table as a DataFrame, in which each column of numbers is float, and a gap is NaN.
-
-    The arguments are those of :func:`open_table`. Columns without names are numbered from 1.
-    """
-    import pandas as pd
-
-    sheet, columns = open_table(source, **options), []
-    for at in range(sheet.width):
-        texts = pd.Series(sheet.texts(at, None), dtype=object, name=sheet.called(at))
-        filled = ~texts.map(is_missing).to_numpy(bool)
-        if not any(map(is_word, texts.unique())):
-            values = np.full(len(texts), np.nan)
-            values[filled] = sheet.take(filled).numbers([at])[:, 0]
-            texts = pd.Series(values, name=texts.name)
-        columns.append(texts.mask(texts == ""))
-    frame = pd.concat(columns, axis=1)
-    frame.attrs["notes"] = tuple(sheet.notes)
-    return frame
 
 
 def open_table(
@@ -131,6 +113,14 @@ def _is_header(sheet: Sheet) -> bool:
         raise sheet.error(0, named[0], f"holds {top[named[0]][:40]!r} among numbers. {fix}")
     names = top[0 not in numeric :]
     values = {cell for row in body for cell in row[0 not in numeric :]}
+    fix = "Set header=true if the row names the columns, or header=false if it is a round."
+    if (
+        len(body) > 3
+        and values == {"0", "1"}
+        and len(set(names) - values) == len(names) > 1
+        and not counts(names)
+    ):
+        raise sheet.error(0, 0, f"starts the only row that is not all 0 and 1. {fix}")
     if len(names) < 2 or not all(map(str.isdecimal, names)) or len(set(names)) < len(names):
         return False
     whole, binary = all(map(str.isdecimal, values)), values <= {"0", "1"}
@@ -140,7 +130,6 @@ def _is_header(sheet: Sheet) -> bool:
     above = len(body) > 2 - (not whole) and min(map(float, names)) > 3 * top_value > 0
     fractions = len(values) > 5 and not any(map(str.isdecimal, values)) and max(names) > "1"
     if fractions or above or (len(names) > 5 and counts(names)):
-        fix = "Set header=true if the row names the columns, or header=false if it is a round."
         raise sheet.error(0, 0, f"starts a row of whole numbers, unlike those below it. {fix}")
     return False
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
-from fbg_gym.graphs.readers import _markup, _matrices, _numbered
+from fbg_gym.graphs.readers import _lookalikes, _markup, _matrices, _numbered
 from fbg_gym.graphs.readers._edge_columns import edge_table, named_ends
-from fbg_gym.graphs.readers._edge_lists import HEAD_LINES, plain_tail, read_edge_list
+from fbg_gym.graphs.readers._edge_lists import read_edge_list
 from fbg_gym.graphs.readers._listing import Listing
 from fbg_gym.io.delimited import WORKBOOKS, read_cells
 from fbg_gym.io.files import FilePath, InputFile
@@ -22,7 +22,7 @@ from fbg_gym.strings import call
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-__all__ = ["edge_table", "read_graph", "read_weights"]
+__all__ = ["edge_table", "named_ends", "read_graph", "read_weights"]
 
 _READERS: dict[str, Callable[..., Listing]] = {
     "adjlist": _markup.read_adjacency_list,
@@ -49,11 +49,6 @@ _SIGNATURES = {
     "mat": "MATLAB",
     "adjlist": r"#.*\n# GMT ",  # networkx writes the time.
 }
-_OTHER_SUFFIXES = re.compile(r"\.(xls|ods|np[yz]|dot|gv|sif|[gsd]6|tgf|lgl|gdf|parquet|pkl|ya?ml)")
-_OTHER_SIGNATURE = re.compile(
-    r"(?i)(?:\s|(?:[%#]|//).*+)*+(dl\s+n\w*\s*=|dl\s*\n|nodedef>|leda\.graph|>>\w+6<<|\*node data"
-    r"|\(tlp|[(\[]\w+, ?\w+[)\]]|(strict )?(di)?graph\b[^\n,;]*\s*\{)"
-)
 
 
 def read_graph(
@@ -158,21 +153,20 @@ def _read(
     if format in _READERS:
         listing = call(_READERS[format], f"a file in the format {format}", [file], options)
         return listing.settle(file.name, directed, self_loops)
-    tail, place = None, (options.pop("skip", 0), options.pop("sheet", None))
     if file.suffix not in WORKBOOKS:
         check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
-        tail = plain_tail(file) if format != "adjacency" and not place[0] else None
-    cells = read_cells(file, *place, stop=None if tail is None else HEAD_LINES)
-    if tail is not None and (cells.width != 2 or not "".join(cells.cells[1:].flat).isdecimal()):
-        cells, tail = read_cells(file, *place), None
-    if format is None and options.keys() <= {"header"}:
-        listed = re.search(r"(?m)^%\s*(a?sym|bip)\b|Nodes:", "\n".join(cells.comments))
-        edges = listed or named_ends(cells.cells[0].tolist())
-        format = "edgelist" if edges or not _matrices.looks_like_matrix(cells) else "adjacency"
+    cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
+    listed = re.search(r"(?m)^%\s*(a?sym|bip)\b|Nodes:", "\n".join(cells.comments))
+    if format is None and not listed and not options.keys() & {"source", "weight"}:
+        plain = options.keys() <= {"header"} and not named_ends(cells.cells[0].tolist())
+        if plain and _matrices.looks_like_matrix(cells):
+            format = "adjacency"
+        else:
+            _lookalikes.refuse_other_tables(cells)
     if format == "adjacency":
         listing = call(_matrices.read_adjacency, "an adjacency matrix", [cells], options)
     else:
-        listing = call(read_edge_list, "an edge list", [cells, tail], options)
+        listing = call(read_edge_list, "an edge list", [cells], options)
     return listing.settle(file.name, directed, self_loops)
 
 
@@ -181,11 +175,7 @@ def _format(file: InputFile, options: Sequence[str]) -> str | None:
     if file.suffix in _BY_SUFFIX or file.suffix in WORKBOOKS:
         return None if file.suffix in WORKBOOKS else file.suffix[1:]
     start = "".join(line[:200].rstrip() + "\n" for line in islice(file.lines("replace"), 5000))
-    if _OTHER_SUFFIXES.fullmatch(file.suffix) or _OTHER_SIGNATURE.match(start):
-        raise file.error(
-            "graphs are not read from this format. Save it as a CSV edge list or as GraphML, "
-            "or load it yourself and pass the networkx graph or the array."
-        )
+    _lookalikes.refuse_other_formats(file, start)
     for name, signature in _SIGNATURES.items():
         if re.match(signature, start):
             return name

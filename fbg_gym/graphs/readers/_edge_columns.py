@@ -18,6 +18,13 @@ _NOUN = r"(node|vertex)?(id|name|label)?"
 _SOURCE = re.compile(rf"(source|src|from|origin|sender|start|ego){_NOUN}")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|receiver|recipient|end|alter){_NOUN}")
 _END_WORDS = {"source": "target", "src": "dst", "from": "to"}
+_ROLE = re.compile(
+    r"(parent|child|children|user|person|friend|follower|followee|following|manager|employee|boss"
+    r"|caller|callee|word|next|node|vertex|neighbou?r|arm|action|reveal|item|name|head|tail|left"
+    r"|right|first|second|input|output|cause|effect|teacher|student|winner|loser|buyer|seller"
+    r"|source|target|subject|object|package|dependency|category|subcategory|author|actor)s?"
+)
+"""Words that head columns of nodes, and that can be nodes too."""
 _CYTOSCAPE = re.compile(r"(.+?) \([^()]+\) (.+)")
 
 
@@ -88,6 +95,8 @@ def _is_header(sheet: Sheet) -> bool | None:
             fix = f"Set skip={sheet.rows[row] - 1} to pass over the rows above it."
             raise sheet.error(row, 0, f"starts the header. {fix}")
     below = [cells for cells in below if cells != top]
+    if top == list(map(str, range(len(top)))) and len(below) > 1:  # pandas numbers the columns.
+        return all(is_word(cell) for cells in below for cell in cells[:2])
     if not below or any(is_number(cell) or DATE.fullmatch(cell) for cell in top):
         return False
     rest = sheet.headed(top).cells[:, :4]
@@ -97,12 +106,15 @@ def _is_header(sheet: Sheet) -> bool | None:
         plain = column and all(is_number(cell) or DATE.fullmatch(cell) for cell in column)
         if plain and not is_missing(name) and (at > 1 or not recurs):
             return True
-    if recurs:
-        return False
+    keys = [name_key(cell) for cell in top]
+    if recurs:  # The row is an edge, unless it has the words or the capitals of a header.
+        cases = {(name.islower(), name.isupper()) for name in rest[:200, :2].flat}
+        unlike = len(cases) == 1 and any((n.islower(), n.isupper()) not in cases for n in top[:2])
+        roles = any(map(_ROLE.fullmatch, keys[:2]))
+        return None if roles or (unlike and len(below) > 2) else False
     # node1, node2 heads a list of names, but not a list that goes on with node3, node4.
     nodes = {name_key(cell) for cells in below for cell in cells[:2]}
     stems = {re.sub(r"\d+$", "#", key) for key in nodes}
-    keys = [name_key(cell) for cell in top]
     if all(re.sub(r"\d+$", "#", key) in stems for key in keys[:2]):
         return False
     paired = _pair(keys) and any(len(name) > 1 for name in (*nodes, keys[0]))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -10,71 +9,60 @@ import numpy as np
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.readers._edge_columns import ID_NAME, WEIGHT_NAME, edge_table, named_ends
-from fbg_gym.graphs.readers._listing import Listing, check_header
+from fbg_gym.graphs.readers._listing import ASK_DIRECTION, Listing, check_header
 from fbg_gym.io.cells import ERROR, is_missing, is_number, is_word
-from fbg_gym.io.files import InputFile
 from fbg_gym.io.sheet import Column, Sheet, as_labels
 from fbg_gym.io.tables import TIME_NAME
 
-HEAD_LINES = 1000
-_ID = "(?:[1-9][0-9]{0,17}+|0)"
 _KONECT = re.compile(r"(?m)^%\s*(sym|asym|bip)\b")
 _KONECT_COUNTS = re.compile(r"(?m)^%\s*(\d{1,99})[ \t]+(\d{1,99})[ \t]+(\d{1,99})$")
-_SNAP_COUNTS = re.compile(r"(?i)Nodes:\s*(\d[\d,]{0,99}?),?\s+(?:# )?Edges:\s*(\d[\d,]{0,99})")
+_COUNTS = [
+    re.compile(rf"(?im)\b{word}\s*[:=]\s*(\d[\d,]{{0,99}})|{before}(\d[\d,]{{0,99}}) {word}\b")
+    for word, before in (("(?:nodes|vertices)", r"^\W*"), ("edges", r"(?:es,|es and|^\W) "))
+]
 # A statement, such as "Directed graph" or "directed: false", and not prose such as "directed by".
 _STATED = re.compile(
-    r"(?im)(?:^\W*(?:(?:this is )?an? |(?:the |this )?(?:graph|network) is |\w+ ?[:=] ?)?"
-    r"|(?=\b\S*directed (?:graph|network|edge)))"
+    r"(?im)(?:^\W*(?:(?:this is )?an? |(?:the |this )?(?:graph|network|edges) (?:is|are) "
+    r"|\w+ ?[:=] ?)?|(?=\b\S*directed (?:graph|network|edge)))"
     r"\b(un|non-?|not )?directed\b(?! by)(\W*(?:false|no|0)\b)?"
 )
-_KINDS = {"directed": True, "undirected": False, "mutual": False}
+_HEDGED = re.compile(
+    r"(?im)^.*\b(original|convert|symmetri[sz]|(not|from|of|was) an? \w*directed).*"
+)
+_KINDS = {"directed": True, "->": True, "-->": True, "undirected": False, "--": False, "<->": False}
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
-def plain_tail(file: InputFile) -> Ints | None:
-    """The edges below line ``HEAD_LINES``, if all are bare pairs of numbers, as SNAP's are.
-
-    As integers they take a fraction of the time and memory that cells of text do.
-    """
-    with file.text() as stream:
-        head = list(islice(stream, HEAD_LINES))
-        if len(head) < HEAD_LINES or not (last := re.fullmatch(r"\d+([ \t,;])\d+\n", head[-1])):
-            return None
-        pairs, blocks = re.compile(rf"(?:{_ID}{last[1]}{_ID}(?:\n+|\Z))++"), []
-        while text := stream.read(2**20) + stream.readline():
-            if not pairs.fullmatch(text):
-                return None
-            blocks.append(np.fromstring(text.replace(last[1], " "), np.int64, sep=" "))
-    return np.concatenate(blocks).reshape(-1, 2) if blocks else None
 
 
 def read_edge_list(
     sheet: Sheet,
-    tail: Ints | None,
     header: bool | None = None,
     source: Column | None = None,
     target: Column | None = None,
     weight: Column | Literal[False] | None = None,
     ignore_case: bool | None = None,
 ) -> Listing:
-    """Read one edge a row, then the ``tail``. The options are those of ``read_graph``."""
+    """Read one edge a row. The options are those of ``read_graph``."""
     comments, notes, declared = "\n".join(sheet.comments), sheet.notes, None
-    more = 0 if tail is None else len(tail)
     konect = match[1] if (match := _KONECT.search(comments)) else None
     if konect and (match := _KONECT_COUNTS.search(comments)):
         declared = int(match[2]) + int(match[3]) * (konect == "bip"), int(match[1])
-    elif match := _SNAP_COUNTS.search(comments):
-        declared = int(match[1].replace(",", "")), int(match[2].replace(",", ""))
-    elif header is None and (declared := _counts_row(sheet, len(sheet.rows) + more - 1)):
+    elif all(found := [pattern.search(comments) for pattern in _COUNTS]):
+        n_arms, n_edges = (int((m[1] or m[2]).replace(",", "")) for m in found if m)
+        declared = n_arms, n_edges
+    elif header is not False and (counted := _counts_row(sheet)):
+        declared, sure = counted
+        if not (sure or header):
+            raise InputError(
+                f"{sheet.name}: line {sheet.rows[0]} may count the nodes and edges, or be an edge. "
+                f"Set header=true or header=false. Unless it is given or stated: {ASK_DIRECTION}"
+            )
         notes.append(f"Read line {sheet.rows[0]} as the numbers of nodes and edges.")
-        sheet = sheet.take(slice(1, None))
+        sheet, header = sheet.take(slice(1, None)), False
         sheet.cells = sheet.cells[:, (sheet.cells != "").any(axis=0)]
     sheet, ends, questions = edge_table(sheet, header, source, target)
     if declared:
-        notes += check_header(sheet.name, *declared, len(sheet.rows) + more)
+        notes += check_header(sheet.name, *declared, len(sheet.rows))
     edges, names = sheet.names(ends, ignore_case)
-    if tail is not None:
-        edges, names = _with_tail(edges, names, tail[:, ends])
     labels = as_labels(names)
     if source is None and not konect:
         _check_rows(sheet, ends, names, numbered=labels is not names)
@@ -91,43 +79,34 @@ def read_edge_list(
         notes.append(f"Edges run from column {first!r} to column {second!r}.")
     directed = _directions(sheet, others)
     stated = konect == "asym" if konect else stated_direction(comments)
-    weights = None if weight is False else _weights(sheet, others, weight)
+    weights = None if weight is False else _weights(sheet, others, weight, questions)
     return Listing(
         labels, edges, weights, stated if directed is None else directed, False, notes, questions
     )
 
 
-def _with_tail(edges: Ints, names: list[str], tail: Ints) -> tuple[Ints, list[str]]:
-    if tail.max() < 4 * tail.size:  # A table lookup is linear in the edges; sorting is not.
-        occurs = np.bincount(tail.ravel()) > 0
-        ids, places = np.flatnonzero(occurs), (occurs.cumsum() - 1)[tail]
-    else:
-        ids, places = np.unique(tail, return_inverse=True)
-    number_of = {name: at for at, name in enumerate(names)}
-    numbers = np.array([number_of.setdefault(str(node), len(number_of)) for node in ids.tolist()])
-    return np.concatenate([edges, numbers[places].reshape(-1, 2)]), list(number_of)
-
-
 def stated_direction(comments: str) -> bool | None:
     """What comments such as SNAP's ``# Directed graph`` say, unless they contradict each other."""
-    stated = {bool(negated) == bool(denied) for negated, denied in _STATED.findall(comments)}
+    statements = _STATED.findall(_HEDGED.sub("", comments))
+    stated = {bool(negated) == bool(denied) for negated, denied in statements}
     return stated.pop() if len(stated) == 1 else None
 
 
-def _counts_row(sheet: Sheet, found: int) -> tuple[int, int] | None:
-    """The numbers in a first row ``n m`` or ``n n m``, if the rest of the file bears them out."""
+def _counts_row(sheet: Sheet) -> tuple[tuple[int, int], bool] | None:
+    """The numbers in a first row that may be ``n m`` or ``n n m``, and whether that is sure."""
     top, below = [cell for cell in sheet.cells[0] if cell], sheet.cells[1:200]
     ids = [*top, *below[:, :2].flat]
     if not len(below) or not all(cell.isdecimal() and len(cell) < 99 for cell in ids):
         return None
-    n_arms, n_edges = int(top[0]), int(top[-1])
+    n_arms, n_edges, found = int(top[0]), int(top[-1]), len(sheet.rows) - 1
     shaped = len(top) == 2 or (len(top) == 3 and top[0] == top[1])
-    unlike = np.count_nonzero(below[0] != "") != len(top)
-    # Among a handful of edges, a first one that fits by chance is likelier than a header.
-    counted = n_edges == found and (unlike or n_edges >= 10)
-    cut = unlike and len(top) == 3 and n_edges > found
-    fits = shaped and (counted or cut) and max(map(int, ids[len(top) :])) <= n_arms
-    return (n_arms, n_edges) if fits else None
+    if not shaped or n_arms < 2 or max(map(int, ids[len(top) :])) > n_arms or n_edges < found:
+        return None
+    unlike = bool(np.count_nonzero(below[0] != "") != len(top))
+    if unlike or n_edges == found:  # Among a handful of edges, the first may fit by chance.
+        return (n_arms, n_edges), unlike or n_edges >= 10
+    cut = found > 2 and n_arms <= 10 * found and n_edges < n_arms**2
+    return ((n_arms, n_edges), False) if cut and top[-1] not in sheet.cells[1:, :2] else None
 
 
 def _check_rows(sheet: Sheet, ends: list[int], names: list[str], numbered: bool) -> None:
@@ -147,6 +126,8 @@ def _check_rows(sheet: Sheet, ends: list[int], names: list[str], numbered: bool)
     if numbered:
         return
     fix = "If these are names of nodes, set source= and target=."
+    if re.fullmatch(r"(?i)totals?:?", sheet.cells[-1, 0]) and is_number(sheet.cells[-1, 1]):
+        raise sheet.error(-1, 0, f"starts a total, which is no edge. Remove the row. {fix}")
     odd_names = [name for name in names if not name.isdecimal()]
     if odd_names and all(map(is_number, odd_names)) and not named_ends(sheet.header):
         raise InputError(
@@ -163,10 +144,11 @@ def _check_rows(sheet: Sheet, ends: list[int], names: list[str], numbered: bool)
 
 
 def _directions(sheet: Sheet, others: list[int]) -> Flags | None:
-    """Each edge's direction, from Gephi's Type column or from one named directed."""
+    """Each edge's direction, from Gephi's Type column, one named directed, or arrows."""
     for at in others:
         words = _KINDS | _FLAGS if sheet.keys[at] in ("directed", "isdirected") else _KINDS
-        if sheet.texts(at, 1)[0].lower() in words.keys() - {"mutual"}:
+        if not words.keys().isdisjoint(map(str.lower, sheet.texts(at, 20))):
+            words = words | {"mutual": False}
             flags = [words.get(cell.lower()) for cell in sheet.texts(at, None)]
             if None in flags:
                 raise sheet.error(flags.index(None), at, "must say Directed or Undirected.")
@@ -174,9 +156,12 @@ def _directions(sheet: Sheet, others: list[int]) -> Flags | None:
     return None
 
 
-def _weights(sheet: Sheet, others: list[int], given: Column | None) -> Floats | None:
+def _weights(
+    sheet: Sheet, others: list[int], given: Column | None, questions: list[str]
+) -> Floats | None:
     """The column with a name such as weight, or else the third if it holds numbers."""
     named = [at for at in others if WEIGHT_NAME.fullmatch(sheet.keys[at])]
+    unsure = sheet.header and not named
     if not named and 2 in others[:1] and (not sheet.header or len(others) == 1):
         named = [2] * (not TIME_NAME.fullmatch(sheet.keys[2]) and not ID_NAME.match(sheet.keys[2]))
     if given is not None:
@@ -184,13 +169,17 @@ def _weights(sheet: Sheet, others: list[int], given: Column | None) -> Floats | 
     if not named:
         return None
     cells = sheet.texts(named[0], None)
-    plain = {cell: cell.replace(",", ".") for cell in set(cells)}
+    plain = {cell: cell.lower().replace(",", ".") for cell in set(cells)}
+    plain |= {cell: "0" for cell in plain if plain[cell] == "false" and not unsure}
     if not all(is_number(cell) or is_missing(cell) for cell in plain):
         return None
     # Only a zero changes the graph, so a doubt about thousands must not refuse it.
     number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
     values = {cell: float(text) if number.fullmatch(text) else 1.0 for cell, text in plain.items()}
     values |= {cell: float(cell[:-1]) / 100 for cell in plain if re.fullmatch(r"\d+\.?\d*%", cell)}
+    if unsure and 0 in values.values():
+        name = sheet.called(named[0])
+        questions.append(f"If 0 in {name!r} means no edge, set weight={name}; else weight=false.")
     return np.fromiter(map(values.__getitem__, cells), float)
 
 

@@ -1,8 +1,8 @@
 """Formats that list nodes and then edges: GML, GraphML, GEXF, node-link JSON, adjacency lists."""
 
+import io
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 from xml.etree import ElementTree
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from fbg_gym.graphs.readers._edge_lists import stated_direction
 from fbg_gym.graphs.readers._listing import Listing, check_header
-from fbg_gym.io.cells import clean_name
+from fbg_gym.io.cells import as_text, clean_name
 from fbg_gym.io.files import InputFile
 from fbg_gym.io.sheet import as_labels
 
@@ -19,8 +19,9 @@ _GML_PART = re.compile(
     r'"(?:[^"\\]++|\\"(?![ \t]*[\n\]])|\\)*+"|#.*|\b(?i:graph\s*\[|directed\b|multigraph\b)'
     r"|(?<![\w.])\d+(?=[eE][-+]?\d)"
 )
-_Edge = tuple[Any, Any, Any, bool | None]
-"""Two node ids, a weight or None, and whether the edge is one-way, if that is stated."""
+_ONE_WAY = "stateddirected"
+"""The attribute in which an edge's direction passes through networkx, which refuses a mixture."""
+_USED = ("label", "name", "drawn", "weight", _ONE_WAY)
 
 
 def read_gml(file: InputFile) -> Listing:
@@ -38,76 +39,95 @@ def read_gml(file: InputFile) -> Listing:
 
     with file.parsing("GML"):
         graph = nx.parse_gml(_GML_PART.sub(respelled, "".join(file.lines())), label=None)
-        default = graph.graph.get("stateddirected", 0)
-        nodes = [(node, own.get("label", own.get("name"))) for node, own in graph.nodes(data=True)]
-        edges = (
-            (
-                u,
-                v,
-                own.get("weight", own.get("value")),
-                _is_true(own.get("stateddirected", default)),
-            )
-            for u, v, own in graph.edges(data=True)
-        )
-        return _joined(file, nodes, edges)
+        return _listing(file, graph, graph.graph.get(_ONE_WAY, 0))
 
 
 def read_xml(file: InputFile) -> Listing:
-    """Read GraphML or GEXF. Nested graphs are flattened.
+    """Read GraphML or GEXF. Nested graphs are flattened."""
+    import networkx as nx
 
-    networkx refuses both if they mix directions, or for faults in attributes of no use here.
-    """
     with file.binary() as stream, file.parsing("XML"):
         if b"<!ENTITY" in (data := stream.read()):
             raise file.error("it defines an XML entity, which could expand without bound.")
         root = ElementTree.fromstring(data)
-        if (kind := root.tag.rpartition("}")[2]) not in ("graphml", "gexf"):
-            raise file.error(f"it is XML of the kind <{kind}>. Export it as GraphML or GEXF.")
-        if len(root.findall("{*}graph")) != 1 or root.find(".//{*}hyperedge") is not None:
-            raise file.error("it must hold one graph, and no hyperedges.")
-        keys = {key.get("id"): key.get("attr.name", "").lower() for key in root.findall("{*}key")}
+        for element in root.iter():  # Writers disagree on the namespace.
+            element.tag = element.tag.rpartition("}")[2]
+        if root.tag not in ("graphml", "gexf"):
+            raise file.error(f"it is XML of the kind <{root.tag}>. Export it as GraphML or GEXF.")
+        if len(root.findall("graph")) != 1:
+            raise file.error("it must hold one graph.")
+        ids = [node.attrib["id"] for node in root.iter("node")]
+        if len(set(ids)) < len(ids):
+            raise file.error("two nodes have the same id; ids must differ.")
+        (_plain_gexf if root.tag == "gexf" else _plain_graphml)(root)
+        read = nx.read_gexf if root.tag == "gexf" else nx.read_graphml
+        graph = read(io.BytesIO(ElementTree.tostring(root)))
+        for *_, own in graph.edges(data=True) if root.tag == "gexf" else ():
+            own[_ONE_WAY] = own["label"]
+        return _listing(file, graph)
 
-        def value(item: ElementTree.Element, name: str) -> str | None:
-            own = (d.text for d in item.findall("{*}data") if keys.get(d.get("key")) == name)
-            return item.get(name) or next(own, None)
 
-        nodes = [
-            (
-                node.attrib["id"],
-                value(node, "label")
-                or value(node, "name")
-                or node.findtext("{*}data//{*}NodeLabel"),  # yEd's.
-            )
-            for node in root.iterfind(".//{*}node")
-        ]
-        edges: list[_Edge] = []
-        for graph in root.iterfind(".//{*}graph"):
-            default = (
-                graph.get("defaultedgetype", "no") if kind == "gexf" else graph.get("edgedefault")
-            )
-            for edge in graph.iterfind(".//{*}edge" if kind == "gexf" else "{*}edge"):
-                stated = edge.get("type" if kind == "gexf" else "directed", default)
-                ends = edge.attrib["source"], edge.attrib["target"]
-                edges.append((*ends, value(edge, "weight"), _is_true(stated)))
-        return _joined(file, nodes, edges)
+def _plain_graphml(root: ElementTree.Element) -> None:
+    """Make the graph directed and its attributes text, so that networkx takes any sound file."""
+    root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
+    names = {key.get("id"): key.get("attr.name", "").lower() for key in root.findall("key")}
+    keys = [ElementTree.Element("key", {"id": name, "attr.name": name}) for name in _USED]
+    names[_ONE_WAY] = _ONE_WAY
+    root[:] = [*keys, *root.findall("graph")]
+    for element in list(root.iter()):
+        for data in element.findall("data"):
+            label = data.findtext(".//NodeLabel")  # yEd's.
+            data.set("key", "drawn" if label else names.get(data.get("key"), ""))
+            data.text, data[:] = label or data.text, []
+            if data.get("key") not in _USED:
+                element.remove(data)
+        if element.tag == "node" and element.find("graph") is not None:
+            element.set("yfiles.foldertype", "group")
+        for edge in element.findall("edge"):
+            stated = edge.get("directed", element.get("edgedefault"))
+            ElementTree.SubElement(edge, "data", key=_ONE_WAY).text = stated
+            edge.attrib = {end: edge.attrib[end] for end in ("source", "target")}
+        if element.tag == "graph":
+            element.set("edgedefault", "directed")
+
+
+def _plain_gexf(root: ElementTree.Element) -> None:
+    """Make the graph directed, with each edge's kind as its label, and drop what only decorates."""
+    root.set("xmlns", "http://www.gexf.net/1.2draft")
+    (graph,) = root.findall("graph")
+    for element in list(graph.iter()):
+        element[:] = [part for part in element if part.tag in ("nodes", "node", "edges", "edge")]
+        kind = element.get("type", graph.get("defaultedgetype", "undirected"))
+        kept = ("id", "label") if element.tag == "node" else ("source", "target", "weight")
+        if element.tag in ("node", "edge"):
+            element.attrib = {key: value for key, value in element.items() if key in kept}
+        if element.tag == "edge":
+            element.set("label", kind)
+    graph.attrib = {"defaultedgetype": "directed"}
 
 
 def read_node_link(file: InputFile) -> Listing:
     """Read JSON as networkx and d3 write it. Where nodes have no id, links give their positions."""
+    import networkx as nx
+
     with file.parsing("JSON"):
         data = json.loads("".join(file.lines()))
         if not isinstance(data, dict) or "nodes" not in data or not {"links", "edges"} & {*data}:
             raise file.error("expected node-link JSON, with the keys 'nodes' and 'links'.")
-        links = data["links" if "links" in data else "edges"]
-        nodes = [(n.get("id"), n.get("label", n.get("name"))) for n in data["nodes"]]
-        nodes = [(name if node is None else node, name) for node, name in nodes]
-        ends = [link[end] for link in links for end in ("source", "target")]
-        numbered = all(type(node) is int for node, _ in nodes)
-        if not numbered and all(type(end) is int for end in ends):
-            nodes = [(at, name or node) for at, (node, name) in enumerate(nodes)]
-        stated = _is_true(data.get("directed"))
-        edges = ((e["source"], e["target"], e.get("weight", e.get("value")), stated) for e in links)
-        return _joined(file, nodes, edges)
+        nodes, links = data["nodes"], data["links" if "links" in data else "edges"]
+        by_position = all(type(link["source"]) is int for link in links) and not all(
+            str(node.get("id")).lstrip("-").isdecimal() for node in nodes
+        )
+        for at, node in enumerate(nodes):
+            name = node.get("id", node.get("name", node.get("label")))
+            node["id"] = str(at if by_position else name)
+            node.setdefault("name", name if by_position else None)
+        for link in links:  # 7 and "7" are one node.
+            link.update(source=str(link["source"]), target=str(link["target"]), key=None)
+        graph = nx.node_link_graph({"nodes": nodes, "edges": links}, directed=True, edges="edges")
+        if len({node["id"] for node in nodes}) < len(nodes):
+            raise file.error("two nodes have the same id; ids must differ.")
+        return _listing(file, graph, data.get("directed"))
 
 
 def read_adjacency_list(file: InputFile) -> Listing:
@@ -120,39 +140,29 @@ def read_adjacency_list(file: InputFile) -> Listing:
             comments += line
         elif "{" in line:
             raise file.error("it is a multiline adjacency list. Save it as an edge list.")
-        elif words := re.sub(r"\s#\s.*|[,;]|:(?!\S)", " ", line).split():
+        elif words := re.sub(r"\s#\s.*|[,;\[\]]|:(?!\S)", " ", line).split():
             lines.append(" ".join(words))
     graph = nx.parse_adjlist(lines, comments="\n", create_using=nx.DiGraph)
     names = list(dict.fromkeys([*(line.partition(" ")[0] for line in lines), *graph]))
     names = names if as_labels(names) is names else sorted(names, key=float)
-    stated = stated_direction(comments)
-    edges = ((u, v, None, stated) for u, v in graph.edges)
-    return _joined(file, [(name, None) for name in names], edges)
+    return _listing(file, graph, stated_direction(comments), names)
 
 
-def _is_true(stated: object) -> bool | None:
-    return None if stated is None else str(stated).lower() in ("1", "true", "directed")
-
-
-def _joined(file: InputFile, nodes: list[tuple[Any, Any]], edges: Iterable[_Edge]) -> Listing:
-    """Join the edges to the nodes, which are pairs of an id and a label or None."""
-    label_of = {str(node): "" if label is None else clean_name(str(label)) for node, label in nodes}
-    if len(label_of) < len(nodes):
-        raise file.error("two nodes have the same id; ids must differ.")
-    arm_of = {node: arm for arm, node in enumerate(label_of)}
-    ends, weights, one_way, notes = [], [], [], []
-    for u, v, weight, stated in edges:
-        ends += [arm_of.setdefault(str(u), len(arm_of)), arm_of.setdefault(str(v), len(arm_of))]
-        numeric = re.fullmatch(r"-?[\d.]+([eE][-+]?\d+)?", str(weight).strip())
-        weights.append(float(weight) if numeric else 1.0)
-        one_way.append(stated)
-    check_header(file.name, len(arm_of))
-    if undeclared := list(arm_of)[len(nodes) :]:
-        notes.append(f"Undeclared nodes, such as {undeclared[0]!r}, became arms.")
-    names = list(label_of.values())
-    if not all(names) or len(set(names)) < len(arm_of):
+def _listing(file: InputFile, graph: Any, directed: object = None, order: Any = None) -> Listing:
+    """List a directed networkx graph, whose edges are as ``directed`` unless they say otherwise."""
+    check_header(file.name, len(graph))
+    arm_of, notes = {node: arm for arm, node in enumerate(order or graph)}, []
+    given = ([graph.nodes[node].get(key) for key in _USED[:3]] for node in arm_of)
+    names = [clean_name(next(filter(None, map(as_text, labels)), "")) for labels in given]
+    if not all(names) or len(set(names)) < len(names):
         notes += ["Arms are named by id, as some labels are missing or repeated."] * any(names)
-        names = list(arm_of)
+        names = list(map(str, arm_of))
+    ends, weights, stated = [], [], []
+    for u, v, own in graph.edges(data=True):
+        ends += [arm_of[u], arm_of[v]]
+        weight = str(own.get("weight", own.get("value"))).strip()
+        weights.append(float(weight) if re.fullmatch(r"-?[\d.]+([eE][-+]?\d+)?", weight) else 1.0)
+        stated.append(str(own.get(_ONE_WAY, directed)).lower())
+    one_way = None if {"none", ""} & {*stated} else np.isin(stated, ("1", "true", "directed"))
     pairs = np.array(ends, np.int64).reshape(-1, 2)
-    directed = None if None in one_way else np.array(one_way, bool)
-    return Listing(as_labels(names), pairs, np.array(weights), directed, notes=notes)
+    return Listing(as_labels(names), pairs, np.array(weights), one_way, notes=notes)

@@ -162,6 +162,8 @@ def read_pajek(file: InputFile) -> Listing:
                 cells, row = enumerate(map(float, words), 1), row + 1
                 found += [(str(row), str(v), weight, True) for v, weight in cells if weight]
     check_header(file.name, n_arms)
+    if section == "vertices" and 0 < len(names) < n_arms:
+        raise file.error(f"it ends after {len(names)} of {n_arms} vertices. It may be cut short.")
     if section == "matrix" and row < n_arms:
         raise file.error(f"its *Matrix has {row} of {n_arms} rows. It may be cut short.")
     edges = _arms(file, (end for edge in found for end in edge[:2]), n_arms).reshape(-1, 2)

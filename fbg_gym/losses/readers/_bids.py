@@ -10,7 +10,8 @@ from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unk
 from fbg_gym.io.cells import DATE, clean_name, is_missing, is_number
 from fbg_gym.io.sheet import Column, Columns, Sheet
 from fbg_gym.io.tables import TIME_NAME, open_table
-from fbg_gym.losses.readers._layout import label_columns, without_summaries, without_totals
+from fbg_gym.losses.readers._layout import label_columns
+from fbg_gym.losses.readers._summaries import ends_in_summary, without_summaries, without_totals
 
 Missing = Literal["error", "drop"]
 _USUAL_NAMES = {
@@ -134,6 +135,7 @@ def read_bids(
         odd = [at for at in columns if _NO_BIDDER.fullmatch(table.keys[at])]
         if bidders is None and len(set(ids)) == len(ids) and not (odd and table.width > 1):
             columns, bids = without_summaries(table, columns, missing=0.0)
+            bids = bids[: len(bids) - ends_in_summary(table, bids)]
             first, rest = bids[:, 0], bids[:, 1:]
             rising = (np.diff(first) > 0).all() and first[0] > 2 * rest.max(initial=0)
             if auction is None and len(first) > 2 and rest.size and rising:

@@ -1,39 +1,31 @@
-"""Which columns of a table are no arms: dates, ids and summaries. And which rows come first."""
+"""Which columns of a table label its rounds, and in what order dates put them."""
 
 import re
+from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Floats, Ints
+from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError, check_flag
-from fbg_gym.io.cells import DATE, as_text, counts, is_number, is_word
+from fbg_gym.io.cells import DATE, MONTH, as_text, counts, is_number, is_word
 from fbg_gym.io.sheet import Sheet
 from fbg_gym.io.tables import ID_NAME, TIME_NAME
 
-_TOTAL = re.compile(r"(grand |sub|row )?(totals?|sum)\b.{0,12}", re.IGNORECASE)
-_SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
-_SUMMARIES = {
-    "mean": np.mean,
-    "average": np.mean,
-    "avg": np.mean,
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
-    "highest": np.max,
+_STAMP = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|1\d{9}(\d{3})?")
+"""A date as 20240131, or as the seconds or milliseconds since 1970."""
+_WITH_UNIT = re.compile(r"\(?-?\d[\d.,]*(\)| ?[a-z]{1,3}| ?[KMB]| [A-Z]{3})")
+_UNITS = ("year", "date", "quarter", "month", "week", "day", "hour", "minute", "time", "seconds")
+_SPELLINGS = {
+    r"^(\d{4})[- ]?W(\d)$": r"\1W0\2",
+    r"^(\d{4})[- ]?W(\d\d)$": r"\1-01-01 00:\2",  # Only the order counts.
+    r"^Q(\d)[- ](\d{4})$": r"\2-0\1",
+    r"^(\d{4})[- ]?Q": r"\1-0",
+    r"^(\d{4})[M年](\d\d?)月?$": r"\1-\2",
+    r"^(\d{4})年(\d\d?)月(\d\d?)日": r"\1-\2-\3",
+    r"^([A-Za-z]{3,9})[ -](\d\d)$": r"1 \1 \2",  # Excel's Jan-24.
+    rf"^({MONTH})$": r"1 \1 2000",
 }
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b(.*)")
-
-
-def without_totals(sheet: Sheet) -> Sheet:
-    """The rows above the lines of totals or averages with which a spreadsheet ends."""
-    end = len(sheet.rows)
-    while end > 1 and _SUMMARY_ROW.fullmatch(as_text(sheet.cells[end - 1, 0])):
-        end -= 1
-        sheet.notes.append(f"Left out row {sheet.rows[end]}, which sums up the others.")
-    for row, cell in enumerate(sheet.cells[:end, 0] if sheet.cells.dtype == object else ()):
-        if isinstance(cell, str) and _SUMMARY_ROW.fullmatch(cell):
-            raise sheet.error(row, 0, f"holds {cell!r}: a summary is not a round. Remove the row.")
-    return sheet.take(slice(end))
 
 
 def label_columns(sheet: Sheet) -> list[int]:
@@ -43,7 +35,8 @@ def label_columns(sheet: Sheet) -> list[int]:
         name = sheet.header[at] if sheet.header else None
         front, timed = at == len(found) and sheet.width > 1, TIME_NAME.fullmatch(key)
         called = timed or (name and ID_NAME.fullmatch(name))
-        if not (front or called or DATE.fullmatch(str(sheet.cells[0, at]))):
+        top = as_text(sheet.cells[0, at])
+        if not (front or called or DATE.fullmatch(top) or _STAMP.fullmatch(top)):
             continue
         cells = sheet.texts(at)
         whole = all(map(str.isdecimal, cells))
@@ -52,9 +45,14 @@ def label_columns(sheet: Sheet) -> list[int]:
             steps = set(np.sign(np.diff([float(cell.replace(",", ".")) for cell in cells])))
             ordered = steps in ({1}, {-1}) and (whole or len(cells) > (9 if key == "t" else 2))
         ids = whole and key != "t" and not set(cells) <= {"0", "1"}
+        # Beside other numbers of that size, these would be amounts.
+        stamped = len(cells) > 2 and not _STAMP.fullmatch(as_text(sheet.cells[0, at - 1]))
+        stamped = stamped and all(map(_STAMP.fullmatch, cells)) and (len(top) == 8 or at == 0)
+        worded = all(map(is_word, cells if cells[-1] else cells[:-1] or cells))
         if (
             key in ("date", "datetime", "timestamp")
-            or all(map(is_word, cells))
+            or (worded and (called or not all(map(_WITH_UNIT.fullmatch, cells))))
+            or (stamped and sorted(cells) in (cells, cells[::-1]))
             or (called and (ids or ordered))
             or (front and len(cells) > 2 and counts(cells))
             or (at == 0 and front and name in ("", "#", "Unnamed: 0"))
@@ -63,60 +61,42 @@ def label_columns(sheet: Sheet) -> list[int]:
     return found
 
 
-def without_summaries(
-    sheet: Sheet, columns: list[int], missing: float | None = None
-) -> tuple[list[int], Floats]:
-    """The columns that do not sum up the others, and their values.
-
-    A forecaster may be called "mean", so such a column goes only if it is the others' mean.
-    """
-    values = sheet.numbers(columns, missing)
-    totals = np.array([bool(_TOTAL.fullmatch(str(sheet.called(at)))) for at in columns])
-    suspects = np.array([sheet.keys[at] in _SUMMARIES for at in columns])
-    plain = ~(totals | suspects)
-    if plain.all() or not plain.any():
-        return columns, values
-    keep, others = ~totals, values[:, plain]
-    for at in np.flatnonzero(suspects):
-        summary = _SUMMARIES[sheet.keys[columns[at]]](others, axis=1)  # type: ignore[operator]
-        keep[at] = not np.allclose(values[:, at], summary, atol=0.02 * np.abs(others).max())
-    for at in np.flatnonzero(~keep):
-        name = sheet.called(columns[at])
-        sheet.notes.append(f"Left out the summary {name!r}; if it is an arm, list it in columns=.")
-    return np.array(columns)[keep].tolist(), values[:, keep]
-
-
 def date_order(sheet: Sheet, labelling: list[int], dayfirst: bool | None) -> Ints | None:
-    """The positions of the rows, oldest first, or None if they have no dates."""
-    stamps = [at for at in labelling if DATE.fullmatch(sheet.texts(at, 1)[0])]
-    stamps += [at for at in labelling if TIME_NAME.fullmatch(sheet.keys[at])]
-    if stamps:
-        texts, key = sheet.texts(stamps[0], None), sheet.keys[stamps[0]]
-    elif sheet.index is not None:
-        texts, key = list(map(as_text, sheet.index)), str(sheet.index.name).lower()
-    else:
+    """The positions of the rows, oldest first, or None if no column says when they were."""
+    columns = [(sheet.keys[at], sheet.texts(at, None)) for at in labelling]
+    if sheet.index is not None and not columns:
+        columns = [(str(sheet.index.name).lower(), list(map(as_text, sheet.index)))]
+    clocks = []  # How large a unit each counts, whether it fixes a moment, and its readings.
+    for key, texts in columns:
+        dated = DATE.fullmatch(texts[0]) or (key == "date" and is_word(texts[0]))
+        years = key in ("", "none", "year") and all(re.fullmatch(r"(19|20)\d\d", t) for t in texts)
+        fixed = bool(dated or years or _STAMP.fullmatch(texts[0]) or key in ("date", "timestamp"))
+        unit = "year" if years else "date" if fixed or key not in _UNITS else key
+        if dated or all(re.fullmatch(rf"{MONTH}|\d\d?:\d\d.*", text) for text in texts):
+            if (times := _dates(sheet, texts, dayfirst, bool(dated))) is not None:
+                clocks.append((_UNITS.index(unit), fixed, times))
+        elif (fixed or TIME_NAME.fullmatch(key)) and all(map(is_number, texts)):
+            times = np.array([float(text.replace(",", ".")) for text in texts])
+            clocks.append((_UNITS.index(unit), fixed, times))
+    if not clocks:
         return None
-    if DATE.fullmatch(texts[0]) or (key == "date" and is_word(texts[0])):
-        flags = (False, True) if dayfirst is None else (check_flag("dayfirst", dayfirst),)
-        readings = [times for flag in flags if (times := _times(texts, flag)) is not None]
-    elif TIME_NAME.fullmatch(key) and all(map(is_number, texts)):
-        readings = [np.array([float(text.replace(",", ".")) for text in texts])]
-        if key not in ("date", "timestamp", "year") and not (np.diff(readings[0]) <= 0).all():
-            return None  # Days and months come round again.
-    else:
-        return None
-    rows = np.arange(len(texts))
-    monotone = [times for times in readings if len({*np.sign(np.diff(times))} - {0}) < 2]
-    orders = [
-        rows[::-1][times[::-1].argsort(kind="stable")]  # Rows of one day are newest first too.
-        if times[0] > times[-1]
-        else times.argsort(kind="stable")
-        for times in monotone or readings
-    ]
-    if not orders or not np.array_equal(orders[0], orders[-1]):
-        fix = "Set dayfirst=true or dayfirst=false." if orders else "Write all like 2024-01-31."
+    clocks.sort(key=lambda clock: (not clock[1], clock[0]))
+    rows, leading = np.arange(len(sheet.rows)), clocks[0][2]
+    ties = -rows if leading[0] > leading[-1] else rows  # Rows of one day are newest first too.
+    order = np.lexsort([ties, *(times for *_, times in reversed(clocks))])
+    # Without a date, days and months come round again, so only a plain reversal is undone.
+    return order if clocks[0][1] or np.array_equal(order, rows[::-1]) else None
+
+
+def _dates(sheet: Sheet, texts: list[str], dayfirst: bool | None, needed: bool) -> Any:
+    """The times of some dates, read with the day first or the month first as their order has it."""
+    flags = (False, True) if dayfirst is None else (check_flag("dayfirst", dayfirst),)
+    readings = [times for flag in flags if (times := _times(texts, flag)) is not None]
+    readings = [t for t in readings if len({*np.sign(np.diff(t))} - {0}) < 2] or readings
+    if len({times.argsort(kind="stable").tobytes() for times in readings}) != 1 and needed:
+        fix = "Set dayfirst=true or dayfirst=false." if readings else "Write all like 2024-01-31."
         raise InputError(f"{sheet.name}: the order of dates such as {texts[0]!r} is unclear. {fix}")
-    return orders[0]
+    return next(iter(readings), None)
 
 
 def _times(texts: list[str], dayfirst: bool) -> Ints | None:
@@ -130,8 +110,8 @@ def _times(texts: list[str], dayfirst: bool) -> Ints | None:
                 return None
             century = "" if len(match[3]) == 4 else "19" if match[3] > "68" else "20"
             text = f"{century}{match[3]}-{month:0>2}-{day:0>2}{match[4]}"
-        elif match := re.fullmatch(r"(\d{4})-?W(\d\d?)", text):
-            text = f"{match[1]}-01-01 00:{match[2]:0>2}"  # Only the order counts.
-        spelled.append(re.sub(r"^([A-Za-z]{3,9})[ -](\d\d)$", r"1 \1 \2", text))  # Excel's Jan-24.
+        for pattern, spelling in _SPELLINGS.items():
+            text = re.sub(pattern, spelling, text)
+        spelled.append(text)
     times = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=True)
     return None if times.hasnans else np.asarray(times.asi8)

@@ -12,17 +12,17 @@ from fbg_gym.io.cells import DATE, is_word
 from fbg_gym.io.sheet import Column, Columns, Sheet, as_labels
 from fbg_gym.io.tables import TIME_NAME, open_table
 from fbg_gym.labels import MATCHES, Match
-from fbg_gym.losses.readers._layout import (
-    date_order,
-    label_columns,
-    without_summaries,
-    without_totals,
-)
+from fbg_gym.losses.readers._layout import date_order, label_columns
+from fbg_gym.losses.readers._summaries import ends_in_summary, without_summaries, without_totals
 from fbg_gym.losses.table import ORDERS, Log, Order, Table
 
-_ARM_NAME = re.compile(r"(item|arm|action|movie|product|article|ad|variant|ticker|symbol)(id)?")
-_VALUE_NAME = re.compile(r"(rating|score|reward|loss|response|click|play|star|count|outcome)s?")
-_QUOTE = re.compile(r"(?i)(?:(.+) )??(open|high|low|close|adj close|volume)(?: (.+))?")
+_ARM_NAME = re.compile(
+    r"(item|arm|action|movie|product|article|ad|variant|ticker|symbol|choice|group|treatment)(id)?"
+)
+_VALUE_NAME = re.compile(
+    r"(rating|score|reward|loss|response|click|play|star|count|outcome|payoff|converted)s?"
+)
+_QUOTE = re.compile(r"(?i)(?:(.+) )??(open|high|low|close|adj close|volume)(?:/last| (.+))?")
 
 
 def read_table(
@@ -108,6 +108,8 @@ def read_table(
         raise InputError("A log needs both arm= and value=, as in arm=item,value=rating.")
     else:
         arms, values, labelling = _arm_columns(table, columns, drop, index, prices)
+        if not prices and ends_in_summary(table, values):
+            table, values = table.take(slice(-1)), values[:-1]
         if prices and (rows := date_order(table, labelling, dayfirst)) is not None:
             table.notes += ["Ordered the prices by date."] * bool((np.diff(rows) < 0).any())
             table, values = table.take(rows), values[rows]
@@ -193,7 +195,24 @@ def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
         if not timed and len(kinds) < len(cells) and all(c.isdigit() or is_word(c) for c in kinds):
             keys[at] = cells
     ids = [at for at in keys if at in labelling]
-    found = [at for at in keys if _ARM_NAME.fullmatch(sheet.keys[at])]
+    valued = any(_VALUE_NAME.fullmatch(sheet.keys[at]) for at in arms)
+    called = [at for at in sorted({*labelling, *named}) if _ARM_NAME.fullmatch(sheet.keys[at])]
+    found = [at for at in called if at in keys or valued]
+    if not found and called and sheet.keys[called[0]] in ("arm", "action", "ticker", "symbol"):
+        raise InputError(
+            f"{sheet.name} seems to have a row per arm; transpose it, so that each arm has a "
+            f"column. If its rows are rounds after all, set index={sheet.called(called[0])}."
+        )
+    times = [sheet.texts(at, None) for at in labelling if at not in keys] if ids else []
+    for cells in times[:1] if not found else ():  # A row per date and name.
+        repeats = 2 * len({*cells}) <= len(cells)
+        found = [
+            at for at in ids if repeats and len({*zip(cells, keys[at], strict=True)}) == len(cells)
+        ]
+    if not found and len(arms) == 1 and getattr(sheet.index, "nlevels", 1) > 1:
+        raise InputError(
+            "The DataFrame looks like a log; reset its index, and set arm= and value=."
+        )
     if not found and len(arms) - bool(ids[1:]) <= 1:
         found = ids
     if not found and _VALUE_NAME.fullmatch(sheet.keys[arms[-1]]):
@@ -220,7 +239,9 @@ def _closes(sheet: Sheet, arms: list[int]) -> list[int]:
     kinds = {at: quote[2].lower() for at, quote in quotes.items() if quote}
     close = "adj close" if "adj close" in kinds.values() else "close"
     if close not in kinds.values() or len(set(kinds.values())) == 1:
-        return arms
+        priced = [at for at in arms if kinds.get(at) != "volume"] or arms
+        sheet.notes += ["Left out the volumes, which are no prices."] * (priced != arms)
+        return priced
     sheet.notes.append(f"Of each asset's quotes, took the {close}; columns= chooses others.")
     return [at for at, kind in kinds.items() if kind == close]
 
@@ -276,6 +297,18 @@ def _observed_range(
                 f"{sheet.name}: column {name!r} is always {lows[at]:g}, while the others "
                 f"run from {low:g} to {high:g}. If it is no arm, set drop={name}; if it is one, "
                 "give low and high."
+            )
+    tops = np.maximum(highs, -lows)
+    if check and len(arms) > 2 and len(values) > 2:  # Whole numbers that dwarf all the others.
+        at, next_top, column = tops.argmax(), np.sort(tops)[-2], values[:, tops.argmax()]
+        steps, distinct = len({*np.diff(column)}) == 1, len({*column}) == len(column)
+        factor = 2 if steps and len(values) > 9 else 20 if distinct else 10_000
+        if not (column % 1).any() and tops[at] > factor * next_top > 0:
+            name = sheet.called(arms[at])
+            raise InputError(
+                f"{sheet.name}: column {name!r} looks like ids or times, as it reaches "
+                f"{highs[at]:g} and the others {next_top:g}. If it is no arm, set drop={name}; if "
+                "it is one, give low and high."
             )
     return float(lows.min()), float(highs.max())
 

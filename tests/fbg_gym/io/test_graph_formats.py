@@ -121,6 +121,27 @@ READ = {
     "weight 0": ("from,to,weight\na,b,2\nb,c,1\na,c,0.0\n", NAMED),
     "weight 0, no header": ("1 2 5\n2 3 1\n3 1 0\n1 2 1\n", PATH),
     "weight 0, networkx": ("a b {}\nb c {'weight': 2}\nc a {'weight': 0}\n", NAMED),
+    "weight false": ("from,to,weight\na,b,True\nb,c,True\na,c,False\n", NAMED),
+    "pandas numbers the columns": ("0,1\na,b\nb,c\n", NAMED),
+    "arrows": ("a -> b\nb -- c\n", "a b c | a>b b>c c>b"),
+    "gephi, mutual first": (
+        "Source,Target,Type\nb,c,Mutual\na,b,Directed\n",
+        "b c a | b>c c>b a>b",
+    ),
+    "a bare comment mark": ("1 2\n#\n2 3\n", PATH),
+    "weights that could be nodes": ("1 2 3\n2 3 4\n3 4 5\n", "1 2 3 4 | 1-2 2-3 3-4"),
+    "graphml, nested and mistyped": (
+        '<graphml><key id="k" attr.name="age" attr.type="int"/><graph edgedefault="directed">'
+        '<node id="a"><data key="k">NA</data><graph edgedefault="undirected"><node id="b"/>'
+        '<node id="c"/><edge id="e" source="b" target="c"/></graph></node>'
+        '<edge id="e" source="a" target="b"/></graph></graphml>',
+        "a b c | a>b b>c c>b",
+    ),
+    "d3, links by name": (
+        '{"nodes": [{"name": "a"}, {"name": "b"}, {"name": "c"}], "directed": true,'
+        '"links": [{"source": "a", "target": "b"}, {"source": "a", "target": "c"}]}',
+        FORK,
+    ),
     "time 0": ("from,to,time\na,b,0\nb,c,1\n", NAMED),
     "gexf": (
         '<gexf xmlns="http://gexf.net/1.3"><graph defaultedgetype="directed"><nodes>'
@@ -226,6 +247,21 @@ REFUSED = {
     "konect cut short": ("% sym\n% 5 3 3\n1 2\n", "cut short"),
     "counts cut short": ("4 4 9\n1 2\n2 3\n", "cut short"),
     "latin-1 gml": ('graph [ node [ id 0 label "São" ] ]'.encode("latin-1"), "not UTF-8"),
+    "tgf": ("1 Ada\n2 Bo\n3 Cy\n#\n1 2\n2 3\n", "not read from this format"),
+    "lgl": ("# a\nb 1\nc 2\n# b\nc 1\n", "not read from this format"),
+    "multiline adjacency list": ("a 2\nb {}\nc {}\n", "not read from this format"),
+    "a dict": ("{0: [1], 1: [2]}", "not read from this format"),
+    "markdown": ("|from|to|\n|---|---|\n|a|b|\n", "'---'"),
+    "arrows that point back": ("a <- b\nb <- c\n", "'<-'"),
+    "a table of nodes": ("Id,Label\n0,Ada\n1,Bo\n", "table of nodes"),
+    "neighbours in one cell": ("node,friends\na,b c\nb,c\n", "several nodes"),
+    "a total": ("from,to\na,b\nTotal,1\n", "row 3.*total"),
+    "counts in words, cut short": ("# 3 nodes, 5 edges\n1 2\n2 3\n", "cut short"),
+    "counts on two lines, cut short": ("# edges=5\n# nodes=3\n1 2\n2 3\n", "cut short"),
+    "counts that may be cut short": ("9 8\n1 2\n2 3\n3 4\n", "header="),
+    "pajek cut short": ("*Vertices 4\n1 a\n2 b\n", "cut short"),
+    "a denied direction": ("# This is not a directed graph\n1 2\n", "directed="),
+    "a former direction": ("# Originally a directed graph\n1 2\n", "directed="),
     "two pajek networks": ("*Vertices 1\n*Edges\n*Vertices 2\n", "several networks"),
 }
 
@@ -319,6 +355,18 @@ def test_compression(write, suffix, module):
         ("from,to\na,b\na,c\n", {"directed": True}, FORK),
         ("# Films directed by Lang\na b\nb c\n", {"directed": False}, NAMED),
         ("parent,child\na,b\na,c\n", {"header": True, "directed": True}, FORK),
+        ("parent,child\na,parent\n", {"header": True, "directed": True}, "a parent | a>parent"),
+        ("Up,b\na,b\nb,c\nc,b\n", {"header": True}, "a b c | a>b b>c c>b"),
+        ("4 2\n1 2\n2 3\n", {"header": True, "directed": False}, "1 2 3 4 | 1-2 2-3"),
+        ("from,to,sign\na,b,0\na,c,1\n", {"weight": False, "directed": True}, FORK),
+        ("a: b\nb: a\n", {"format": "adjlist"}, "a b | a-b"),
+        ("1 2 3\n2 3 1\n3 1 2\n", {"format": "adjlist", "directed": False}, "1 2 3 | 1-2 1-3 2-3"),
+        ("1 2 3\n2 3 1\n3 1 2\n", {"format": "edgelist", "directed": True}, "1 2 3 | 1>2 2>3 3>1"),
+        (
+            "0 1 2\n1 3 4\n2 5 6\n",
+            {"format": "adjlist", "directed": True},
+            "0 1 2 3 4 5 6 | 0>1 0>2 1>3 1>4 2>5 2>6",
+        ),
         ("x,y\na,b\nb,a\n", {"header": False}, "x y a b | x>y a>b b>a"),
         ("a,knows,b\na,knows,c\n", {"source": 1, "target": 3, "directed": True}, FORK),
         ("20 1 2\n40 2 3\n60 3 2\n80 2 1\n", {"source": 2, "target": 3}, PATH),
@@ -462,14 +510,3 @@ def test_a_comment_need_not_be_utf_8(write, text, labels):
 def test_a_gml_label_may_hold_escaped_quotes_or_end_in_a_backslash(write):
     text = r'graph [ node [ id 0 label "say \"hi\"" ] node [ id 1 label "C:\" ] ]'
     assert read_graph(write(text)).labels == ('say "hi"', "C:\\")
-
-
-@pytest.mark.parametrize("top", ["", "target source\n", "# Nodes: 60 Edges: 1500\n", "60 1500\n"])
-@pytest.mark.parametrize("scale", [1, 10**9])
-def test_bare_pairs_read_alike_as_integers_and_as_text(write, top, scale):
-    pairs = np.random.default_rng(0).integers(1, 50, (1500, 2)) * scale
-    text = top + "".join(f"{u} {v}\n" for u, v in pairs)
-    fast, slow = (
-        read_graph(write(text + end), True, self_loops="add") for end in ("", "# the end\n")
-    )
-    assert fast == slow and fast.labels == slow.labels and fast.n_edges > 1000

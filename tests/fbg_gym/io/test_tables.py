@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from fbg_gym.errors import InputError
-from fbg_gym.io.tables import read_frame
 from fbg_gym.losses.readers import read_table
 
 VALUES = [[0.5, 0.25], [1.0, 0.0], [0.125, 0.75]]
@@ -46,6 +45,16 @@ SAME = {
     "summary columns": (FRAME.assign(Total=[0.75, 1, 0.875], mean=FRAME.mean(axis=1)).to_csv(), AB),
     "a forecaster named mean": ("a,mean\n" + BODY, ("a", "mean")),
     "an id and a time behind": ("a,b,user_id,time\n.5,.25,9,.1\n1,0,4,.2\n.125,.75,9,.4\n", AB),
+    "summaries by other names": (
+        FRAME.assign(avg_loss=FRAME.mean(axis=1), std=FRAME.std(axis=1), best_arm=1).to_csv(),
+        AB,
+    ),
+    "summary rows": (DATED.to_csv() + "Avg,.54,.33\nStd,.4,.4\nMax,1,.75\n", AB),
+    "a total in another language": (DATED.to_csv() + "Gesamt,1.625,1\n", AB),
+    "means without a label": (DATED.to_csv() + ",.54,.33\n", AB),
+    "a total labelled behind": ("a,b,day\n.5,.25,x\n1,0,y\n.125,.75,z\n1.6,1,Total\n", AB),
+    "dates as numbers, no header": (DATED.to_csv(header=False, date_format="%Y%m%d"), None),
+    "an arm named second": ("first,second\n" + BODY, ("first", "second")),
     "joined files": ("a,b\n0.5,0.25\na,b\n1,0\n0.125,0.75\n", AB),
     "an arm named like a counter": ("T,id\n" + BODY, ("T", "id")),
 }
@@ -76,6 +85,13 @@ REFUSED = {
     "name,2019,2020\nx,0.1,0.2\ny,0.3,0.1\n": "header=true",
     "196 242 3\n186 302 3\n196 302 1\n": "arm=2,value=3",
     "101,205\n0.5,0.1\n0.2,0.3\n0.4,0.6\n": "header=true",
+    "user,item,rating\n1,10,5\n2,11,3\n": "arm=item,value=rating",
+    "t,choice,payoff\n1,1,.3\n2,0,.5\n3,1,.4\n": "arm=choice,value=payoff",
+    "year,shop,x,y\n2020,a,0,1\n2020,b,1,1\n2021,a,1,0\n2021,b,0,0\n": "arm=shop,value=x",
+    "arm,r1,r2\na,.1,.2\nb,.3,.2\n": "a row per arm",
+    ".1,.2\n1,0\n0,1\n0,0\n1,1\n": "header=true",
+    "a,b\n.5,1 ms\n.2,0 ms\n": "column 'b' holds '1 ms'",
+    "a,b,Total Energies\n.1,.2,.9\n.3,.5,.1\n": "named like a total",
     "a,remark\n0.5,fine\n": "column 'remark'.*drop=",
 }
 
@@ -158,7 +174,12 @@ def test_prices_become_log_relatives(write):
 
 
 def test_thousands(write):
-    for text in ('a,b\n"1,000.0",500\n', "a;b\n1.000;500,0\n", "a;b\n1\xa0000,0;500\n"):
+    for text in (
+        'a,b\n"1,000.0",500\n',
+        "a;b\n1.000;500,0\n",
+        "a;b\n1'000;500\n",
+        "a;b\n1\xa0000,0;500\n",
+    ):
         assert read_table(write(text), low=0, high=1000).losses.tolist() == [[1, 0.5]]
 
 
@@ -298,6 +319,46 @@ def test_a_hidden_sheet_is_passed_over_and_a_bare_formula_refused(tmp_path):
         read_table(path, sheet=old.title)
 
 
-def test_a_labelled_table_as_a_frame(write):
-    frame = read_frame(write("Flowers\n\nlength;kind\n1,5;iris\n;rose\n"))
-    assert frame.fillna(-1).to_dict("list") == {"length": [1.5, -1], "kind": ["iris", "rose"]}
+def test_totals_and_means_are_known_by_their_values(write):
+    arms = pd.DataFrame(np.random.default_rng(0).random((8, 3)).round(2), columns=list("abc"))
+    frame = arms.assign(Summe=arms.sum(axis=1), Mittel=arms.mean(axis=1).round(3))
+    frame.loc[8] = frame.sum()
+    for source in (frame, write(frame.to_csv(index=False))):
+        assert np.allclose(read_table(source).losses, arms)
+    assert len(read_table(arms.rename(index={7: "Total"})).losses) == 7
+
+
+def test_arms_that_move_together_are_no_summaries():
+    walk = np.random.default_rng(0).uniform(0.2, 0.8, (50, 1))
+    assert read_table(walk + np.array([0, -0.01, 0, 0])).n_arms == 4
+
+
+@pytest.mark.parametrize("column", [range(1, 13), [9e8, 8e8] * 6, np.arange(12) ** 2 + 500])
+def test_ids_and_times_of_any_name_are_not_rescaled_into_arms(column):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (12, 2)), columns=["a", "b"])
+    with pytest.raises(InputError, match="drop=k"):
+        read_table(frame.assign(k=column), rescale=True)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "when|Q1 2024|Q4 2023|Q3 2023",
+        "when|01/2024|12/2023|11/2023",
+        "when|2024M01|2023M12|2023M11",
+        "when|January 1st, 2024|December 3rd, 2023|December 2nd, 2023",
+        "when|01JAN2024|03DEC2023|02DEC2023",
+        "when|20240101|20231203|20231202",
+        "when|2024-W10|2024-W9|2023-W52",
+        "when|10:00|09:30|9:00",
+        "month|March|February|January",
+        "|2022|2021|2020",
+        "open_time|1700000100000|1700000050000|1700000000000",
+        "month;year|1;2024|12;2023|11;2023",
+        "date;time|2024-01-01;10:00|2024-01-01;09:00|2024-01-01;08:00",
+    ],
+)
+def test_newest_first_in_any_spelling(write, times):
+    rows = zip(times.split("|"), ["up;down;Volume", "4;1;9", "2;2;70", "1;4;8"], strict=True)
+    table = read_table(write("\n".join(map(";".join, rows))), prices=True)
+    assert table.losses.tolist() == [[0, 1], [0, 1]]
