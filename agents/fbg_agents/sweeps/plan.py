@@ -30,6 +30,7 @@ from fbg_agents.sweeps.experiment import (
 )
 from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell
 from fbg_agents.sweeps.inputs import Inputs
+from fbg_agents.sweeps.old_guesses import OldGuesses
 from fbg_agents.sweeps.series import Contender, Series
 from fbg_gym import __version__
 from fbg_gym.envs.registry import resolve_id
@@ -114,7 +115,7 @@ class _Builder:
         self._options: dict[tuple[str, int], tuple[Any, str]] = {}
         self._jsons: dict[int, tuple[Any, str]] = {}
         self._shelf: Shelf = {}
-        self._numbers = 0
+        self._numbers, self._guesses = 0, OldGuesses()
 
     def cell(self, entry: Entry, point: dict[str, Any]) -> StoredCell:
         """Build one point of a problem's grid, with its agents."""
@@ -135,13 +136,14 @@ class _Builder:
         episode, game = bare.game.run(seeds[0]), bare.game
         fixed = [name for name, (agent, _) in agents.items() if not agent.tune]
         notes = [f"{name}: {note}." for name in fixed for note in players[name].notes(game)]
+        graph = self.inputs.located(options).get("graph")
         cell = StoredCell(
             label=label,
             problem=entry.label,
             parameters=point,
             description={**described(task, episode), "options": self.as_json(options)},
             regret_kind=episode.ledger.kind,
-            notes=[*game.notes, *notes],
+            notes=[*game.notes, *self._guesses.notes(graph), *notes],
             agents=[],
             checkpoints=task.checkpoints.tolist(),
             metrics=list(task.metrics),
@@ -212,10 +214,15 @@ class _Builder:
                 self._options[key, id(value)] = value, digest
             hashed[key] = self._options[key, id(value)][1]
         located = self.inputs.located(options)
+        if (graph := located.get("graph")) is not None:
+            located["graph"] = self._guesses.added_to(graph)
         try:
             with files_read() as read:
                 task = self._create(spec.id, located)
         except (ValueError, TypeError) as error:
+            stated = self.experiment.written.get("version")
+            if stated == 1 and self._guesses.answer(str(error), graph):
+                return self._task(entry, point)
             if str(error).startswith("A checkpoint"):
                 raise InputError(f"checkpoints: in {where(None)}: {error}") from None
             message = str(error).partition(" was raised from the environment creator")[0]
