@@ -93,7 +93,9 @@ class DynamicRegret(Regret):
 
     @staticmethod
     def refusal(episode: Any) -> str | None:
-        return None if isinstance(episode, Episode) else "its regret is against the best policy"
+        if not isinstance(episode, Episode):
+            return "its regret is against the best policy"
+        return "it scores an answer, and no losses" if episode.game.facts.takes_answers else None
 
 
 class Loss(Curve):

@@ -79,6 +79,11 @@ class Task:
             _check_wrapper(wrapper, game.horizon)
         return cls(spec.id, options, game, _checkpoints(checkpoints, game.horizon), spec=spec)
 
+    @property
+    def takes_answers(self) -> bool:
+        """Whether a run may end early, with an answer."""
+        return isinstance(self.game, Game) and self.game.facts.takes_answers
+
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
         """The problem as an env, for players that need observations."""
         env = _made(self.spec or gym.spec(self.env_id), self.env_kwargs, changes)

@@ -53,7 +53,8 @@ class TaSFG(Agent):
             G @ (1 / gap^2) and no solver; or ``"uniform"``, which is round robin, as a baseline.
         stopping: ``"pair"`` or ``"radius"`` forces one of the two rules above. ``"published"`` is
             the rule of the authors' code, with the threshold ln(1 / delta) + 3 ln(1 + 2 ln t) and
-            N @ G in place of n. It errs more often than delta: use it only to reproduce figures.
+            N @ G in place of n, which counts observations never made. It errs more often than
+            delta: use it only to reproduce figures.
 
     References:
         Russo, Song and Pacchiano, Pure exploration with feedback graphs, AISTATS 2025.
@@ -116,7 +117,12 @@ class TaSFG(Agent):
     def published_winner(self, t: int) -> int:
         """The arm that the rule of the authors' code names, else -1."""
         self.edges.expect(self.edges.plays, self.score)
+        tried = 0
+        for plays in self.edges.plays:
+            tried += plays > 0
         for v in range(self.K):
+            if not self.edges.known:  # Its estimate of G is (1 + hits) / N, which can reach 2.
+                self.score[v] = self.evidence.n[v] + tried
             self.score[v] = 2 * self.evidence.variance / max(self.score[v], 1e-100)
         level = self.level + 3 * math.log(1 + 2 * math.log(t))
         return separated(self.evidence.m, self.score, self.zeros, level)

@@ -39,6 +39,9 @@ def check_learning(agent: Agent, trials: list[Trial], seed: int) -> None:
     fair = [trial for trial in trials if not agent.assumes.unmet(trial.game().facts)]
     covered = [trial for trial in fair if not fit.void_guarantee(agent, trial.game())]
     for trial in few(covered or fair or trials):
+        if trial.game().facts.takes_answers:
+            _check_answers(agent, trial, seed)
+            continue
         shares: list[float] = []
         for horizon in HORIZONS:
             if trial.graph is None:
@@ -55,6 +58,22 @@ def check_learning(agent: Agent, trials: list[Trial], seed: int) -> None:
                 f"rounds, as a share of random play's, it is {figures}. In its worst run, "
                 f"{max(outcomes).favourite}. {_cause(agent, trial, seed, outcomes)}"
             )
+
+
+def _check_answers(agent: Agent, trial: Trial, seed: int) -> None:
+    """Where the task is to name the best arm, it must do so in most runs. A guess rarely does."""
+    horizon, missed = HORIZONS[-1], 0
+    for best in range(_N_ARMS):
+        game = trial.game(horizon, tuple(_GOOD if i == best else _BAD for i in range(_N_ARMS)))
+        missed += int(
+            _arms(agent, game.problem, game, seed + best, trial.name)[-1] != _N_ARMS + best
+        )
+    if missed > 1:
+        raise Fault(
+            f"No learning: in {missed} of {_N_ARMS} easy runs on {trial.name}, it names a wrong arm "
+            f"or none within {horizon:,} rounds. answer() should return the arm of least mean loss "
+            "once that is clear, and None until then."
+        )
 
 
 def _learns(shares: list[float], trial: Trial) -> bool:

@@ -36,10 +36,10 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
         env: Any = wrapped.unwrapped
         env.reset(seed=seed)
         print(textwrap.fill(_introduction(task, env, rounds), 80, break_on_hyphens=False))
-        played, last = 0, None
+        played, last, over = 0, None, False
         print(f"\n{env.render()}")
-        while played < rounds and (last := _ask(env, played + 1, last)) is not None:
-            env.step(last)
+        while played < rounds and not over and (last := _ask(env, played + 1, last)) is not None:
+            over = env.step(last)[2]
             played += 1
             print(f"\n{env.render()}")
         if not played:
@@ -47,6 +47,8 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
             return
         print(f"{_best_arm(env)}The algorithms now play the same sequence.\n", flush=True)
         scores = [("You", env.running_regret())]
+    if over and task.takes_answers:
+        played = rounds  # The others may take as long as the person could have.
     # On the env, as the person did: in an MDP, compare scores policies and not actions.
     for label, player in players.items():
         for _, theirs, _ in step_through(task, player, seed, [played]):
@@ -80,7 +82,10 @@ def _rivals(task: Task) -> list[str]:
 def _introduction(task: Task, env: Any, rounds: int) -> str:
     rules = _MODES[task.game.reveal] if isinstance(env, FeedbackGraphEnv) else ""
     part = "the first " * (rounds < task.game.horizon)
-    return f"{task.env_id}: keep your loss low for {part}{rounds:,} rounds. {rules} {_KEYS}"
+    aim = f"keep your loss low for {part}{rounds:,} rounds"
+    if task.takes_answers:
+        aim = f"name the arm of least mean loss, soon and within {rounds:,} rounds"
+    return f"{task.env_id}: {aim}. {rules} {_KEYS}"
 
 
 def _ask(env: Any, t: int, last: int | None) -> int | None:

@@ -54,7 +54,11 @@ def record(
         raise InputError(f"record writes a GIF, so the path must end in .gif, got {str(path)!r}.")
     delay = round(1000 / check_real("fps", fps, 0.1, 50))
     task = Task.create(env, env_kwargs, check_int("frames", frames, 1, _MAX_FRAMES))
-    images = list(_frames(task, agent, seed, {0, *task.checkpoints.tolist()}))
+    rounds = task.checkpoints
+    if task.takes_answers:  # The frames are spread over the rounds until its answer.
+        last = next(step_through(task, agent, seed, [task.game.horizon]))[0]
+        rounds = rounds * last // task.game.horizon
+    images = list(_frames(task, agent, seed, {0, *rounds.tolist()}))
     first, *rest = _in_one_palette(images)
     delays = [delay] * len(rest) + [max(delay, _LAST_FRAME_MS)]
     with atomic(target) as file:

@@ -9,6 +9,7 @@ import numpy as np
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.entries import as_player, check_fit, label_of
+from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import check_int
 
 
@@ -17,7 +18,8 @@ def step_through(
 ) -> Iterator[tuple[int, Any, Any]]:
     """After each of ``rounds``: its number, the env, and the policy once it has chosen again.
 
-    It is run ``seed`` of ``compare``. With no agent, the actions are random.
+    It is run ``seed`` of ``compare``. With no agent, the actions are random. If an answer ends the
+    episode early, that step is the last to be given.
     """
     seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
     sparse = {"graph_in_obs": False} if player is None or player.is_told_graph else {}
@@ -39,9 +41,14 @@ def step_through(
             if t in rounds:
                 yield t, base, policy
             if t < max(rounds):
-                obs = env.step(action)[0]
+                obs, _, over, *_ = env.step(action)
+                if over and t + 1 < task.game.horizon:
+                    yield t + 1, base, policy
+                    return
 
 
 def _random_action(env: gym.Env[Any, Any]) -> Any:
     masks = getattr(env, "action_masks", None)
+    if isinstance(env, FeedbackGraphEnv) and env.game.problem.takes_answers:
+        return env.action_space.sample() % env.game.n_arms  # An arm, and never an answer.
     return env.action_space.sample(None if masks is None else masks().astype(np.int8))

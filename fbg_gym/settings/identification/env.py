@@ -1,11 +1,13 @@
 """The env of best-arm identification."""
 
+import contextlib
 from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fbg_gym.arrays import Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Observer
@@ -34,8 +36,8 @@ class Identification(FeedbackGraphEnv):
     has Bernoulli mean 0.3 and the rest 0.5.
 
     Args:
-        graph: Any graph that does not depend on the losses; some arm must reveal each arm. Chances
-            of edges go in a ``fbg_gym.graphs.ProbabilisticGraph``.
+        graph: Any graph that does not depend on the losses; some arm must reveal each arm. An array
+            holds the chances that the row reveals the column, and its diagonal is taken as it is.
         losses: Any i.i.d. losses in [0, 1] with known means, such as a table with ``order="iid"``.
         means: In place of ``losses``: the means of independent Gaussian losses.
         sigma: Their standard deviation, which the learner is told; 1 by default.
@@ -70,6 +72,10 @@ class Identification(FeedbackGraphEnv):
         self._normal = None
         if means is not None:
             losses = self._normal = NormalLosses(means, 1.0 if sigma is None else sigma)
+        if (matrix := _matrix(graph)) is not None:
+            loops = options["self_loops"] = options.get("self_loops") or "as-given"
+            if not np.isin(matrix, (0, 1)).all():
+                graph = ProbabilisticGraph(graph, self_loops=loops)
         super().__init__(graph, losses, reveal=reveal, **options)
         self.action_space = gym.spaces.Discrete(2 * self.game.n_arms)
 
@@ -92,6 +98,7 @@ class Identification(FeedbackGraphEnv):
         game = Game(parts, reveal, instance_seed)
         game = game.extended(_Setting(), _join, takes_answers=True, **facts)
         means = game.run(0).losses.means  # What an episode refuses is thus refused now.
+        game.notes += ("A run's cost is its stopping time if it is correct, and else the cap.",)
         if means is not None and (means == means.min()).sum() > 1:
             game.notes += ("Several arms tie for the best, so a careful agent will rarely stop.",)
         return game
@@ -133,6 +140,15 @@ class _Setting(Setting):
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         remark = "To stop and name arm i:", f"action {problem.n_arms} + i"
         return Drawing(remark=remark if context else (), caption=f"delta {problem.delta:.2g}")
+
+
+def _matrix(graph: Any) -> Floats | None:
+    """The graph's numbers, if it is given as an array, a DataFrame or a list of rows."""
+    if isinstance(graph, list | tuple) or hasattr(graph, "__array__"):
+        with contextlib.suppress(TypeError, ValueError):
+            matrix = np.asarray(graph, np.float64)
+            return matrix if matrix.ndim == 2 else None
+    return None
 
 
 def _join(episode: Episode, rng: np.random.Generator) -> None:
