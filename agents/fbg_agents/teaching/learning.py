@@ -70,9 +70,9 @@ def _check_answers(agent: Agent, trial: Trial, seed: int) -> None:
         )
     if missed > 1:
         raise Fault(
-            f"No learning: in {missed} of {_N_ARMS} easy runs on {trial.name}, it names a wrong arm "
-            f"or none within {horizon:,} rounds. answer() should return the arm of least mean loss "
-            "once that is clear, and None until then."
+            f"No learning: in {missed} of {_N_ARMS} easy runs on {trial.name}, it names a wrong "
+            f"arm or none within {horizon:,} rounds. answer() should return the arm of least mean "
+            "loss once that is clear, and None until then."
         )
 
 
