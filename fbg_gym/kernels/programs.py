@@ -64,6 +64,9 @@ class Program:
         self._types = compute_fingerprint(self._values(root)), self._classes(root)
         functions = [found.function for node in self._nodes for found in node.found.values()]
         self._frozen = [each for f in functions if checked for each in _frozen_by(f)]
+        present = set(dir(root))
+        # A Python hook may yet set one of these, and the object then needs another program.
+        self._absent = {name for name in self.names if checked and name not in present}
         self._unset: dict[str, Any] = {}
         self._entries: dict[Any, Callable[..., Any]] = {}
 
@@ -74,7 +77,7 @@ class Program:
                 return False
         except (AttributeError, NotImplementedError):
             return False
-        return all(still() for still in self._frozen) and vars(root).keys().isdisjoint(self._unset)
+        return all(still() for still in self._frozen) and self._absent.isdisjoint(vars(root))
 
     def call(self, function: Any, root: Any, *arguments: Any, kinds: Any = None) -> Any:
         """Run ``function(root, *arguments)`` compiled, on a ``root`` that fits.
@@ -109,6 +112,7 @@ class Program:
             if node is not self._root or name in node.refused:
                 raise InputError(f"{node.cls.__name__} must set {name} to a number or an array.")
             self._unset[name] = None
+            self._absent.add(name)
         if name in self._unset:
             self._unset[name] = _blank(kind)
         node.fields[name] = kind

@@ -156,7 +156,8 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, kind: _Object, name: str) -> Any:
         if name in kind.fields:
             return kind.fields[name]
-        member = MEMBERS[kind.name].get(name, f"there is no attribute {name!r}")
+        where = "after reset" if isinstance(kind, Struct) else "in compiled code"
+        member = MEMBERS[kind.name].get(name, f"there is no attribute {name!r} {where}")
         if isinstance(member, str):
             raise TypingError(member)
         if member.form is property:

@@ -223,6 +223,20 @@ def test_what_cannot_be_compiled_gets_a_short_error(cls, words):
     assert len(str(caught.value)) < 500
 
 
+def test_an_attribute_may_first_be_set_by_plan():
+    @jit
+    class Patrol(Agent):
+        needs, plans = fbg_agents.Needs(graph="before"), True
+
+        def plan(self, graph):
+            self.cover = np.array(graph.reveals(5))
+
+        def choose(self, context):
+            return self.cover[context.t % len(self.cover)]
+
+    assert by_engine(Patrol, cliques(8), 0)[0] == [5, 6, 7, 4] * 2
+
+
 def test_a_changed_global_is_not_stale(monkeypatch):
     @jit
     class Scaled(Agent):
