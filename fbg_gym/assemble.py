@@ -1,6 +1,7 @@
 """Turns the user's options into a graph process and a loss process that agree."""
 
 from collections.abc import Hashable, Sequence, Set
+from itertools import chain
 from typing import Any, NamedTuple
 
 from fbg_gym.errors import InputError, check_choice, check_int
@@ -8,6 +9,7 @@ from fbg_gym.graphs.convert import DEFAULT_ARMS, as_graph_or_process
 from fbg_gym.graphs.given import GraphFunction, GraphSequence
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
+from fbg_gym.io.cells import name_key
 from fbg_gym.labels import MATCHES, Match, match_labels, spellings
 from fbg_gym.limits import MAX_ARMS
 from fbg_gym.losses.convert import as_loss_process
@@ -49,6 +51,8 @@ def assemble(
     # Losses that can name their arms can also reorder them; ``process`` is our own copy.
     if process.labels is not None and hasattr(process, "_reorder"):
         by_name = "position" not in (match, process.match)
+        if by_name and labels and hasattr(graph, "is_directed"):
+            labels = _node_names(graph, labels, process.labels)
         columns = match_labels(labels, process.labels) if by_name and labels else None
         counted = labels is None or list(labels) == list(range(len(labels)))
         if columns is not None:
@@ -79,6 +83,16 @@ def assemble(
     n_arms = n_arms or default_arms
     labels = range(n_arms) if labels is None else labels
     return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes)
+
+
+def _node_names(
+    graph: Any, nodes: Sequence[Hashable], columns: Sequence[Hashable]
+) -> Sequence[Hashable]:
+    """A networkx graph's nodes, or their ``label`` or ``name`` if that is what the columns use."""
+    wanted = sorted(map(name_key, spellings(columns)))
+    given = ([graph.nodes[node].get(key) for node in nodes] for key in ("label", "name"))
+    found = (x for x in chain([nodes], given) if sorted(map(name_key, spellings(x))) == wanted)
+    return next(found, nodes)
 
 
 def _as_graph_process(graph: Any, self_loops: SelfLoops | None, n_arms: int) -> GraphProcess:

@@ -42,6 +42,8 @@ def refuse_other_tables(sheet: Sheet) -> None:
     keys, fix = list(map(name_key, rows[0])), "If each row is an edge, set format=edgelist."
     if keys[:2] in (["id", "label"], ["id", "name"]) and not named_ends(rows[0]):
         raise InputError(f"{sheet.name} looks like a table of nodes; give that of edges. {fix}")
+    if keys[1:] == ["weight"]:
+        raise InputError(f"{sheet.name} has one column of nodes, and an edge needs two. {fix}")
     for row, cells in enumerate(rows[:3]):
         for at, cell in enumerate(cells[:2]):
             if _SYNTAX.fullmatch(cell) and (not named_ends(rows[0]) or "---" in cell):

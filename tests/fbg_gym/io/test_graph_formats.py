@@ -255,6 +255,7 @@ REFUSED = {
     "arrows that point back": ("a <- b\nb <- c\n", "'<-'"),
     "a table of nodes": ("Id,Label\n0,Ada\n1,Bo\n", "table of nodes"),
     "neighbours in one cell": ("node,friends\na,b c\nb,c\n", "several nodes"),
+    "one end and a weight": ("Target,Weight\na,1\nb,2\n", "one column of nodes"),
     "a total": ("from,to\na,b\nTotal,1\n", "row 3.*total"),
     "counts in words, cut short": ("# 3 nodes, 5 edges\n1 2\n2 3\n", "cut short"),
     "counts on two lines, cut short": ("# edges=5\n# nodes=3\n1 2\n2 3\n", "cut short"),

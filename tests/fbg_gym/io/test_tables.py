@@ -4,11 +4,13 @@ import datetime
 import gzip
 
 import gymnasium as gym
+import networkx as nx
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
+from fbg_gym.assemble import assemble
 from fbg_gym.errors import InputError
 from fbg_gym.losses.readers import read_table
 
@@ -362,3 +364,12 @@ def test_newest_first_in_any_spelling(write, times):
     rows = zip(times.split("|"), ["up;down;Volume", "4;1;9", "2;2;70", "1;4;8"], strict=True)
     table = read_table(write("\n".join(map(";".join, rows))), prices=True)
     assert table.losses.tolist() == [[0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("key", ["label", "name"])
+def test_columns_match_the_names_that_networkx_keeps_as_attributes(key):
+    graph = nx.DiGraph([(1, 0)])
+    nx.set_node_attributes(graph, {0: "b", 1: "a"}, key)
+    parts = assemble(graph, FRAME, n_arms=None, horizon=None, self_loops=None)
+    assert list(parts.labels) == ["b", "a"]
+    assert parts.losses.losses[0].tolist() == [0.25, 0.5]
