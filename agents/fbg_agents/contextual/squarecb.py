@@ -5,8 +5,8 @@ import numpy as np
 from fbg_agents.contextual.closed_forms import NO_FORM, closed_form, inverse_gaps, shape_of
 from fbg_agents.contextual.ridge import RidgeAgent
 from fbg_agents.contextual.solver import TOLERANCE, Solver
-from fbg_agents.core.agent import About
-from fbg_agents.core.compiling import jit
+from fbg_agents.core.agent import About, Agent
+from fbg_agents.core.compiling import jit, plays_as
 from fbg_agents.core.minimax import MOST_ARMS
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw
@@ -48,6 +48,11 @@ class GapAgent(RidgeAgent):
     def weigh(self, context: Context) -> None:
         """Fill ``p`` from the gaps ``g``."""
         raise NotImplementedError
+
+    def _keeps_rule_of(self, cls: type["GapAgent"], *steps: str) -> bool:
+        """Whether it overrides neither the rule of its ancestor ``cls`` nor any of its steps."""
+        steps = "look", "weigh", *steps
+        return plays_as(self, cls) and all(getattr(type(self), s) is getattr(cls, s) for s in steps)
 
     @property
     def probabilities(self) -> Floats:
@@ -144,6 +149,9 @@ class SquareCBG(GapAgent):
     closed form for undirected graphs on directed ones too, where it has mas in place of alpha. If
     a random graph leaves an arm that nothing reveals, that round is solved as if it had a loop.
 
+    On a probabilistic graph whose draws are not shown before the round, it solves the program on
+    the edges' chances, if those are known.
+
     Args:
         gamma: :math:`\gamma_t` is ``gamma * t**power``; more is greedier. The default did best of
             1, 10, 30 and 100 on scikit-learn's digits as a bandit. Vowpal Wabbit's is 1.
@@ -192,6 +200,13 @@ class SquareCBG(GapAgent):
         else:
             closed_form(self.shape, graph, self.g, self.p, self.room, self.stream)
 
+    def suited_to(self, problem: Problem) -> Agent:
+        by_chances = problem.edge_probabilities is not None and problem.reveal != "informed"
+        if not (by_chances and self._keeps_rule_of(SquareCBG)):
+            return self
+        options = {"gamma": self.gamma, "power": self.power, "tolerance": self.tolerance}
+        return ProbabilisticSquareCBG(method="solver", **options)
+
     def _may_solve(self, problem: Problem) -> bool:
         return self.method == "solver" or not problem.self_loops
 
@@ -203,6 +218,20 @@ class SquareCBG(GapAgent):
         for v in np.flatnonzero(np.bincount(graph.rows.indices, minlength=graph.n_arms) == 0)[:1]:
             return f"no arm reveals arm {graph.labels[v]!r}"
         return None
+
+
+@jit(checked=False)
+class ProbabilisticSquareCBG(SquareCBG):
+    """SquareCB.G on the known chances of the edges."""
+
+    needs = Needs(features=True)
+
+    def reset(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().reset(problem, rng)
+        self.solver.matrix[:] = problem.edge_probabilities
+
+    def weigh(self, context: Context) -> None:
+        self.solver.solve(self.g, self.p)
 
 
 @kernel

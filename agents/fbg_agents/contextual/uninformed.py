@@ -9,7 +9,7 @@ from fbg_agents.contextual.ridge import Ridge
 from fbg_agents.contextual.solver import TOLERANCE, Solver
 from fbg_agents.contextual.squarecb import GapAgent, too_large_to_solve
 from fbg_agents.core.agent import About, Agent
-from fbg_agents.core.compiling import jit, plays_as
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import check_choice, check_real
@@ -128,9 +128,7 @@ class SquareCBUG(GapAgent):
                 self.edges.learn(u, part(indices, indptr[u], indptr[u + 1]), self.solver.matrix)
 
     def suited_to(self, problem: Problem) -> Agent:
-        steps = "look", "predict_graph", "weigh"
-        same = all(getattr(type(self), step) is getattr(SquareCBUG, step) for step in steps)
-        if problem.bids is None or not (same and plays_as(self, SquareCBUG)):
+        if problem.bids is None or not self._keeps_rule_of(SquareCBUG, "predict_graph"):
             return self
         names = "gamma", "power", "method", "tolerance", "spread"
         return BiddingSquareCBUG(**{name: getattr(self, name) for name in names})

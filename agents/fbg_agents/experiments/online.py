@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import operator
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -112,13 +112,11 @@ class Learner:
         """The driver for round 1, which starts afresh if it brings features."""
         if features is None:
             return self._driver
-        if (
-            isinstance(features, str | Mapping)
-            or not isinstance(features, Sized)
-            or not len(features)
-        ):
+        if isinstance(features, str | Mapping) or not operator.length_hint(features):
             raise InputError(f"The features must be a list of numbers, got {features!r}.")
-        problem = dataclasses.replace(self._driver.problem, n_features=len(features))
+        problem = dataclasses.replace(
+            self._driver.problem, n_features=operator.length_hint(features)
+        )
         if reason := self.agent.size_refusal(problem):
             raise InputError(f"{type(self.agent).__name__} cannot play this problem: {reason}.")
         return Driver(copy.deepcopy(self.agent), problem, agent_rng(self._seed))

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import fbg_agents
-from fbg_agents.contextual import LinUCBN, SquareCB, SquareCBG, SquareCBUG
+from fbg_agents.contextual import LinUCBN, SquareCB, SquareCBG, SquareCBUG, exploration
 from fbg_agents.contextual.closed_forms import inverse_gaps
 from fbg_agents.contextual.uninformed import BiddingSquareCBUG
 from fbg_agents.engine import loop
 from fbg_agents.experiments.entries import as_player
 from fbg_gym import InputError
-from support import by_engine, by_hand
+from fbg_gym.graphs import ProbabilisticGraph
+from support import by_engine, by_hand, play_out
 
 LINEAR = "FeedbackGraph-Contextual-v0"
 STOCK, AUCTION = "FeedbackGraph-ContextualInventory-v0", "FeedbackGraph-FirstPrice-v0"
@@ -87,6 +88,18 @@ def test_regret_in_the_auction():
 def test_the_uninformed_form_learns_the_graph(graph, reveal):
     told = finals(LINEAR, CLOSED, 4, graph=graph).mean()
     assert finals(LINEAR, "squarecb-ug", 4, graph=graph, reveal=reveal).mean() < 1.5 * told
+
+
+def test_known_chances_stand_in_for_a_graph_that_is_not_shown():
+    chances = np.array([[0.5, 0.2, 0], [0, 0, 0.9], [0.1, 0, 0.1]])
+    env = gym.make(LINEAR, graph=ProbabilisticGraph(chances), reveal="hidden", horizon=50)
+    game = env.unwrapped.game
+    agent = as_player("squarecb-g:tolerance=1e-6").fresh(game, 0)
+    play_out(agent, game.run(0))
+    assert agent.probabilities == pytest.approx(exploration(agent.f, chances, 10 * 50**0.5))
+    assert by_engine(CLOSED, env, 0) == by_hand(CLOSED, env, 0)
+    with pytest.raises(InputError, match="needs the graph before"):
+        finals(LINEAR, CLOSED, graph=ProbabilisticGraph(chances, known=False), reveal="hidden")
 
 
 def first_round(agent, theta, graph=None):

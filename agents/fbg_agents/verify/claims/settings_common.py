@@ -1,5 +1,7 @@
 """What the claims about settings share."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from fbg_agents.results.results import Results
@@ -12,12 +14,12 @@ def beats(results: Results, winner: str, rival: str, factor: float = 2, where: s
     return finding(f"{where and f'{where}: '}{rival} less {factor:g} x {winner}", margin, least=0)
 
 
-def plot_panels(trial: Trial, panels: dict[str, Results]) -> list[Axes]:
+def plot_panels(trial: Trial, panels: dict[str, Results], **look: Any) -> list[Axes]:
     """The regret curves of each comparison under its title, side by side."""
     trial.figure.set_size_inches(6 if len(panels) == 1 else 9, 3.8)
     axes = list(trial.figure.subplots(1, len(panels), squeeze=False)[0])
     for ax, (title, results) in zip(axes, panels.items(), strict=True):
-        results.plot(ax=ax)
+        results.plot(ax=ax, **look)
         ax.set_title(title, fontsize=9, loc="left")
         ax.locator_params(axis="x", nbins=5)
         ax.set_ylim(top=1.3 * ax.get_ylim()[1])  # Room for the legend.

@@ -1,5 +1,6 @@
 """With contexts too, a graph saves exploration, and most where the arms are many."""
 
+from fbg_agents.results.plots import COLOURS
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.claims.settings_common import beats, plot_panels
 
@@ -12,7 +13,9 @@ def _contextual(trial: Trial) -> list[Finding]:
         trial.compare(STOCK, agents, seeds=seeds, env_kwargs={"n_arms": k}) for k in (11, 101)
     )
     auction = trial.compare(AUCTION, ["squarecb-ug", "squarecb"], seeds=seeds)
-    plot_panels(trial, {"11 stock levels": coarse, "101 stock levels": fine, "11 bids": auction})
+    panels = {"11 stock levels": coarse, "101 stock levels": fine, "An auction, 11 bids": auction}
+    colours = dict(zip([*agents, "squarecb-ug"], COLOURS, strict=False))
+    plot_panels(trial, panels, colors=colours)
     growth = {name: fine.final_regret(name) / coarse.final_regret(name).mean() for name in agents}
     return [
         beats(coarse, "squarecb-g", "squarecb", 2, "11 levels"),
