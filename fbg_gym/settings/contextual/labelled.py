@@ -21,6 +21,7 @@ _SURELY_ID = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|zip|(zip|post|postal).?code|phone)|(user|item|customer|row)id)"
     r"|.*[a-z]I[dD]"
 )
+_RANGE = re.compile(r"[\d.,]+ ?- ?[\d.,]+|[\d.,]+\+")
 _MOMENT = re.compile(r"(?i).*(time|[\W_]at|[\W_]ts)")
 _SURELY_DATE = re.compile(r"(?i:(.*[\W_])?(date|datetime|timestamp))|.*[a-z]Date")
 
@@ -148,7 +149,8 @@ def _kind(cells: list[str]) -> str:
     filled = [cell for cell in dict.fromkeys(cells[:5000]) if not is_missing(cell)]
     if 2 * sum(bool(DATE.fullmatch(cell)) for cell in filled) > len(filled):
         return "dates"
-    return "categories" if 2 * sum(map(is_word, filled)) > len(filled) else "numbers"
+    words = sum(is_word(cell) or bool(_RANGE.fullmatch(cell)) for cell in filled)
+    return "categories" if 2 * words > len(filled) else "numbers"
 
 
 def _unfit(sheet: Sheet, at: int, cells: list[str], kind: str) -> str | None:
@@ -187,7 +189,9 @@ def _categories(sheet: Sheet, at: int) -> tuple[Ints, list[Any]]:
     if all(is_number(cell) and not cell.isalpha() for cell in distinct):
         numbers, places = np.unique(sheet.numbers([at])[:, 0], return_inverse=True)
         whole = as_labels([str(number) for number in numbers.tolist()])
-        return places, list(whole) if isinstance(whole[0], int) else numbers.tolist()
+        # The codes 1.1 and 1.10 differ, as do 7 and 07, but 1.0 is 1.
+        if len(numbers) == len({re.sub(r"[.,]0+$", "", cell) for cell in distinct}):
+            return places, list(whole) if isinstance(whole[0], int) else numbers.tolist()
     try:
         places, names = sheet.names([at], None)
     except InputError as error:  # Its advice is about an option of the graph readers.

@@ -107,11 +107,13 @@ def test_other_ways_to_give_the_classes():
     assert "'code' alone tells" in make(CLEAN.assign(code=np.arange(N) // 10)).game.notes[-1]
     assert shown(make(CLEAN.set_axis(range(4), axis=1), 3)) == expected
     assert list(make(target=np.tile([10, 9, -1], 10), drop="kind").game.labels) == [-1, 9, 10]
+    assert list(make(target=["1.1", "1.10"] * 15).game.labels) == ["1.1", "1.10"]
 
 
 def test_columns_can_be_chosen():
     data = CLEAN.assign(id=np.arange(N), doors=["2", "4", "5more"] * 10)
     assert make(data, features=["id", "length"]).feature_names == ("id", "length", "constant")
+    assert make(CLEAN.assign(age=["20-39", "40+"] * 15)).feature_names[-2] == "age=40+"
     names = make(data, drop="length..hour", categorical="doors").feature_names
     assert names == ("doors=2", "doors=4", "doors=5more", "constant")
 
