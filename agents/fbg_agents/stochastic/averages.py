@@ -10,8 +10,8 @@ from fbg_gym.limits import check_table_size
 from fbg_gym.records import Feedback
 
 
-class Averages:
-    """What has been observed of each arm.
+class Tally:
+    """What has been observed of each arm, or of each base arm.
 
     Attributes:
         counts: n, the number of its observations.
@@ -27,6 +27,10 @@ class Averages:
         at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
         n, total = self.counts[at] + 1.0, self._totals[at] + loss
         self.counts[at], self._totals[at], self.means[at] = n, total, total / n
+
+
+class Averages(Tally):
+    """A tally that reads a round's feedback itself."""
 
     def observe_round(self, feedback: Feedback) -> None:
         """Count every loss that a round revealed."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from fbg_agents.ops import argmin
 from fbg_agents.ops.streams import Stream
-from fbg_agents.stochastic.averages import Averages
+from fbg_agents.stochastic.averages import Averages, Tally
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
@@ -24,7 +24,8 @@ class BaseArmAverages(Averages):
 
     def __init__(self, arms: BaseArms) -> None:
         super().__init__(len(arms.costs))
-        self._base = Averages(len(arms.labels))
+        # Not Averages: if no code names feedback.losses, the engine does not compute them.
+        self._base = Tally(len(arms.labels))
         self._paid, self._costs = rows_of(arms.costs > 0), arms.costs[arms.costs > 0]
 
     def observe_round(self, feedback: Feedback) -> None:
@@ -78,6 +79,6 @@ def _combine(
     for j in range(len(m)):
         count, mean = np.inf, 0.0
         for e in range(paid.indptr[j], paid.indptr[j + 1]):
-            count = min(count, base_n[paid.indices[e]])
-            mean += costs[e] * base_m[paid.indices[e]]
+            i = np.uint32(paid.indices[np.uint64(e)])  # Unsigned: no test for a negative index.
+            count, mean = min(count, base_n[i]), mean + costs[np.uint64(e)] * base_m[i]
         n[j], m[j] = count, mean  # -inf while some base arm is unseen.
