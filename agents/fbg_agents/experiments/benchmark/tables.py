@@ -74,7 +74,8 @@ def as_text(benchmark: Benchmark) -> str:
     lines = refusal_lines(benchmark)
     for note in notes:
         where = [name for name, results in benchmark.results.items() if note in results.notes]
-        lines.append(f"Note on {', '.join(where)}: {note}")
+        place = "" if len(where) == len(benchmark.results) else f" on {', '.join(where)}"
+        lines.append(f"Note{place}: {note}")
     if lines:
         parts.append("\n".join(lines))
     return "\n\n".join(parts)
