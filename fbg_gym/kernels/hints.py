@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
@@ -33,6 +35,16 @@ def part(values: NDArray[Any], start: int, stop: int) -> NDArray[Any]:
     return values[start:stop]
 
 
+def seldom(condition: Any) -> bool:
+    """``condition``, which is so seldom true that the code for it is kept out of the way."""
+    return bool(condition)
+
+
+def only_if(condition: bool, value: Any) -> Any:
+    """``value if condition else None``, without a branch."""
+    return value if condition else None
+
+
 # The rest tells numba how to compile the functions above.
 
 
@@ -58,7 +70,23 @@ def _part(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _array(context, builder, kind, data, builder.sub(stop, start))
 
 
+def _seldom(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    shape = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+    expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
+    return builder.call(expect, [args[0], cgutils.false_bit])
+
+
+def _only_if(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    result = context.make_helper(builder, signature.return_type)
+    result.valid, result.data = args
+    return impl_ret_borrowed(context, builder, signature.return_type, result._getvalue())
+
+
 _INT = types.intp
+type_callable(only_if)(lambda context: lambda condition, value: types.Optional(value))
+lower_builtin(only_if, types.boolean, types.Any)(_only_if)
+type_callable(seldom)(lambda context: lambda condition: types.boolean(types.boolean))
+lower_builtin(seldom, types.boolean)(_seldom)
 type_callable(part)(lambda context: lambda values, start, stop: values(values, _INT, _INT))
 type_callable(scratch)(lambda context: lambda kind: types.Array(kind.instance_type, 1, "C"))
 lower_builtin(scratch, types.NumberClass)(_scratch)

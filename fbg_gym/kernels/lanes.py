@@ -37,6 +37,11 @@ def where(bits: int, x: Floats, y: Floats) -> Floats:
     return np.where(int(bits) >> np.arange(WIDTH) & 1, x, y)
 
 
+def add_some(sums: Floats, bits: int, x: Floats) -> Floats:
+    """``sums + x`` in the lanes of ``bits``, which is below 256, and ``sums`` in the rest."""
+    return sums + where(bits, x, filled(0.0))
+
+
 def lesser(x: Floats, y: Floats) -> Floats:
     """x where it is below y, else y."""
     return np.where(x < y, x, y)
@@ -79,7 +84,6 @@ def aligned(size: int, value: float = 0.0) -> Floats:
 # The rest tells numba how to compile the functions above, apart from aligned, and + - * on lanes.
 
 _VECTOR, _LANE = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
-_MASK = ir.VectorType(ir.IntType(1), WIDTH)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -91,7 +95,12 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def _mask(builder: Any, bits: Any) -> Any:
-    return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), _MASK)
+    """A plain bit cast would be built up lane by lane, without AVX-512."""
+    words = ir.VectorType(bits.type, WIDTH)
+    first = builder.insert_element(words(None), bits, _LANE(0))
+    each = builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
+    own = words([1 << j for j in range(WIDTH)])
+    return builder.icmp_unsigned("==", builder.and_(each, own), own)
 
 
 def _filled(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -126,6 +135,20 @@ def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(_mask(builder, args[0]), *args[1:])
 
 
+def _add_some(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Times 0 or 1 from a table, which is exact for finite x, and faster than a mask."""
+    table = builder.module.globals.get("fbg_flags")
+    if table is None:
+        rows = [_VECTOR([float(byte >> j & 1) for j in range(WIDTH)]) for byte in range(256)]
+        flags = ir.ArrayType(_VECTOR, 256)(rows)
+        table = cgutils.global_constant(builder.module, "fbg_flags", flags, "linkonce_odr")
+        table.align = 64
+    shape = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+    fused = cgutils.get_or_insert_function(builder.module, shape, "llvm.fmuladd.v8f64")
+    flagged = builder.load(builder.gep(table, [_LANE(0), args[1]]))
+    return builder.call(fused, [flagged, args[2], args[0]])
+
+
 def _lesser(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *args), *args)
 
@@ -155,6 +178,7 @@ _INT, _FLOAT = types.int64, types.float64
 type_callable(filled)(lambda context: lambda value: _LANES(_FLOAT))
 type_callable(lanes)(lambda context: lambda values, start, bits: _LANES(values, start, _INT))
 type_callable(where)(lambda context: lambda bits, x, y: _LANES(_INT, x, y))
+type_callable(add_some)(lambda context: lambda sums, bits, x: _LANES(sums, _INT, x))
 type_callable(lesser)(lambda context: lambda x, y: _LANES)
 type_callable(at_most)(lambda context: lambda x, y: _INT)
 type_callable(lane_sum)(lambda context: lambda x: _FLOAT)
@@ -165,6 +189,7 @@ type_callable(first_bit)(lambda context: lambda bits: _INT(_INT))
 lower_builtin(filled, _FLOAT)(_filled)
 lower_builtin(lanes, types.Array, types.Integer, _INT)(_load)
 lower_builtin(where, _INT, _Lanes, _Lanes)(_where)
+lower_builtin(add_some, _Lanes, _INT, _Lanes)(_add_some)
 lower_builtin(lesser, _Lanes, _Lanes)(_lesser)
 lower_builtin(at_most, _Lanes, _Lanes)(_at_most)
 lower_builtin(lane_sum, _Lanes)(_reduction(_instruction("fadd")))

@@ -6,7 +6,7 @@ be optimised once, inside the function that Python calls. That halves the time s
 """
 
 import operator
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core import compiler, lowering, typed_passes, types
 from numba.core.codegen import JITCodeLibrary
@@ -40,12 +40,15 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if not function.is_declaration and b"alwaysinline" in b" ".join(function.attributes):
-                function.linkage = "internal"  # Once merged into its callers, it can go.
+            inlined = b"alwaysinline" in b" ".join(function.attributes)
+            if not function.is_declaration and (inlined or function.name in _Part.symbols):
+                function.linkage = "internal"  # So unused arguments go, and merged functions too.
         super()._optimize_final_module()
 
 
 class _Part(_Whole):
+    symbols: ClassVar[set[str]] = set()
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -115,4 +118,5 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, A
         given: Any = function, arguments, None, flags, {}, library, _PartCompiler
         result = compiler.compile_extra(*contexts, *given)
         target.insert_user_function(result.fndesc, result.fndesc, [library])
+        _Part.symbols.add(result.fndesc.llvm_func_name)
     return result.fndesc

@@ -14,14 +14,26 @@ KEY_LIMIT = 2**63
 @inlined
 def fold(key: int, n: int) -> int:
     """The n-th key derived from ``key``: the n-th output of SplitMix64, less its lowest bit."""
-    z = np.uint64(key) + (np.uint64(n) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    return mix(key, stride(n))
+
+
+@inlined
+def stride(n: int) -> np.uint64:
+    """The part of ``fold`` that does not depend on the key."""
+    return (np.uint64(n) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def mix(key: int, stride: np.uint64) -> int:
+    """The rest of ``fold``."""
+    z = np.uint64(key) + stride
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return int(np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(1)))
 
 
 if not JIT_ENABLED:  # The wrap-around is meant; NumPy's scalars warn of it.
-    fold = np.errstate(over="ignore")(fold)
+    stride, mix = np.errstate(over="ignore")(stride), np.errstate(over="ignore")(mix)
 
 
 @inlined

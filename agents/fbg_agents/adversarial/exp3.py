@@ -55,8 +55,9 @@ class Exp3(Agent):
         return self.weights.draw(self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        i = feedback.arm
-        self.weights.add_loss(i, feedback.own_loss / self.weights.probability(i))
+        i, loss = feedback.arm, feedback.own_loss
+        if loss > 0:
+            self.weights.add_loss(i, loss / self.weights.probability(i))
         if self.adapts:
             self.weights.set_rate(self.first_rate / math.sqrt(feedback.t + 1))
 

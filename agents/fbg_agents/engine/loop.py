@@ -12,6 +12,7 @@ from fbg_agents.engine import world
 from fbg_agents.engine.driver import answer_action, next_action
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Episode
+from fbg_gym.kernels.programs import Program
 from fbg_gym.record_checks import check_arm
 from fbg_gym.setting import Rule
 
@@ -50,6 +51,8 @@ def play(agent: Agent, episode: Episode, cuts: Sequence[int] = ()) -> Iterator[I
             pace = max(1, min(max(pace, 512 * count), int(_SECONDS / each)))
         if done:
             yield actions[:done]
+        if episode.t < horizon:
+            rounds.refresh()
 
 
 def is_compiled(agent: Agent, episode: Episode) -> bool:
@@ -62,6 +65,9 @@ class _PythonRounds:
 
     def __init__(self, agent: Agent, episode: Episode) -> None:
         self.agent, self.episode = agent, episode
+
+    def refresh(self) -> None:
+        """Allow for whatever Python has done to the agent since it last played."""
 
     def advance(self, actions: Ints) -> int:
         """Play at least one round and at most enough to fill ``actions``; return how many."""
@@ -78,8 +84,11 @@ class _PythonRounds:
 class _CompiledRounds:
     block = 2**62
 
-    def __init__(self, agent: Agent, episode: Episode, fields: Set[str], rule: Rule | None) -> None:
+    def __init__(
+        self, agent: Agent, episode: Episode, program: Program, fields: Set[str], rule: Rule | None
+    ) -> None:
         self.agent, self.episode = agent, episode
+        self._program: Program | None = program
         self._fields, self._rule = fields, rule
         self._world: world.World | None = None
         if rule is not None:
@@ -97,10 +106,14 @@ class _CompiledRounds:
             fields = fields - {"graph"}
         rules = [rule for rule in episode.rules if rule.concerns(fields)]
         if not rules and world.has_world(episode):
-            return cls(agent, episode, fields, None)
+            return cls(agent, episode, program, fields, None)
         if len(rules) == 1 and rules[0].has_rounds(fields):
-            return cls(agent, episode, fields, rules[0])
+            return cls(agent, episode, program, fields, rules[0])
         return None
+
+    def refresh(self) -> None:
+        """Find the agent's program again, as Python may have changed its attributes' types."""
+        self._program = program_of(self.agent)
 
     def advance(self, actions: Ints) -> int:
         """As for the rounds in Python."""
@@ -109,6 +122,7 @@ class _CompiledRounds:
         plans = agent.needs.graph if agent.plans and episode.t == 0 else "never"
         if plans == "before":
             disclose(agent, episode.graphs.graph(1))
+            self.refresh()
         if self._rule is not None:
             rounds = self._rule.rounds(self._fields, episode.t + 1, len(actions))
             self._world = world.setting_world(episode, rounds)
@@ -116,10 +130,9 @@ class _CompiledRounds:
             self._world = world.standard_world(episode, self._fields)
         done, why = 0, world.PLAYED
         while True:
-            program = program_of(agent)
-            assert program is not None
+            assert self._program is not None
             block = self._world, episode.t + 1, actions[done:], why, plans == "after"
-            count, why = program.call(world.play_rounds, agent, *block)
+            count, why = self._program.call(world.play_rounds, agent, *block)
             done, episode.t = done + count, episode.t + count
             if why == world.REPLAN:
                 agent.replan(episode.context())
@@ -128,6 +141,7 @@ class _CompiledRounds:
                 disclose(agent, episode.graphs.graph(1))
             else:
                 break
+            self.refresh()
         if why == world.NO_SUCH_ARM:
             check_arm(int(actions[done]), k, f"{type(agent).__name__}'s choice")
         if why == world.ANSWERED:

@@ -83,7 +83,7 @@ class AgentPlayer(Player):
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
-        agent = copy.deepcopy(self.agent).suited_to(game.problem)
+        agent = _copy_of(self.agent).suited_to(game.problem)
         agent.reset(game.problem, agent_rng(seed))
         return agent
 
@@ -135,3 +135,17 @@ class AgentPlayer(Player):
                 "does not hold. Make the env with observation='round' and no flattening wrapper."
             )
         return Policy(copy.deepcopy(self.agent), game, space, seed)
+
+
+def _copy_of(agent: Agent) -> Agent:
+    """A deep copy, made quickly if the agent holds only numbers and text."""
+    plain = bool | int | float | str | Needs | None
+    if (
+        hasattr(agent, "__deepcopy__")
+        or getattr(agent, "__slots__", ())
+        or not all(isinstance(value, plain) for value in vars(agent).values())
+    ):
+        return copy.deepcopy(agent)
+    twin = object.__new__(type(agent))
+    vars(twin).update(vars(agent))
+    return twin

@@ -12,12 +12,11 @@ from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
 from fbg_gym.graphs.view import GraphView
 from fbg_gym.kernels.addresses import by_address
-from fbg_gym.kernels.hints import part
+from fbg_gym.kernels.hints import only_if, part, seldom
 from fbg_gym.kernels.jit import inlined
 from fbg_gym.kernels.kinds import ARMS, FLOATS, INT, NOTHING, TABLE, whole
-from fbg_gym.losses.ahead import NOT_AHEAD, STRETCH, Ahead, ahead_of, prepare, read
+from fbg_gym.losses.coins import NO_COINS, PADDING, STRETCH, Coins, coins_of, prepare, toss
 from fbg_gym.losses.process import KernelLosses, filler
-from fbg_gym.losses.stochastic import bernoulli_loss
 from fbg_gym.records import Context, Feedback
 from fbg_gym.setting import Rounds, bind_context, bind_feedback, context_at, feedback_at
 
@@ -46,8 +45,7 @@ class World(NamedTuple):
     fill_losses: int = 0  # And of the one that gives the losses of some arms.
     loss_params: Floats = np.zeros((0, 0))
     loss_key: int = 0
-    bernoulli: bool = False  # Whether these are the commonest losses, which the loop draws itself.
-    ahead: Ahead = NOT_AHEAD
+    coins: Coins = NO_COINS  # The commonest losses, which the loop draws itself.
     losses: Floats = np.zeros(0)  # Room for a round's revealed losses.
     graph_before: bool = False  # Whether choose gets the graph,
     graph_after: bool = False  # and whether update does.
@@ -72,10 +70,9 @@ def standard_world(episode: Episode, fields: Set[str]) -> World:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
     source = _losses_address(filler(losses.loss)), losses.params, losses.key
-    shortcuts = losses.loss is bernoulli_loss, ahead_of(losses)
     start = World(k, game.problem.takes_answers)[:5]
     views = shown and game.reveal == "informed", shown
-    return World(*start, *edges, *source, *shortcuts, np.empty(k), *views)
+    return World(*start, *edges, *source, coins_of(losses), np.empty(k + PADDING), *views)
 
 
 def setting_world(episode: Episode, rounds: Rounds) -> World:
@@ -98,41 +95,48 @@ def play_rounds(
     """
     graph, last = world.rows, _NO_ARM
     arms, losses = part(graph.indices, 0, 0), part(world.losses, 0, 0)
+    usual = world.period == 1 and not (world.has_rule or world.answers)
+    unusual = True  # Whether this round has more to it than a fixed graph and its losses.
     for i in range(len(actions)):
-        t = first + i
-        if world.period != 1:
-            graph, last = _graph(world, t), _NO_ARM
-        if world.has_rule:
-            context = context_at(world.context, (t,))
-        else:
-            context = Context(t, GraphView(graph) if world.graph_before else None)  # type: ignore[arg-type]
-        if resume == CHOSEN:
-            arm = actions[0]
-        else:
-            answer = _arm_if_any(agent.answer()) if world.answers else _NO_ARM
-            if answer != _NO_ARM:
-                actions[i] = answer
-                return i, ANSWERED
-            if resume != REPLAN and agent.needs_replan(context):
+        t, arm = first + i, _NO_ARM
+        context = Context(t, _shown(graph, world.graph_before))
+        if seldom(unusual):
+            if world.has_rule:
+                context = context_at(world.context, (t,))
+            elif world.period != 1:
+                graph, last = _graph(world, t), _NO_ARM
+                context = Context(t, _shown(graph, world.graph_before))
+            if i == 0 and resume == CHOSEN:
+                arm = actions[0]
+            elif world.answers:
+                actions[i] = _arm_if_any(agent.answer())
+                if actions[i] != _NO_ARM:
+                    return i, ANSWERED
+            unusual = not usual
+        if arm == _NO_ARM:
+            if seldom(agent.needs_replan(context) and (i > 0 or resume != REPLAN)):
                 return i, REPLAN
             arm = whole(agent.choose(context))
-            actions[np.uint64(i)] = arm
+        actions[np.uint64(i)] = arm
         if arm != last or t % STRETCH == 0:  # Else the same arms are revealed, and prepared.
-            if not 0 <= arm < world.n_arms:
+            if seldom(not 0 <= arm < world.n_arms):
                 return i, NO_SUCH_ARM
-            if only_choose:
+            if seldom(only_choose):
                 return i, CHOSEN
             if not world.has_rule:
                 last, (arms, losses) = arm, _revealed(world, graph, t, arm)
-        if world.has_rule:
+        if seldom(unusual) and world.has_rule:
             feedback = feedback_at(world.feedback, (t, arm))
         else:
             _write_losses(world, t, arms, losses)
-            after: Any = GraphView(graph) if world.graph_after else None
-            feedback = Feedback(t, arm, arms, losses, after)
+            feedback = Feedback(t, arm, arms, losses, _shown(graph, world.graph_after))
         agent.update(feedback)
-        resume = PLAYED
     return len(actions), PLAYED
+
+
+@inlined
+def _shown(graph: Rows, shown: bool) -> Any:
+    return only_if(shown, GraphView(graph))
 
 
 @inlined
@@ -158,13 +162,10 @@ def _graph(world: World, t: int) -> Rows:
 
 @inlined
 def _write_losses(world: World, t: int, arms: Arms, losses: Floats) -> None:
-    params, key = world.loss_params, world.loss_key
-    if len(world.ahead.losses):
-        read(world.ahead, t, arms, losses)
-    elif world.bernoulli and len(arms) == 1:  # A call would take longer than the draw.
-        losses[0] = bernoulli_loss(params, key, t, np.int64(np.uint32(arms[0])))  # type: ignore[arg-type]
+    if len(world.coins.limits):
+        toss(world.coins, world.loss_key, t, arms, world.losses)
     else:
-        _fill_losses(world.fill_losses, (params, key, t, arms, losses))
+        _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
 
 
 @inlined
@@ -175,6 +176,6 @@ def _revealed(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Floats
     else:
         row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
         arms = part(graph.indices, 0, _fill_row(world.fill_row, row))
-    if len(world.ahead.losses):
-        prepare(world.ahead, world.loss_params, world.loss_key, t, arms)
+    if len(world.coins.limits):
+        prepare(world.coins, world.loss_key, t, arms)
     return arms, part(world.losses, 0, len(arms))

@@ -15,6 +15,7 @@ from fbg_agents.ops.scans import scans
 from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
+from fbg_gym.kernels.hints import seldom
 from fbg_gym.kernels.jit import inlined
 from fbg_gym.kernels.lanes import aligned, filled, lanes, where
 
@@ -56,12 +57,11 @@ class ConfidenceBounds:
         """Count one loss of arm i."""
         at = np.uint64(i)  # Unsigned, which spares the test for a negative index.
         n, total = self.counts[at] + 1, self.totals[at] + loss
-        spread = self._roots[np.uint64(n)] if n < _TABLED else 1.0 / math.sqrt(n)
+        spread = 1.0 / math.sqrt(n) if seldom(n >= _TABLED) else self._roots[np.uint64(n)]
         self.counts[at], self.totals[at], self._spreads[at] = n, total, spread
-        if self._bar > -math.inf:
-            index = _index(total, spread, self._wide)
-            if index < self._bar and i != self._leader:
-                self._bar = index
+        index = _index(total, spread, self._wide)
+        if seldom((index < self._bar) & (i != self._leader)):
+            self._bar = index
 
     def least(self, t: int, stream: Stream) -> int:
         """An arm with the least index in round t. Unobserved arms come first; ties are random."""

@@ -6,18 +6,28 @@ import numpy as np
 
 from fbg_agents.ops.choices import draw_by_weight, least
 from fbg_agents.ops.streams import Stream
-from fbg_agents.ops.sums import Bits, exp, total, total_over, totals_over
+from fbg_agents.ops.sums import (
+    Bits,
+    exp,
+    exp_given,
+    exp_steps,
+    table_power,
+    total,
+    total_over,
+    totals_over,
+)
 from fbg_gym.arrays import Arms, Floats, Places
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.view import reveal_probabilities
-from fbg_gym.kernels.hints import SCRATCH, padded, part, scratch
+from fbg_gym.kernels.hints import SCRATCH, padded, part, scratch, seldom
 from fbg_gym.kernels.jit import inlined, kernel
-from fbg_gym.kernels.lanes import aligned
+from fbg_gym.kernels.lanes import ALL, add_some, aligned, filled, lane_sum, lanes
 from fbg_gym.records import Problem
 
-_MOST_FOR_BITS = 16_384
-_UNSEEN, _BY_BITS, _BY_ROWS, _ALL_AT_ONCE = range(4)
+_FEW, _MOST_FOR_BITS = 16, 16_384
+_TINY = 1e-300
+_UNSEEN, _BY_BITS, _FEW_BY_BITS, _BY_ROWS, _ALL_AT_ONCE = range(5)
 """How q is found: not yet decided, from a bit per pair, from an arm's own row, or for all arms."""
 
 
@@ -45,46 +55,48 @@ class ExponentialWeights:
         k, self.eta = problem.n_arms, check_real("eta", eta, 0)
         # p = w / W, where w(i) = exp(-eta (L(i) - shift)). A weight always comes from its total,
         # so no error builds up.
-        self.totals, self._w, self._shift = np.zeros(k), aligned(k, 1.0), 0.0
+        self.totals, self._shift = np.zeros(k), 0.0
+        self._k, self._w = k, aligned(max(k, _FEW), 1.0)  # Any padding is never summed.
         self._mass, self._share = float(k), 1.0 / k  # W and 1 / W.
-        self._changed, self._n_changed = np.zeros(k + 1, np.uint64), 0  # From K on, all have.
+        self._changed, self._n_changed = np.zeros(k + 2, np.uint64), 0  # Above K, all have.
         self._q, self._all_q, self._wanted = np.zeros(k), np.zeros(k), np.zeros(k, np.uint64)
-        self._undirected = bool(problem.undirected)
+        self._undirected, self._method = bool(problem.undirected), _UNSEEN
         rows = k if problem.fixed_graph and k <= _MOST_FOR_BITS else 0
-        self._revealers = np.zeros((rows, k // 8 + 1), np.uint8)  # Row i is the set of j -> i.
-        self._method = _UNSEEN
+        self._revealers = np.zeros((rows, k // 8 + 2), np.uint8)  # Row i is the set of j -> i.
 
     def add_loss(self, i: int, loss: float) -> None:
         """Add to L(i)."""
         self.totals[np.uint64(i)] += loss
         self._changed[np.uint64(self._n_changed)] = i
-        count = len(self.totals) if loss < 0.0 else self._n_changed + (loss != 0.0)
-        self._n_changed = min(count, len(self.totals))
+        self._n_changed += loss > 0.0
+        if seldom((not loss >= 0.0) | (self._n_changed > self._k)):  # A weight might overflow.
+            self._n_changed = self._k + 1
 
     def set_rate(self, eta: float) -> None:
         """Change the learning rate."""
-        self.eta, self._n_changed = eta, len(self.totals)
+        self.eta = eta
+        self._reweigh_all()
 
     def share_out(self, beta: float) -> None:
         """Replace p by ``(1 - beta) p + beta / K``, and L by the totals that give it."""
-        _share_out(self.totals, self.eta, beta, self._w)
-        self.set_rate(self.eta)
+        _share_out(self.totals, self.eta, beta, self._weights)
+        self._reweigh_all()
 
     def draw(self, stream: Stream) -> int:
         """An arm drawn from p."""
         self._reweigh()
-        return draw_by_weight(self._w, self._mass, stream)
+        return draw_by_weight(self._weights, self._mass, stream)
 
     def probability(self, i: int) -> float:
         """p(i)."""
         self._require_weights()
-        chance: float = self._w[np.uint64(i)] * self._share
+        chance: float = self._weights[np.uint64(i)] * self._share
         return chance
 
     @property
     def probabilities(self) -> Floats:
         """p, as a new array."""
-        w = self._w.copy()  # A look must not change the rounding of a run.
+        w = self._weights.copy()  # A look must not change the rounding of a run.
         if self._n_changed:
             shifted_weights(self.totals, self.eta, w)
         return w / total(w)
@@ -94,67 +106,62 @@ class ExponentialWeights:
     ) -> Floats:
         """For each of ``arms`` its chance q of being revealed: the sum of p(j) over edges j -> i.
 
-        The array is overwritten by the next call. Given a round's losses as ``where``, it puts 1
-        for each arm whose loss is 0, since ``0 / q`` needs no q.
+        The array is overwritten by the next call. Given a round's losses as ``where``, it may
+        put any number above 0 for an arm whose loss is 0, since ``0 / q`` needs no q.
         """
         rows = self._rows(graph)
-        if len(arms) > len(self._w) or (where is not None and len(where) != len(arms)):
+        if len(arms) > self._k or (where is not None and len(where) != len(arms)):
             raise IndexError("reveal_probabilities needs distinct arms, and one loss for each.")
-        if self._method == _UNSEEN:
+        if seldom(self._method == _UNSEEN):
             self._method = _choose_method(rows, self._revealers, self._undirected)
-        q, all_q, count = part(self._q, 0, len(arms)), self._all_q, 0
-        for j in range(len(arms)):
-            all_q[np.uint32(arms[j])] = self._mass
-            self._wanted[np.uint64(count)] = arms[j]
-            count += where is None or where[j] != 0.0
-        wanted = part(self._wanted, 0, count)
-        if self._method == _ALL_AT_ONCE:
-            reveal_probabilities(rows, self._w, all_q)
-            for j in range(len(arms)):
-                if where is not None and where[j] == 0.0:
-                    all_q[np.uint32(arms[j])] = self._mass
-        elif self._method == _BY_ROWS:
-            _neighbour_masses(rows, wanted, self._w, all_q)
-        elif count >= 6:
-            totals_over(self._revealers, wanted, self._w, all_q)
-        else:
+        q, sets, w = part(self._q, 0, len(arms)), self._revealers, self._weights
+        if self._method == _FEW_BY_BITS:
+            count = _list_wanted(where, self._wanted, q)
             for n in range(count):
-                all_q[wanted[n]] = total_over(self._revealers, wanted[n], self._w)
-        for j in range(len(arms)):
-            q[j] = all_q[np.uint32(arms[j])] * self._share
+                j = self._wanted[n]
+                i = np.uint32(arms[j])
+                q[j] = _sum_of_few(self._w, sets[i, 0], sets[i, 1]) * self._share + _TINY
+        else:
+            room = self._wanted, self._all_q, q
+            _reveal(rows, sets, self._method, w, self._share, arms, where, room)
         return q
 
     def exposure(self, graph: FeedbackGraph | None) -> float:
         """Q, the sum over all arms of p(i) / q(i)."""
-        reveal_probabilities(self._rows(graph), self._w, self._all_q)
-        return exposure(self._w, self._all_q)
+        reveal_probabilities(self._rows(graph), self._weights, self._all_q)
+        return exposure(self._weights, self._all_q)
+
+    @property
+    def _weights(self) -> Floats:
+        return part(self._w, 0, self._k)
 
     def _rows(self, graph: FeedbackGraph | None) -> Rows:
         self._require_weights()
-        if graph is None or graph.n_arms != len(self._w):
+        if graph is None or graph.n_arms != self._k:
             raise ValueError("These weights need a graph on as many arms as they have.")
         return graph.rows
 
     def _require_weights(self) -> None:
-        if self._n_changed:  # Seldom, as a draw comes first. This keeps the usual path short.
+        if seldom(self._n_changed > 0):  # A draw has nearly always come first.
             self._reweigh_all()
 
     def _reweigh(self) -> None:
-        if self._n_changed:
-            if self._n_changed < len(self.totals):
-                changed = part(self._changed, 0, self._n_changed)
-                _reweigh_some(self.totals, self.eta, self._shift, changed, self._w)
-                self._sum_up()
-            if self._n_changed or self._mass < 1e-6:  # All have grown small: shift them back up.
-                self._reweigh_all()
+        if not self._n_changed:
+            return
+        if seldom(self._n_changed > self._k):
+            mass = 0.0
+        else:
+            changed = part(self._changed, 0, self._n_changed)
+            _reweigh_some(self.totals, self.eta, self._shift, changed, self._w)
+            mass = total(self._weights)
+        if seldom(mass < 1e-6):  # All weights have grown small: shift them back up.
+            self._reweigh_all()
+        else:
+            self._mass, self._share, self._n_changed = mass, 1.0 / mass, 0
 
     def _reweigh_all(self) -> None:
-        self._shift = shifted_weights(self.totals, self.eta, self._w)
-        self._sum_up()
-
-    def _sum_up(self) -> None:
-        self._mass, self._n_changed = total(self._w), 0
-        self._share = 1.0 / (self._mass + 1e-300)  # All may have underflowed, until the next shift.
+        self._shift, self._mass = _shifted_and_summed(self.totals, self.eta, self._weights)
+        self._share, self._n_changed = 1.0 / self._mass, 0
 
 
 @kernel
@@ -196,19 +203,67 @@ def exposure(p: Floats, q: Floats) -> float:
     return result
 
 
-@kernel
+@inlined
 def neighbour_mass(graph: Rows, p: Floats, i: int) -> float:
     """The sum of p(j) over the edges i -> j. On an undirected graph this is q(i)."""
-    mass = 0.0
-    for edge in range(graph.indptr[i], graph.indptr[i + 1]):
-        mass += p[np.uint32(graph.indices[np.uint64(edge)])]
+    mass, edge, end = 0.0, graph.indptr[np.uint32(i)], graph.indptr[np.uint32(i) + np.uint32(1)]
+    while edge < end:
+        mass, edge = mass + p[np.uint32(graph.indices[np.uint64(edge)])], edge + 1
     return mass
 
 
+@kernel
+def _shifted_and_summed(totals: Floats, eta: float, w: Floats) -> tuple[float, float]:
+    return shifted_weights(totals, eta, w), total(w)
+
+
 @inlined
-def _neighbour_masses(graph: Rows, arms: Places, w: Floats, out: Floats) -> None:
-    for n in range(len(arms)):
-        out[arms[n]] = neighbour_mass(graph, w, int(np.int64(arms[n])))
+def _sum_of_few(w: Floats, low: int, high: int) -> float:
+    """The sum over a set of the first 16 arms, given as two bytes."""
+    first = add_some(filled(0.0), low, lanes(w, 0, ALL))
+    return lane_sum(add_some(first, high, lanes(w, 8, ALL)))
+
+
+@inlined
+def _list_wanted(where: Floats | None, wanted: Places, q: Floats) -> int:
+    """Set q to 1, list the places at which ``where`` is not 0, and return their number."""
+    count = 0
+    for j in range(len(q)):
+        q[j], wanted[np.uint64(count)] = 1.0, j
+        count += where is None or where[j] != 0.0
+    return count
+
+
+@kernel
+def _reveal(
+    graph: Rows,
+    revealers: Bits,
+    method: int,
+    w: Floats,
+    share: float,
+    arms: Arms,
+    where: Floats | None,
+    room: tuple[Places, Floats, Floats],
+) -> None:
+    wanted, all_q, q = room
+    count = 0
+    for j in range(len(arms)):
+        if seldom(np.uint32(arms[j]) >= len(w)):
+            raise IndexError("reveal_probabilities was given an arm that does not exist.")
+        wanted[np.uint64(count)] = arms[j]
+        count += where is None or where[j] != 0.0
+    if method == _ALL_AT_ONCE:
+        reveal_probabilities(graph, w, all_q)
+    elif method == _BY_ROWS:
+        for n in range(count):
+            all_q[wanted[n]] = neighbour_mass(graph, w, wanted[n])
+    elif count >= 4:
+        totals_over(revealers, part(wanted, 0, count), w, all_q)
+    else:
+        for n in range(count):
+            all_q[wanted[n]] = total_over(revealers, wanted[n], w)
+    for j in range(len(arms)):
+        q[j] = max(all_q[np.uint32(arms[j])] * share, _TINY)
 
 
 @kernel
@@ -221,12 +276,12 @@ def _choose_method(graph: Rows, revealers: Bits, undirected: bool) -> int:
         for edge in range(graph.indptr[j], graph.indptr[j + 1]):
             i = np.uint32(graph.indices[np.uint64(edge)])
             revealers[i, np.uint64(j >> 3)] |= np.uint8(1 << (j & 7))
-    return _BY_BITS
+    return _BY_BITS if k > _FEW else _FEW_BY_BITS
 
 
 @inlined
 def _reweigh_some(totals: Floats, eta: float, shift: float, arms: Places, w: Floats) -> None:
-    if len(arms) >= 6:
+    if len(arms) >= 8:
         _reweigh_by_vectors(totals, eta, shift, arms, w)
         return
     for n in range(len(arms)):
@@ -235,7 +290,7 @@ def _reweigh_some(totals: Floats, eta: float, shift: float, arms: Places, w: Flo
 
 @kernel
 def _reweigh_by_vectors(totals: Floats, eta: float, shift: float, arms: Places, w: Floats) -> None:
-    room = scratch(np.float64)
+    room, powers = scratch(np.float64), scratch(np.float64)
     for start in range(0, len(arms), SCRATCH):
         some = part(arms, start, min(start + SCRATCH, len(arms)))
         for j in range(1, 8):  # The padding.
@@ -243,6 +298,10 @@ def _reweigh_by_vectors(totals: Floats, eta: float, shift: float, arms: Places, 
         for j in range(len(some)):
             room[j] = -eta * (totals[some[j]] - shift)
         for j in range(padded(len(some))):
-            room[j] = exp(room[j])
+            powers[j] = exp_steps(room[j])
+        for j in range(padded(len(some))):
+            powers[j] = table_power(powers[j])
+        for j in range(padded(len(some))):
+            room[j] = exp_given(room[j], powers[j])
         for j in range(len(some)):
             w[some[j]] = room[j]

@@ -42,14 +42,20 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         return where(bits, scores(source, start, bits), filled(np.inf))
 
     @inlined
-    def least(source: Any, n_arms: int) -> float:
+    def least_of(source: Any, first: int, count: int) -> float:
         even = odd = filled(np.inf)
-        for start in range(0, n_arms - 15, 16):
+        for start in range(first, first + count - 15, 16):
             even = lesser(eight(source, start, ALL), even)
             odd = lesser(eight(source, start + 8, ALL), odd)
-        start, rest = n_arms & ~15, (1 << (n_arms & 15)) - 1
-        even = lesser(eight(source, start, rest), even)
-        return lane_min(lesser(eight(source, start + 8, rest >> 8), lesser(even, odd)))
+        start, rest = first + (count & ~15), (1 << (count & 15)) - 1
+        if rest:
+            even = lesser(eight(source, start, rest), even)
+            odd = lesser(eight(source, start + 8, rest >> 8), odd)
+        return lane_min(lesser(even, odd))
+
+    @inlined
+    def least(source: Any, n_arms: int) -> float:
+        return least_of(source, 0, n_arms)
 
     @inlined
     def tied(source: Any, n_arms: int, start: int, low: float) -> int:
@@ -66,9 +72,17 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
 
     @kernel
     def argmin_of_many(source: Any, n_arms: int, stream: Stream) -> int:
-        low, ties, sets, words = least(source, n_arms), 0, scratch(np.uint64), n_arms + 63 >> 6
+        words, lows, low = n_arms + 63 >> 6, scratch(np.float64), np.inf
+        by_word = 2 < words <= SCRATCH  # Then only the words that hold the least are read twice.
+        if by_word:
+            for word in range(words):
+                lows[word] = least_of(source, 64 * word, min(64, n_arms - 64 * word))
+                low = lows[word] if lows[word] < low else low
+        else:
+            low = least_of(source, 0, n_arms)
+        ties, sets = 0, scratch(np.uint64)
         for word in range(words):
-            bits = tied(source, n_arms, 64 * word, low)
+            bits = 0 if by_word and lows[word] > low else tied(source, n_arms, 64 * word, low)
             ties, sets[word % SCRATCH] = ties + bit_count(bits), np.uint64(bits)
         skip = _pick(ties, stream)
         for word in range(words):

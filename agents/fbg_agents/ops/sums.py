@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from fbg_gym.arrays import Floats, Places
 from fbg_gym.kernels.hints import part
 from fbg_gym.kernels.jit import inlined, kernel
-from fbg_gym.kernels.lanes import ALL, filled, lane_sum, lanes, where
+from fbg_gym.kernels.lanes import ALL, add_some, filled, lane_sum, lanes
 
 Bits = NDArray[np.uint8]
 """Sets of arms: arm j is bit ``j % 8`` of byte ``j // 8`` in a row of ``K // 8 + 1``."""
@@ -19,12 +19,29 @@ _ROUNDER = 1.5 * 2**52  # Adding it rounds to a whole number, and leaves that in
 @inlined
 def exp(x: float) -> float:
     """e^x for x <= 709, to a relative 5e-16; 0 below -708. It is 2^(n/256) e^r for a tiny r."""
-    tiny = x < -708.0  # No early return, so that a loop of these can be vectorised.
+    return exp_given(x, table_power(exp_steps(x)))
+
+
+@inlined
+def exp_steps(x: float) -> float:
+    """The first step of ``exp``: n, in the low bits. Loops of single steps vectorise best."""
+    return (0.0 if x < -708.0 else x) * 369.3299304675746 + _ROUNDER
+
+
+@inlined
+def table_power(steps: float) -> float:
+    """The second: 2^(n/256), apart from a whole power of 2."""
+    return float(_POWERS[np.float64(steps).view(np.int64) & 255])
+
+
+@inlined
+def exp_given(x: float, fraction: float) -> float:
+    """The third."""
+    tiny, rounded = x < -708.0, exp_steps(x)  # No early return, which would not vectorise.
     x = 0.0 if tiny else x
-    rounded = x * 369.3299304675746 + _ROUNDER
     n, bits = rounded - _ROUNDER, np.float64(rounded).view(np.int64)
     r = x - n * _STEP_HEAD - n * _STEP_REST
-    power = np.int64(((bits >> 8) + 1023) << 52).view(np.float64) * _POWERS[bits & 255]
+    power = np.int64(((bits >> 8) + 1023) << 52).view(np.float64) * fraction
     growth = r + r * r * ((0.5 + r * (1 / 6)) + r * r * (1 / 24))
     result = float(power * (1.0 + growth))
     return 0.0 if tiny else result
@@ -50,10 +67,11 @@ def total_over(sets: Bits, i: int, values: Floats) -> float:
     """The sum of ``values`` over the arms in row i of ``sets``."""
     sums, last = filled(0.0), len(values) >> 3
     if last == 1:  # Entering the loop would take longer than its one turn.
-        return lane_sum(_add(lanes(values, 0, sets[i, 0]), sets[i, 1], _rest(values)))
+        sums = add_some(sums, sets[i, 0], lanes(values, 0, ALL))
+        return lane_sum(add_some(sums, sets[i, 1], _rest(values)))
     for byte in range(last):
-        sums = _add(sums, sets[i, byte], lanes(values, 8 * byte, ALL))
-    return lane_sum(_add(sums, sets[i, np.uint64(last)], _rest(values)))
+        sums = add_some(sums, sets[i, byte], lanes(values, 8 * byte, ALL))
+    return lane_sum(add_some(sums, sets[i, np.uint64(last)], _rest(values)))
 
 
 @kernel
@@ -67,11 +85,11 @@ def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
         a = b = c = d = filled(0.0)
         for byte in range(last):
             x = lanes(values, 8 * byte, ALL)
-            a, b = _add(a, sets[i, byte], x), _add(b, sets[j, byte], x)
-            c, d = _add(c, sets[k, byte], x), _add(d, sets[m, byte], x)
+            a, b = add_some(a, sets[i, byte], x), add_some(b, sets[j, byte], x)
+            c, d = add_some(c, sets[k, byte], x), add_some(d, sets[m, byte], x)
         end = np.uint64(last)
-        a, b = _add(a, sets[i, end], rest), _add(b, sets[j, end], rest)
-        c, d = _add(c, sets[k, end], rest), _add(d, sets[m, end], rest)
+        a, b = add_some(a, sets[i, end], rest), add_some(b, sets[j, end], rest)
+        c, d = add_some(c, sets[k, end], rest), add_some(d, sets[m, end], rest)
         out[i], out[j], out[k], out[m] = lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)
 
 
@@ -79,8 +97,3 @@ def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
 def _rest(values: Floats) -> Floats:
     """The values beyond the last whole eight."""
     return lanes(values, len(values) & ~7, (1 << (len(values) & 7)) - 1)
-
-
-@inlined
-def _add(sums: Floats, bits: int, x: Floats) -> Floats:
-    return where(bits, sums + x, sums)

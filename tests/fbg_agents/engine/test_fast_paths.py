@@ -19,7 +19,7 @@ from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.losses import Bernoulli, ahead
+from fbg_gym.losses import Bernoulli, coins
 from fbg_gym.losses.process import KernelLosses, filler
 from fbg_gym.losses.regret import GapLedger, RowLedger
 from fbg_gym.losses.stochastic import bernoulli_loss
@@ -179,16 +179,17 @@ def test_the_losses_of_many_arms_equal_those_of_each(count):
     assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
 
 
-@pytest.mark.parametrize("k", [1, 5, 16])
-def test_losses_drawn_ahead_equal_those_of_each_round(k):
-    stream, rng = Bernoulli().start(Setup(k, 1000, 1, 2)), np.random.default_rng(k)
-    room = ahead.ahead_of(stream)
-    for t in [*range(1, 3 * ahead.STRETCH), 10**12]:
+@pytest.mark.parametrize("k", [1, 5, 16, 17, 300])
+def test_coins_tossed_together_equal_the_losses_of_each_round(k):
+    means = np.append(np.random.default_rng(k).random(k), [0, 1])[-k:]
+    stream, rng = Bernoulli(means).start(Setup(k, 1000, 1, 2)), np.random.default_rng(k)
+    room = coins.coins_of(stream)
+    for t in [*range(1, 3 * coins.STRETCH), 10**12]:
         arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)
-        out = np.empty(len(arms))
-        ahead.prepare(room, stream.params, stream.key, t, arms)
-        ahead.read(room, t, arms, out)
-        assert np.array_equal(out, stream.play(t, 0, arms)[1])
+        out = np.empty(len(arms) + coins.PADDING)
+        coins.prepare(room, stream.key, t, arms)
+        coins.toss(room, stream.key, t, arms, out)
+        assert np.array_equal(out[: len(arms)], stream.play(t, 0, arms)[1])
 
 
 @pytest.mark.parametrize("k", [9, 70])

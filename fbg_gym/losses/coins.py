@@ -1,0 +1,106 @@
+"""Bernoulli losses drawn many at a time, for the engine. They are those of ``bernoulli_loss``.
+
+With few arms, a round reveals too few losses to fill a vector instruction, but the same arms are
+revealed again and again. So an arm's losses are drawn a stretch of rounds ahead when it is first
+revealed. With many arms, those of one round are drawn together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fbg_gym.arrays import Arms, Floats, Ints, Places
+from fbg_gym.kernels.hints import padded, part, seldom
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.random import fold, mix, stride
+from fbg_gym.losses.process import KernelLosses
+from fbg_gym.losses.stochastic import bernoulli_loss
+
+STRETCH = 64
+"""Round t lies in stretch ``t // STRETCH``."""
+_MOST_ARMS = 16
+PADDING = 8
+
+
+class Coins(NamedTuple):
+    """Each arm's chance, and what has been prepared for the arms revealed last."""
+
+    limits: Ints  # The chances times 2^53: integers compare faster. Empty for other losses.
+    ahead: Floats  # Few arms: arms x STRETCH losses, flat. Else empty.
+    numbers: Ints  # Few arms: the keys of one stretch's rounds. Many: the revealed arms' limits.
+    strides: Places  # Many arms: the revealed arms' strides.
+    stretches: Ints  # Few arms: which stretch each arm holds, and lastly which the keys do.
+
+
+_NONE = np.empty(0, np.int64)
+NO_COINS = Coins(_NONE, np.empty(0), _NONE, np.empty(0, np.uint64), _NONE)
+
+
+def coins_of(stream: KernelLosses) -> Coins:
+    """The coins of a stream of Bernoulli losses, and none for any other."""
+    if stream.loss is not bernoulli_loss:
+        return NO_COINS
+    limits, k = np.ceil(stream.params[0] * 2.0**53).astype(np.int64), stream.n_arms
+    if k > _MOST_ARMS:
+        rooms = np.zeros(k + PADDING, np.int64), np.zeros(k + PADDING, np.uint64)
+        return Coins(limits, NO_COINS.ahead, *rooms, _NONE)
+    keys = np.empty(STRETCH, np.int64)
+    return Coins(limits, np.empty(k * STRETCH), keys, NO_COINS.strides, np.full(k + 1, -1))
+
+
+@inlined
+def prepare(coins: Coins, key: int, t: int, arms: Arms) -> None:
+    """Let :func:`toss` give the losses of ``arms``, from round t to the end of its stretch."""
+    if len(coins.ahead):
+        for j in range(len(arms)):
+            if seldom(coins.stretches[np.uint32(arms[j])] != t // STRETCH):
+                _draw(coins.limits, coins.ahead, coins.numbers, coins.stretches, key, t, arms[j])
+    elif len(arms) > 1:
+        _gather(coins.limits, arms, coins.numbers, coins.strides)
+
+
+@inlined
+def toss(coins: Coins, key: int, t: int, arms: Arms, out: Floats) -> None:
+    """Write the losses of ``arms`` in round t, and junk in up to ``PADDING`` further places."""
+    if len(coins.ahead):
+        j, row = 0, part(coins.ahead, t % STRETCH, len(coins.ahead))
+        if len(arms) == 1:  # Entering the loop would take longer than its one turn.
+            out[0], j = row[np.uint32(arms[0] * STRETCH)], 1
+        while j < len(arms):
+            out[np.uint64(j)] = row[np.uint32(arms[np.uint64(j)] * STRETCH)]
+            j += 1
+    elif len(arms) == 1:
+        draw, limit = fold(fold(key, t), arms[0]) >> 10, coins.limits[np.uint32(arms[0])]
+        out[0] = np.float64(draw) < np.float64(limit)  # As integers it would be a branch.
+    else:
+        _toss_many(coins.numbers, coins.strides, fold(key, t), len(arms), out)
+
+
+@inlined
+def _coin(round_key: int, stride: np.uint64, limit: int) -> float:
+    return 1.0 if mix(round_key, stride) >> 10 < limit else 0.0
+
+
+@kernel
+def _gather(limits: Ints, arms: Arms, own: Ints, strides: Places) -> None:
+    for j in range(len(arms)):
+        arm = np.uint32(arms[j])
+        own[j], strides[j] = limits[arm], stride(arm)
+
+
+@kernel
+def _toss_many(limits: Ints, strides: Places, round_key: int, count: int, out: Floats) -> None:
+    for j in range(padded(count)):
+        out[j] = _coin(round_key, strides[j], limits[j])
+
+
+@kernel
+def _draw(limits: Ints, ahead: Floats, keys: Ints, held: Ints, key: int, t: int, arm: int) -> None:
+    stretch = t // STRETCH
+    if held[-1] != stretch:
+        for step in range(STRETCH):
+            keys[step] = fold(key, stretch * STRETCH + step)
+    limit, held[arm], held[-1] = limits[arm], stretch, stretch
+    row = part(ahead, arm * STRETCH, (arm + 1) * STRETCH)
+    for step in range(STRETCH):
+        row[step] = _coin(keys[step], stride(arm), limit)
