@@ -16,9 +16,9 @@ from fbg_gym.graphs.graph import (
 )
 from fbg_gym.graphs.probabilistic import ProbabilisticGraph
 from fbg_gym.graphs.process import GraphProcess
-from fbg_gym.graphs.readers import named_ends, read_graph
+from fbg_gym.graphs.readers import read_graph
+from fbg_gym.graphs.values import frame_matrix
 from fbg_gym.io.sharing import shared
-from fbg_gym.labels import order_by_number, spellings
 from fbg_gym.limits import check_graph_size
 from fbg_gym.strings import Parsed, call, parse_name_or_path
 
@@ -79,7 +79,7 @@ def as_graph_or_process(
     if hasattr(graph, "is_directed"):
         return FeedbackGraph.from_networkx(graph, self_loops=self_loops)
     if hasattr(graph, "iloc") and graph.ndim == 2:
-        return _from_frame(graph, self_loops)
+        return _from_array(*frame_matrix(graph), self_loops)
     if hasattr(graph, "shape") or isinstance(graph, list | tuple):
         return _from_array(graph, None, self_loops)
     raise InputError(
@@ -97,33 +97,6 @@ def _from_family(parsed: Parsed, n_arms: int) -> FeedbackGraph | GraphProcess:
     size = check_int(f"The number of arms after '{name}:'", values[0]) if values else n_arms
     check_graph_size(f"The graph '{name}:{size}'", size)
     return call(GRAPH_FAMILIES[name], name, [size, *values[1:]], options)
-
-
-def _from_frame(frame: Any, self_loops: SelfLoops | None) -> FeedbackGraph:
-    """An adjacency DataFrame, whose rows may be named in another order than its columns."""
-    if (order := order_by_number(list(frame.columns))) is not None:
-        named = set(spellings(frame.index)) == set(spellings(frame.columns))
-        frame = frame.iloc[:, order] if named else frame
-    columns = list(frame.columns)
-    rows, names = spellings(frame.index), spellings(columns)
-    if len(rows) != len(names) or (named_ends(names) and set(rows) != set(names)):
-        raise InputError(
-            f"A DataFrame must be a K x K adjacency table, got shape {frame.shape} with the "
-            f"columns {columns[:4]}. For a list of edges, pass networkx.from_pandas_edgelist("
-            "frame); if a column names the rows, make it the index."
-        )
-    row_of = {name: row for row, name in enumerate(rows)}
-    if row_of.keys() == set(names):
-        frame = frame.iloc[[row_of[name] for name in names]]
-    elif list(frame.index) != list(range(len(rows))) and not row_of.keys().isdisjoint(names):
-        stray = min(row_of.keys() ^ set(names))
-        raise InputError(
-            f"In the adjacency DataFrame, {stray!r} does not name both a row and a column. "
-            "Give the rows and the columns the same names."
-        )
-    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
-    cells = frame.to_numpy(float, na_value=float("nan")) if numeric else frame.to_numpy()
-    return _from_array(cells, columns, self_loops)
 
 
 def _from_array(cells: Any, labels: Any, self_loops: SelfLoops | None) -> FeedbackGraph:

@@ -280,7 +280,8 @@ def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:
     for at in np.flatnonzero(values != 1)[:1]:
         raise InputError(
             f"An adjacency array must hold 0 and 1, got {values[at]} at row {sources[at]}, "
-            f"column {targets[at]}. To drop weights, pass `array > 0`."
+            f"column {targets[at]}. To drop weights, pass `array > 0`; if they are the chances of "
+            "the edges, pass `ProbabilisticGraph(array)`."
         )
     return matrix.shape[0], sources, targets
 

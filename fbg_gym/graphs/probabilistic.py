@@ -60,6 +60,7 @@ class ProbabilisticGraph(GraphProcess, KeepsArguments):
         if isinstance(matrix, str):
             matrix, _, written = parse_path(matrix)
             known, self_loops = written.pop("known", known), written.pop("self_loops", self_loops)
+            written.pop("probabilistic", None)  # As other envs need it, a path may well say so.
             options = written | options
         known = check_flag("known", known)
         if self_loops is not None:
@@ -125,7 +126,7 @@ def _check(G: Floats, labels: Labels) -> None:
     for u, v in np.argwhere(~((G >= 0) & (G <= 1)))[:1].tolist():
         raise InputError(
             f"Edge probabilities must lie in [0, 1], but the edge from arm {names[u]!r} to arm "
-            f"{names[v]!r} has {G[u, v]}."
+            f"{names[v]!r} has {G[u, v]}.{' For no edge, put 0.' if np.isnan(G[u, v]) else ''}"
         )
     for v in np.flatnonzero(~G.any(axis=0))[:1].tolist():
         raise InputError(

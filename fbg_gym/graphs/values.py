@@ -8,7 +8,8 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError
-from fbg_gym.labels import order_by_number, spellings
+from fbg_gym.graphs.readers import named_ends
+from fbg_gym.labels import match_labels, order_by_number, spellings
 from fbg_gym.limits import check_dense_size
 
 Labels = Sequence[Hashable] | None
@@ -37,8 +38,7 @@ def edge_values(
                 raise InputError(f"The edge ({u!r}, {v!r}) needs one number as its {key!r}.")
         given = nx.to_numpy_array(given, labels, weight=key, nonedge=absent)
     elif hasattr(given, "columns") and hasattr(given, "iloc"):
-        labels = list(given.columns)
-        given = _rows_as_columns(name, given)
+        given, labels = frame_matrix(given)
     elif hasattr(given, "toarray"):
         check_dense_size(name, max(given.shape), "Use fewer arms.")
         given = given.toarray()
@@ -55,16 +55,31 @@ def edge_values(
     return values, labels
 
 
-def _rows_as_columns(name: str, frame: Any) -> Any:
-    """A DataFrame with its rows in the order of its columns, if they have names."""
+def frame_matrix(frame: Any) -> tuple[Any, list[Hashable]]:
+    """The cells of a K x K DataFrame, with its rows matched to its columns, and the arms' names."""
     rows, columns = spellings(frame.index), spellings(frame.columns)
-    if sorted(rows) == sorted(columns):
-        row_of = {row: at for at, row in enumerate(rows)}
-        return frame.iloc[[row_of[column] for column in columns]]
-    strays = set(rows) ^ set(columns)
-    if strays and list(frame.index) != list(range(len(rows))) and set(rows) & set(columns):
-        raise InputError(f"In {name}=, {min(strays)!r} does not name both a row and a column.")
-    return frame
+    if len(rows) != len(columns) or (named_ends(columns) and set(rows) != set(columns)):
+        raise InputError(
+            f"A DataFrame must be a K x K adjacency table, got shape {frame.shape} with the "
+            f"columns {columns[:4]}. For a list of edges, pass networkx.from_pandas_edgelist("
+            "frame); if a column names the rows, make it the index."
+        )
+    unnamed = list(map(str, range(len(rows))))
+    if set(rows) == set(columns) or unnamed not in (rows, columns):
+        try:
+            order = match_labels(columns, rows)
+        except InputError:
+            raise InputError(
+                f"In the DataFrame, {min(set(rows) ^ set(columns))!r} does not name both a row and "
+                "a column. Give the rows and the columns the same names."
+            ) from None
+        if order is not None:
+            arms = order_by_number(columns) or list(range(len(columns)))
+            frame = frame.iloc[[order[at] for at in arms], arms]
+    numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+    cells = frame.to_numpy(float, na_value=np.nan) if numeric else frame.to_numpy()
+    by_rows = columns == unnamed and not all(map(str.isdecimal, rows))
+    return cells, list(frame.index if by_rows else frame.columns)
 
 
 def refuse_cells(values: Floats, valid: Any, wanted: str) -> None:

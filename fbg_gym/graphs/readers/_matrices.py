@@ -16,6 +16,7 @@ from fbg_gym.labels import checked_labels
 from fbg_gym.limits import check_dense_size
 
 _BINARY = re.compile(r"(?i)([01]([.,]0*)?(e\+00)?|true|false|nan)?")
+_FRACTION = re.compile(r"(?i)0?[.,]0*[1-9]\d*|[1-9]([.,]\d+)?e-\d+")
 
 
 def looks_like_matrix(sheet: Sheet) -> bool:
@@ -36,7 +37,8 @@ def looks_like_matrix(sheet: Sheet) -> bool:
     if size > 4:
         return bool(n_rows == size or not sheet.cells[0, 0] or size > (50 if top else 8))
     hollow = all(re.fullmatch(r"[0.,]*(e\+00)?", cell) for cell in body.diagonal())
-    return bool(n_rows == size > 2 and (hollow or not sheet.cells[0, 0]))
+    chances = any(map(_FRACTION.fullmatch, body[:, :2].flat))  # These cannot be an edge's ends.
+    return bool(n_rows == size and (chances or (size > 2 and (hollow or not sheet.cells[0, 0]))))
 
 
 def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from scipy.sparse import csr_array
 
 from fbg_gym import InputError
-from fbg_gym.graphs import FeedbackGraph, ProbabilisticGraph
+from fbg_gym.graphs import FeedbackGraph, ProbabilisticGraph, as_graph
 from support import HIDDEN, INFORMED, UNINFORMED
 
 ENV = "FeedbackGraph-Probabilistic-v0"
@@ -166,3 +166,34 @@ def test_a_file_is_not_read_in_silence_as_something_else(tmp_path):
         ProbabilisticGraph(path, directed=False)
     unweighted = ProbabilisticGraph(path, directed=True, weight=False)
     assert any("every edge is sure" in note for note in unweighted.notes)
+
+
+NAMES = ["red", "green", "blue"]
+NAMED = pd.DataFrame(CHAIN, NAMES, NAMES)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        NAMED.iloc[::-1].rename(index=str.title),
+        pd.DataFrame(CHAIN, index=NAMES),
+        pd.DataFrame(CHAIN, columns=NAMES),
+    ],
+)
+def test_a_dataframe_is_named_by_either_side(frame):
+    graph, sure = ProbabilisticGraph(frame), as_graph(frame > 0)
+    assert graph.matrix.tolist() == CHAIN and np.array_equal(sure.to_numpy(), graph.matrix > 0)
+    assert list(graph.labels) == list(sure.labels) == NAMES
+
+
+def test_numbered_arms_go_by_number_and_unrelated_names_are_refused():
+    assert ProbabilisticGraph(pd.DataFrame(CHAIN).iloc[::-1, [1, 2, 0]]).matrix.tolist() == CHAIN
+    with pytest.raises(InputError, match="'blue' does not name both a row and a column"):
+        ProbabilisticGraph(NAMED.iloc[::-1].rename(index="from_{}".format))
+
+
+@pytest.mark.parametrize("form", ["%g", "%.18e"])
+@pytest.mark.parametrize("suffix", ["", ":probabilistic=true"])
+def test_a_small_matrix_as_numpy_saves_it(form, suffix, tmp_path):
+    np.savetxt(tmp_path / "G.csv", CHAIN, form, ",")
+    assert told(graph=f"{tmp_path / 'G.csv'}{suffix}").tolist() == CHAIN
