@@ -99,6 +99,10 @@ def _open(data: Any) -> Sheet:
     if isinstance(data, str):
         path, _, options = parse_path(data)
         return call(open_table, "a labelled table", [path], options)
+    if isinstance(data, np.ndarray) and data.ndim == 2:  # Its columns count from 0, as in NumPy.
+        import pandas as pd
+
+        data = pd.DataFrame(data)
     if hasattr(data, "columns") and hasattr(data, "iloc"):  # Its column 0 is then called "0".
         data = data.rename(columns=str)
     return open_table(data)
@@ -111,7 +115,8 @@ def _target(sheet: Sheet, target: Any, data: Any) -> tuple[int | None, tuple[Int
         raise InputError(f"Name the column that holds the classes in target=, such as {names}.")
     answer, holder, at = None, sheet, 0
     if np.ndim(target) == 0:
-        answer = at = sheet.find("target", target)
+        from_end = isinstance(target, int) and -sheet.width <= target < 0
+        answer = at = sheet.width + target if from_end else sheet.find("target", target)
     elif np.shape(target) == (len(sheet.rows),):
         import pandas as pd
 
@@ -120,7 +125,7 @@ def _target(sheet: Sheet, target: Any, data: Any) -> tuple[int | None, tuple[Int
             raise InputError("target= and data= have different indexes; align their rows.")
         holder = open_table(pd.DataFrame({"target": list(target)}))
         given = holder.texts(0, None)  # It may well be a copy of one of the table's columns.
-        copies = (j for j in range(len(sheet.header)) if sheet.texts(j, None) == given)
+        copies = (j for j in range(sheet.width) if sheet.texts(j, None) == given)
         answer = next(copies, None)
     else:
         raise InputError(

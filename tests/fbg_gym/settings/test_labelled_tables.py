@@ -162,3 +162,10 @@ def test_the_leak_check_knows_the_table_in_any_order_and_under_any_graph():
     known = data_of(make().game)
     assert known and known == data_of(make(CLEAN[::-1], graph="bandit", order="iid").game)
     assert not known & data_of(make(CLEAN[1:]).game)
+
+
+def test_the_columns_of_an_array_count_as_in_numpy():
+    array = np.column_stack([np.arange(N) % 2, np.arange(N) % 3, np.arange(N) % 5])
+    for target, n_classes in [(0, 2), (1, 3), (2, 5), (-1, 5), (array[:, 1], 3)]:
+        env = make(array, target)
+        assert env.game.n_arms == n_classes and len(env.feature_names) == 3
