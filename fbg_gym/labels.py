@@ -86,6 +86,13 @@ def match_labels(arms: Sequence[Hashable], columns: Sequence[Hashable]) -> list[
     )
 
 
+def in_order_of(arms: Sequence[Hashable] | None, values: Any) -> Any:
+    """A Series in the order of the arms that it names. Other values are returned as they are."""
+    names = pandas_labels(values) if getattr(values, "ndim", 0) == 1 else None
+    order = match_labels(arms, names) if arms and names else None
+    return values if order is None else values.iloc[order]
+
+
 def _numbers(names: list[str]) -> list[int]:
     """The numbers of names such as arm3, arm1, arm2, which differ in nothing else."""
     matches = [re.fullmatch(r"(\D*)(\d{1,18})", name) for name in names]

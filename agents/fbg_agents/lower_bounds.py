@@ -15,6 +15,7 @@ from fbg_agents.ops.covering import cheapest_cover
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import as_graph
+from fbg_gym.labels import in_order_of
 from fbg_gym.losses.checks import unit_array
 
 __all__ = ["c_mu", "c_star", "d_star"]
@@ -96,7 +97,9 @@ def d_star(graph: Any, means: ArrayLike) -> float:
 
 
 def _instance(graph: Any, means: ArrayLike) -> tuple[Any, Floats, Floats]:
-    reveals, mu = as_graph(graph).to_scipy(), unit_array("The means", means, ("arm",))
+    graph = as_graph(graph)
+    reveals = graph.to_scipy()
+    mu = unit_array("The means", in_order_of(graph.labels, means), ("arm",))
     if len(mu) != reveals.shape[0]:
         raise InputError(
             f"The graph has {reveals.shape[0]} arms but there are {len(mu)} means; give one each."

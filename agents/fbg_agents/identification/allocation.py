@@ -17,8 +17,11 @@ from numpy.typing import ArrayLike
 from fbg_agents.core.minimax import SPARE, F, P, Q, W, Y, minimiser, room
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
-from fbg_gym.graphs import FeedbackGraph, ProbabilisticGraph
+from fbg_gym.graphs import ProbabilisticGraph
+from fbg_gym.graphs.convert import as_graph, as_graph_or_process
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.labels import in_order_of
+from fbg_gym.settings.identification.chances import with_chances
 from fbg_gym.settings.identification.normal import checked_means
 
 
@@ -30,19 +33,24 @@ def characteristic_time(matrix: Any, means: ArrayLike, sigma: float = 1.0) -> fl
     in [0, 1], ``sigma=0.5`` describes the built-in agents, but gives no lower bound.
 
     Args:
-        matrix: ``matrix[u, v]`` is the chance that playing u reveals v. It may be a
-            ``FeedbackGraph``, a ``ProbabilisticGraph``, or anything that the latter takes.
-        means: The mean loss of each arm, in the graph's order. A tied best makes T* infinite.
+        matrix: ``matrix[u, v]`` is the chance that playing u reveals v. It may be any fixed or
+            probabilistic graph that the env ``FeedbackGraph-Identification-v0`` takes.
+        means: The mean loss of each arm, in the graph's order; a Series goes by its names. A tied
+            best makes T* infinite.
         sigma: The standard deviation of a loss.
 
     Example:
         >>> round(characteristic_time([[1, 0], [0, 1]], [0.0, 0.5]), 2)
         32.0
     """
-    if isinstance(matrix, FeedbackGraph):
-        matrix = matrix.to_numpy()
-    G = (matrix if isinstance(matrix, ProbabilisticGraph) else ProbabilisticGraph(matrix)).matrix
-    m, sigma = checked_means(means), check_real("sigma", sigma, 0, above=True)
+    graph = as_graph_or_process(with_chances(matrix), n_arms=len(checked_means(means)))
+    if not isinstance(graph, ProbabilisticGraph):
+        fixed = as_graph(graph)
+        G, labels = ProbabilisticGraph(fixed.to_numpy()).matrix, fixed.labels
+    else:
+        G, labels = graph.matrix, graph.labels or range(len(graph.matrix))
+    m = checked_means(in_order_of(labels, means))
+    sigma = check_real("sigma", sigma, 0, above=True)
     if len(m) != len(G):
         raise InputError(f"The graph has {len(G)} arms, but there are {len(m)} means.")
     if len(m) == 1:

@@ -1,13 +1,11 @@
 """The env of best-arm identification."""
 
-import contextlib
 from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Observer
@@ -20,6 +18,7 @@ from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing, Setting
 from fbg_gym.settings.extension import read_only
+from fbg_gym.settings.identification.chances import with_chances
 from fbg_gym.settings.identification.ledger import AnswerLedger
 from fbg_gym.settings.identification.normal import NormalLosses, NormalStats
 
@@ -72,10 +71,8 @@ class Identification(FeedbackGraphEnv):
         self._normal = None
         if means is not None:
             losses = self._normal = NormalLosses(means, 1.0 if sigma is None else sigma)
-        if (matrix := _matrix(graph)) is not None:
-            loops = options["self_loops"] = options.get("self_loops") or "as-given"
-            if not np.isin(matrix, (0, 1)).all():
-                graph = ProbabilisticGraph(graph, self_loops=loops)
+        if graph is not None:
+            graph = with_chances(graph, options.get("self_loops"))
         super().__init__(graph, losses, reveal=reveal, **options)
         self.action_space = gym.spaces.Discrete(2 * self.game.n_arms)
 
@@ -140,15 +137,6 @@ class _Setting(Setting):
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         remark = "To stop and name arm i:", f"action {problem.n_arms} + i"
         return Drawing(remark=remark if context else (), caption=f"delta {problem.delta:.2g}")
-
-
-def _matrix(graph: Any) -> Floats | None:
-    """The graph's numbers, if it is given as an array, a DataFrame or a list of rows."""
-    if isinstance(graph, list | tuple) or hasattr(graph, "__array__"):
-        with contextlib.suppress(TypeError, ValueError):
-            matrix = np.asarray(graph, np.float64)
-            return matrix if matrix.ndim == 2 else None
-    return None
 
 
 def _join(episode: Episode, rng: np.random.Generator) -> None:

@@ -2,11 +2,14 @@
 
 import math
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
 from fbg_agents.identification.instances import INSTANCES
+from fbg_agents.lower_bounds import c_star
 from fbg_agents.theory import characteristic_time
 from fbg_gym import InputError
 from fbg_gym.graphs import ProbabilisticGraph, as_graph
@@ -27,7 +30,7 @@ def test_the_published_times(k):
 def test_closed_forms():
     means, star = [0.9, 0.1, 0.3, 0.6], as_graph("star:4")
     assert characteristic_time(np.eye(2), [0, 0.5], sigma=2) == pytest.approx(8 * 4 / 0.25, 1e-5)
-    for graph in (np.ones((4, 4)), star):
+    for graph in (np.ones((4, 4)), star, "star"):
         assert characteristic_time(graph, means) == pytest.approx(4 / 0.2**2, 1e-5)
     halved = ProbabilisticGraph(star.to_numpy() / 2)
     assert characteristic_time(halved, means) == pytest.approx(8 / 0.2**2, 1e-5)
@@ -58,3 +61,15 @@ def test_it_agrees_with_slsqp(seed):
 def test_bad_input(matrix, means, words):
     with pytest.raises(InputError, match=words):
         characteristic_time(matrix, means)
+
+
+def test_named_means_are_matched_to_a_named_graph():
+    star = nx.DiGraph([("hub", "a"), ("hub", "b")])
+    means = pd.Series({"a": 0.5, "b": 0.75, "hub": 0.25})
+    chances = (nx.to_pandas_adjacency(star) + np.eye(3)) / 2
+    assert characteristic_time(star, means) == pytest.approx(4 / 0.25**2, 1e-5)
+    halved = characteristic_time(chances.assign(a=[0, 0.5, 0]), means)
+    assert halved == pytest.approx(8 * 2 / 0.25**2, 1e-5)  # Two arms that only see themselves.
+    assert c_star(star, means) == 0  # The best arm reveals all, for nothing.
+    with pytest.raises(InputError, match="Only in the graph: 'a'"):
+        characteristic_time(star, means.rename({"a": "c"}))

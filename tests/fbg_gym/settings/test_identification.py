@@ -1,9 +1,11 @@
 """The env of best-arm identification: its answers, its score and what it refuses."""
 
 import gymnasium as gym
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from fbg_gym import InputError
 from fbg_gym.graphs import ProbabilisticGraph
@@ -116,3 +118,16 @@ def test_frames_say_how_to_answer_and_then_the_answer():
     assert "action 3 + i" in env.render()
     env.step(5)
     assert "named as the best arm: 2" in env.render() and "Cost: 10.00" in env.render()
+
+
+def test_chances_are_never_taken_for_sure_edges(tmp_path):
+    def told(graph):
+        return started(graph=graph).game.problem.edge_probabilities.tolist()
+
+    G, path = [[1, 0.5, 0], [0, 1, 0.25], [0, 0, 0.5]], tmp_path / "G.csv"
+    pd.DataFrame(G, list("abc"), list("abc")).to_csv(path)
+    assert told(csr_array(G)) == told(f"{path}:probabilistic=true") == G
+    assert told(f"{path}:probabilistic=false") == np.ceil(G).tolist()
+    for weighted in (path, str(path), nx.DiGraph(np.array(G))):
+        with pytest.raises(InputError, match=r"has weights.*probabilistic=true"):
+            told(weighted)
