@@ -64,7 +64,7 @@ class OutOfRange(fbg_agents.Agent):
         ("Star", ["ts"], {"graph": "cycle"}, "sets graph= itself"),
         (HIDDEN, ["ucbn"], {}, "'ucbn'.*mean 'ucb-n'"),
         (HIDDEN, ["exp3:eat=1"], {}, "'eat'.*mean 'eta'"),
-        (HIDDEN, ["exp3:eta=-1"], {}, "eta must .*above 0, got -1"),
+        (HIDDEN, ["exp3:eta=-1"], {}, "eta must .*above 0.*, got -1"),
         (INFORMED, ["exp3-set:eta=1,mas=2"], {}, "eta and mas"),
         (HIDDEN, ["exp3-set"], {}, "graph after each round.*'hidden'.*Agents that fit: .*ucb-n"),
         (HIDDEN, ["hedge"], {}, "all losses every round"),

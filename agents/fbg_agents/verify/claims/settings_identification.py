@@ -46,7 +46,7 @@ def _identification(trial: Trial) -> list[Finding]:
         for label, style in styles(results.labels, {}).items():
             times = np.sort(results.metric("stopping-time", label))
             shares = np.arange(len(times) + 1) / len(times)
-            ax.step(np.append(0, times), shares, where="post", label=label, color=style.colour)
+            ax.step(np.append(0, times), shares, where="post", label=label, color=style["color"])
         ax.axvline(bound, color="grey", linestyle=":", label="lower bound on the mean")
         ax.set(xlabel="Round", xlim=(0, 9000), xticks=[0, 4000, 8000])
         ax.set_title(name, fontsize=9, loc="left")
