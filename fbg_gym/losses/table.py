@@ -101,6 +101,10 @@ class Log(Table):
     def _reorder(self, columns: list[int]) -> None:
         self._owners = np.argsort(columns)[self._owners]
 
+    def tables(self) -> list[Floats]:
+        """Each loss beside its arm's number of rows, which no order of the arms changes."""
+        return [np.column_stack([self._rows, np.bincount(self._owners)[self._owners]])]
+
     def start(self, setup: Setup) -> KernelLosses:
         losses, sizes = self._rows[:, 0], np.bincount(self._owners)
         bounds = len(sizes) + 1 + np.append(0, sizes.cumsum())

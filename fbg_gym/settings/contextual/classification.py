@@ -40,9 +40,7 @@ class Classification(ContextualProcess):
         self._classes = np.argsort(columns)[self._classes]
 
     def tables(self) -> list[Floats]:
-        """The rows are sorted: in another order they are still the same data."""
-        rows = np.column_stack([self._features, self._table.classes])
-        return [rows[np.lexsort(rows.T)]]
+        return [np.column_stack([self._features, self._table.classes])]
 
     def start(self, setup: Setup) -> ContextualLosses:
         params = [self._classes]
