@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import gmean
 
-from fbg_agents import Agent, Results, bench, compare
+from fbg_agents import Agent, Results, bench, compare, from_policy
 from fbg_agents.cli import main
 from fbg_agents.engine.leaks import Training
 from fbg_agents.engine.task import Task
@@ -65,6 +65,15 @@ def test_an_agent_that_cannot_play_a_problem_gets_the_reason_and_no_score(quick)
     ratios = quick.to_frame().set_index(["agent", "problem"]).loc["needs graphs", "ratio"]
     assert np.isnan(ratios["hidden"]) and ratios["meta-star"] > 0
     assert "needs graphs cannot play meta-hidden, meta-hidden-50, hidden" in str(quick)
+
+
+def test_a_policy_that_fails_on_some_problems_keeps_its_other_ratios(monkeypatch):
+    monkeypatch.setitem(SUITES, "iid-v1", SUITES["iid-v1"]._replace(cases=IID[:2]))
+    ten_arms = from_policy(lambda x: x @ np.ones((31, 10)), observation="stats", output="logits")
+    scores = bench({"ten": ten_arms}, seeds=2, workers=1)
+    assert list(scores.refusals["ten"]) == ["meta-hidden-50"]
+    assert "Box(0.0, [...], (151,), float32)" in scores.summary().loc["ten", "cannot_play"]
+    assert scores.results["meta-hidden"].labels == ("ten", "ts-n")
 
 
 def test_the_picture_keeps_labels_as_text(quick, tmp_path):

@@ -4,12 +4,14 @@ from typing import Any
 
 from fbg_agents.engine.leaks import leak_notes
 from fbg_agents.engine.players import Player
-from fbg_agents.engine.task import Task
+from fbg_agents.engine.recorders import with_metrics
+from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE, SUITES
-from fbg_agents.experiments.comparison import compare
+from fbg_agents.experiments.comparison import collect
 from fbg_agents.experiments.entries import as_player, as_players, by_label
 from fbg_agents.experiments.progress import progress_bar
+from fbg_agents.experiments.workers import count_workers, run_jobs, split
 from fbg_agents.results.results import Results
 from fbg_gym.errors import InputError, check_choice, check_int
 
@@ -42,7 +44,7 @@ def bench(
     """
     metric, cases = SUITES[check_choice("suite", suite, SUITES)]
     most = None if seeds is None else check_int("seeds", seeds, 2)
-    players = as_players(agents)
+    players, cores = as_players(agents), count_workers(workers)
     if (
         not isinstance(entry := by_label(agents).get(REFERENCE, REFERENCE), str)
         or entry != REFERENCE
@@ -51,34 +53,30 @@ def bench(
     players.setdefault(REFERENCE, as_player(REFERENCE))
     results: dict[str, Results] = {}
     refusals: dict[str, dict[str, str]] = {label: {} for label in players}
-    with progress_bar(suite, len(cases), progress) as tick:
+    with progress_bar(suite, len(cases) * len(players), progress) as tick:
         for case in cases:
             listed = list(range(min(case.seeds, most or case.seeds)))
-            task = Task.create(case.env, case.options)
+            task = with_metrics(Task.create(case.env, case.options, 1), metric, [], len(listed))
+            runs: dict[str, dict[int, Run]] = {}
             for label, player in players.items():
-                if reason := _refusal(player, task, listed):
-                    refusals[label][case.name] = reason
-            results[case.name] = compare(
-                case.env,
-                {label: p for label, p in players.items() if case.name not in refusals[label]},
-                seeds=listed,
-                env_kwargs=case.options,
-                metrics=[metric],
-                checkpoints=1,
-                workers=workers,
-                progress=False,
-            )
-            tick(1)
+                try:
+                    runs[label] = _play(label, player, task, listed, cores)
+                except InputError as error:
+                    refusals[label][case.name] = str(error).removesuffix(".")
+                tick(1)
+            played = {label: players[label] for label in runs}
+            results[case.name] = collect(task, played, listed, runs)
     return Benchmark(suite, results, refusals)
 
 
-def _refusal(player: Player, task: Task, seeds: list[int]) -> str | None:
-    """Why it cannot be scored. Where ``compare`` would take other seeds, a suite cannot."""
+def _play(label: str, player: Player, task: Task, seeds: list[int], cores: int) -> dict[int, Run]:
+    """Its runs by seed. Some refusals, as for a network of the wrong size, come only in play."""
     if reason := player.refusal(task.game) or player.scoring_refusal(task):
-        return reason
-    if player.trained_on.in_sample or not leak_notes(player, task.game, seeds):
-        return None
-    return (
-        "it was trained on the suite's own seeds or data. Train it through "
-        "fbg_agents.learned.make_vec_env, or give it the option in_sample=True"
-    )
+        raise InputError(reason)
+    if not player.trained_on.in_sample and leak_notes(player, task.game, seeds):
+        raise InputError(  # Where ``compare`` would take other seeds, a suite cannot.
+            "it was trained on the suite's own seeds or data. Train it through "
+            "fbg_agents.learned.make_vec_env, or give it the option in_sample=True"
+        )
+    done = run_jobs(split(label, player, task, seeds, cores), cores, lambda rounds: None)
+    return {seed: run for job, runs in done for seed, run in zip(job.seeds, runs, strict=True)}
