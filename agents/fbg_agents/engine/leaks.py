@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,18 +37,28 @@ class Training(NamedTuple):
     data: frozenset[str] = frozenset()
     in_sample: bool = False
 
+    def seeds_met(self) -> frozenset[int]:
+        """Its seeds, and those of its pinned instances: run s has the instance that s pins."""
+        pinned = (re.match(r"instance:seed=(\d+)", key) for key in self.data)
+        return self.seeds.union(int(found[1]) for found in pinned if found)
+
 
 def data_of(game: Any) -> frozenset[str]:
     """Fingerprints of what all episodes of ``game`` share, and so a model could learn by heart.
 
-    That is its table of losses, in any order of the arms and under any graph, and an instance that
-    ``instance_seed=`` pins. A problem that is drawn afresh for each episode has none.
+    That is its table of losses, in any order of its rows and arms and under any graph, and an
+    instance that ``instance_seed=`` pins. A problem that is drawn afresh has none.
     """
     losses = getattr(game, "losses", None)  # An MDP has no loss process.
     found = {f"table:{_digest(table)}" for table in (losses.tables() if losses else ())}
     if getattr(game, "instance_seed", None) is not None:
-        found.add(f"instance:seed={int(game.instance_seed)},n_arms={game.n_arms}")
+        found.add(instance_key(game.instance_seed, game.n_arms))
     return frozenset(found)
+
+
+def instance_key(seed: int, n_arms: int) -> str:
+    """The fingerprint of a pinned instance."""
+    return f"instance:seed={int(seed)},n_arms={n_arms}"
 
 
 def admit(players: Mapping[str, "Player"], task: Task, seeds: int | Iterable[int]) -> list[int]:
@@ -72,7 +83,9 @@ def check_task(label: str, player: "Player", task: Task) -> None:
 def held_out(players: Iterable[tuple[str, "Player"]], seeds: int | Iterable[int]) -> list[int]:
     """For a count n, the first n seeds that no labelled player trained on. A list must be such."""
     listed = check_seeds(seeds)
-    trained = [(label, p.trained_on.seeds) for label, p in players if not p.trained_on.in_sample]
+    trained = [
+        (name, p.trained_on.seeds_met()) for name, p in players if not p.trained_on.in_sample
+    ]
     if not isinstance(seeds, Iterable):
         used = frozenset[int]().union(*(own for _, own in trained))
         return list(itertools.islice((s for s in itertools.count() if s not in used), len(listed)))
@@ -88,11 +101,22 @@ def held_out(players: Iterable[tuple[str, "Player"]], seeds: int | Iterable[int]
 def leak_notes(player: "Player", game: Any, seeds: Iterable[int]) -> list[str]:
     """What the results say of a player that is scored on its training, as the user asked."""
     training = player.trained_on
-    if training.seeds.intersection(seeds) or (training.data and training.data & data_of(game)):
+    shared = training.data and training.data & data_of(game)
+    if shared or training.seeds_met().intersection(seeds):
         return ["it is scored in sample, on what it was trained on"]
     return []
 
 
 def _digest(table: Any) -> str:
-    columns = [hashlib.sha256(column.tobytes()).digest() for column in np.atleast_2d(table.T)]
-    return hashlib.sha256(b"".join(sorted(columns))).hexdigest()[:32]
+    """Covers which values share a row and which a column, but not the order of either."""
+    rows = np.zeros(len(table), np.uint64)
+    for column in np.atleast_2d(table.T):
+        values = _scrambled((column.astype(np.float64) + 0.0).view(np.uint64))  # -0.0 is 0.0.
+        rows += _scrambled(values + _scrambled(values.sum(keepdims=True)))
+    return hashlib.sha256(np.sort(rows).tobytes()).hexdigest()[:32]
+
+
+def _scrambled(bits: Any) -> Any:
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # Those of SplitMix64.
+        bits = (bits ^ (bits >> 31)) * np.uint64(factor) + 1
+    return bits ^ (bits >> 31)

@@ -6,6 +6,7 @@ action is ignored. A policy's wrappers get no reward or info that a learner may 
 
 import copy
 import functools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,6 +33,16 @@ def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
             f"[FlatObservation], got {wrappers!r}."
         )
     return listed
+
+
+def for_scoring(wrappers: Any) -> list[Wrapper]:
+    """The wrappers that a policy trained with, less ``RegretReward``."""
+    return [wrap for wrap in check_wrappers("wrappers", wrappers or ()) if wrap is not RegretReward]
+
+
+def brief(space: gym.Space[Any]) -> str:
+    """A space as messages show it, without its arrays of bounds."""
+    return re.sub(r"\[[^()]*\]", "[...]", str(space))
 
 
 class Arena(ABC):

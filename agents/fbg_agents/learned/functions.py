@@ -4,7 +4,6 @@ import contextlib
 import copy
 import random
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,16 +12,13 @@ import numpy as np
 
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Task
-from fbg_agents.learned.arena import Wrapper, check_wrappers
+from fbg_agents.learned.arena import Wrapper, brief, for_scoring
+from fbg_agents.learned.isolation import isolated
 from fbg_agents.learned.model_player import OBSERVATIONS, ModelPlayer, View
 from fbg_agents.learned.outputs import OUTPUTS, as_weights
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.strings import keywords
-from fbg_gym.wrappers import RegretReward
-
-_GENERATORS = threading.RLock()
-"""The global generators are shared, so the threads of a comparison take turns."""
 
 
 def from_policy(
@@ -61,6 +57,8 @@ def from_policy(
     if observation is not None:
         check_choice("observation", observation, OBSERVATIONS)
     check_flag("deterministic", deterministic)
+    if getattr(policy, "__name__", None) == "predict":  # The method stands for its object.
+        policy = getattr(policy, "__self__", policy)
     inner = getattr(policy, "_orig_mod", policy)
     if _is_a(inner, "stable_baselines3.common.base_class", "BaseAlgorithm") or _is_a(
         inner, "stable_baselines3.common.policies", "BasePolicy"
@@ -75,9 +73,8 @@ def from_policy(
             "from_policy takes a function, a torch module or an object with predict, got "
             f"{policy!r}."
         )
-    kept = [w for w in check_wrappers("wrappers", wrappers or ()) if w is not RegretReward]
     options = {} if observation is None else {"observation": observation}
-    return _FunctionPlayer(inner, View(options, kept), output, deterministic)
+    return _FunctionPlayer(inner, View(options, for_scoring(wrappers)), output, deterministic)
 
 
 class _FunctionPlayer(ModelPlayer):
@@ -100,17 +97,11 @@ class _FunctionPlayer(ModelPlayer):
     @contextlib.contextmanager
     def computing(self, seed: int) -> Iterator[None]:
         """A policy that draws for itself does so from generators that the seed decides."""
-        with _GENERATORS, contextlib.ExitStack() as stack:
-            stack.callback(random.setstate, random.getstate())
-            stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        with isolated():
             key = int(np.random.SeedSequence(seed, spawn_key=(2**31,)).generate_state(1)[0])
             random.seed(key)
             np.random.seed(key)  # noqa: NPY002
-            if (torch := sys.modules.get("torch")) is not None:
-                from fbg_agents.learned.models import single_threaded
-
-                stack.enter_context(single_threaded())
-                stack.enter_context(torch.random.fork_rng(devices=[]))
+            if torch := sys.modules.get("torch"):
                 torch.default_generator.manual_seed(key)
             yield
 
@@ -137,8 +128,8 @@ class _Rule:
                 raise
             raise InputError(
                 f"The policy raised {error!r} on its first batch of {len(starts)} observations "
-                f"from {self._space}. If it trained on others, give from_policy observation= or "
-                "wrappers=, such as [fbg_gym.wrappers.FlatObservation]."
+                f"from {brief(self._space)}. If it trained on others, give from_policy "
+                "observation= or wrappers=, such as [fbg_gym.wrappers.FlatObservation]."
             ) from error
         self._has_run = True
         if self._predicts:
@@ -147,6 +138,8 @@ class _Rule:
                     f"predict must return (actions, state), got {type(found).__name__}."
                 )
             found, self.state = found
+        elif isinstance(found, tuple) and self._output in getattr(self._policy, "out_keys", ()):
+            found = found[self._policy.out_keys.index(self._output)]  # TorchRL names its outputs.
         if torch and isinstance(found, torch.Tensor):
             found = (found.double() if found.is_floating_point() else found).numpy(force=True)
         weights = as_weights(found, self._output, len(starts), self._n_actions)

@@ -38,10 +38,11 @@ def training_of(model: Any) -> Training:
         return Training(data=inherited)
     record = getattr(model.action_space, RECORD, {})
     seeds, data = set(record.get("seeds", ())), {*record.get("data", ()), *inherited}
-    if not record and model.seed is not None:
+    if not record:
         starts = getattr(model, "_last_episode_starts", None)  # Loading may have changed n_envs.
         n_envs = model.n_envs if starts is None else len(starts)
-        seeds.update(range(model.seed, model.seed + n_envs))
+        for first in model.seed, _seed_of(model.action_space):
+            seeds.update(() if first is None else range(first, first + n_envs))
     envs = _open_envs(model)
     # SB3 drops the last observation when a model is given an env, until it trains there.
     if envs is not None and model._last_obs is not None:
@@ -52,6 +53,11 @@ def training_of(model: Any) -> Training:
             seeds.update(envs.get_attr("np_random_seed"))
             data.update(*map(data_of, envs.get_attr("game")))
     return Training(frozenset(int(s) for s in seeds if 0 <= s < SEED_LIMIT), frozenset(data))
+
+
+def _seed_of(space: Any) -> int | None:
+    """SB3 gives the action space the seed of its first env, and saves the space with a model."""
+    return None if space._np_random is None else space._np_random.bit_generator.seed_seq.entropy
 
 
 def wrappers_it_needs(model: Any) -> list[str]:
@@ -80,16 +86,29 @@ def active_wrappers(envs: Any) -> list[str]:
 def saw_rescaled(model: Any, *, wrapped: bool) -> bool:
     """Whether it trained on rescaled observations, and not by wrappers that were passed on."""
     last, space = getattr(model, "_last_obs", None), model.policy.observation_space
-    normalised = getattr(model, "_last_original_obs", None) is not None  # VecNormalize's trace.
+    original = getattr(model, "_last_original_obs", None)
+    traced = original is not None and not hasattr(model, "train_freq")  # DQN always keeps one.
     if last is None:  # Giving a model an env drops its last observation.
         layers = layers_of(getattr(model, "env", None))
-        return normalised and all(getattr(layer, "norm_obs", True) for layer in layers)
+        scales = [layer.norm_obs for layer in layers if isinstance(layer, sb3.VecNormalize)]
+        return has_trained(model) and (any(scales) if scales else traced)
+    if original is None and wrapped:
+        return False
+    if hasattr(model, "n_delta"):  # ARS keeps only its first observation, which may be in bounds.
+        return traced and not np.array_equal(last, original)  # type: ignore[arg-type]
     pairs = [(last[key], space[key]) for key in last] if isinstance(last, dict) else [(last, space)]
-    return (normalised or not wrapped) and any(
-        np.any((part < box.low) | (part > box.high))
+    return any(  # The widest bounds, since VecFrameStack lists them in another order.
+        part.min() < box.low.min() or part.max() > box.high.max()
         for part, box in pairs
         if isinstance(box, gym.spaces.Box)
     )
+
+
+def is_blank(layer: sb3.VecNormalize) -> bool:
+    """Whether it is to rescale observations but has seen none, as when it is new."""
+    statistics = layer.obs_rms if layer.norm_obs else {}
+    parts = statistics.values() if isinstance(statistics, dict) else [statistics]
+    return any(part.count < 1 for part in parts)
 
 
 def _open_envs(model: Any) -> Any:

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import storage
+from fbg_agents.learned.arena import brief
 from fbg_agents.learned.history import INHERITED
 from fbg_agents.learned.models import load_weights
 from fbg_agents.learned.pretrained import FILES
@@ -46,7 +47,8 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgori
         graph = "a" if header["reads_graph"] else "no"
         raise InputError(
             f"{source} reads observation={header['observation']!r} on {n_arms} arms with {graph} "
-            f"graph, but the env gives {space}. Set observation=, reveal= and graph_in_obs= to fit."
+            f"graph, but the env gives {brief(space)}. Set observation=, reveal= and "
+            "graph_in_obs= to fit."
         )
     policy = policy_class(header["algo"], header["policy"], header["observation"])
     options["policy_kwargs"] = {**header["network"], **options.get("policy_kwargs", {})}

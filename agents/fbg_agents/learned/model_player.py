@@ -14,11 +14,12 @@ from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.recorders import BatchRecorder
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.arena import Arena, Wrapper, arena_of
+from fbg_agents.learned.isolation import isolated
 from fbg_agents.learned.sampling import Draws, LearnedPolicy, Rule, normalised, pick
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
-from fbg_gym.wrappers import FlatObservation
+from fbg_gym.wrappers.layers import is_passive
 
 OBSERVATIONS = ("round", "stats")
 _CELLS_AT_ONCE = 2**25
@@ -59,9 +60,9 @@ class ModelPlayer(Player):
     def rule(self, observation_space: Any, action_space: Any) -> Rule:
         """The policy, with no memory yet, for one batch of envs with these spaces."""
 
-    @abstractmethod
     def computing(self, seed: int) -> contextlib.AbstractContextManager[None]:
         """Holds whatever global state the policy uses, for a block that starts with ``seed``."""
+        return isolated()
 
     def arena(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> Arena:
         """The envs of these seeds, with all of the policy's wrappers."""
@@ -101,7 +102,11 @@ class ModelPlayer(Player):
         for block in (seeds[i : i + size] for i in range(0, len(seeds), size)):
             with self.computing(block[0]):
                 arena = self.arena(env, block, view.wrappers)
-                runs += self._play_block(arena, task, notes, view, tick)
+                rule = self.rule(arena.observation_space, arena.action_space)
+                played = play_block(arena, rule, task, tick, draws=self.draws)
+            withheld = (arena.withheld & self.is_wrapped(view)).tolist()
+            for run, hid in zip(played, withheld, strict=True):
+                runs.append(run._replace(notes=run.notes + notes + (_WITHHELD,) * hid))
         return runs
 
     def policy(self, env: Any, game: Game, seed: int | None) -> LearnedPolicy:
@@ -111,7 +116,7 @@ class ModelPlayer(Player):
 
     def is_wrapped(self, view: View) -> bool:
         """Whether it has wrappers that may read rewards or remember rounds."""
-        return any(wrap is not FlatObservation for wrap in view.wrappers)
+        return not all(isinstance(wrap, type) and is_passive(wrap) for wrap in view.wrappers)
 
     @staticmethod
     def env_of(task: Task, view: View) -> gym.Env[Any, Any]:
@@ -123,24 +128,22 @@ class ModelPlayer(Player):
         raw = bare.spec.kwargs.get("observation") != "stats" and isinstance(bare, FeedbackGraphEnv)
         return (_NO_MEMORY,) if raw and self.forgetful and not self.is_wrapped(view) else ()
 
-    def _play_block(
-        self, arena: Arena, task: Task, notes: tuple[str, ...], view: View, tick: Tick
-    ) -> list[Run]:
-        rule, count = self.rule(arena.observation_space, arena.action_space), len(arena.seeds)
-        draws, recorder = Draws(arena.seeds), BatchRecorder(task, arena.seeds)
-        observations, marks, curve = arena.reset(), set(task.checkpoints.tolist()), []
-        for t in range(1, task.game.horizon + 1):
-            weights = rule(observations, np.full(count, t == 1), arena.masks())
-            observations, _ = arena.step(pick(weights, draws.next()))
-            shown = self.draws and recorder.wants_probabilities
-            recorder.step(arena.played, normalised(weights) if shown else None)
-            if t in marks:
-                curve.append(arena.regret())
-            tick(count)
-            if arena.over.all():
-                break
-        tick(count * (task.game.horizon - t))
-        curve += [arena.regret()] * (len(marks) - len(curve))  # All have ended early.
-        withheld = (arena.withheld & self.is_wrapped(view)).tolist()
-        pairs = zip(np.array(curve).T, withheld, strict=True)
-        return recorder.finish([Run(row, notes + (_WITHHELD,) * hid) for row, hid in pairs])
+
+def play_block(arena: Arena, rule: Rule, task: Task, tick: Tick, *, draws: bool) -> list[Run]:
+    """Play all of an arena's seeds. ``draws`` says whether the rule gives probabilities."""
+    count, uniforms = len(arena.seeds), Draws(arena.seeds)
+    recorder = BatchRecorder(task, arena.seeds)
+    observations, marks, curve = arena.reset(), set(task.checkpoints.tolist()), []
+    shown = draws and recorder.wants_probabilities
+    for t in range(1, task.game.horizon + 1):
+        weights = rule(observations, np.full(count, t == 1), arena.masks())
+        observations, _ = arena.step(pick(weights, uniforms.next()))
+        recorder.step(arena.played, normalised(weights) if shown else None)
+        if t in marks:
+            curve.append(arena.regret())
+        tick(count)
+        if arena.over.all():
+            break
+    tick(count * (task.game.horizon - t))
+    curve += [arena.regret()] * (len(marks) - len(curve))  # All have ended early.
+    return recorder.finish([Run(row) for row in np.array(curve).T])

@@ -1,8 +1,6 @@
 """Puts saved weights into torch modules. It leaves SB3 unloaded, which saves seconds."""
 
-import contextlib
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -10,9 +8,6 @@ from numpy.typing import NDArray
 
 from fbg_agents.learned.network import ArmNetwork
 from fbg_gym.errors import InputError
-
-_TORCH = threading.RLock()
-"""Torch's thread count is global, so the threads of a comparison take turns."""
 
 
 def shared_network(arrays: Mapping[str, NDArray[Any]], reads_graph: bool) -> ArmNetwork:
@@ -31,15 +26,3 @@ def load_weights(policy: torch.nn.Module, arrays: Mapping[str, NDArray[Any]]) ->
         if name not in arrays or arrays[name].shape != tensor.shape:
             raise InputError(f"The policy file has no {name} of shape {tuple(tensor.shape)}.")
         tensor.copy_(torch.tensor(arrays[name]))
-
-
-@contextlib.contextmanager
-def single_threaded() -> Iterator[None]:
-    """Run torch on one thread: faster for networks this small, and the same on any core count."""
-    with _TORCH:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)

@@ -1,7 +1,6 @@
 """Any SB3 policy as a rule from observations to weights over the arms."""
 
 import copy
-import inspect
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_gym.arrays import Flags, Floats
+from fbg_gym.strings import keywords
 
 ROWS = 64
 """Every pass has this many rows, padded if need be. Single-precision rounding depends on the
@@ -44,7 +44,7 @@ class ModelRule:
 
     def __init__(self, policy: Any, deterministic: bool) -> None:
         self._policy, self._deterministic = policy, deterministic
-        self._masks = "action_masks" in inspect.signature(policy.predict).parameters
+        self._masks = "action_masks" in keywords(policy.predict)
         self.state: Any = None
 
     def __call__(self, observations: Any, starts: Flags, masks: Flags | None = None) -> Floats:

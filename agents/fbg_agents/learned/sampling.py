@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from fbg_agents.core.agent import agent_rng
+from fbg_agents.learned.arena import brief
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
 
@@ -107,4 +108,4 @@ def _stacked(observation: Any, space: Any) -> tuple[Any, int, bool]:
             return (array, len(array), True) if batched else (array[None], 1, False)
     hint = " reset() returns (obs, info): pass obs." if isinstance(observation, tuple) else ""
     got = getattr(observation, "shape", type(observation).__name__)
-    raise InputError(f"This policy reads observations from {space}, got {got}.{hint}")
+    raise InputError(f"This policy reads observations from {brief(space)}, got {got}.{hint}")

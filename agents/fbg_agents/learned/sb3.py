@@ -11,7 +11,7 @@ from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import history
-from fbg_agents.learned.arena import Wrapper, check_wrappers
+from fbg_agents.learned.arena import Wrapper, check_wrappers, for_scoring
 from fbg_agents.learned.model_player import OBSERVATIONS
 from fbg_agents.learned.policy import SharedArmPolicy
 from fbg_agents.learned.rules import frozen, uncompiled
@@ -21,7 +21,7 @@ from fbg_agents.learned.storage import Saved
 from fbg_gym.envs.stats import has_graph
 from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.strings import keywords
-from fbg_gym.wrappers import FlatObservation, RegretReward
+from fbg_gym.wrappers import FlatObservation
 
 
 def from_sb3(
@@ -68,7 +68,7 @@ def from_sb3(
     if observation is not None:
         check_choice("observation", observation, OBSERVATIONS)
     check_flag("deterministic", deterministic)
-    inner = [w for w in check_wrappers("wrappers", wrappers or ()) if w is not RegretReward]
+    inner = for_scoring(wrappers)
     unnamed = history.wrappers_it_needs(model) if wrappers is None else []
     if vec_wrappers is None:
         outer = _copied(model)
@@ -104,7 +104,7 @@ def _copied(model: Any) -> list[Wrapper]:
     wrappers: list[Wrapper] = []
     for layer in reversed(list(history.layers_of(getattr(model, "env", None)))[:-1]):
         if type(layer) is sb3.VecNormalize:
-            if layer.norm_obs and not (history.has_trained(model) and _is_blank(layer)):
+            if layer.norm_obs and not history.is_blank(layer):
                 wrappers.append(Rescaling(layer))
         elif type(layer) is sb3.VecFrameStack:
             stack = layer.stacked_obs
@@ -115,9 +115,3 @@ def _copied(model: Any) -> list[Wrapper]:
                 "needs in from_sb3(model, vec_wrappers=[...])."
             )
     return wrappers
-
-
-def _is_blank(layer: sb3.VecNormalize) -> bool:
-    """Whether it has seen no observation, as when a model is loaded into a new one."""
-    parts = layer.obs_rms.values() if isinstance(layer.obs_rms, dict) else [layer.obs_rms]
-    return all(part.count < 1 for part in parts)

@@ -1,6 +1,5 @@
 """Plays any SB3 policy, through the wrappers that it trained with."""
 
-import contextlib
 import copy
 import functools
 import itertools
@@ -12,10 +11,9 @@ from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.task import Task
-from fbg_agents.learned.arena import Arena, Wrapper, arena_of
-from fbg_agents.learned.history import layers_of
+from fbg_agents.learned.arena import Arena, Wrapper, arena_of, brief
+from fbg_agents.learned.history import is_blank, layers_of
 from fbg_agents.learned.model_player import OBSERVATIONS, ModelPlayer, View
-from fbg_agents.learned.models import single_threaded
 from fbg_agents.learned.rules import ModelRule
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
@@ -75,8 +73,9 @@ class SB3Player(ModelPlayer):
             raise InputError("both observations fit it; give from_sb3 the observation= to use")
         if not fits:
             raise InputError(
-                f"it reads {wanted}, which no observation of this {task.game.reveal} problem is"
-                f"{failure}; check reveal=, and give from_sb3 the wrappers that it trained with"
+                f"it reads {brief(wanted)}, which no observation of this {task.game.reveal} "
+                f"problem is{failure}; check reveal=, and give from_sb3 the wrappers= and "
+                "vec_wrappers= that it trained with, such as a frame stack"
             )
         return fits.popitem()[1]
 
@@ -84,14 +83,12 @@ class SB3Player(ModelPlayer):
         policy = self._policy
         if (observation_space, action_space) != (policy.observation_space, policy.action_space):
             raise InputError(
-                f"The model reads {policy.observation_space} and plays {policy.action_space}, but "
-                f"the env has {observation_space} and {action_space}. Make the env with the "
-                "observation= and the wrappers that the model trained with."
+                f"The model reads {brief(policy.observation_space)} and plays "
+                f"{policy.action_space}, but the env has {brief(observation_space)} and "
+                f"{action_space}. Make the env with the observation= and the wrappers that the "
+                "model trained with."
             )
         return ModelRule(policy, self._deterministic)
-
-    def computing(self, seed: int) -> contextlib.AbstractContextManager[None]:
-        return single_threaded()
 
     def arena(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> Arena:
         inner = arena_of(env, seeds, wrappers)
@@ -146,6 +143,11 @@ class _Wrapped(Arena):
         self._inner, self._envs = inner, functools.reduce(lambda envs, w: w(envs), wrappers, core)
         for layer in layers_of(self._envs):
             if isinstance(layer, sb3.VecNormalize):
+                if is_blank(layer):
+                    raise InputError(
+                        "its VecNormalize has no statistics. Give those of training, as in "
+                        "vec_wrappers=[lambda envs: VecNormalize.load(path, envs)]"
+                    )
                 layer.training = False
                 # A loaded one reports its saved space, whatever it is wrapped around.
                 if layer.observation_space != layer.venv.observation_space:

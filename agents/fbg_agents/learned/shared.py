@@ -1,5 +1,6 @@
 """Plays a trained arm-shared network on any number of arms. Torch is loaded on first play."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,15 +10,17 @@ from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine.metrics import PROBABILITIES
 from fbg_agents.engine.players import AgentPlayer, Tick
-from fbg_agents.engine.recorders import BatchRecorder
 from fbg_agents.engine.task import Run, Task
+from fbg_agents.learned.arena import arena_of
 from fbg_agents.learned.extra import has_rl, require_rl
-from fbg_agents.learned.sampling import Draws, LearnedPolicy, normalised, pick
+from fbg_agents.learned.isolation import isolated
+from fbg_agents.learned.model_player import play_block
+from fbg_agents.learned.sampling import LearnedPolicy, Rule, normalised, pick
 from fbg_agents.learned.storage import Saved
-from fbg_gym.arrays import Flags, Floats
+from fbg_gym.arrays import Floats
 from fbg_gym.envs.observations import StatsObserver
 from fbg_gym.envs.stats import PER_ARM, Stats, has_graph, is_stats
-from fbg_gym.envs.vector.batch import Batch, batchable
+from fbg_gym.envs.vector.batch import batchable
 from fbg_gym.errors import InputError, check_flag, missing_extra
 from fbg_gym.game import Game
 from fbg_gym.records import Context, Feedback, Problem
@@ -44,15 +47,23 @@ class SharedAgent(Agent):
         self.needs = Needs(graph=when, horizon=True)
         self.about = About("none", "K^2" if self.reads_graph else "K", "learned with PPO")
 
-    def weights(self, stats: Stats, n_arms: int) -> Floats:
-        """Each arm's probability, up to a factor, for each row of statistics."""
+    def network(self) -> Any:
+        """The torch module, which is built on first use."""
         if self._network is None:
             require_rl("A learned policy")
             from fbg_agents.learned.models import shared_network
 
             self._network = shared_network(self._arrays, self._has_messages)
+        return self._network
+
+    def rule(self, n_arms: int) -> Rule:
+        """:meth:`weights` as a rule."""
+        return functools.partial(self.weights, n_arms)
+
+    def weights(self, n_arms: int, stats: Stats, *_: object) -> Floats:
+        """Each arm's probability, up to a factor, for each row of statistics."""
         size = PER_ARM * n_arms + 1 + self.reads_graph * n_arms**2
-        logits = self._network.infer(stats[:, :size], n_arms)
+        logits = self.network().infer(stats[:, :size], n_arms)
         logits -= logits.max(axis=1, keepdims=True)
         weights: Floats = (logits > -1e-9).astype(float) if self._deterministic else np.exp(logits)
         return weights
@@ -69,7 +80,7 @@ class SharedAgent(Agent):
         if self.reads_graph:
             graph = self._last_graph if context.graph is None else context.graph
             stats = np.concatenate([stats, self._observer.flat_graph(graph)])
-        weights = self.weights(stats[None], self.problem.n_arms)
+        weights = self.weights(self.problem.n_arms, stats[None])
         self.probabilities = normalised(weights)[0]
         return int(pick(weights, self.rng.random(1))[0])
 
@@ -96,39 +107,19 @@ class SharedPlayer(AgentPlayer):
         return True  # Loading torch in another process takes longer than most comparisons.
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        require_rl("A learned policy")
-        from fbg_agents.learned.models import single_threaded
-
         agent, n_arms = self.agent, task.game.n_arms
-        env = batchable(
-            task.make_env(observation="stats", graph_in_obs=agent.reads_graph, render_mode=None)
-        )
+        agent.network()  # It loads torch, which must be there before it can be isolated.
+        env = task.make_env(observation="stats", graph_in_obs=agent.reads_graph, render_mode=None)
         size = max(1, min(self.block, _CELLS_AT_ONCE // n_arms ** (1 + agent.reads_graph)))
-        with single_threaded():
-            if env is None:
+        with isolated():
+            if batchable(env) is None:
                 return super().play(task, seeds, tick)
-            blocks = (list(seeds[i : i + size]) for i in range(0, len(seeds), size))
-            return [
-                run
-                for block in blocks
-                for run in self._play_block(Batch(env, len(block)), task, block, tick)
-            ]
+            arenas = (arena_of(env, seeds[i : i + size], ()) for i in range(0, len(seeds), size))
+            rule = agent.rule(n_arms)
+            return [run for it in arenas for run in play_block(it, rule, task, tick, draws=True)]
 
     def reports(self, task: Task) -> Mapping[str, Any]:
         return {PROBABILITIES: np.zeros(task.game.n_arms)}
-
-    def _play_block(self, batch: Batch, task: Task, seeds: list[Any], tick: Tick) -> list[Run]:
-        batch.reset(range(len(seeds)), seeds)
-        draws, marks, curve = Draws(seeds), set(task.checkpoints.tolist()), []
-        recorder = BatchRecorder(task, seeds)
-        for t in range(1, task.game.horizon + 1):
-            weights = self.agent.weights(batch.observe(), task.game.n_arms)
-            batch.step(arms := pick(weights, draws.next()))
-            recorder.step(arms, normalised(weights) if recorder.wants_probabilities else None)
-            if t in marks:
-                curve.append(batch.regret())
-            tick(len(seeds))
-        return recorder.finish([Run(row) for row in np.array(curve).T])
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Any:
         space = getattr(env, "single_observation_space", env.observation_space)
@@ -136,12 +127,4 @@ class SharedPlayer(AgentPlayer):
             return super().policy(env, game, seed)
         if self.agent.reads_graph and not has_graph(space, game.n_arms):
             raise InputError("This policy reads the graph; make the env with graph_in_obs=True.")
-        return LearnedPolicy(_Rule(self.agent, game.n_arms), space, seed)
-
-
-class _Rule:
-    def __init__(self, agent: SharedAgent, n_arms: int) -> None:
-        self._agent, self._n_arms = agent, n_arms
-
-    def __call__(self, stats: Stats, starts: Flags, masks: Flags | None) -> Floats:
-        return self._agent.weights(stats, self._n_arms)
+        return LearnedPolicy(self.agent.rule(game.n_arms), space, seed)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fbg_agents.engine.leaks import instance_key
 from fbg_agents.results.archive import Arrays, Format
 
 POLICY_FILE = Format("fbg-policy", 2, "policy file", 2**30)
@@ -37,7 +38,9 @@ def read(path: str | os.PathLike[str]) -> Saved:
         del header["format"]
         if header.pop("version") == 1:  # There was only PPO, with its policies' default sizes.
             added = {"algo": "ppo", "network": {}}
-            header |= added | {"training": {"data": []} | header["training"] | added}
+            pinned = header["training"].get("env_kwargs", {}).get("instance_seed")
+            data = [] if pinned is None else [instance_key(pinned, header["n_arms"])]
+            header |= added | {"training": header["training"] | added | {"data": data}}
         fields = {} if header["policy"] == "generalist" else _SB3_FIELDS
         for key, kind in {"policy": str, "training": dict, **fields}.items():
             if not isinstance(header[key], kind):

@@ -4,11 +4,9 @@ Each stage seeds the envs and the global generators afresh. So the weights, the 
 and any replay buffer are all that a checkpoint needs for the run to go on exactly.
 """
 
-import contextlib
 import json
 import math
 import os
-import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +23,8 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from fbg_agents.engine.leaks import data_of
 from fbg_agents.learned.inputs import inputs_digest
-from fbg_agents.learned.models import load_weights, single_threaded
+from fbg_agents.learned.isolation import isolated
+from fbg_agents.learned.models import load_weights
 from fbg_agents.learned.progress import Progress
 from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TrainingRecipe, policy_class, recipe
 from fbg_agents.learned.stages import Trainer, checked_output, run_stages
@@ -112,7 +111,7 @@ def train(
     }
     wrappers = [RegretReward] if reward == "regret" else []
     envs = make_vec_env(env_id, tuned.n_envs, wrappers=wrappers, env_kwargs=options)
-    with single_threaded(), _own_randomness():
+    with isolated():
         trainer = _ModelTrainer(tuned, tuned.model(envs, seed=plan["seed"]), env, plan)
         run_stages(trainer, path, overwrite, on_progress)
     return trainer.released()
@@ -240,15 +239,3 @@ def _stored_arrays(replay: Any) -> Iterator[tuple[str, Any]]:
         held = getattr(replay, name)
         for key, array in held.items() if isinstance(held, dict) else [("", held)]:
             yield f"replay/{name}/{key}", array
-
-
-@contextlib.contextmanager
-def _own_randomness() -> Iterator[None]:
-    """SB3 draws from the global generators; put the caller's back afterwards."""
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002

@@ -46,7 +46,8 @@ def make_vec_env(
 
     It takes SB3's arguments, and gives its rewards, infos and monitor files. The ``episode`` entry
     of an info sums the unshaped rewards, and gains ``regret``. Rendering, a wrapper that is not
-    ours, or a ``vec_env_cls`` makes it step single envs, which is slower and otherwise the same.
+    ours, a function in place of an id, or a ``vec_env_cls`` makes it step single envs, which is
+    slower and otherwise the same.
 
     Args:
         env_id: An id, its short form such as ``"meta-hidden"``, or a function that makes an env.
@@ -63,6 +64,7 @@ def make_vec_env(
     for key in options.keys() & (env_kwargs or {}).keys():
         raise InputError(f"{key} is given twice, as a keyword and in env_kwargs; keep one.")
     options |= env_kwargs or {}
+    alike = isinstance(env_id, str)  # A function may make another problem each time.
     if isinstance(env_id, str):  # With the spec, a subprocess needs no registration.
         env_id = functools.partial(gym.make, gym.spec(resolve_id(env_id)))
     make, wrappers = functools.partial(env_id, **options), check_wrappers("wrappers", wrappers)
@@ -72,8 +74,8 @@ def make_vec_env(
     ranks = range(first, first + n_envs)
     logs = [monitor_dir and os.path.join(monitor_dir, str(rank)) for rank in ranks]
 
-    env, monitor = make(), dict(monitor_kwargs or {})
-    bare, logged = batchable(env), tuple(monitor.get("info_keywords", ()))
+    bare, monitor = batchable(make()) if alike else None, dict(monitor_kwargs or {})
+    logged = tuple(monitor.get("info_keywords", ()))
     ours = all(wrap in (FlatObservation, RegretReward) for wrap in wrappers)
     plain_logs = monitor.keys() <= {"info_keywords"} and set(logged) <= {"regret"}
     envs: _Seeded
@@ -81,12 +83,17 @@ def make_vec_env(
         flat, shaped = FlatObservation in wrappers, RegretReward in wrappers
         envs = FeedbackGraphVecEnv(bare, n_envs, flat=flat, shaped=shaped)
         envs.log_to([log for log in logs if log], logged)
+        data = [data_of(bare.game)]
     else:
         makers = [functools.partial(_monitored, make, log, monitor, wrappers) for log in logs]
         envs = _seeded(vec_env_cls or DummyVecEnv)(makers, **(vec_env_kwargs or {}))
+        data = envs.env_method("training_data", indices=0 if alike else None)
     envs.seed_offset = SEED_LIMIT * check_flag("training", training)
-    data = data_of(getattr(env.unwrapped, "game", None))
-    record = {"seeds": [], "data": sorted(data), "wrappers": active_wrappers(envs)}
+    record = {
+        "seeds": [],
+        "data": sorted(frozenset[str]().union(*data)),
+        "wrappers": active_wrappers(envs),
+    }
     setattr(envs.action_space, RECORD, record)
     if seed is not None:
         envs.seed(check_int("seed", seed, 0))
@@ -134,6 +141,10 @@ class _WithRegret(gym.Wrapper[Any, Any, Any, Any]):
     """Copies the regret into Monitor's record, unless a time limit cut the episode short."""
 
     passive = True
+
+    def training_data(self) -> frozenset[str]:
+        """The fingerprints of its problem, which may live in another process."""
+        return data_of(getattr(self.unwrapped, "game", None))
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         step = self.env.step(action)

@@ -78,6 +78,18 @@ def test_a_torch_module_gets_tensors_and_is_copied_in_evaluation_mode():
     assert [regrets(agent) for agent in agents] == [expected] * 2 and module.training
 
 
+def test_of_named_outputs_as_in_torchrl_the_one_that_is_asked_for_is_taken():
+    class Actor(torch.nn.Module):
+        out_keys = ("logits", "action")
+
+        def forward(self, x):
+            return torch.tensor([[-99.0, 0, -99]] * len(x)), torch.full([len(x)], 2)
+
+    for output, gap in ("logits", 0.25), ("action", 0.75):
+        agent = from_policy(Actor(), observation="stats", output=output)
+        assert regrets(agent, **GAPS) == [gap * T] * 3
+
+
 def test_a_policy_that_draws_for_itself_repeats_and_leaves_the_generators_alone():
     def draw(obs):
         return torch.randint(5, (len(obs),)).numpy() + np.random.randint(5, size=len(obs))  # noqa: NPY002

@@ -1,9 +1,10 @@
 """The generalist, its simulator and its trainer."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
-from fbg_agents import compare, learned
+from fbg_agents import compare, learned, make, online
 from fbg_agents.learned import storage
 from fbg_agents.learned.generalist import evolution, mixture, rule
 from fbg_agents.learned.pretrained import FILES
@@ -47,6 +48,30 @@ def test_it_reads_a_fixed_graph_once_that_has_been_shown():
         for reveal in ("informed", "uninformed", "hidden")
     )
     assert informed < uninformed + 1 < 0.8 * hidden
+
+
+@pytest.mark.parametrize("reveal", ["informed", "uninformed", "hidden"])
+def test_it_plays_one_arm_and_thousands(reveal):
+    assert not compare(reveal, "generalist", n_arms=1, horizon=5, seeds=2, **QUICK).regret.any()
+    many = {"graph": "star:2000", "horizon": 300, "seeds": 2}
+    mine, theirs = compare(reveal, ["generalist", "ts-n"], **many, **QUICK).regret
+    assert (mine < theirs).all()
+
+
+@pytest.mark.parametrize("reveal", ["informed", "uninformed", "hidden"])
+def test_make_and_online_replay_a_run(reveal):
+    graph, known = families.star(6), {"horizon": 40, "reveal": reveal}
+    env = gym.make("FeedbackGraph-Hidden-v0", graph=graph, **known)
+    policy, obs = make("generalist", env, seed=3), env.reset(seed=3)[0]
+    learner = online("generalist", graph=graph, seed=3, **known)
+    for _ in range(40):
+        arm = learner.choose()
+        assert arm == policy.predict(obs)[0]
+        obs, *_, info = env.step(arm)
+        learner.observe({i: obs["losses"][i] for i in np.flatnonzero(obs["observed"])})
+    assert info["regret"] == compare(env, "generalist", seeds=[3], **QUICK).regret.item()
+    with pytest.raises(InputError, match="needs the horizon"):
+        online("generalist", n_arms=6)
 
 
 @pytest.mark.parametrize("loss", [0.0, 0.3, 1.0])

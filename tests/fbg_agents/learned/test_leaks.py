@@ -10,9 +10,11 @@ from stable_baselines3.common import env_util
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from fbg_agents import compare, from_policy, from_sb3, run_experiment
+from fbg_agents.engine.leaks import data_of
 from fbg_agents.learned import load, make_vec_env, stages, train
 from fbg_gym import InputError
 from fbg_gym.losses import Table
+from fbg_gym.losses.table import Log
 
 HIDDEN = "FeedbackGraph-Hidden-v0"
 STATS = {"observation": "stats", "horizon": 8}
@@ -45,6 +47,8 @@ def live_and_saved(model):
         (lambda: env_util.make_vec_env(HIDDEN, 3, env_kwargs=STATS), 0, (3, 4, 5, 6)),
         (lambda: make_vec_env(HIDDEN, 2, seed=2, training=False, **STATS), None, (0, 1, 4, 5)),
         (lambda: make_vec_env(HIDDEN, 2, **STATS), 0, (0, 1, 2, 3)),
+        (lambda: env_util.make_vec_env(HIDDEN, 2, seed=1, env_kwargs=STATS), None, (0, 3, 4, 5)),
+        (lambda: make_vec_env(HIDDEN, 2, instance_seed=1, **STATS), 0, (0, 2, 3, 4)),
     ],
 )
 def test_a_count_passes_over_the_seeds_of_training_and_no_others(make, seed, expected):
@@ -54,9 +58,9 @@ def test_a_count_passes_over_the_seeds_of_training_and_no_others(make, seed, exp
         assert scored(agent, seeds=list(expected)).seeds == expected
 
 
-def test_seeds_that_only_the_env_was_given_are_passed_over():
-    model = trained(env_util.make_vec_env(HIDDEN, 2, seed=1, env_kwargs=STATS))
-    assert scored(model).seeds == (0, 3, 4, 5)
+def test_a_pinned_instance_is_that_of_the_run_with_its_seed():
+    pinned, free = (scored("ucb1", metrics="means", instance_seed=seed) for seed in (1, None))
+    assert (pinned.metric("means", "it")[3] == free.metric("means", "it")[1]).all()
 
 
 def test_a_list_that_overlaps_is_refused_unless_the_user_asks():
@@ -79,11 +83,29 @@ def test_a_sweep_holds_seeds_out_too():
 def test_the_table_of_training_is_refused_in_any_form():
     np.savetxt("t.csv", TABLE, delimiter=",", header="a,b,c", comments="")
     for agent in live_and_saved(trained(make_vec_env(HIDDEN, losses="t.csv", **STATS))):
-        for losses in ("t.csv", TABLE, TABLE[:, ::-1], Table(TABLE, order="iid")):
+        for losses in ("t.csv", TABLE, TABLE[:, ::-1], TABLE[::-1], Table(TABLE, order="iid")):
             with pytest.raises(InputError, match="this very table"):
                 scored(agent, losses=losses, graph="complete")
         assert scored(agent, losses=1 - TABLE).notes == ()
     assert "in sample" in scored("m.zip:in_sample=true", losses=TABLE).notes[0]
+
+
+def test_other_rows_with_the_same_totals_are_other_data():
+    def data(losses):
+        return data_of(gym.make(HIDDEN, losses=losses).unwrapped.game)
+
+    assert data([[0, 0], [1, 1]]) != data([[0, 1], [1, 0]]) != data([[0, 1], [0, 1]])
+    assert data(Log("aab", [0, 0, 1])) == data(Log("baa", [1, 0, 0])) != data(Log("aab", [0, 1, 0]))
+
+
+def test_each_table_that_a_function_makes_is_trained_on_and_known():
+    tables = iter([TABLE, TABLE / 2])
+    envs = make_vec_env(lambda: gym.make(HIDDEN, losses=next(tables), **STATS), 2)
+    envs.reset()
+    assert envs.step([0, 0])[1] == pytest.approx([-TABLE[0, 0], -TABLE[0, 0] / 2])
+    trained(envs).save("m.zip")
+    with pytest.raises(InputError, match="this very table"):
+        scored("m.zip", losses=TABLE / 2)
 
 
 def test_a_table_behind_a_named_problem_or_a_setting_is_known_too():

@@ -58,7 +58,8 @@ def regrets(agent, env=HIDDEN):
 def test_a_model_plays_alike_live_compiled_and_from_any_file(name):
     model = opinionated(BUILDERS[name](stats_env()))
     live = regrets(model)
-    assert regrets(from_policy(model)) == regrets(from_policy(model.policy)) == live
+    assert regrets(from_policy(model.predict)) == regrets(from_policy(model)) == live
+    assert regrets(from_policy(model.policy)) == live
     model.save("run_0.5")
     model.policy = torch.compile(model.policy, backend="eager")
     model.save("BEST.ZIP")
@@ -91,10 +92,40 @@ def test_statistics_that_a_model_has_lost_are_asked_for():
     assert regrets(restored) == regrets(model) != regrets(from_sb3(model, vec_wrappers=[]))
 
 
-def test_normalised_rewards_alone_need_nothing():
-    model = A2C("MlpPolicy", VecNormalize(make_vec_env(stats_env), norm_obs=False)).learn(20)
+@pytest.mark.parametrize("norm_obs", [True, False])
+@pytest.mark.parametrize("name", ["A2C", "ARS", "QRDQN"])
+def test_a_file_needs_statistics_only_if_its_observations_were_rescaled(name, norm_obs):
+    envs = VecNormalize(make_vec_env(stats_env, 2), norm_obs=norm_obs)
+    model = opinionated(BUILDERS.get(name, lambda env: A2C("MlpPolicy", env))(envs).learn(20))
     model.save("m.zip")
-    assert regrets("m.zip") == regrets(model)
+    envs.save("scale.pkl")
+    assert regrets("m.zip:normalize=scale.pkl") == regrets(model)
+    if norm_obs:
+        with pytest.raises(InputError, match="rescaled observations"):
+            regrets("m.zip")
+        with pytest.raises(InputError, match="no statistics"):
+            regrets(from_sb3(model, vec_wrappers=VecNormalize))
+    else:
+        assert regrets("m.zip") == regrets(model)
+
+
+def test_a_value_based_model_that_is_loaded_into_an_env_plays_as_before():
+    model = opinionated(BUILDERS["QRDQN"](stats_env()).learn(20))
+    model.save("m.zip")
+    assert regrets(QRDQN.load("m.zip", stats_env())) == regrets(model)
+    with pytest.raises(InputError, match="rescaled observations"):
+        regrets(QRDQN.load("m.zip", VecNormalize(make_vec_env(stats_env))))
+
+
+def test_stacked_statistics_are_not_taken_for_rescaled_ones():
+    def stacked(envs):
+        return VecFrameStack(envs, 3)
+
+    model = opinionated(A2C("MlpPolicy", stacked(make_vec_env(stats_env))).learn(5))
+    model.save("m.zip")
+    assert regrets(model) == regrets(from_sb3(A2C.load("m.zip"), vec_wrappers=stacked))
+    with pytest.raises(InputError, match="frame stack"):
+        regrets("m.zip")
 
 
 def test_a_training_wrapper_that_keeps_the_spaces_is_asked_for():
@@ -150,6 +181,8 @@ def test_the_results_say_when_a_model_cannot_explore():
     raw = gym.make(HIDDEN)
     assert says(A2C("MultiInputPolicy", raw)) and says(A2C("MlpPolicy", FlatObservation(raw)))
     assert says(A2C("MlpPolicy", VecNormalize(make_vec_env(HIDDEN, wrappers=FlatObservation))))
+    flatten = gym.wrappers.FlattenObservation
+    assert says(from_sb3(A2C("MlpPolicy", flatten(raw)), wrappers=flatten))
     assert not says(A2C("MlpPolicy", stats_env()))
     assert not says(RecurrentPPO("MultiInputLstmPolicy", raw, **LSTM))
     assert not says(A2C("MultiInputPolicy", VecFrameStack(make_vec_env(HIDDEN), 4)))

@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from stable_baselines3 import PPO
 
 import fbg_agents
 from fbg_agents import Context, Feedback, Problem, compare, learned
@@ -207,6 +208,18 @@ def test_a_shipped_file_is_small_and_matches_the_command_in_its_docstring(name):
     assert FILES[name].stat().st_size < 300_000
     env = training["env"].split("-")[1].replace("Meta", "meta-").lower()
     assert f"fbg train {env} --steps {training['steps']}``" in learned.NAMES[name].__doc__
+
+
+def test_a_file_of_version_1_plays_as_its_model_and_knows_its_instance(tmp_path):
+    model = PPO("MlpPolicy", gym.make("FeedbackGraph-Hidden-v0", observation="stats"))
+    arrays = {name: part.normal_().numpy() for name, part in model.policy.state_dict().items()}
+    header = {"version": 1, "policy": "mlp", "observation": "stats", "n_arms": 10}
+    header |= {"reads_graph": False, "training": {"env_kwargs": {"instance_seed": 7}}}
+    storage.write(tmp_path / "old.npz", storage.Saved(header, arrays))
+    regret = compare("hidden", ["old.npz", model], seeds=3, horizon=10, workers=1).regret
+    np.testing.assert_array_equal(*regret)
+    with pytest.raises(InputError, match="this very instance"):
+        compare("hidden", "old.npz", instance_seed=7)
 
 
 def test_ppo_hidden_meets_its_targets():
