@@ -47,11 +47,18 @@ def _is_array(kind: Any) -> bool:
     return isinstance(getattr(kind, "type", kind), types.Array)
 
 
+@register_jitable  # type: ignore[untyped-decorator]
+def _between(rng: Any, low: int, high: int, size: Any) -> Any:
+    if low >= high:  # Numba lets integers(0, 0) pass, and gives any number at all.
+        raise ValueError("rng.integers and rng.choice need at least one item to draw from.")
+    return _plain(rng).integers(low, high, size)
+
+
 @_draw("integers")
 def _integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
     if _absent(high):
-        return lambda rng, low, high=None, size=None: _plain(rng).integers(0, low, size)
-    return lambda rng, low, high=None, size=None: _plain(rng).integers(low, high, size)
+        return lambda rng, low, high=None, size=None: _between(rng, 0, low, size)
+    return lambda rng, low, high=None, size=None: _between(rng, low, high, size)
 
 
 @_draw("choice")
@@ -63,7 +70,7 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
     if not isinstance(a, types.Integer):
         return lambda rng, a, size=None, p=None: a[rng.choice(len(a), None, p)]
     if _absent(p):
-        return lambda rng, a, size=None, p=None: _plain(rng).integers(0, a)
+        return lambda rng, a, size=None, p=None: _between(rng, 0, a, None)
 
     def weighted(rng: Any, a: int, size: Any = None, p: Any = None) -> int:
         total, least = 0.0, 0.0
@@ -90,60 +97,92 @@ def _gumbel(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any
     )
 
 
-def _elementwise(draw: Any, kind: type = np.float64) -> Any:
-    """``draw(rng, x, y)`` for each pair of two parameters, of which one at least is an array."""
-    one = register_jitable(draw)
+def _sampler(draw: Any, allowed: Any, rule: str, kind: type = np.float64) -> Any:
+    """``draw(rng, x, y, size)``, for arrays of parameters too, and with NumPy's checks of them.
 
-    def each(rng: Any, x: Any, y: Any) -> Any:
+    Numba has none, and never returns from ``beta(0, 0)``.
+    """
+    draw, allowed = register_jitable(draw), register_jitable(allowed)
+
+    @register_jitable  # type: ignore[untyped-decorator]
+    def checked(rng: Any, x: Any, y: Any, size: Any) -> Any:
+        if not allowed(x, y):
+            raise ValueError(rule)
+        return draw(_plain(rng), x, y, size)
+
+    def each(rng: Any, x: Any, y: Any, size: Any) -> Any:
         xs, ys = x + 0 * np.isnan(y), y + 0 * np.isnan(x)
         out: Any = np.empty(xs.shape, kind)
         for i in np.ndindex(xs.shape):
-            out[i] = one(_plain(rng), xs[i], ys[i])
+            out[i] = checked(rng, xs[i], ys[i], None)
         return out
 
-    return register_jitable(each)
+    def sized(rng: Any, x: Any, y: Any, size: Any) -> Any:
+        return sample(rng, np.broadcast_to(x, size), np.broadcast_to(y, size), None)
+
+    def sample(rng: Any, x: Any, y: Any, size: Any) -> Any:
+        raise NotImplementedError
+
+    @overload(sample, strict=False)  # type: ignore[untyped-decorator]
+    def by_types(rng: Any, x: Any, y: Any, size: Any) -> Any:
+        if _is_array(x) or _is_array(y):
+            return each if _absent(size) else sized
+        return checked
+
+    return sample
 
 
-_betas = _elementwise(lambda rng, a, b: rng.beta(a, b))
-_normals = _elementwise(lambda rng, loc, scale: rng.normal(loc, scale))
-_gammas = _elementwise(lambda rng, shape, scale: rng.gamma(shape, scale))
-_uniforms = _elementwise(lambda rng, low, high: rng.uniform(low, high))
-_binomials = _elementwise(lambda rng, n, p: rng.binomial(n, p), np.int64)
+_betas = _sampler(
+    lambda rng, a, b, size: rng.beta(a, b, size),
+    lambda a, b: a > 0 and b > 0,
+    "rng.beta needs a > 0 and b > 0.",
+)
+_normals = _sampler(
+    lambda rng, loc, scale, size: rng.normal(loc, scale, size),
+    lambda loc, scale: not scale < 0,
+    "rng.normal needs scale >= 0.",
+)
+_gammas = _sampler(
+    lambda rng, shape, scale, size: rng.gamma(shape, scale, size),
+    lambda shape, scale: shape >= 0 and not scale < 0,
+    "rng.gamma needs shape >= 0 and scale >= 0.",
+)
+_uniforms = _sampler(
+    lambda rng, low, high, size: rng.uniform(low, high, size),
+    lambda low, high: 0 <= high - low < np.inf,
+    "rng.uniform needs a finite range with low <= high.",
+)
+_binomials = _sampler(
+    lambda rng, n, p, size: rng.binomial(n, p, size),
+    lambda n, p: n >= 0 and 0 <= p <= 1,
+    "rng.binomial needs n >= 0 and p from 0 to 1.",
+    np.int64,
+)
 
 
 @_draw("beta")
 def _beta(rng: Any, a: Any, b: Any, size: Any = None) -> Any:
-    if _is_array(a) or _is_array(b):
-        return (lambda rng, a, b, size=None: _betas(rng, a, b)) if _absent(size) else None
-    return lambda rng, a, b, size=None: _plain(rng).beta(a, b, size)
+    return lambda rng, a, b, size=None: _betas(rng, a, b, size)
 
 
 @_draw("normal")
 def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-    if (_is_array(loc) or _is_array(scale)) and _absent(size):
-        return lambda rng, loc=0.0, scale=1.0, size=None: _normals(rng, loc, scale)
-    return lambda rng, loc=0.0, scale=1.0, size=None: _plain(rng).normal(loc, scale, size)
+    return lambda rng, loc=0.0, scale=1.0, size=None: _normals(rng, loc, scale, size)
 
 
 @_draw("gamma")
 def _gamma(rng: Any, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
-    if (_is_array(shape) or _is_array(scale)) and _absent(size):
-        return lambda rng, shape, scale=1.0, size=None: _gammas(rng, shape, scale)
-    return lambda rng, shape, scale=1.0, size=None: _plain(rng).gamma(shape, scale, size)
+    return lambda rng, shape, scale=1.0, size=None: _gammas(rng, shape, scale, size)
 
 
 @_draw("uniform")
 def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-    if (_is_array(low) or _is_array(high)) and _absent(size):
-        return lambda rng, low=0.0, high=1.0, size=None: _uniforms(rng, low, high)
-    return lambda rng, low=0.0, high=1.0, size=None: _plain(rng).uniform(low, high, size)
+    return lambda rng, low=0.0, high=1.0, size=None: _uniforms(rng, low, high, size)
 
 
 @_draw("binomial")
 def _binomial(rng: Any, n: Any, p: Any, size: Any = None) -> Any:
-    if (_is_array(n) or _is_array(p)) and _absent(size):
-        return lambda rng, n, p, size=None: _binomials(rng, n, p)
-    return lambda rng, n, p, size=None: _plain(rng).binomial(n, p, size)
+    return lambda rng, n, p, size=None: _binomials(rng, n, p, size)
 
 
 def _mixed_product(a: Any, b: Any) -> Any:

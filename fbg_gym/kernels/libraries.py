@@ -5,14 +5,15 @@ callers. A function that only compiled code calls is a *part* here: it is transl
 be optimised once, inside the function that Python calls. That halves the time spent compiling.
 """
 
-import operator
 from typing import Any, ClassVar
 
-from numba.core import compiler, lowering, typed_passes, types
+from numba.core import compiler, typed_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
+
+from fbg_gym.kernels.faithful import FaithfulLower, name_dtypes
 
 
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
@@ -73,6 +74,8 @@ class _Typing(typed_passes.NopythonTypeInference):  # type: ignore[misc]
     _name = "fbg_typing"
 
     def run_pass(self, state: Any) -> Any:
+        if state.flags.boundscheck:
+            name_dtypes(state.func_ir)
         own, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
         try:
             return super().run_pass(state)
@@ -80,22 +83,9 @@ class _Typing(typed_passes.NopythonTypeInference):  # type: ignore[misc]
             state.targetctx = own
 
 
-class _Lower(lowering.Lower):  # type: ignore[misc]
-    def lower_binop(self, result: Any, expression: Any, sign: Any) -> Any:
-        """In checked code, refuse ``2 ** -n``, for which numba gives 0 and Python a fraction."""
-        base, power = self.typeof(expression.lhs.name), self.typeof(expression.rhs.name)
-        whole = isinstance(base, types.Integer) and isinstance(power, types.Integer)
-        if sign in (operator.pow, operator.ipow) and whole and self.context.enable_boundscheck:
-            value = self.loadvar(expression.rhs.name)
-            with self.builder.if_then(self.builder.icmp_signed("<", value, value.type(0))):
-                advice = f"At line {self.loc.line}, write 2.0 ** -n: an integer has no such power."
-                self.return_exception(ValueError, (advice,), loc=self.loc)
-        return super().lower_binop(result, expression, sign)
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name, lowering_class = "fbg_lowering", _Lower
+    _name, lowering_class = "fbg_lowering", FaithfulLower
 
 
 class _PartCompiler(compiler.Compiler):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Compiles functions of a Python object, for the types that its attributes have."""
 
 import dataclasses
+import functools
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from types import FunctionType, ModuleType
@@ -14,7 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from fbg_gym.errors import InputError
 from fbg_gym.kernels import methods
-from fbg_gym.kernels.cache import describe, digest, fields_of, sources
+from fbg_gym.kernels.cache import describe, digest, fields_of, names_in, sources
 from fbg_gym.kernels.everyday import GENERATOR
 from fbg_gym.kernels.jit import Compiled
 from fbg_gym.kernels.routines import Routine
@@ -108,6 +109,11 @@ class Program:
                 raise
 
     def _widen(self, node: _Node, name: str, kind: Any) -> None:
+        if name in node.found:
+            raise InputError(
+                f"Compiled code cannot assign {node.cls.__name__}.{name}, which is a property or a "
+                "method. Assign the attribute behind it."
+            )
         if name not in node.fields:
             if node is not self._root or name in node.refused:
                 raise InputError(f"{node.cls.__name__} must set {name} to a number or an array.")
@@ -175,6 +181,7 @@ class Program:
                 for each in methods.helpers(function):
                     texts += [str(id(each.__code__)), str(each.__defaults__)]
                     texts += map(describe, methods.constants(each).values())
+                    texts += [describe(scope[name]) for scope, name in _in_modules(each)]
         struct = Struct(f"{node.cls.__name__}_{digest(texts)}", fields, assigned, owning)
         if struct.name not in MEMBERS:
             routine = methods.CheckedRoutine if self.checked else _unchecked
@@ -207,21 +214,33 @@ def _getter(paths: list[str]) -> Callable[[Any], Any]:
 def _frozen_by(method: FunctionType) -> Iterable[Callable[[], bool]]:
     """For each global of a method, a test that it is as it was, as a notebook may change it."""
     for function in methods.helpers(method):
-        if function.__globals__ is method.__globals__:
-            for name, value in methods.constants(function).items():
-                if not isinstance(value, ModuleType | type):
-                    yield _unchanged(function, name, value)
+        if str(function.__module__).partition(".")[0] in ("fbg_gym", "fbg_agents"):
+            continue
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        for name, value in methods.constants(function).items():
+            if isinstance(value, ModuleType | type):
+                continue
+            if name in cells:
+                yield _unchanged(functools.partial(getattr, cells[name], "cell_contents"))
+            else:
+                yield _unchanged(functools.partial(function.__globals__.get, name))
+        for scope, name in _in_modules(function):
+            yield _unchanged(functools.partial(scope.get, name))
 
 
-def _unchanged(function: FunctionType, name: str, value: Any) -> Callable[[], bool]:
-    free, old = function.__code__.co_freevars, value.tobytes() if _is_numbers(value) else None
-    cell = (function.__closure__ or ())[free.index(name)] if name in free else None
+def _in_modules(function: FunctionType) -> Iterable[tuple[dict[str, Any], str]]:
+    """The numbers and arrays that it may read from a module, as in ``config.ETA``."""
+    for module in methods.constants(function).values():
+        if isinstance(module, ModuleType):
+            for name in names_in(function.__code__):
+                if name in vars(module) and _is_plain(vars(module)[name]):
+                    yield vars(module), name
 
-    def still() -> bool:
-        now = function.__globals__.get(name) if cell is None else cell.cell_contents
-        return (old is None or old == value.tobytes()) and now is value
 
-    return still
+def _unchanged(read: Callable[[], Any]) -> Callable[[], bool]:
+    value = read()
+    old = value.tobytes() if _is_numbers(value) else None
+    return lambda: read() is value and (old is None or old == value.tobytes())
 
 
 def _is_numbers(value: Any) -> bool:

@@ -134,6 +134,7 @@ def test_calls_keep_no_reference_to_the_agents_arrays():
 class Faulty(Agent):
     def reset(self, problem, rng):
         self.x, self.place, self.way = np.zeros(3), np.array([3]), 0
+        self.rng = rng
 
     def choose(self, context):
         if self.way == 1:
@@ -144,10 +145,23 @@ class Faulty(Agent):
             self.x[self.place[0]] += 1.0
         if self.way == 4:
             return int(2**-context.t)
+        if self.way == 5:
+            return len(self.x[self.place > 0])
+        if self.way == 6:
+            return self.x.reshape(1, 3)[:, self.place > 0].size
+        if self.way == 7:
+            x = self.x[:2]
+            x += self.x
+        if self.way == 8:
+            return self.rng.choice(self.place[:0])
+        if self.way == 9:
+            return self.rng.beta(self.x, self.x).argmin()
+        if self.way == 10:
+            return pow(2, -context.t)
         return int(self.x[self.place[0]])
 
 
-@pytest.mark.parametrize("way", range(4))
+@pytest.mark.parametrize("way", [0, 1, 2, 3, 5, 6])
 def test_an_index_out_of_range_is_an_index_error(way):
     agent = started(Faulty)
     agent.way = way
@@ -155,11 +169,32 @@ def test_an_index_out_of_range_is_an_index_error(way):
         agent.choose(Context(1))
 
 
-def test_a_power_that_numba_would_round_to_zero_is_refused():
+@pytest.mark.parametrize(
+    ("way", "words"),
+    [(4, "2.0 .. -n"), (7, "shapes"), (8, "at least one"), (9, "a > 0"), (10, "2.0 .. -n")],
+)
+def test_what_numba_would_get_wrong_raises(way, words):
     agent = started(Faulty)
-    agent.way = 4
-    with pytest.raises(ValueError, match=r"2\.0 \*\* -n"):
+    agent.way = way
+    with pytest.raises(ValueError, match=words):
         agent.choose(Context(1))
+
+
+class Overlapping(Agent):
+    def reset(self, problem, rng):
+        self.table, self.rng = np.arange(1.0, 7).reshape(3, 2), rng
+
+    def choose(self, context):
+        self.table /= self.table[0]
+        self.table[0] = self.rng.normal(self.table[1].astype(int), 0.1, size=2)
+        return 0
+
+
+def test_overlapping_operands_and_builtin_dtypes_are_as_in_numpy():
+    slow, fast = started(Overlapping), started(jit(Overlapping))
+    for agent in (slow, fast):
+        agent.choose(Context(1))
+    assert np.array_equal(slow.table, fast.table) and fast.table[2].tolist() == [5, 3]
 
 
 def test_the_public_operations_check_a_users_indices():
@@ -200,6 +235,36 @@ class WithSeveralDraws(Agent):
         return self.rng.choice(3, 2)[0]
 
 
+class WithListOfZeros(Agent):
+    def choose(self, context):
+        scores = [0] * 3
+        scores[1] = -1 / context.t
+        return scores.index(min(scores))
+
+
+class WithClippedIntegers(Agent):
+    def choose(self, context):
+        return np.arange(3).clip(0.5).argmin()
+
+
+class WithSet(Agent):
+    def choose(self, context):
+        return {context.t, 0}.pop()
+
+
+class WithSumOfFlags(Agent):
+    def choose(self, context):
+        return (context.t > 1) + (context.t > 2)
+
+
+class WithSetter(Agent):
+    arm = property(lambda self: 0, lambda self, value: None)
+
+    def choose(self, context):
+        self.arm = 1
+        return self.arm
+
+
 class WithFloat(Agent):
     def choose(self, context):
         return context.t / 2
@@ -213,6 +278,11 @@ class WithFloat(Agent):
         (WithNumpysGenerator, ["no seed", "return np.random.randint(3)"]),
         (WithPythonsGenerator, ["no seed", "random.random()"]),
         (WithSeveralDraws, ["numba has no rng.choice(3, 2)"]),
+        (WithListOfZeros, ["[0.0] * n", "scores[1] = -1 / context.t"]),
+        (WithClippedIntegers, ["round these bounds", "clip(0.5)"]),
+        (WithSet, ["another order"]),
+        (WithSumOfFlags, ["int(a) + int(b)"]),
+        (WithSetter, ["WithSetter.arm", "property"]),
         (WithFloat, ["must be an integer", "float64"]),
     ],
 )
@@ -241,12 +311,15 @@ def test_a_changed_global_is_not_stale(monkeypatch):
     @jit
     class Scaled(Agent):
         def choose(self, context):
-            return int(SCALE)
+            return int(SCALE) + mine.OFFSET
 
+    monkeypatch.setattr(mine, "OFFSET", 0, raising=False)
     agent = started(Scaled)
     assert agent.choose(Context(1)) == 1
     monkeypatch.setitem(globals(), "SCALE", 2.0)
     assert agent.choose(Context(1)) == 2
+    monkeypatch.setattr(mine, "OFFSET", -2)
+    assert agent.choose(Context(1)) == 0
 
 
 def test_a_compiled_agent_copies_and_pickles_in_mid_run():
