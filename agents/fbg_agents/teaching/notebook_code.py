@@ -16,15 +16,20 @@ _ASSIGNMENTS = ast.Assign, ast.AnnAssign, ast.AugAssign
 def code_for(path: Path, name: str) -> str:
     """The top-level imports, definitions and assignments that ``name`` depends on, in order.
 
-    A cell with a syntax error is left out, unless it is the one that defines ``name``.
+    A cell with a syntax error is left out, unless it is the one that defines ``name``. Cells
+    after the last that defines it may add names, but change none: they hold the experiments.
     """
-    statements: list[ast.stmt] = []
+    cells: list[list[ast.stmt]] = []
     for number, source in enumerate(_code_cells(path), 1):
         try:
-            statements += ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body
+            cells.append(ast.parse(re.sub(r"(?m)^[%!].*", "", source)).body)
         except SyntaxError as error:
             if re.search(rf"(?m)^class {re.escape(name)}\b", source):
                 raise InputError(f"Code cell {number} has a SyntaxError: {error}") from None
+    last = max((i for i, cell in enumerate(cells) if _defines(cell, name)), default=len(cells))
+    statements = [each for cell in cells[: last + 1] for each in cell]
+    bound = set[str]().union(*map(_binds, statements))
+    statements += [each for cell in cells[last + 1 :] for each in cell if not _binds(each) & bound]
     needed, kept = {name}, set[int]()
     while more := {i for i, each in enumerate(statements) if _binds(each) & needed} - kept:
         kept |= more
@@ -40,7 +45,13 @@ def _code_cells(path: Path) -> list[str]:
         raise InputError(f"The file is not a Jupyter notebook ({error}).") from None
 
 
+def _defines(cell: list[ast.stmt], name: str) -> bool:
+    return any(isinstance(each, ast.ClassDef) and each.name == name for each in cell)
+
+
 def _binds(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.Try) and isinstance(statement.body[0], _IMPORTS):
+        return set[str]().union(*map(_binds, statement.body))
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
     if isinstance(statement, _IMPORTS):

@@ -97,9 +97,11 @@ def test_the_class_and_its_options_can_be_given():
 def test_of_a_notebook_only_what_the_class_needs_is_run():
     sources = [
         "%matplotlib inline\n" + HEAD + "import not_installed",
-        "C = np.sqrt(4)\ncontext = 1 / 0\nassert False",
+        "try:\n    from math import sqrt\nexcept ImportError:\n    pass",
+        "C = sqrt(4)\ncontext = 1 / 0\nassert False",
         "an unfinished ( cell",
         UCB.replace("-1, 2.0", "-1, C") + "\nresults = 1 / 0",
+        "C = 0  # Now try it without a bonus.\nLossUCB.choose = None",
     ]
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": each} for each in sources]})
     assert assessed(notebook, "a.ipynb", "LossUCB")["result"] == "passed"
