@@ -2,7 +2,7 @@
 
 Run ``python scripts/bench_speed.py``; docs/speed.md says how to install the peers. The exit status
 is 1 if a peer is missing or reaches another regret, or if a target is missed: 2x the faster of
-NumPy and JAX in geometric mean, 1x in every cell, and 100x SMPyBandits up to 100 arms.
+NumPy and JAX in geometric mean, 1.2x in every cell, and 100x SMPyBandits up to 100 arms.
 """
 
 import argparse
@@ -18,7 +18,12 @@ from typing import Any, NamedTuple
 
 # One thread each, or idle threads that spin would count against the peers.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JAX_PLATFORMS="cpu")
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
+os.environ["XLA_FLAGS"] = " ".join(
+    [
+        "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512",
+        *os.environ.get("XLA_FLAGS", "").split(),
+    ]
+)
 
 import numpy as np
 import speed_libraries
@@ -162,7 +167,7 @@ def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> Lead
         leads = faster / ours.nanoseconds
         lead = Lead(float(np.median(leads)), faster.min() / ours.nanoseconds.min())
         shown = f"**{lead.median:.1f}x** ({leads.min():.1f}-{leads.max():.1f})"
-        faults += [f"{where} is under 1x"] if lead.median < 1 else []
+        faults += [f"{where} is under 1.2x"] if lead.median < 1.2 else []
     columns = [cell.agent, f"{cell.k:,}", f"{cell.horizon:,}"]
     columns += [*(times.get(name, "") for name in ("Ours", "NumPy", "JAX")), shown]
     columns += [f"{over[name]:,.0f}x" if name in over else "" for name in ("SMPyBandits", "river")]
