@@ -20,7 +20,15 @@ _SECONDS = 0.1
 """How long a block should take. Only between blocks can Ctrl-C and progress bars answer."""
 
 
-def play(agent: Agent, episode: Episode, cuts: Sequence[int] = ()) -> Iterator[Ints]:
+class Pace:
+    """How many rounds fit into a first block, as the last run of an agent on a problem showed."""
+
+    first = 0
+
+
+def play(
+    agent: Agent, episode: Episode, cuts: Sequence[int] = (), known: Pace | None = None
+) -> Iterator[Ints]:
     """Play ``episode`` to its end with an agent that has been reset.
 
     Blocks are sized by the clock, which changes no result.
@@ -29,13 +37,15 @@ def play(agent: Agent, episode: Episode, cuts: Sequence[int] = ()) -> Iterator[I
         agent: The agent. Its attributes are up to date after each block.
         episode: The episode.
         cuts: Rounds, in increasing order, after which a block must end.
+        known: Spares later runs a cautious start.
 
     Yields:
         The actions of each block of rounds. An answer is the last action, as K + its arm.
     """
     k, horizon = episode.game.n_arms, episode.game.horizon
     rounds = _CompiledRounds.of(agent, episode) or _PythonRounds(agent, episode)
-    pace, most = max(1, 2048 // k), min(episode.ledger.batch, rounds.block)
+    known = known or Pace()
+    pace, most = known.first or max(1, 2048 // k), min(episode.ledger.batch, rounds.block)
     while episode.t < horizon:
         place = bisect.bisect_right(cuts, episode.t)
         end = cuts[place] if place < len(cuts) else horizon
@@ -49,6 +59,8 @@ def play(agent: Agent, episode: Episode, cuts: Sequence[int] = ()) -> Iterator[I
                 return
             each = (time.perf_counter() - started + 1e-9) / count
             pace = max(1, min(max(pace, 512 * count), int(_SECONDS / each)))
+            if episode.t == count:
+                known.first = pace
         if done:
             yield actions[:done]
         if episode.t < horizon:

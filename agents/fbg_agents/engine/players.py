@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from fbg_agents.core.agent import About, Agent, agent_rng
+from fbg_agents.core.compiling import program_of
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import fit, loop
 from fbg_agents.engine.leaks import Training
@@ -98,27 +100,26 @@ class AgentPlayer(Player):
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
-        game, runs = task.game, list[Run]()
-        # Setting up is faster if no run has flushed the processor's caches in between. Compiled
-        # runs share no state, so small ones can be set up several at a time.
-        small = game.n_arms <= 16 and game.graphs.constant is not None
-        size, may_batch = 1, small and "seconds" not in task.metrics
+        game, runs, pace, size = task.game, list[Run](), loop.Pace(), 1
+        # Setting up is faster if no run has flushed the processor's caches in between. Our own
+        # agents share no state, so several small ones can wait. A user's process or agent might.
+        may_wait = game.n_arms <= 16 and "seconds" not in task.metrics
         while len(runs) < len(seeds):
-            starts = [
-                (Recorder(task, seed, game.run(seed)), self.fresh(game, seed))
-                for seed in seeds[len(runs) : len(runs) + size]
-            ]
-            if may_batch and not runs and loop.is_compiled(starts[0][1], starts[0][0].episode):
-                size = 8
+            batch = seeds[len(runs) : len(runs) + size]
+            starts = [(seed, np.random.default_rng(seed), self.fresh(game, seed)) for seed in batch]
+            if may_wait and not runs and (program := program_of(starts[0][2])):
+                size = 1 if program.checked else 8
             while starts:
-                runs.append(self._run(*starts.pop(0), tick))
+                seed, rng, agent = starts.pop(0)
+                runs.append(self._run(Recorder(task, seed, game.start(rng)), agent, pace, tick))
         return runs
 
     @staticmethod
-    def _run(recorder: Recorder, agent: Agent, tick: Tick) -> Run:
+    def _run(recorder: Recorder, agent: Agent, pace: loop.Pace, tick: Tick) -> Run:
         task, episode = recorder.task, recorder.episode
         report = functools.partial(report_of, agent, task.metrics)
-        for actions in loop.play(agent, episode, recorder.cuts or task.checkpoints[-1:].tolist()):
+        cuts = recorder.cuts or task.checkpoints[-1:].tolist()
+        for actions in loop.play(agent, episode, cuts, pace):
             recorder.add(actions, episode.ledger.add(actions), report)
             tick(len(actions))
             if recorder.done:
