@@ -32,6 +32,11 @@ def lanes(values: Floats, start: int, bits: int) -> Floats:
     return np.array([values[start + j] if int(bits) >> j & 1 else 0 for j in range(WIDTH)], float)
 
 
+def put(values: Floats, start: int, x: Floats) -> None:
+    """Write x into eight places of a contiguous array, from ``start`` on."""
+    values[start : start + WIDTH] = x
+
+
 def where(bits: int, x: Floats, y: Floats) -> Floats:
     """x in the lanes of ``bits``, and y in the rest."""
     return np.where(int(bits) >> np.arange(WIDTH) & 1, x, y)
@@ -131,6 +136,12 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(mask, vector, _VECTOR(None))
 
 
+def _put(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    builder.store(args[2], builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer()), 8)
+    return context.get_dummy_value()
+
+
 def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(_mask(builder, args[0]), *args[1:])
 
@@ -177,6 +188,7 @@ def _reduction(combine: Any) -> Any:
 _INT, _FLOAT = types.int64, types.float64
 type_callable(filled)(lambda context: lambda value: _LANES(_FLOAT))
 type_callable(lanes)(lambda context: lambda values, start, bits: _LANES(values, start, _INT))
+type_callable(put)(lambda context: lambda values, start, x: types.none(values, _INT, x))
 type_callable(where)(lambda context: lambda bits, x, y: _LANES(_INT, x, y))
 type_callable(add_some)(lambda context: lambda sums, bits, x: _LANES(sums, _INT, x))
 type_callable(lesser)(lambda context: lambda x, y: _LANES)
@@ -188,6 +200,7 @@ type_callable(first_bit)(lambda context: lambda bits: _INT(_INT))
 
 lower_builtin(filled, _FLOAT)(_filled)
 lower_builtin(lanes, types.Array, types.Integer, _INT)(_load)
+lower_builtin(put, types.Array, _INT, _Lanes)(_put)
 lower_builtin(where, _INT, _Lanes, _Lanes)(_where)
 lower_builtin(add_some, _Lanes, _INT, _Lanes)(_add_some)
 lower_builtin(lesser, _Lanes, _Lanes)(_lesser)

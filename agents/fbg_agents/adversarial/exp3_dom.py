@@ -11,7 +11,7 @@ from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw, new_stream
-from fbg_agents.ops.exponential_weights import exposure
+from fbg_agents.ops.revealing import exposure
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.graphs import invariants

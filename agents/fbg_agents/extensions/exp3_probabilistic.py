@@ -13,7 +13,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.extensions.edge_chances import LEAST_CHANCE, EdgeChances, cheapest_plays
 from fbg_agents.ops import draw, new_stream
-from fbg_agents.ops.exponential_weights import exposure
+from fbg_agents.ops.revealing import exposure
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.game import Game

@@ -15,7 +15,7 @@ from fbg_agents.ops.scans import scans
 from fbg_agents.ops.streams import Stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
-from fbg_gym.kernels.hints import seldom
+from fbg_gym.kernels.hints import part, seldom
 from fbg_gym.kernels.jit import inlined
 from fbg_gym.kernels.lanes import aligned, filled, lanes, where
 
@@ -24,6 +24,7 @@ _TABLED = 2**17
 _ROOTS = 1.0 / np.sqrt(np.arange(float(_TABLED)).clip(1))
 _WIDTHS = np.sqrt(2.0 * np.log(np.arange(float(_TABLED)).clip(1))).clip(1e-30)
 
+_FEW = 16
 _UNSEEN = 1e100
 """The spread of an arm not yet observed. It comes first, even at round 1's width of 1e-30."""
 
@@ -33,7 +34,6 @@ class ConfidenceBounds:
 
     Attributes:
         counts: n, the number of each arm's observations. Change it only through :meth:`observe`.
-        totals: Their sums.
 
     Example:
         >>> bounds = ConfidenceBounds(2, c=2.0)
@@ -44,8 +44,9 @@ class ConfidenceBounds:
 
     def __init__(self, n_arms: int, c: float = 2.0) -> None:
         self.c = check_real("c", c, 0, 1e12)
-        self.counts, self.totals = np.zeros(n_arms, np.int64), aligned(n_arms)
-        self._spreads = aligned(n_arms, _UNSEEN)  # 1 / sqrt(n).
+        self.counts, size = np.zeros(n_arms, np.int64), max(n_arms, _FEW)
+        self._totals, self._spreads = aligned(size), aligned(size, _UNSEEN)  # 1 / sqrt(n).
+        self._totals[n_arms:] = math.inf  # Padding, which is never the least.
         self._scale = max(math.sqrt(self.c / 2), 1e-30)
         self._roots, self._widths = _ROOTS, _WIDTHS
         # In rounds _first to _last, widths lie between _narrow and _wide, and no arm but _leader
@@ -53,31 +54,41 @@ class ConfidenceBounds:
         self._leader, self._bar = 0, -math.inf
         self._first, self._last, self._narrow, self._wide = 0, 0, 0.0, 0.0
 
+    @property
+    def totals(self) -> Floats:
+        """The sum of each arm's observations."""
+        return part(self._totals, 0, len(self.counts))
+
     def observe(self, i: int, loss: float) -> None:
         """Count one loss of arm i."""
         at = np.uint64(i)  # Unsigned, which spares the test for a negative index.
-        n, total = self.counts[at] + 1, self.totals[at] + loss
-        spread = 1.0 / math.sqrt(n) if seldom(n >= _TABLED) else self._roots[np.uint64(n)]
-        self.counts[at], self.totals[at], self._spreads[at] = n, total, spread
+        n, total = self.counts[at] + 1, self._totals[at] + loss
+        spread = self._roots[np.uint64(n)] if n < _TABLED else _next_root(self._spreads[at], n)
+        self.counts[at], self._totals[at], self._spreads[at] = n, total, spread
         index = _index(total, spread, self._wide)
         if seldom((index < self._bar) & (i != self._leader)):
             self._bar = index
 
     def least(self, t: int, stream: Stream) -> int:
         """An arm with the least index in round t. Unobserved arms come first; ties are random."""
-        totals, spreads, last = self.totals, self._spreads, self._leader
+        totals, spreads, last = self._totals, self._spreads, self._leader
         floor = self._scale * self._widths[np.uint64(t)] if t < _TABLED else self._narrow
         own = _index(totals[np.uint64(last)], spreads[np.uint64(last)], floor)
         if self._first <= t <= self._last and own < self._bar:
             return last
         unit = self._widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
         width = self._scale * unit
-        self._leader, self._bar = _argmin((totals, spreads, width), len(totals), stream), -math.inf
-        if self._leader == last or len(totals) <= 16:  # Else a bar is seldom worth a second scan.
-            # sqrt(2 ln t) is concave, with slope 1 / (t unit). So it grows by at most 14 / t here.
-            self._first, self._last = t, t + int(14.0 * unit)
-            self._narrow, self._wide = width, self._scale * (unit + 14.1 / t)
-            self._bar = _least_rival(((totals, spreads, self._wide), self._leader), len(totals))
+        # sqrt(2 ln t) is concave, with slope 1 / (t unit). So it grows by at most 14 / t here.
+        self._first, self._last = t, t + int(14.0 * unit)
+        self._narrow, self._wide = width, self._scale * (unit + 14.1 / t)
+        now, later = (totals, spreads, width), (totals, spreads, self._wide)
+        if len(totals) == _FEW:  # A constant size spares the scans their masks.
+            self._leader = _argmin(now, _FEW, stream)
+            self._bar = _least_rival((later, self._leader), _FEW)
+        else:
+            self._leader, self._bar = _argmin(now, len(totals), stream), -math.inf
+            if self._leader == last:  # Else a bar is seldom worth a second scan.
+                self._bar = _least_rival((later, last), len(totals))
         return self._leader
 
     def indices(self, t: int) -> Floats:
@@ -95,6 +106,13 @@ class ConfidenceBounds:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _roots=_ROOTS, _widths=_WIDTHS)
+
+
+@inlined
+def _next_root(last: float, n: int) -> float:
+    """1 / sqrt(n) from 1 / sqrt(n - 1), by a series that is exact to rounding beyond the table."""
+    h = 1.0 - n * (last * last)
+    return last + last * h * (0.5 + 0.375 * h)
 
 
 @inlined

@@ -12,9 +12,10 @@ from scipy import special, stats
 from fbg_agents import compare
 from fbg_agents.adversarial.exp3 import Exp3
 from fbg_agents.adversarial.exp3_set import Exp3SET
-from fbg_agents.ops import ExponentialWeights
+from fbg_agents.ops import ConfidenceBounds, ExponentialWeights
 from fbg_agents.ops.choices import draw
 from fbg_agents.ops.sums import exp, total, total_over, totals_over
+from fbg_agents.ops.weighing import step_down
 from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
@@ -119,8 +120,9 @@ def test_draw_survives_a_short_sum_and_refuses_nan():
         ],
     ],
 )
-def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed, fixed):
-    k, eta, rng = 45, 0.5, np.random.default_rng(0)
+@pytest.mark.parametrize(("k", "eta"), [(45, 0.5), (16, 0.5), (10, 0.02)])
+def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed, fixed, k, eta):
+    rng = np.random.default_rng(0)
     edges = np.nonzero(rng.random((k, k)) < density)
     graph = FeedbackGraph.from_edges(k, *edges, directed=directed)
     dense, learner = graph.to_numpy(), agent(eta=eta)
@@ -136,7 +138,27 @@ def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed,
         np.testing.assert_allclose(learner.weights.totals, before, rtol=1e-13)
         expected = special.softmax(-eta * learner.weights.totals)
         np.testing.assert_allclose(learner.probabilities, expected, rtol=1e-12, atol=1e-290)
-    assert learner.weights._shift > 0
+    assert learner.weights._shift > 0 or eta < 0.1
+
+
+def test_a_step_of_the_weights_is_exact_to_rounding_or_is_refused():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        known, w = rng.random((2, 16))
+        totals = known + rng.uniform(-1 / 8, 1 / 8, 16)
+        expected = w * np.exp(-0.5 * (totals - known))
+        assert step_down(totals, known, 0.5, w) == pytest.approx(expected.sum(), rel=1e-15)
+        np.testing.assert_allclose(w, expected, rtol=5e-16)
+        assert np.array_equal(known, totals)
+    for far in (0.13, -0.13, np.inf, np.nan):
+        assert step_down(np.r_[np.zeros(15), far], np.zeros(16), 0.5, np.ones(16)) == 0
+
+
+def test_roots_beyond_their_table_are_exact_to_rounding():
+    bounds = ConfidenceBounds(1)
+    for n in range(1, 2**17 + 20_000):
+        bounds.observe(0, 0.5)
+        assert abs(bounds._spreads[0] * math.sqrt(n) - 1) < 5e-16
 
 
 def test_ledgers_equal_running_sums():
