@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ from fbg_gym.io.sheet import Sheet
 from fbg_gym.limits import check_table_size
 
 TIME_NAME = re.compile(
-    r"(trade|start|end|unix|bid|open|close|event|wall)?(date|time|datetime|timestamp|timestep)"
-    r"(utc|ms|s|sec|seconds)?|elapsed(time)?(ms|s|sec|seconds)?|(created|updated)(at|on)?|datum"
-    r"|(round|step|trial|period|iteration|episode|epoch)(s|num)?"
-    r"|t|ts|seconds|minute|hour|day|week|month|quarter|year"
+    r"(trade|start|end|unix|bid|open|close|event|wall|run)?(date|time|datetime|timestamp|timestep)"
+    r"(utc|ms|s|sec|seconds|min)?|elapsed(time)?(ms|s|sec|seconds)?|(created|updated)(at|on)?|datum"
+    r"|(round|(global)?step|trial|period|iter|iteration|episode|epoch)(s|num)?"
+    r"|t|ts|seconds|minute|hour|day|weekday|dayofweek|week|month|quarter|year"
 )
 """Matches the ``name_key`` of a column of times."""
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|no|nr|number|index|idx)\.?|user|customer|session|row|seed|run|lot|sku|#"
-    r"|auction|item|patient|subject|participant|[ug]uid|unnamed: 0[.\d]*"
+    r"|auction|item|patient|subject|participant|[ug]uid|unnamed: 0[.\d]*|level_\d|\.\.\.1"
     r"|(user|item|movie|auction|bidder|buyer|session|row)id)|.*[a-z]I[dD]"
 )
 """Matches the name of a column that may hold ids."""
@@ -70,12 +71,8 @@ def _with_header(sheet: Sheet, header: bool | None) -> Sheet:
     if commented and header is not False and not _is_header(sheet):
         sheet.notes.append("Took the names of the columns from the comment above them.")
         return sheet.headed(names, 0)
-    if header is not False and len(cells) > 2 and all(map(is_word, cells[:2, 1:].flat)):
-        # pandas, and so yfinance, saves two levels of names, and then the name of the index.
-        index_row = not any(cells[2, 1:])
-        if sheet.width > 1 and (index_row or {*cells[:2, 0]} == {"Price", "Ticker"}):
-            names = ["" if not index_row else cells[2, 0], *_flat_names(*cells[:2, 1:].tolist())]
-            return sheet.headed(names, 2 + index_row)
+    if header is not False and len(cells) > 2 and (levels := _two_levels(sheet)):
+        return levels
     if header is None:
         header = _is_header(sheet)
         if not header:
@@ -85,9 +82,28 @@ def _with_header(sheet: Sheet, header: bool | None) -> Sheet:
     if not header:
         return sheet
     firsts = sheet.texts(0)[1:]
-    if not top[-1] and all(cells[1:, -1]) and (counts(firsts) or all(map(is_word, firsts))):
+    numbered = all(map(str.isdecimal, firsts)) and len({*firsts}) == len(firsts) > 9
+    labelled = numbered or counts(firsts) or all(map(is_word, firsts))
+    if not top[-1] and all(cells[1:, -1]) and labelled:
         top = ["", *top[:-1]]  # R writes no name above its row names.
     return sheet.headed(top)
+
+
+def _two_levels(sheet: Sheet) -> Sheet | None:
+    """pandas, and so yfinance, saves two rows of names, and perhaps one for that of the index."""
+    upper, lower, third = sheet.cells[:3].tolist()
+    upper = list(accumulate(upper, lambda left, cell: cell or left))  # A workbook merges cells.
+    index_row = not any(third[1:])
+    grouped = len({*upper}) < len(upper) or (upper[0], lower[0]) == ("Price", "Ticker")
+    named = all(map(is_word, lower[1:])) and is_number(third[-1]) and grouped
+    if sheet.width < 2 or not all(map(is_word, filter(None, upper[1:]))) or not upper[-1]:
+        return None
+    if not named and not (index_row and (grouped or is_word(lower[-1])) and all(lower[1:])):
+        return None
+    if is_word(lower[0]) and upper[0] == upper[1]:  # The first column is like the others.
+        return sheet.headed(_flat_names(upper, lower), 2 + index_row)
+    first = third[0] if index_row else "" if lower[0] else upper[0]
+    return sheet.headed([first, *_flat_names(upper[1:], lower[1:])], 2 + index_row)
 
 
 def _is_header(sheet: Sheet) -> bool:
@@ -124,12 +140,14 @@ def _is_header(sheet: Sheet) -> bool:
     if len(names) < 2 or not all(map(str.isdecimal, names)) or len(set(names)) < len(names):
         return False
     whole, binary = all(map(str.isdecimal, values)), values <= {"0", "1"}
-    if counts(names) and (not whole or (binary and names != ["0", "1"])):
+    unlike = len(body) > 9 and names[0] == "0" and "0" not in values
+    if counts(names) and (not whole or unlike or (binary and names != ["0", "1"])):
         return True  # pandas writes 0, 1, 2, ... above columns that have no names.
     top_value = max(abs(float(v)) if re.fullmatch(r"-?\d*\.?\d+", v) else 0 for v in values)
     above = len(body) > 2 - (not whole) and min(map(float, names)) > 3 * top_value > 0
     fractions = len(values) > 5 and not any(map(str.isdecimal, values)) and max(names) > "1"
-    if fractions or above or (len(names) > 5 and counts(names)):
+    longest = 2 if names[0] == "0" and len(body) > 9 else 5  # That may count by chance.
+    if fractions or above or (len(names) > longest and counts(names)):
         raise sheet.error(0, 0, f"starts a row of whole numbers, unlike those below it. {fix}")
     return False
 

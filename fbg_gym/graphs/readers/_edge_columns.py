@@ -9,8 +9,8 @@ from fbg_gym.io.cells import DATE, counts, is_missing, is_number, is_word, name_
 from fbg_gym.io.sheet import Column, Sheet
 from fbg_gym.io.tables import TIME_NAME
 
-WEIGHT_NAME = re.compile(r"(edge)?weights?|w|value|strength|prob|probability|p|count")
-ID_NAME = re.compile(r"(edge|row)?(id|index|no|nr|number)|edge|row")
+WEIGHT_NAME = re.compile(r"(edge)?weights?|w|value|strength|prob|probability|p|count|freq")
+ROW_LABEL = re.compile(rf"(edge|row)?(id|index|no|nr|number)|edge|row|{TIME_NAME.pattern}")
 _ABOUT_EDGE = re.compile(
     rf"{WEIGHT_NAME.pattern}|{TIME_NAME.pattern}|type|kind|relation|directed|edge(id)?|index|row"
 )
@@ -67,6 +67,13 @@ def edge_table(
         )
     if header is None or check_flag("header", header):
         sheet = sheet.headed(top)
+        if (
+            not top[-1]
+            and all(sheet.cells[:, -1])
+            and len(sheet.rows) > 5
+            and counts(sheet.texts(0))
+        ):
+            sheet = sheet.headed(["", *top[:-1]], 0)  # R writes no name above its row numbers.
     elif named_ends(sheet.commented_header()):
         sheet = sheet.headed(sheet.commented_header(), 0)
     if source is not None and target is not None:
@@ -88,7 +95,7 @@ def edge_table(
 def _is_header(sheet: Sheet) -> bool | None:
     """None if the first row holds two names that nothing else explains."""
     top, *below = sheet.cells[:200].tolist()
-    if named_ends(top) or (not top[0] and sheet.width > 2):
+    if named_ends(top) or (top[0] in ("", "level_0") and sheet.width > 2):
         return True
     for row, cells in enumerate(below[:3], 1):
         if named_ends(cells) and cells != top and not any(map(is_number, top)):
@@ -151,9 +158,11 @@ def _likely_ends(sheet: Sheet) -> tuple[int, int] | None:
         return first
     if nodes is words or linked == [first]:
         return linked[0] if len(linked) == 1 else None
-    if not sheet.header:  # Weights follow the ends, by custom. A time in front shares no nodes.
-        return first if shared[first] or shared.get((1, 2), 0) < 2 else None
-    counter = ID_NAME.fullmatch(sheet.keys[first[0]]) or counts(sheet.texts(first[0]))
+    if not sheet.header:  # Weights follow the ends by custom, but a time or an index may lead.
+        alike = {(a, b): count / len(nodes[a] | nodes[b]) for (a, b), count in shared.items()}
+        rival = any(shared[pair] > 4 and alike[pair] > 1.25 * alike[first] for pair in linked)
+        return first if not rival and (shared[first] or shared.get((1, 2), 0) < 2) else None
+    counter = ROW_LABEL.fullmatch(sheet.keys[first[0]]) or counts(sheet.texts(first[0]))
     return first if shared[first] == max(shared.values()) and not counter else None
 
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
-from fbg_gym.graphs.readers._edge_columns import ID_NAME, WEIGHT_NAME, edge_table, named_ends
+from fbg_gym.graphs.readers._edge_columns import ROW_LABEL, WEIGHT_NAME, edge_table, named_ends
 from fbg_gym.graphs.readers._listing import ASK_DIRECTION, Listing, check_header
 from fbg_gym.io.cells import ERROR, is_missing, is_number, is_word
 from fbg_gym.io.sheet import Column, Sheet, as_labels
-from fbg_gym.io.tables import TIME_NAME
 
 _KONECT = re.compile(r"(?m)^%\s*(sym|asym|bip)\b")
 _KONECT_COUNTS = re.compile(r"(?m)^%\s*(\d{1,99})[ \t]+(\d{1,99})[ \t]+(\d{1,99})$")
@@ -159,27 +158,28 @@ def _directions(sheet: Sheet, others: list[int]) -> Flags | None:
 def _weights(
     sheet: Sheet, others: list[int], given: Column | None, questions: list[str]
 ) -> Floats | None:
-    """The column with a name such as weight, or else the third if it holds numbers."""
-    named = [at for at in others if WEIGHT_NAME.fullmatch(sheet.keys[at])]
-    unsure = sheet.header and not named
-    if not named and 2 in others[:1] and (not sheet.header or len(others) == 1):
-        named = [2] * (not TIME_NAME.fullmatch(sheet.keys[2]) and not ID_NAME.match(sheet.keys[2]))
+    """The column with a name such as weight, or else the numbers that follow the ends."""
     if given is not None:
         return sheet.numbers([sheet.find("weight", given)], missing=1.0)[:, 0]
-    if not named:
+    named = [at for at in others if WEIGHT_NAME.fullmatch(sheet.keys[at])]
+    unsure = bool(sheet.header) and not named
+    after = [at for at in others if at > 1 and not ROW_LABEL.fullmatch(sheet.keys[at])]
+    if not (named := named or (after if unsure and len(after) == 1 else after[:1] * (not unsure))):
         return None
     cells = sheet.texts(named[0], None)
     plain = {cell: cell.lower().replace(",", ".") for cell in set(cells)}
     plain |= {cell: "0" for cell in plain if plain[cell] == "false" and not unsure}
-    if not all(is_number(cell) or is_missing(cell) for cell in plain):
-        return None
-    # Only a zero changes the graph, so a doubt about thousands must not refuse it.
+    # Only a zero changes the graph, so a stray word or a doubt about thousands does not refuse it.
     number = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
     values = {cell: float(text) if number.fullmatch(text) else 1.0 for cell, text in plain.items()}
     values |= {cell: float(cell[:-1]) / 100 for cell in plain if re.fullmatch(r"\d+\.?\d*%", cell)}
+    # SNAP's temporal networks have seconds there, which start at 0.
+    unsure |= not sheet.header and all(map(str.isdecimal, plain)) and max(values.values()) > 999
     if unsure and 0 in values.values():
         name = sheet.called(named[0])
-        questions.append(f"If 0 in {name!r} means no edge, set weight={name}; else weight=false.")
+        questions.append(
+            f"If 0 in column {name!r} means no edge, set weight={name}; else weight=false."
+        )
     return np.fromiter(map(values.__getitem__, cells), float)
 
 

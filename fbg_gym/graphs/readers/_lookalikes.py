@@ -12,7 +12,8 @@ from fbg_gym.io.sheet import Sheet
 _SUFFIX = re.compile(r"\.(xls|ods|np[yz]|dot|gv|sif|[gsd]6|tgf|lgl|gdf|parquet|pkl|ya?ml)")
 _SIGNATURE = re.compile(
     r"(?i)(?:\s|(?:[%#]|//).*+)*+(dl\s+n\w*\s*=|dl\s*\n|nodedef>|leda\.graph|>>\w+6<<|\*node data"
-    r"|\(tlp|[(\[]\w+, ?\w+[)\]]|(strict )?(di)?graph\b[^\n,;]*\s*\{|(graph|flowchart) (td|lr)\n"
+    r"|\(tlp|(strict )?(di)?graph\b[^\n,;]*\s*\{|(graph|flowchart) (td|lr)\n"
+    r"|[(\[](\w+|'[^']*'), ?(\w+|'[^']*')[,)\]]"
     r"|\{[^\s\"]+:|\w+\(\w+, ?\w+\)|\S+ \d+\n\S+ \{)"
     r"|(# \S+\n([a-z]\w* [\d.]+\n)+){2}"  # LGL
 )

@@ -19,6 +19,7 @@ _GML_PART = re.compile(
     r'"(?:[^"\\]++|\\"(?![ \t]*[\n\]])|\\)*+"|#.*|\b(?i:graph\s*\[|directed\b|multigraph\b)'
     r"|(?<![\w.])\d+(?=[eE][-+]?\d)"
 )
+_BETWEEN_NODES = re.compile(r"\s#\s.*|[,;\[\]\n]|:(?!\S)")
 _ONE_WAY = "stateddirected"
 """The attribute in which an edge's direction passes through networkx, which refuses a mixture."""
 _USED = ("label", "name", "drawn", "weight", _ONE_WAY)
@@ -134,16 +135,19 @@ def read_adjacency_list(file: InputFile) -> Listing:
     """Read one line per node: its name, then those that it reveals."""
     import networkx as nx
 
-    comments, lines = "", []
+    comments, rows = "", []
     for line in file.lines():
         if line.lstrip().startswith("#"):
             comments += line
         elif "{" in line:
             raise file.error("it is a multiline adjacency list. Save it as an edge list.")
-        elif words := re.sub(r"\s#\s.*|[,;\[\]]|:(?!\S)", " ", line).split():
-            lines.append(" ".join(words))
-    graph = nx.parse_adjlist(lines, comments="\n", create_using=nx.DiGraph)
-    names = list(dict.fromkeys([*(line.partition(" ")[0] for line in lines), *graph]))
+        elif cells := re.findall(r"[^\t ][^\t]*(?<! )", _BETWEEN_NODES.sub("\t", line)):
+            rows.append(cells)
+    # Spaces separate nodes too, unless a name that holds one leads a line and is listed in another.
+    if {row[0] for row in rows if " " in row[0]}.isdisjoint(v for row in rows for v in row[1:]):
+        rows = [" ".join(row).split() for row in rows]
+    graph = nx.parse_adjlist(map("\t".join, rows), "\n", "\t", nx.DiGraph)
+    names = list(dict.fromkeys([*(row[0] for row in rows), *graph]))
     names = names if as_labels(names) is names else sorted(names, key=float)
     return _listing(file, graph, stated_direction(comments), names)
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.readers._listing import Listing, check_header
-from fbg_gym.io.cells import clean_name, counts, is_number, is_word
+from fbg_gym.io.cells import clean_name, counts, is_number, is_word, name_key
 from fbg_gym.io.files import InputFile
 from fbg_gym.io.sheet import Sheet, as_labels
-from fbg_gym.labels import checked_labels
+from fbg_gym.labels import checked_labels, match_labels
 from fbg_gym.limits import check_dense_size
 
 _BINARY = re.compile(r"(?i)([01]([.,]0*)?(e\+00)?|true|false|nan)?")
 _FRACTION = re.compile(r"(?i)0?[.,]0*[1-9]\d*|[1-9]([.,]\d+)?e-\d+")
+_TOTALS = ("all", "sum", "total", "grandtotal")
 
 
 def looks_like_matrix(sheet: Sheet) -> bool:
@@ -26,6 +27,8 @@ def looks_like_matrix(sheet: Sheet) -> bool:
     top, has_names = _margins(sheet)
     body = sheet.cells[bool(top) :, has_names:]
     n_rows, size = body.shape
+    if size == 2 < n_rows - 1 and counts(top):  # pandas numbers the rows and columns of pairs.
+        return False
     sample = body[:200, :3].ravel().tolist()
     numeric = 2 * sum(map(is_word, sample)) < len(sample)
     if numeric and has_names and len(set(top) & set(sheet.texts(0)[1:])) > 1:
@@ -50,7 +53,8 @@ def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
     if len(body.rows) != n_arms:
         raise InputError(
             f"{sheet.name} has {len(body.rows)} rows and {n_arms} columns. An adjacency matrix "
-            "must be square; for an edge list, set format=edgelist."
+            "must be square, with a row and a column for every node; for an edge list, set "
+            "format=edgelist."
         )
     blank = body.cells == ""
     sheet.notes += ["Empty cells were read as 0."] * bool(blank.any())
@@ -59,16 +63,20 @@ def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
     columns = list(map(clean_name, top))
     names = list(map(clean_name, body.texts(0, None))) if has_names else columns
     if columns and columns != names:
-        column_of = {name.casefold(): at for at, name in enumerate(columns)}
-        order = [column_of.get(name.casefold(), -1) for name in names]
-        if sorted(order) == list(range(n_arms)):
+        try:
+            order = match_labels(names, columns)
+        except InputError:
+            order = None
+        if order is not None:
             values = values[:, order]
-        elif all(at in (-1, arm) for arm, at in enumerate(order)):
-            sheet.notes.append("Rows and columns have different names; they were paired in order.")
-            names = columns if all(map(is_number, names)) else names
+        elif strays := [name for name in names if name not in columns] * any({*names} & {*columns}):
+            raise InputError(f"{sheet.name}: the row {strays[0]!r} has no column of that name.")
         else:
-            stray = names[order.index(-1) if -1 in order else 0]
-            raise InputError(f"{sheet.name}: the row {stray!r} has no column of that name.")
+            sheet.notes.append("Rows and columns have different names; they were paired in order.")
+        names = columns if all(map(is_number, names)) and order is None else names
+    if names and name_key(names[-1]) in _TOTALS and np.allclose(values[-1], values[:-1].sum(0)):
+        sheet.notes.append(f"Left out the row and column {names[-1]!r}, which sum up the others.")
+        names, values, n_arms = names[:-1], values[:-1, :-1], n_arms - 1
     if not names and n_arms < 5:
         sheet.notes.append("Read as an adjacency matrix. For edges, set format=edgelist.")
     labels = checked_labels(as_labels(names), n_arms) if names else None
@@ -88,7 +96,8 @@ def _margins(sheet: Sheet) -> tuple[list[str], bool]:
     ):
         return top[:-1], True  # R writes no corner cell.
     matched = set(firsts) == set(top[1:]) and (len(firsts) > 2 or is_word(top[0]))
-    if distinct and (matched or (not top[0] and all(top[1:]))):
+    crossed = is_word(top[0]) and len({*top[1:]} & {*firsts}) > 2  # As pandas.crosstab saves.
+    if distinct and (matched or crossed or (not top[0] and all(top[1:]))):
         return top[1:], True
     if 2 * sum(map(is_word, top[1:])) > len(top[1:]):
         has_names = worded or (distinct and len(firsts) == sheet.width - 1 > 2)

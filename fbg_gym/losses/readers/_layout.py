@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Ints
+from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, check_flag
 from fbg_gym.io.cells import DATE, MONTH, as_text, counts, is_number, is_word
-from fbg_gym.io.sheet import Sheet
+from fbg_gym.io.sheet import Sheet, as_labels
 from fbg_gym.io.tables import ID_NAME, TIME_NAME
 
-_STAMP = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|1\d{9}(\d{3})?")
-"""A date as 20240131, or as the seconds or milliseconds since 1970."""
+_STAMP = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?|1\d{9}(\d{3})?")
+"""A date as 20240131 or 202401, or as the seconds or milliseconds since 1970."""
+_YEAR = re.compile(r"^X?(19\d\d|20\d\d)(?:\d{4})?[-/. T]| (19\d\d|20\d\d)$")
+"""The year in any other way to write a date, such as 2024 Jan or Spring 2024."""
 _WITH_UNIT = re.compile(r"\(?-?\d[\d.,]*(\)| ?[a-z]{1,3}| ?[KMB]| [A-Z]{3})")
 _UNITS = ("year", "date", "quarter", "month", "week", "day", "hour", "minute", "time", "seconds")
 _SPELLINGS = {
+    r"^X(?=\d{4})|(?<=-\d\d)/\d{4}-.*": "",  # R's names, and the end of one of pandas' weeks.
     r"^(\d{4})[- ]?W(\d)$": r"\1W0\2",
     r"^(\d{4})[- ]?W(\d\d)$": r"\1-01-01 00:\2",  # Only the order counts.
     r"^Q(\d)[- ](\d{4})$": r"\2-0\1",
@@ -44,7 +47,8 @@ def label_columns(sheet: Sheet) -> list[int]:
         if called and all(re.fullmatch(r"\d*[.,]?\d+", cell) for cell in cells):
             steps = set(np.sign(np.diff([float(cell.replace(",", ".")) for cell in cells])))
             ordered = steps in ({1}, {-1}) and (whole or len(cells) > (9 if key == "t" else 2))
-        ids = whole and key != "t" and not set(cells) <= {"0", "1"}
+        blocks = len(cells) > 9 and cells == sorted(cells) and cells[0] != cells[-1]
+        ids = whole and key != "t" and (blocks or not set(cells) <= {"0", "1"})
         # Beside other numbers of that size, these would be amounts.
         stamped = len(cells) > 2 and not _STAMP.fullmatch(as_text(sheet.cells[0, at - 1]))
         stamped = stamped and all(map(_STAMP.fullmatch, cells)) and (len(top) == 8 or at == 0)
@@ -54,18 +58,41 @@ def label_columns(sheet: Sheet) -> list[int]:
             or (worded and (called or not all(map(_WITH_UNIT.fullmatch, cells))))
             or (stamped and sorted(cells) in (cells, cells[::-1]))
             or (called and (ids or ordered))
-            or (front and len(cells) > 2 and counts(cells))
+            or (front and len(cells) > 2 and counts(list(map(str, as_labels(cells)))))
             or (at == 0 and front and name in ("", "#", "Unnamed: 0"))
         ):
             found.append(at)
     return found
 
 
+def refuse_patterns(sheet: Sheet, values: Floats, arms: list[int], prices: bool) -> None:
+    """Refuse columns that count, cycle or come in blocks beside others that do not: they index."""
+    if len(values) < 10:
+        return
+    steps = np.diff(top := values[:1000], axis=0)
+    whole, varies = ~(top % 1).any(axis=0), steps.any(axis=0)
+    ordered = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    lags = 1 + (top[1:] == top[0]).argmax(axis=0)
+    rows = np.arange(len(top))[:, None] % lags
+    cyclic = (np.take_along_axis(top, rows, 0) == top).all(axis=0) & (2 * lags <= len(top))
+    # An arm that is rarely hit can be in order by chance, and so can a safe asset's price.
+    spread = (top == np.median(top, axis=0)).mean(axis=0) <= 0.6
+    found = varies & spread & (whole & (ordered | cyclic) | ordered & steps.all(0) & (not prices))
+    if found.any() and not (ordered | cyclic).all():
+        names = [str(sheet.called(at)) for at in np.array(arms)[found][:5]]
+        raise InputError(
+            f"{sheet.name}: the values in column {names[0]!r} follow a pattern, so it looks like "
+            f"ids or times. If it is no arm, set drop={'+'.join(names)}; in a log with one value "
+            "a row, set arm= and value=. If it is an arm, give low and high."
+        )
+
+
 def date_order(sheet: Sheet, labelling: list[int], dayfirst: bool | None) -> Ints | None:
     """The positions of the rows, oldest first, or None if no column says when they were."""
     columns = [(sheet.keys[at], sheet.texts(at, None)) for at in labelling]
-    if sheet.index is not None and not columns:
-        columns = [(str(sheet.index.name).lower(), list(map(as_text, sheet.index)))]
+    for at in range(0 if sheet.index is None else sheet.index.nlevels):
+        level = sheet.index.get_level_values(at)
+        columns.append((str(level.name).lower(), list(map(as_text, level))))
     clocks = []  # How large a unit each counts, whether it fixes a moment, and its readings.
     for key, texts in columns:
         dated = DATE.fullmatch(texts[0]) or (key == "date" and is_word(texts[0]))
@@ -75,6 +102,10 @@ def date_order(sheet: Sheet, labelling: list[int], dayfirst: bool | None) -> Int
         if dated or all(re.fullmatch(rf"{MONTH}|\d\d?:\d\d.*", text) for text in texts):
             if (times := _dates(sheet, texts, dayfirst, bool(dated))) is not None:
                 clocks.append((_UNITS.index(unit), fixed, times))
+        elif is_word(texts[0]) and all(found := list(map(_YEAR.search, texts))):
+            times = _dates(sheet, texts, dayfirst, needed=False)
+            in_years = np.array([int(year[1] or year[2]) for year in found if year])
+            clocks.append((_UNITS.index("date"), True, in_years if times is None else times))
         elif (fixed or TIME_NAME.fullmatch(key)) and all(map(is_number, texts)):
             times = np.array([float(text.replace(",", ".")) for text in texts])
             clocks.append((_UNITS.index(unit), fixed, times))

@@ -1,6 +1,7 @@
 """A table of losses, rewards or prices, turned into a loss process."""
 
 import re
+from collections import Counter
 from itertools import groupby
 from typing import Any
 
@@ -8,21 +9,26 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, check_real
-from fbg_gym.io.cells import DATE, is_word
+from fbg_gym.io.cells import DATE, counts, is_word
 from fbg_gym.io.sheet import Column, Columns, Sheet, as_labels
 from fbg_gym.io.tables import TIME_NAME, open_table
 from fbg_gym.labels import MATCHES, Match
-from fbg_gym.losses.readers._layout import date_order, label_columns
+from fbg_gym.losses.readers._layout import date_order, label_columns, refuse_patterns
 from fbg_gym.losses.readers._summaries import ends_in_summary, without_summaries, without_totals
 from fbg_gym.losses.table import ORDERS, Log, Order, Table
 
 _ARM_NAME = re.compile(
     r"(item|arm|action|movie|product|article|ad|variant|ticker|symbol|choice|group|treatment)(id)?"
 )
+_ROW_PER_ARM = ("arm", "action", "ticker", "symbol")
 _VALUE_NAME = re.compile(
     r"(rating|score|reward|loss|response|click|play|star|count|outcome|payoff|converted)s?"
 )
-_QUOTE = re.compile(r"(?i)(?:(.+) )??(open|high|low|close|adj close|volume)(?:/last| (.+))?")
+_QUOTE = re.compile(
+    r"(?i)[(']*(?:(.+?)[ ._',]+)??(open|high|low|close|adj(?:usted)?[ ._]*close|adjusted"
+    r"|volume)(?:/last|[ ._',]+(.+?))?[')]*"
+)
+"""A kind of quote, with the asset's name before or after it."""
 
 
 def read_table(
@@ -108,8 +114,10 @@ def read_table(
         raise InputError("A log needs both arm= and value=, as in arm=item,value=rating.")
     else:
         arms, values, labelling = _arm_columns(table, columns, drop, index, prices)
-        if not prices and ends_in_summary(table, values):
+        if ends_in_summary(table, values):
             table, values = table.take(slice(-1)), values[:-1]
+        if columns is None and span is None and (rescale or prices):
+            refuse_patterns(table, values, arms, prices)
         if prices and (rows := date_order(table, labelling, dayfirst)) is not None:
             table.notes += ["Ordered the prices by date."] * bool((np.diff(rows) < 0).any())
             table, values = table.take(rows), values[rows]
@@ -174,6 +182,7 @@ def _arm_columns(
         _labels(sheet, arms, prices=False)  # A cell too many explains the gaps in other rows.
     if columns is not None:
         return arms, sheet.numbers(arms), labelling
+    arms = _closes(sheet, arms) if prices else arms
     if index is None:
         guessed = [at for at in labelling if at not in dropped]
         _refuse_log(sheet, arms, guessed)
@@ -182,7 +191,7 @@ def _arm_columns(
             "index=false."
             for at in guessed
         ]
-    return *without_summaries(sheet, _closes(sheet, arms) if prices else arms), labelling
+    return *without_summaries(sheet, arms), labelling
 
 
 def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
@@ -198,10 +207,15 @@ def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
     valued = any(_VALUE_NAME.fullmatch(sheet.keys[at]) for at in arms)
     called = [at for at in sorted({*labelling, *named}) if _ARM_NAME.fullmatch(sheet.keys[at])]
     found = [at for at in called if at in keys or valued]
-    if not found and called and sheet.keys[called[0]] in ("arm", "action", "ticker", "symbol"):
+    names = [sheet.header[at] for at in arms if sheet.header]
+    wide = len(names) > len(sheet.rows) and (counts(names) or all(map(DATE.fullmatch, names)))
+    top = sheet.texts(0)[0]
+    sideways = called[:1] * any(sheet.keys[at] in _ROW_PER_ARM for at in called[:1])
+    sideways = sideways or [0] * (wide and is_word(top) and not re.search(r"\d", top))
+    if not found and sideways:
         raise InputError(
             f"{sheet.name} seems to have a row per arm; transpose it, so that each arm has a "
-            f"column. If its rows are rounds after all, set index={sheet.called(called[0])}."
+            f"column. If its rows are rounds after all, set index={sheet.called(sideways[0])}."
         )
     times = [sheet.texts(at, None) for at in labelling if at not in keys] if ids else []
     for cells in times[:1] if not found else ():  # A row per date and name.
@@ -223,7 +237,9 @@ def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
         grouped = 2 < len(list(groupby(users))) == len({*users}) <= len(users) / 2
         tops = [0, 0, 0] if ids else sheet.numbers(arms[:3]).max(axis=0)
         starred = 0 < tops[2] <= 10 and min(tops[:2]) > 2 * tops[2] and not sheet.header
-        found = [1] * bool(once and (grouped or starred))
+        # Among two arms' values, so many rows would share a pair by chance.
+        a, b = (sum(n * (n - 1) for n in Counter(cells).values()) for cells in (users, items))
+        found = [1] * bool(once and (grouped or starred or a * b > 20 * len(users) ** 2))
     if found:
         value = next((at for at in arms if at > found[-1]), arms[-1])
         raise InputError(
@@ -236,9 +252,10 @@ def _refuse_log(sheet: Sheet, arms: list[int], labelling: list[int]) -> None:
 def _closes(sheet: Sheet, arms: list[int]) -> list[int]:
     """Of a download with each asset's open, high, low, close and volume, the closing prices."""
     quotes = {at: _QUOTE.fullmatch(str(sheet.called(at))) for at in arms}
-    kinds = {at: quote[2].lower() for at, quote in quotes.items() if quote}
+    kinds = {at: re.sub("adj.*", "adj close", q[2].lower()) for at, q in quotes.items() if q}
     close = "adj close" if "adj close" in kinds.values() else "close"
-    if close not in kinds.values() or len(set(kinds.values())) == 1:
+    assets = {quote[1] or quote[3] for quote in quotes.values() if quote}
+    if close not in kinds.values() or len(assets) == len(kinds):
         priced = [at for at in arms if kinds.get(at) != "volume"] or arms
         sheet.notes += ["Left out the volumes, which are no prices."] * (priced != arms)
         return priced
@@ -248,6 +265,8 @@ def _closes(sheet: Sheet, arms: list[int]) -> list[int]:
 
 def _labels(sheet: Sheet, arms: list[int], prices: bool) -> list[str] | None:
     seen: dict[str, int] = {}
+    quotes = {at: _QUOTE.fullmatch(sheet.header[at]) for at in arms if prices and sheet.header}
+    closes = all(quote and re.match("(?i)close|adj", quote[2]) for quote in quotes.values())
     for at in arms if sheet.header else ():
         name = sheet.header[at]
         if not name:
@@ -257,7 +276,7 @@ def _labels(sheet: Sheet, arms: list[int], prices: bool) -> list[str] | None:
                 "or leave it out with drop=; for decimal commas, set decimal=comma; for a header "
                 "further down, set skip=."
             )
-        if prices and (quote := _QUOTE.fullmatch(name)) and "close" in quote[2].lower():
+        if closes and (quote := quotes.get(at)):
             name = quote[1] or quote[3] or name
         if seen.setdefault(name, at) != at:
             raise InputError(
@@ -301,8 +320,7 @@ def _observed_range(
     tops = np.maximum(highs, -lows)
     if check and len(arms) > 2 and len(values) > 2:  # Whole numbers that dwarf all the others.
         at, next_top, column = tops.argmax(), np.sort(tops)[-2], values[:, tops.argmax()]
-        steps, distinct = len({*np.diff(column)}) == 1, len({*column}) == len(column)
-        factor = 2 if steps and len(values) > 9 else 20 if distinct else 10_000
+        factor = 20 if len({*column}) == len(column) else 10_000
         if not (column % 1).any() and tops[at] > factor * next_top > 0:
             name = sheet.called(arms[at])
             raise InputError(

@@ -16,11 +16,13 @@ _SURE_ROW = re.compile(r"(?i)((grand |sub)?totals?( loss| reward)?|sum|mean|aver
 _LIKELY_ROW = re.compile(
     r"(?i)(std|sd|st\.? ?dev|var(iance)?|median|min(imum)?|max(imum)?|count):?"
 )
-_SURE_COLUMN = re.compile(r"(grand|sub|row)?(totals?|sum)|(best|optimal)(arm|action)|arg(min|max)")
+_SURE_COLUMN = re.compile(
+    r"(grand|sub|row)?(totals?|sum)|(best|optimal|chosen|selected|played)(arm|action)|arg(min|max)"
+)
 _TOTAL = re.compile(r"\b(totals?|sum)\b")
 _SUMMARY = re.compile(
     r"\b(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|highest|lowest|best|worst"
-    r"|winning|oracle|std|sd|stdev|var(iance)?)\b"
+    r"|all|overall|winner|winning|oracle|std|sd|stdev|var(iance)?)\b"
 )
 _STATISTICS: list[Callable[..., Any]] = [np.sum, np.mean, np.median, np.min, np.max]
 _STATISTICS += [partial(spread, ddof=ddof) for spread in (np.std, np.var) for ddof in (0, 1)]
@@ -85,6 +87,7 @@ def without_summaries(
             break
     others = values[:, plain]
     known = [f(others, axis=1) for f in _STATISTICS] if suspects.any() and len(plain) > 1 else []
+    known += [f(others, 1) + first for f in (np.argmin, np.argmax) for first in (0, 1) if known]
     for at in np.flatnonzero(suspects) if known else ():
         near = partial(np.allclose, values[:, at], atol=0.02 * np.abs(others).max())
         gone[at] = any(map(near, known))
