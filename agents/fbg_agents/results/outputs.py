@@ -2,15 +2,17 @@
 
 import contextlib
 import re
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fbg_agents.core.bounds import Bound
 from fbg_agents.results.results import Results
-from fbg_agents.results.storage import check_no_archive, check_results_path
+from fbg_agents.results.storage import check_replaceable, check_results_path
 from fbg_agents.results.terms import REGRET
 from fbg_gym.errors import InputError
+from fbg_gym.io.watching import unwatched
 from fbg_gym.io.writing import claimed_stem, guarded
 
 
@@ -42,10 +44,6 @@ class Outputs(NamedTuple):
             from fbg_agents.results.plots import figure_format
 
             figure_format(plot)
-        if save is not None:
-            check_results_path(save)
-        if csv is not None:
-            check_no_archive(csv)
         names = [REGRET, *metrics]
         with contextlib.ExitStack() as stack:
             if defaults and not (plot and csv):
@@ -54,6 +52,8 @@ class Outputs(NamedTuple):
                 plot, csv = plot or Path(f"{stem}.png"), csv or Path(f"{stem}.csv")
             paths = [_beside(path, name) for path in (plot, csv) if path for name in names]
             stack.enter_context(guarded([*paths, save], inputs))
+            with unwatched():
+                _check_others_stay(plot, csv, save, metrics)
             yield cls(plot, csv, save, metrics)
 
     def write_data(self, results: Results) -> Iterator[Path]:
@@ -83,6 +83,24 @@ def drawing(path: Path) -> Iterator[None]:
         yield
     except Exception as error:
         raise InputError(f"Could not draw {path}, but all else was written: {error}") from error
+
+
+def _check_others_stay(
+    plot: Path | None, csv: Path | None, save: Path | None, metrics: Sequence[str]
+) -> None:
+    """An output may replace an earlier one of its kind, and no other file."""
+    if save is not None:
+        check_results_path(save)
+    if csv is not None:
+        check_replaceable(csv, _may_be_a_table)
+    for path in (plot, csv):  # Nobody named these, and alone they are no earlier run's.
+        for metric in metrics if path and not path.expanduser().exists() else ():
+            check_replaceable(_beside(path, metric), lambda _: False)
+
+
+def _may_be_a_table(file: str) -> bool:
+    suffix = Path(file).suffix.lower()
+    return suffix not in (".py", ".toml", ".json", ".npy") and not zipfile.is_zipfile(file)
 
 
 def _tag(metric: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,27 @@ from fbg_agents.results.summary import Summary, fixed
 from fbg_agents.results.tables import csv_text
 from fbg_agents.results.terms import REGRET, PathLike
 from fbg_gym.errors import InputError, check_flag, check_int
-from fbg_gym.io.writing import atomic
+from fbg_gym.io.writing import atomic, check_not_input
 
 Columns = Mapping[str, Mapping[str, Summary]]
 """Each problem's lines, by agent."""
 
+_MATHS = dict(
+    re.findall(
+        r"(\S)(\S+)",
+        r"""α\alpha β\beta γ\gamma δ\delta ε\varepsilon ϵ\epsilon ζ\zeta η\eta θ\theta ι\iota
+        κ\kappa λ\lambda μ\mu ν\nu ξ\xi π\pi ρ\rho σ\sigma τ\tau υ\upsilon φ\varphi ϕ\phi χ\chi
+        ψ\psi ω\omega Γ\Gamma Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Φ\Phi Ψ\Psi Ω\Omega ℓ\ell
+        ≤\leq ≥\geq ≠\neq ≈\approx ∼\sim ∝\propto ∈\in ∞\infty √\surd ⋅\cdot ↔\leftrightarrow −-
+        ′' ⁺^+ ⁻^-""",
+    )
+)
+_MATHS |= {mark: f"^{digit}" for digit, mark in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
+_MATHS |= {mark: f"_{digit}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+"""The symbols of a label that pdfLaTeX knows only as mathematics."""
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"${command}$" for mark, command in _MATHS.items()}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -61,6 +76,7 @@ def paper_table(
     if suffix not in (".tex", ".csv"):
         raise InputError(f"A table is LaTeX or CSV; end {path} in .tex or .csv.")
     problems = _by_heading(results)
+    check_not_input(path, [r.problem.get("options") for r in problems.values()])
     having = {name: r for name, r in problems.items() if metric in (REGRET, *r.metrics)}
     columns = {name: r._summaries(metric) for name, r in (having or problems).items()}
     digits = _decimals(columns) if decimals is None else check_int("decimals", decimals, 0, 15)
@@ -79,8 +95,11 @@ def latex_text(text: str) -> str:
 
     >>> print(latex_text("50% of a_b--c"))
     50\% of a\_b-{}-c
+    >>> print(latex_text("ε-greedy, c≤2"))
+    $\varepsilon$-greedy, c$\leq$2
     """
-    return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_LATEX))
+    line = unicodedata.normalize("NFC", " ".join(text.split()))
+    return re.sub("-(?=-)", "-{}", line.translate(_LATEX))
 
 
 def latex_number(text: str) -> str:

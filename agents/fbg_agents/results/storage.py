@@ -8,7 +8,7 @@ of which the i-th names the array ``metric-i``.
 from __future__ import annotations
 
 import os
-import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,13 +32,13 @@ def check_results_path(path: PathLike) -> None:
             f"Results are saved as an .npz archive, so {path} would mislead. Name it .npz, or "
             "use to_csv() or plot()."
         )
-    if os.path.isfile(file := os.path.expanduser(path)) and not RESULTS.is_format_of(file):
-        check_no_archive(path)
+    check_replaceable(path, RESULTS.is_format_of)
 
 
-def check_no_archive(path: PathLike) -> None:
-    """Refuse to write over a trained policy, a model or any other archive."""
-    if os.path.isfile(file := os.path.expanduser(path)) and zipfile.is_zipfile(file):
+def check_replaceable(path: PathLike, is_alike: Callable[[str], bool]) -> None:
+    """Refuse to write over a file of another kind than the one that is to be written."""
+    file = os.path.expanduser(path)
+    if os.path.isfile(file) and os.path.getsize(file) and not is_alike(file):
         raise InputError(
             f"{path} holds something else, such as a trained policy, and would be overwritten; "
             "use another name."

@@ -23,6 +23,7 @@ from fbg_gym.io.writing import atomic, check_outputs, check_writable
 FORMAT = "fbg-gym sweep"
 VERSION = 1
 MANIFEST = "experiment.json"
+EXPORTED = "exported.txt"
 _SHARD = Format(FORMAT, VERSION, "shard")
 _DAY = 86_400
 
@@ -163,11 +164,20 @@ class Folder:
             check_outputs([output], [output] if moved else places)
 
     def export(self, files: Sequence[Path], folder: Path) -> None:
-        """Copy ``files`` into ``folder``: all of them, or none if one would replace an input."""
-        folder = folder.expanduser()
-        self.check_not_inputs([folder / file.name for file in files])
-        for file in files:
-            _write(folder / file.name, file.read_bytes())
+        """Copy ``files`` into ``folder``: all, or none if one would replace what is not ours."""
+        targets, record = [folder.expanduser() / file.name for file in files], self.path / EXPORTED
+        self.check_not_inputs(targets)
+        ours = {*map(file_hash, files), *(record.read_text().split() if record.exists() else ())}
+        for target in targets:
+            if target.is_file() and file_hash(target) not in ours:
+                raise InputError(
+                    f"{target} is not as an export of these results left it, and would be "
+                    "overwritten. Move it, or export to another folder."
+                )
+        with contextlib.suppress(OSError, InputError):  # The results may be read-only.
+            _write(record, "\n".join(sorted(ours)).encode())
+        for file, target in zip(files, targets, strict=True):
+            _write(target, file.read_bytes())
 
     def write_manifest(self, manifest: Manifest) -> None:
         """Make ``manifest`` the current one. Every one stays in ``history``."""

@@ -132,7 +132,7 @@ class _Writer:
             )
         for label, group in tables.by_cell(paired).items():
             picture = self._figure(f"Differences: {label}", figures.differences, label, group)
-            yield _grid([picture, _table(group)])
+            yield _grid([picture]) + _table(group)
 
     def _tables(self, rows: list[Row], paired: list[Row]) -> Iterator[str]:
         kinds = ("summary", "Final regret", rows), ("differences", "Paired differences", paired)

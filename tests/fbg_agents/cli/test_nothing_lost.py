@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from fbg_agents import compare
+from fbg_agents import compare, paper_table
 from fbg_agents.cli import main
 from fbg_agents.results.archive import Format
+from fbg_agents.sweeps.folder import Folder
 from fbg_gym import InputError
 
 AGENT = """
@@ -69,6 +70,37 @@ def test_an_export_keeps_the_sweeps_own_table(since, capsys):
     assert main(["report", folder, "--export", "."]) == 2
     assert "summary.csv is an input" in capsys.readouterr().err
     assert (Path("summary.csv").read_text(), set(os.listdir())) == (table, before)
+
+
+def test_an_export_replaces_only_its_own_unedited_files(tmp_path):
+    made, figures = tmp_path / "table.tex", Path("figures")
+    for text in "12":
+        made.write_text(text)
+        Folder(Path("one")).export([made], figures)
+    made.write_text("3")
+    with pytest.raises(InputError, match="export to another folder"):
+        Folder(Path("another")).export([made], figures)
+    assert (figures / "table.tex").read_text() == "2"
+    (figures / "table.tex").write_text("2, with a caption")
+    with pytest.raises(InputError, match="export to another folder"):
+        Folder(Path("one")).export([made], figures)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("a.py", "--csv a.py"), ("a.npy", "--save a.npy"), ("a-pulls.csv", "--csv a.csv")],
+)
+def test_compare_keeps_a_file_of_another_kind_or_that_nobody_named(name, flags):
+    Path(name).write_text("mine")
+    assert main(f"{COMPARE} --agents uniform --metrics pulls {flags}".split()) == 2
+    assert Path(name).read_text() == "mine"
+
+
+def test_a_paper_table_keeps_the_table_that_it_came_from():
+    Path("table.csv").write_text(TABLE)
+    results = compare("informed", ["uniform"], losses="table.csv", seeds=1, workers=1)
+    with pytest.raises(InputError, match="is an input"):
+        paper_table(results, "table.csv")
 
 
 def test_a_narrow_console_costs_nothing(monkeypatch):
