@@ -25,13 +25,15 @@ _MAX_COLUMNS, _FEW_COLUMNS = 50, 10
 
 
 class _ByArm:
-    """Axes from 0 to ``high`` with a column for each arm, or for a few of many."""
+    """Axes from ``low`` to ``high`` with a column for each arm, or for a few of many."""
 
-    def __init__(self, canvas: Canvas, box: Box, scene: Scene, title: str, high: float = 1) -> None:
+    def __init__(
+        self, canvas: Canvas, box: Box, scene: Scene, title: str, high: float = 1, low: float = 0
+    ) -> None:
         self._arms = scene.listed(_MAX_COLUMNS, _FEW_COLUMNS)
         if len(self._arms) < scene.problem.n_arms:
             title += f" of {len(self._arms)} leading arms"
-        self._area, self._high = _axes(canvas, box, title, 0, high), high
+        self._area, self._low, self._high = _axes(canvas, box, title, low, high), low, high
         self._step = (self._area.right - self._area.left) / len(self._arms)
         self.half = min(0.36 * self._step, 16)
         names = [scene.name(arm, 9) for arm in self._arms]
@@ -46,25 +48,31 @@ class _ByArm:
         for i, (arm, x) in enumerate(self):
             if arm == scene.arm:
                 edge = self.half + 0.12 * min(self._step, 30)
-                canvas.rectangle(Box(x - edge, self.y(high), x + edge, self.y(0) - 1), "#FDF0D8")
+                canvas.rectangle(Box(x - edge, self.y(high), x + edge, self.y(low) - 1), "#FDF0D8")
             if i % every == 0:
-                canvas.text((x, self.y(0) + 9), names[i], 9, MUTED, "mm")
+                canvas.text((x, self.y(low) + 9), names[i], 9, MUTED, "mm")
 
     def __iter__(self) -> Iterator[tuple[int, float]]:
         return ((arm, self._area.left + (i + 0.5) * self._step) for i, arm in enumerate(self._arms))
 
     def y(self, value: float) -> float:
         """The height of a value; one beyond the axis stays at its end."""
-        share = min(max(value / self._high, 0), 1)
+        share = min(max((value - self._low) / (self._high - self._low), 0), 1)
         return self._area.bottom - share * (self._area.bottom - self._area.top)
 
     def bar(self, x: float, value: float) -> Box:
-        return Box(x - self.half, min(self.y(value), self.y(0) - 1.5), x + self.half, self.y(0))
+        top, bottom = sorted((self.y(value), self.y(0)))
+        return Box(x - self.half, min(top, bottom - 1.5), x + self.half, bottom)
 
 
 def draw_losses(canvas: Canvas, box: Box, scene: Scene) -> None:
     """Each arm's mean so far as a bar, the round's loss as a dot, and its true mean as a line."""
-    axes, revealed = _ByArm(canvas, box, scene, "Loss"), set(scene.revealed.tolist())
+    low, high = 0.0, 1.0
+    if not scene.problem.unit_losses:
+        means = np.append(scene.seen_means[scene.counts > 0], [low, high])
+        means = means if scene.means is None else np.append(means, scene.means)
+        low, high = -_round_up(-means.min()) if means.min() < 0 else 0, _round_up(means.max())
+    axes, revealed = _ByArm(canvas, box, scene, "Loss", high, low), set(scene.revealed.tolist())
     dot = min(3.5, axes.half + 0.5)
     for arm, x in axes:
         if scene.counts[arm]:
