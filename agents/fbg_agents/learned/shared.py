@@ -37,6 +37,8 @@ class SharedAgent(Agent):
     far too small to change a sampled arm. So it replays the runs of :class:`SharedPlayer`.
     """
 
+    unit_losses = True
+
     def __init__(self, saved: Saved, deterministic: bool, graph: bool = True) -> None:
         self._arrays, self._has_messages = saved.arrays, saved.header["reads_graph"]
         self._deterministic = check_flag("deterministic", deterministic)
