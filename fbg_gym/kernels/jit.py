@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+import cloudpickle
 import numba
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
@@ -36,8 +37,12 @@ class Compiled(CPUDispatcher):  # type: ignore[misc]
     def __reduce__(self) -> Any:
         function = self.py_func
         if "<locals>" in function.__qualname__ or function.__module__ == "__main__":
-            return Compiled, (function, False, self.routine.options)
+            return _unpickled, (cloudpickle.dumps(function), self.routine.options)
         return function.__qualname__
+
+
+def _unpickled(function: bytes, options: dict[str, Any]) -> Compiled:
+    return Compiled(cloudpickle.loads(function), False, options)
 
 
 def compiled(function: Function, **options: Any) -> Function:
