@@ -8,7 +8,6 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.convert import as_graph
 from fbg_gym.graphs.graph import Rows, SelfLoops
 from fbg_gym.graphs.invariants import _greedy, _sparse, _targets
 
@@ -63,7 +62,7 @@ def fractional_domination(
         1.3333
     """
     seconds = math.inf if time_limit is None else check_real("time_limit", time_limit, 0)
-    sets, holders = _targets.by_option(as_graph(graph, self_loops), loopless_only)
+    sets, holders = _targets.by_option(graph, loopless_only, self_loops)
     weights = _greedy.set_cover(sets, holders).astype(np.float64)
     spread = np.zeros(len(weights))  # Each target asks the same of all the arms that cover it.
     np.maximum.at(spread, _sparse.owners(sets), 1 / _sparse.lengths(holders)[sets.indices])

@@ -163,7 +163,7 @@ def greedy_dominating_set(
         >>> greedy_dominating_set(nx.path_graph(6))
         (1, 4)
     """
-    sets, holders = _targets.by_option(as_graph(graph, self_loops), loopless_only)
+    sets, holders = _targets.by_option(graph, loopless_only, self_loops)
     return _arms(_greedy.set_cover(sets, holders))
 
 

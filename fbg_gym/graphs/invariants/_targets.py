@@ -1,10 +1,13 @@
 """The three kinds of domination, each as a set cover in which the arms are the sets."""
 
+from typing import Any
+
 import numpy as np
 
 from fbg_gym.arrays import Flags
 from fbg_gym.errors import InputError, check_flag
-from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.convert import as_graph
+from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.graphs.invariants import _sparse
 from fbg_gym.graphs.invariants._observability import classify
 
@@ -20,10 +23,11 @@ def weak_arms(graph: FeedbackGraph) -> tuple[Rows, Rows]:
     return _only(graph, classify(graph)["weak"])
 
 
-def by_option(graph: FeedbackGraph, loopless_only: bool) -> tuple[Rows, Rows]:
+def by_option(given: Any, loopless_only: bool, self_loops: SelfLoops | None) -> tuple[Rows, Rows]:
     """The same, for the arms without a self-loop if ``loopless_only``, else for every arm."""
     if not check_flag("loopless_only", loopless_only):
-        return every_arm(graph)
+        return every_arm(as_graph(given, self_loops or "add"))  # Loops then change nothing.
+    graph = as_graph(given, self_loops)
     for arm in np.flatnonzero(classify(graph)["unobservable"])[:1]:
         raise InputError(
             f"No arm reveals arm {graph.labels[arm]!r}, so the arms without a self-loop cannot "

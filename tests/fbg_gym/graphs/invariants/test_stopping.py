@@ -90,7 +90,9 @@ from fbg_gym.graphs.invariants._exact.clock import Clock
 Clock.start = None
 graph = np.random.default_rng(0).random((50, 50)) < 0.2
 for name in invariants.__all__:
-    if name.endswith("_number") or name == "fractional_domination":
+    if name == "weak_domination_number":
+        invariants.weak_domination_number(graph, time_limit=0, self_loops="as-given")
+    elif name.endswith("_number") or name == "fractional_domination":
         getattr(invariants, name)(graph, time_limit=0)
 assert not {"scipy.optimize", "networkx", "matplotlib"} & set(sys.modules)
 """
