@@ -18,7 +18,7 @@ def fold(key: int, n: int) -> int:
 
 
 @inlined
-def stride(n: int) -> np.uint64:
+def stride(n: int | np.uint32) -> np.uint64:
     """The part of ``fold`` that does not depend on the key."""
     return (np.uint64(n) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
 

@@ -143,7 +143,7 @@ def _copy_of(agent: Agent) -> Agent:
     plain = bool | int | float | str | Needs | None
     if (
         hasattr(agent, "__deepcopy__")
-        or getattr(agent, "__slots__", ())
+        or bool(getattr(agent, "__slots__", None))
         or not all(isinstance(value, plain) for value in vars(agent).values())
     ):
         return copy.deepcopy(agent)

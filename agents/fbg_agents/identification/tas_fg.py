@@ -119,7 +119,7 @@ class TaSFG(Agent):
         self.edges.expect(self.edges.plays, self.score)
         tried = 0
         for plays in self.edges.plays:
-            tried += plays > 0
+            tried += int(plays > 0)
         for v in range(self.K):
             if not self.edges.known:  # Its estimate of G is (1 + hits) / N, which can reach 2.
                 self.score[v] = self.evidence.n[v] + tried

@@ -17,6 +17,7 @@ import fbg_agents
 from fbg_agents.core.bounds import Bound
 from fbg_agents.experiments.entries import as_player
 from fbg_agents.stochastic import UCBN
+from fbg_gym.graphs import read_graph
 from fbg_gym.losses import Adaptive
 from support import HIDDEN, INFORMED, FollowTheLeader, by_engine, by_hand
 
@@ -116,7 +117,8 @@ def test_memory_does_not_grow_with_the_horizon(agent, losses):
 
 
 def test_exp3_set_builds_no_dense_matrix(data):
-    options = {"graph": data / "facebook_combined.txt", "horizon": 50, "seeds": 1}
+    graph = read_graph(data / "facebook_combined.txt", directed=False)
+    options = {"graph": graph, "horizon": 50, "seeds": 1}
     fbg_agents.compare(INFORMED, ["exp3-set"], graph="cycle:5", horizon=5, seeds=1)
     fbg_agents.compare(INFORMED, ["uniform"], **options)
     tracemalloc.start()

@@ -275,7 +275,10 @@ import sys, zipfile
 import fbg_agents
 from fbg_agents.cli import main
 assert main(["list", "meta-star"]) == 0 and "torch" not in sys.modules
-sys.modules["torch"] = sys.modules["stable_baselines3"] = None
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+absent = ("torch", "stable_baselines3")
+PathFinder.find_spec = lambda name, *where: None if name in absent else find(name, *where)
 compare = ["compare", "meta-hidden", "--no-files", "--seeds", "2", "--agents"]
 assert main([*compare, "index-n,horizon-index-n,generalist"]) == 0
 assert main(["train", "--policy", "generalist", "--steps", "4", "--out", "g.npz"]) == 0

@@ -99,7 +99,7 @@ def test_it_renders_to_the_last_round(env_id, view):
 
 def test_ppo_learns_to_read_the_features():
     x = np.random.default_rng(0).integers(2, size=64)
-    env = gym.make(LINEAR, data=x[:, None], target=x, observation="stats", graph_in_obs=False)
+    env = gym.make(LINEAR, data=x[:, None], target=1 - x, observation="stats", graph_in_obs=False)
     model = PPO("MlpPolicy", env, n_steps=256, learning_rate=3e-3, gamma=0, seed=0).learn(1024)
     (obs, _), over = env.reset(seed=99), False
     while not over:
