@@ -65,16 +65,14 @@ class ConfidenceBounds:
         n, total = self.counts[at] + 1, self._totals[at] + loss
         spread = self._roots[np.uint64(n)] if n < _TABLED else _next_root(self._spreads[at], n)
         self.counts[at], self._totals[at], self._spreads[at] = n, total, spread
-        index = _index(total, spread, self._wide)
-        if seldom((index < self._bar) & (i != self._leader)):
-            self._bar = index
+        if i != self._leader:
+            self._bar = min(self._bar, _index(total, spread, self._wide))
 
     def least(self, t: int, stream: Stream) -> int:
         """An arm with the least index in round t. Unobserved arms come first; ties are random."""
         totals, spreads, last = self._totals, self._spreads, self._leader
-        floor = self._scale * self._widths[np.uint64(t)] if t < _TABLED else self._narrow
-        own = _index(totals[np.uint64(last)], spreads[np.uint64(last)], floor)
-        if self._first <= t <= self._last and own < self._bar:
+        own = _index(totals[np.uint64(last)], spreads[np.uint64(last)], self._narrow)
+        if not seldom((t < self._first) | (t > self._last) | (not own < self._bar)):
             return last
         unit = self._widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
         width = self._scale * unit
