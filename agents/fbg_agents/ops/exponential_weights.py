@@ -47,8 +47,8 @@ class ExponentialWeights:
         self._w[:k] = 1.0
         self._known, self._steps_left = np.zeros(FEW), 0  # With few arms, the L that w is for.
         self._mass, self._share = float(k), 1.0 / k  # W and 1 / W.
-        self._changed, self._n_changed = np.zeros(k + 2, np.uint64), 0  # Above K, all have.
-        self._q, self._all_q, self._wanted = np.zeros(k), np.zeros(k), np.zeros(k, np.uint64)
+        self._changed, self._n_changed = np.zeros(k + 1, np.uint64), 0  # Above K, all have.
+        self._q, self._all_q, self._wanted = np.ones(k), np.zeros(k), np.zeros(k, np.uint64)
         self._undirected, self._method = bool(problem.undirected), UNSEEN
         rows = k if problem.fixed_graph and k <= _MOST_FOR_BITS else 0
         self._revealers = np.zeros((rows, k // 8 + 2), np.uint8)  # Row i is the set of j -> i.
@@ -63,11 +63,9 @@ class ExponentialWeights:
         self.totals[np.uint64(i)] += loss
         if self._method == FEW_BY_BITS:  # Which weights have changed is then of no use.
             self._n_changed = 1
-            return
-        self._changed[np.uint64(self._n_changed)] = i
-        self._n_changed += loss > 0.0
-        if seldom((not loss >= 0.0) | (self._n_changed > self._k)):  # A weight might overflow.
-            self._n_changed = self._k + 1
+        else:
+            self._changed[np.uint64(min(self._n_changed, self._k))] = i
+            self._n_changed += loss != 0.0
 
     def set_rate(self, eta: float) -> None:
         """Change the learning rate."""
@@ -153,7 +151,7 @@ class ExponentialWeights:
             mass = total(self._weights)
         else:
             return
-        if seldom(mass < 1e-6):  # All weights have grown small: shift them back up.
+        if seldom(not 1e-6 <= mass <= 1e6 * self._k):  # Shift the weights back towards 1.
             self._reweigh_all()
         else:
             self._mass, self._share, self._n_changed = mass, 1.0 / mass, 0

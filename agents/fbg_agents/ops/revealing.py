@@ -57,26 +57,32 @@ def reveal(
     where: Floats | None,
     room: tuple[Places, Floats, Floats],
 ) -> None:
-    """Write q for ``arms`` into the last array of ``room``. ``share`` is 1 over the sum of w."""
-    wanted, all_q, q = room
-    count = 0
+    """Write q for ``arms`` into the last array of ``room``. ``share`` is 1 over the sum of w.
+
+    Where ``where`` is 0, q stays as it was.
+    """
+    places, all_q, q = room
+    count, greatest = 0, np.uint32(0)
     for j in range(len(arms)):
-        if seldom(np.uint32(arms[j]) >= len(w)):
-            raise IndexError("reveal_probabilities was given an arm that does not exist.")
-        wanted[np.uint64(count)] = arms[j]
+        places[np.uint64(count)], greatest = j, max(greatest, np.uint32(arms[j]))
         count += where is None or where[j] != 0.0
+    if seldom(greatest >= len(w)):
+        raise IndexError("reveal_probabilities was given an arm that does not exist.")
+    wanted = part(places, 0, count)
     if method == _ALL_AT_ONCE:
         reveal_probabilities(graph, w, all_q)
+        for j in wanted:
+            q[j] = all_q[np.uint32(arms[j])] * share + _TINY
     elif method == _BY_ROWS:
-        for n in range(count):
-            all_q[wanted[n]] = neighbour_mass(graph, w, wanted[n])
+        for j in wanted:
+            q[j] = neighbour_mass(graph, w, arms[j]) * share + _TINY
     elif count >= 4:
-        totals_over(revealers, part(wanted, 0, count), w, all_q)
+        totals_over(revealers, arms, wanted, w, q)
+        for j in wanted:
+            q[j] = q[j] * share + _TINY
     else:
-        for n in range(count):
-            all_q[wanted[n]] = total_over(revealers, wanted[n], w)
-    for j in range(len(arms)):
-        q[j] = max(all_q[np.uint32(arms[j])] * share, _TINY)
+        for j in wanted:
+            q[j] = total_over(revealers, arms[j], w) * share + _TINY
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Floats, Places
+from fbg_gym.arrays import Arms, Floats, Places
 from fbg_gym.kernels.hints import part
 from fbg_gym.kernels.jit import inlined, kernel
 from fbg_gym.kernels.lanes import ALL, add_some, filled, lane_sum, lanes
@@ -75,13 +75,14 @@ def total_over(sets: Bits, i: int, values: Floats) -> float:
 
 
 @kernel
-def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
-    """Set ``out[i] = total_over(sets, i, values)`` for 4 or more ``arms``, four at a time."""
+def totals_over(sets: Bits, arms: Arms, places: Places, values: Floats, out: Floats) -> None:
+    """Set ``out[n] = total_over(sets, arms[n], values)`` for 4 or more ``places`` n, in fours."""
     last, rest = len(values) >> 3, _rest(values)
-    for n in range(0, len(arms), 4):
-        start = min(n, len(arms) - 4)  # The last four may repeat some.
-        four = part(arms, start, start + 4)
-        i, j, k, m = four[0], four[1], four[2], four[3]
+    for n in range(0, len(places), 4):
+        start = min(n, len(places) - 4)  # The last four may repeat some.
+        at = part(places, start, start + 4)
+        i, j = np.uint32(arms[at[0]]), np.uint32(arms[at[1]])
+        k, m = np.uint32(arms[at[2]]), np.uint32(arms[at[3]])
         a = b = c = d = filled(0.0)
         for byte in range(last):
             x = lanes(values, 8 * byte, ALL)
@@ -90,7 +91,8 @@ def totals_over(sets: Bits, arms: Places, values: Floats, out: Floats) -> None:
         end = np.uint64(last)
         a, b = add_some(a, sets[i, end], rest), add_some(b, sets[j, end], rest)
         c, d = add_some(c, sets[k, end], rest), add_some(d, sets[m, end], rest)
-        out[i], out[j], out[k], out[m] = lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)
+        out[at[0]], out[at[1]] = lane_sum(a), lane_sum(b)
+        out[at[2]], out[at[3]] = lane_sum(c), lane_sum(d)
 
 
 @inlined

@@ -78,12 +78,12 @@ def step_down(totals: Floats, known: Floats, eta: float, w: Floats) -> float:
 
 @inlined
 def reweigh_some(totals: Floats, eta: float, shift: float, arms: Places, w: Floats) -> None:
-    """Set w(i) = exp(-eta (totals(i) - shift)) for each of ``arms``."""
+    """Set w(i) = exp(-eta (totals(i) - shift)) for each of ``arms``, or e^50 if that is less."""
     if len(arms) >= 8:
         _reweigh_by_vectors(totals, eta, shift, arms, w)
         return
     for n in range(len(arms)):
-        w[arms[n]] = exp(-eta * (totals[arms[n]] - shift))
+        w[arms[n]] = exp(min(-eta * (totals[arms[n]] - shift), 50.0))
 
 
 @kernel
@@ -94,7 +94,7 @@ def _reweigh_by_vectors(totals: Floats, eta: float, shift: float, arms: Places, 
         for j in range(1, 8):  # The padding.
             room[np.uint64(padded(len(some)) - j)] = 0.0
         for j in range(len(some)):
-            room[j] = -eta * (totals[some[j]] - shift)
+            room[j] = min(-eta * (totals[some[j]] - shift), 50.0)
         for j in range(padded(len(some))):
             powers[j] = exp_steps(room[j])
         for j in range(padded(len(some))):

@@ -79,8 +79,9 @@ def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
     values, arms = rng.random(size), np.sort(rng.permutation(size)[:count]).astype(np.uint64)
     sets = as_sets(rng.random((size, size)) < 0.3)
     sums, expected = np.zeros((2, size))
-    totals_over(sets, arms, values, sums)
-    expected[arms] = [total_over(sets, i, values) for i in arms]
+    rows = rng.permutation(size).astype(np.int32)
+    totals_over(sets, rows, arms, values, sums)
+    expected[arms] = [total_over(sets, i, values) for i in rows[arms]]
     assert np.array_equal(sums, expected)
     many, single = ExponentialWeights(size, 900.0), ExponentialWeights(size, 900.0)
     for i in arms[1:]:  # One arm keeps its weight, and some of the others underflow.
@@ -139,6 +140,17 @@ def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed,
         expected = special.softmax(-eta * learner.weights.totals)
         np.testing.assert_allclose(learner.probabilities, expected, rtol=1e-12, atol=1e-290)
     assert learner.weights._shift > 0 or eta < 0.1
+
+
+@pytest.mark.parametrize("count", [1, 12, 200])
+@pytest.mark.parametrize("gain", [0.5, 30.0, 5000.0])
+def test_weights_follow_negative_losses_of_any_size(count, gain):
+    weights, stream = ExponentialWeights(40, 1.0), np.array([0, 0])
+    for n in range(count):
+        weights.add_loss(n % 20, -gain * (1 + n / 1000))
+    weights.draw(stream)
+    chances = [weights.probability(i) for i in range(40)]
+    np.testing.assert_allclose(chances, special.softmax(-weights.totals), rtol=1e-12, atol=1e-290)
 
 
 def test_a_step_of_the_weights_is_exact_to_rounding_or_is_refused():
