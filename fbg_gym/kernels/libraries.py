@@ -7,6 +7,7 @@ be optimised once, inside the function that Python calls. That halves the time s
 
 from typing import Any, ClassVar
 
+from llvmlite import binding
 from numba.core import compiler, typed_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
@@ -14,6 +15,21 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
 
 from fbg_gym.kernels.faithful import FaithfulLower, name_dtypes
+
+_IF_COUNTED = """
+declare void @{0}(ptr)
+define void @fbg_{0}(ptr %count) alwaysinline {{
+  %borrowed = icmp eq ptr %count, null
+  br i1 %borrowed, label %done, label %change
+change:
+  call void @{0}(ptr %count)
+  br label %done
+done:
+  ret void
+}}
+"""
+"""Changes a reference count only if there is one. Most arrays of a round are borrowed, and the
+calls that numba makes for them would cost as much as the round."""
 
 
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
@@ -45,6 +61,13 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
             if not function.is_declaration and (inlined or function.name in _Part.symbols):
                 function.linkage = "internal"  # So unused arguments go, and merged functions too.
         super()._optimize_final_module()
+        used = {function.name: function for function in self._final_module.functions}
+        if self.merged and "NRT_incref" in used:
+            for name in used.keys() & {"NRT_incref", "NRT_decref"}:
+                used[name].name = f"fbg_{name}"
+                self._final_module.link_in(binding.parse_assembly(_IF_COUNTED.format(name)))
+                self._final_module.get_function(f"fbg_{name}").linkage = "internal"
+            super()._optimize_final_module()
 
 
 class _Part(_Whole):
