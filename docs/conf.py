@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 project = "fbg-gym"
 release = fbg_gym.__version__
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "generated_pages"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "generated_pages", "mathml"]
 exclude_patterns = ["_build", "**/.ipynb_checkpoints", "jupyter_execute"]
 html_theme = "furo"
 html_title = "fbg-gym"
