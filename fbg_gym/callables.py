@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import dis
+import functools
 import gc
 import inspect
 import logging
@@ -17,6 +19,7 @@ import numpy as np
 from fbg_gym.errors import InputError
 
 _TRIAL_ROUNDS = 16
+_BY_NAME = "LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"
 _LIBRARIES = (
     sysconfig.get_path("stdlib"),
     *site.getsitepackages(),
@@ -39,6 +42,19 @@ def check_arguments(what: str, function: Any, names: tuple[str, ...], fix: str =
         signature.bind(*names)
     except TypeError:
         raise InputError(f"{wanted}, but it takes {signature}.{fix}") from None
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """The globals that ``function`` uses. ``self.count`` is no use of a global ``count``."""
+    space = function.__globals__
+    return {name: space[name] for name in _global_names(function.__code__) if name in space}
+
+
+@functools.lru_cache(4096)
+def _global_names(code: CodeType) -> list[str]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname in _BY_NAME]
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return names + [name for each in inner for name in _global_names(each)]
 
 
 def snapshot(function: Any) -> Any:
@@ -132,8 +148,4 @@ def _users_functions(what: str, root: Any) -> Iterator[FunctionType]:
 
 def _globals(function: FunctionType) -> dict[str, Any]:
     """The globals that the user's function names. A library's are its own affair."""
-    codes = [] if function.__code__.co_filename.startswith(_LIBRARIES) else [function.__code__]
-    for code in codes:
-        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-    space = function.__globals__
-    return {name: space[name] for code in codes for name in code.co_names if name in space}
+    return {} if function.__code__.co_filename.startswith(_LIBRARIES) else globals_of(function)

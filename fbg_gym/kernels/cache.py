@@ -18,6 +18,8 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
+from fbg_gym.callables import globals_of
+
 
 class SourceCache(FunctionCache):  # type: ignore[misc]
     """The cache of one function."""
@@ -45,8 +47,7 @@ def sources(function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:
     """The files and constants that the machine code of ``function`` depends on."""
     seen.add(function)
     yield _file_digest(function.__code__.co_filename) or marshal.dumps(function.__code__).hex()
-    names = names_in(function.__code__)
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    names, used = names_in(function.__code__), list(globals_of(function).values())
     for module in [value for value in used if isinstance(value, ModuleType)]:
         used += [vars(module)[name] for name in names if is_jitted(vars(module).get(name))]
     for value in used + captured(function):

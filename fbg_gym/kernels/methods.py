@@ -16,6 +16,7 @@ import numpy as np
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 
+from fbg_gym.callables import globals_of
 from fbg_gym.kernels.cache import captured, names_in
 from fbg_gym.kernels.libraries import compile_part
 from fbg_gym.kernels.routines import Routine
@@ -77,9 +78,8 @@ def helpers(function: FunctionType, seen: list[FunctionType] | None = None) -> l
 
 def constants(function: FunctionType) -> dict[str, Any]:
     """The globals and captured variables that ``function`` names. Compiling freezes them."""
-    code, scope = function.__code__, function.__globals__
-    found = {name: scope[name] for name in names_in(code) if name in scope}
-    return found | dict(zip(code.co_freevars, captured(function), strict=True))
+    cells = zip(function.__code__.co_freevars, captured(function), strict=True)
+    return globals_of(function) | dict(cells)
 
 
 def assigned_in(code: CodeType) -> Iterator[str]:

@@ -19,6 +19,7 @@ import numpy as np
 from fbg_agents.core.agent import Agent
 from fbg_agents.experiments.user_code import OURS, in_library, is_installed
 from fbg_agents.mdp.agent import MDPAgent
+from fbg_gym.callables import globals_of
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import is_compiled
 
@@ -88,8 +89,7 @@ class Digests:
             home = value.__globals__.get("__name__") or "__main__"  # A wrapper's __module__ lies.
             if not self._is_users(home):
                 return [home, value.__qualname__, cells]
-            names = sorted(_names(value.__code__) & value.__globals__.keys() - {"__file__"})
-            used = {name: value.__globals__[name] for name in names}
+            used = {name: each for name, each in globals_of(value).items() if name != "__file__"}
             lazy = [_user_source(module) for module in _imports(value.__code__)]
             return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, lazy]
         if isinstance(value, types.CodeType):
@@ -112,11 +112,6 @@ class Digests:
 
 
 _EMPTY = types.CellType()
-
-
-def _names(code: types.CodeType) -> set[str]:
-    inner = [_names(const) for const in code.co_consts if isinstance(const, types.CodeType)]
-    return set(code.co_names).union(*inner)
 
 
 def _imports(code: types.CodeType) -> list[str]:

@@ -83,3 +83,12 @@ def test_data_counts_by_its_contents(kind):
 def test_a_worker_with_other_software_refuses_to_play():
     with pytest.raises(RuntimeError, match=r"install fbg-gym 0\.0\.1"):
         cluster._play("fbg-gym 0.0.1 on Python 3.11", [0, 1], [], [])
+
+
+def test_a_global_that_only_shares_an_attributes_name_does_not_count():
+    def digest(count, rate):
+        space = {"__name__": "mine", "count": count, "RATE": rate}
+        exec("def choose(self): return [self.count * RATE for _ in range(2)]", space)
+        return Digests().of(space["choose"])
+
+    assert digest(1, 0.5) == digest(2, 0.5) != digest(1, 0.25)
