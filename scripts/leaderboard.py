@@ -8,6 +8,7 @@ ppo-hidden and the files of bench_recipes.py. The exit status is 1 if the genera
 import argparse
 import sys
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,10 @@ from fbg_agents.experiments.benchmark.tables import refusal_lines, score_rows
 DOCS = Path(__file__).parents[1] / "docs"
 EVERYWHERE = ("generalist", "horizon-index-n", "index-n", "greedy-n", "ucb-n", "exp3")
 OTHERS = {"iid-v1": (), "robust-v1": ("discounted-ts-n", "sliding-ucb-n", "exp3-g")}
-GRIDS = {"ucb-n": (0.03, 0.06, 0.12, 0.25, 0.5, 1, 2), "index-n": (1, 1.5, 2, 2.5, 3, 5, 10)}
+GRIDS = {
+    "ucb-n": (0.001, 0.002, 0.004, 0.008, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1, 2, 4, 8),
+    "index-n": (1, 1.5, 2, 2.5, 3, 5, 10),
+}
 
 
 def tuned(name: str, suite: str, workers: int | None) -> str:
@@ -33,7 +37,10 @@ def tuned(name: str, suite: str, workers: int | None) -> str:
             env, name, grid, seeds=seeds // 5, metric=metric, env_kwargs=options, workers=workers
         )
         logs.append(np.log(trial.summary().set_index("c")["mean"]))
-    return f"{name}:c={pd.concat(logs, axis=1).sum(axis=1).idxmin():g}"
+    best = pd.concat(logs, axis=1).sum(axis=1).idxmin()
+    if best in (min(GRIDS[name]), max(GRIDS[name])):
+        sys.exit(f"On {suite}, the best c of {name} is {best:g}. Widen its grid.")
+    return f"{name}:c={best:g}"
 
 
 def markdown(scores: Benchmark) -> str:
@@ -49,7 +56,12 @@ def markdown(scores: Benchmark) -> str:
         "\n".join(lines),
         textwrap.fill(f"The regret of `ts-n` is {levels}.", 105, break_on_hyphens=False),
     )
-    return "\n\n".join([*parts, *refusal_lines(scores)])
+    refused = defaultdict(list)
+    for line in refusal_lines(scores):
+        label, _, reason = line.partition(" cannot play ")
+        refused[reason].append(f"`{label}`")
+    items = (f"- {', '.join(labels)} cannot play {reason}" for reason, labels in refused.items())
+    return "\n\n".join([*parts, "\n".join(items)])
 
 
 def main() -> int:
