@@ -99,8 +99,15 @@ _LANES = _Lanes("Lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _mask(builder: Any, bits: Any) -> Any:
+def _has_masks(context: Any) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _mask(context: Any, builder: Any, bits: Any) -> Any:
     """A plain bit cast would be built up lane by lane, without AVX-512."""
+    if _has_masks(context):
+        flags = ir.VectorType(ir.IntType(1), WIDTH)
+        return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), flags)
     words = ir.VectorType(bits.type, WIDTH)
     first = builder.insert_element(words(None), bits, _LANE(0))
     each = builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
@@ -117,7 +124,7 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
     start = context.cast(builder, args[1], signature.args[1], types.intp)
-    mask = _mask(builder, args[2])
+    mask = _mask(context, builder, args[2])
 
     def pointer(index: Any) -> Any:
         return cgutils.get_item_pointer(context, builder, kind, array, [index])
@@ -143,11 +150,14 @@ def _put(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.select(_mask(builder, args[0]), *args[1:])
+    return builder.select(_mask(context, builder, args[0]), *args[1:])
 
 
 def _add_some(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Times 0 or 1 from a table, which is exact for finite x, and faster than a mask."""
+    """Without AVX-512, times 0 or 1 from a table: exact for finite x, and faster than a mask."""
+    if _has_masks(context):
+        mask = _mask(context, builder, args[1])
+        return builder.select(mask, builder.fadd(args[0], args[2]), args[0])
     table = builder.module.globals.get("fbg_flags")
     if table is None:
         rows = [_VECTOR([float(byte >> j & 1) for j in range(WIDTH)]) for byte in range(256)]

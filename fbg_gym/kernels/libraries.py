@@ -2,13 +2,13 @@
 
 Numba optimises every function and emits its machine code, and then does both again in each of its
 callers. A function that only compiled code calls is a *part* here: it is translated, and waits to
-be optimised once, inside the function that Python calls. That halves the time spent compiling.
+be optimised once, inside the function that Python calls.
 """
 
 from typing import Any, ClassVar
 
 from llvmlite import binding
-from numba.core import compiler, typed_passes
+from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
@@ -32,11 +32,26 @@ done:
 calls that numba makes for them would cost as much as the round."""
 
 
+_FOR_NEW_OBJECTS = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    typed_passes.NopythonRewrites,
+)
+"""Passes for closures, comprehensions and array expressions, of which a kernel has none."""
+
+
 class _Whole(JITCodeLibrary):  # type: ignore[misc]
     """A function that Python calls, with all its parts."""
 
     merged = False
     """Whether the function is merged into the code that converts its arguments."""
+    counts = False
+    """Whether it, or one of its parts, may create arrays, and so has references to count."""
+
+    def add_linking_library(self, library: Any) -> None:
+        self.counts |= getattr(library, "counts", False)
+        super().add_linking_library(library)
 
     def add_ir_module(self, module: Any) -> None:
         if self.merged and module.name == "wrapper":
@@ -60,6 +75,9 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
             inlined = b"alwaysinline" in b" ".join(function.attributes)
             if not function.is_declaration and (inlined or function.name in _Part.symbols):
                 function.linkage = "internal"  # So unused arguments go, and merged functions too.
+        if not self.counts:
+            self._optimize_once()
+            return
         super()._optimize_final_module()
         used = {function.name: function for function in self._final_module.functions}
         if self.merged and "NRT_incref" in used:
@@ -67,7 +85,14 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
                 used[name].name = f"fbg_{name}"
                 self._final_module.link_in(binding.parse_assembly(_IF_COUNTED.format(name)))
                 self._final_module.get_function(f"fbg_{name}").linkage = "internal"
-            super()._optimize_final_module()
+            self._optimize_once()
+
+    def _optimize_once(self) -> None:
+        """Numba optimises twice, the first time only so as to drop reference counts."""
+        tuning = binding.create_pipeline_tuning_options(3)
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        builder = binding.create_pass_builder(self.codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Part(_Whole):
@@ -87,6 +112,7 @@ class WholeCompiler(compiler.Compiler):  # type: ignore[misc]
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         self.state.library.merged = self.state.flags.forceinline
+        self.state.library.counts = self.state.flags.nrt
         return super().compile_extra(function)
 
 
@@ -115,7 +141,8 @@ class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         ours = {typed_passes.NopythonTypeInference: _Typing, typed_passes.NativeLowering: _Lowering}
-        passes.passes = [(ours.get(each, each), about) for each, about in passes.passes]
+        spare = () if self.state.flags.nrt else _FOR_NEW_OBJECTS
+        passes.passes = [(ours.get(p, p), about) for p, about in passes.passes if p not in spare]
         passes.finalize()
         return [passes]
 
@@ -127,6 +154,7 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, A
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     with global_compiler_lock:
         library = _Part(target.codegen(), function.__qualname__)
+        library.counts = flags.nrt
         contexts = cpu_target.typing_context, target
         given: Any = function, arguments, None, flags, {}, library, _PartCompiler
         result = compiler.compile_extra(*contexts, *given)

@@ -94,7 +94,7 @@ def record(**fields: Any) -> Callable[[Class], Class]:
         texts = (text for function in functions.values() for text in sources(function, set()))
         kind = cls._record = Record(f"{cls.__name__}_{digest([str(fields), *texts])}", fields)
         MEMBERS[kind.name] = {
-            name: Method(Routine(function, forceinline=True), type(vars(cls)[name]))
+            name: Method(_record_routine(function), type(vars(cls)[name]))
             for name, function in functions.items()
         }
 
@@ -125,6 +125,12 @@ def kind_of(cls: Any) -> Any:
 @register_model(Record)  # type: ignore[untyped-decorator]
 def _record_model(manager: Any, kind: Record) -> Any:
     return models.StructModel(manager, kind, list(kind.fields.items()))
+
+
+def _record_routine(function: Any) -> Routine:
+    """A method that returns a number is a kernel."""
+    number = function.__annotations__.get("return") in (int, float)
+    return Routine(function, forceinline=True, _nrt=not number)
 
 
 @register_model(Struct)  # type: ignore[untyped-decorator]

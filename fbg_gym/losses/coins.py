@@ -84,8 +84,9 @@ def _coin(round_key: int, stride: np.uint64, limit: int) -> float:
 @kernel
 def _gather(limits: Ints, arms: Arms, own: Ints, strides: Places) -> None:
     for j in range(len(arms)):
-        arm = np.uint32(arms[j])
-        own[j], strides[j] = limits[arm], stride(arm)
+        own[j] = limits[np.uint32(arms[j])]
+    for j in range(len(arms)):  # On its own, this loop vectorises.
+        strides[j] = stride(np.uint32(arms[j]))
 
 
 @kernel

@@ -69,10 +69,12 @@ def standard_world(episode: Episode, fields: Set[str]) -> World:
     else:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    source = _losses_address(filler(losses.loss)), losses.params, losses.key
+    coins = coins_of(losses)
+    fill = 0 if len(coins.limits) else _losses_address(filler(losses.loss))
+    source = fill, losses.params, losses.key
     start = World(k, game.problem.takes_answers)[:5]
     views = shown and game.reveal == "informed", shown
-    return World(*start, *edges, *source, coins_of(losses), np.empty(k + PADDING), *views)
+    return World(*start, *edges, *source, coins, np.empty(k + PADDING), *views)
 
 
 def setting_world(episode: Episode, rounds: Rounds) -> World:
@@ -97,7 +99,8 @@ def play_rounds(
     arms, losses = part(graph.indices, 0, 0), part(world.losses, 0, 0)
     usual = world.period == 1 and not (world.has_rule or world.answers)
     unusual = True  # Whether this round has more to it than a fixed graph and its losses.
-    for i in range(len(actions)):
+    i = 0
+    while i < len(actions):  # A range would cost three more counters.
         t, arm = first + i, _NO_ARM
         context = Context(t, _shown(graph, world.graph_before))
         if seldom(unusual):
@@ -131,6 +134,7 @@ def play_rounds(
             _write_losses(world, t, arms, losses)
             feedback = Feedback(t, arm, arms, losses, _shown(graph, world.graph_after))
         agent.update(feedback)
+        i += 1
     return len(actions), PLAYED
 
 

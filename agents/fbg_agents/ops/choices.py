@@ -45,10 +45,11 @@ def draw_by_weight(p: Floats, mass: float, stream: Stream) -> int:
         if left < share:
             break
         left, start = left - share, start + 16
-    for i in range(start, len(p)):
-        left -= p[np.uint64(i)]
+    while start < len(p):
+        left -= p[np.uint64(start)]
         if left < 0.0:
-            return i
+            return start
+        start += 1
     for i in range(len(p) - 1, -1, -1):  # Rounding left the sum of p just short.
         if p[i] > 0.0 and left >= 0.0:
             return i

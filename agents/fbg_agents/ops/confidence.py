@@ -1,7 +1,7 @@
 """The least lower confidence bound, found mostly without a look at the other arms.
 
 An index falls as the width sqrt(c ln t) grows. So over the next few rounds, the leader's index is
-at most its value at today's width, and a rival's is at least its value at a slightly greater one.
+at most its value at the first one's width, and a rival's is at least its value at a slightly greater one.
 While the first stays below the second, the leader is still the best. This shortcut never changes
 which arm is played.
 """
@@ -63,9 +63,11 @@ class ConfidenceBounds:
         """Count one loss of arm i."""
         at = np.uint64(i)  # Unsigned, which spares the test for a negative index.
         n, total = self.counts[at] + 1, self._totals[at] + loss
-        spread = self._roots[np.uint64(n)] if n < _TABLED else _next_root(self._spreads[at], n)
+        spread = (
+            _next_root(self._spreads[at], n) if seldom(n >= _TABLED) else self._roots[np.uint64(n)]
+        )
         self.counts[at], self._totals[at], self._spreads[at] = n, total, spread
-        if i != self._leader:
+        if self._bar > -math.inf and i != self._leader:
             self._bar = min(self._bar, _index(total, spread, self._wide))
 
     def least(self, t: int, stream: Stream) -> int:

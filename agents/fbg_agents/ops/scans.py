@@ -16,7 +16,9 @@ from fbg_gym.kernels.lanes import (
     filled,
     first_bit,
     lane_min,
+    lanes,
     lesser,
+    put,
     where,
 )
 from fbg_gym.kernels.random import below
@@ -42,7 +44,7 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         return where(bits, scores(source, start, bits), filled(np.inf))
 
     @inlined
-    def least_of(source: Any, first: int, count: int) -> float:
+    def lows_of(source: Any, first: int, count: int) -> Floats:
         even = odd = filled(np.inf)
         for start in range(first, first + count - 15, 16):
             even = lesser(eight(source, start, ALL), even)
@@ -51,11 +53,11 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         if rest:
             even = lesser(eight(source, start, rest), even)
             odd = lesser(eight(source, start + 8, rest >> 8), odd)
-        return lane_min(lesser(even, odd))
+        return lesser(even, odd)
 
     @inlined
     def least(source: Any, n_arms: int) -> float:
-        return least_of(source, 0, n_arms)
+        return lane_min(lows_of(source, 0, n_arms))
 
     @inlined
     def tied(source: Any, n_arms: int, start: int, low: float) -> int:
@@ -72,17 +74,19 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
 
     @kernel
     def argmin_of_many(source: Any, n_arms: int, stream: Stream) -> int:
-        words, lows, low = n_arms + 63 >> 6, scratch(np.float64), np.inf
-        by_word = 2 < words <= SCRATCH  # Then only the words that hold the least are read twice.
-        if by_word:
-            for word in range(words):
-                lows[word] = least_of(source, 64 * word, min(64, n_arms - 64 * word))
-                low = lows[word] if lows[word] < low else low
-        else:
-            low = least_of(source, 0, n_arms)
-        ties, sets = 0, scratch(np.uint64)
+        # A word is 64 arms. Only the groups of words that hold the least score are read twice.
+        words, shift = n_arms + 63 >> 6, 0 if n_arms > 128 else 1
+        while words > SCRATCH // 8 << shift:
+            shift += 1
+        size, lows, overall = 64 << shift, scratch(np.float64), filled(np.inf)
+        for group in range((words - 1 >> shift) + 1):
+            own = lows_of(source, size * group, min(size, n_arms - size * group))
+            put(lows, 8 * group, own)
+            overall = lesser(own, overall)
+        low, ties, sets = lane_min(overall), 0, scratch(np.uint64)
         for word in range(words):
-            bits = 0 if by_word and lows[word] > low else tied(source, n_arms, 64 * word, low)
+            holds = at_most(lanes(lows, 8 * (word >> shift), ALL), filled(low))
+            bits = tied(source, n_arms, 64 * word, low) if holds else 0
             ties, sets[word % SCRATCH] = ties + bit_count(bits), np.uint64(bits)
         skip = _pick(ties, stream)
         for word in range(words):
