@@ -1,9 +1,9 @@
 """The least lower confidence bound, found mostly without a look at the other arms.
 
 An index falls as the width sqrt(c ln t) grows. So over the next few rounds, the leader's index is
-at most its value at the first one's width, and a rival's is at least its value at a slightly greater one.
-While the first stays below the second, the leader is still the best. This shortcut never changes
-which arm is played.
+at most its value at the first round's width, and a rival's is at least its value at a slightly
+greater one. While the first stays below the second, the leader is still the best. This shortcut
+never changes which arm is played.
 """
 
 import math
