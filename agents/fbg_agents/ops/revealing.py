@@ -75,14 +75,14 @@ def reveal(
             q[j] = all_q[np.uint32(arms[j])] * share + _TINY
     elif method == _BY_ROWS:
         for j in wanted:
-            q[j] = neighbour_mass(graph, w, arms[j]) * share + _TINY
+            q[j] = neighbour_mass(graph, w, int(arms[j])) * share + _TINY
     elif count >= 4:
         totals_over(revealers, arms, wanted, w, q)
         for j in wanted:
             q[j] = q[j] * share + _TINY
     else:
         for j in wanted:
-            q[j] = total_over(revealers, arms[j], w) * share + _TINY
+            q[j] = total_over(revealers, int(arms[j]), w) * share + _TINY
 
 
 @kernel
