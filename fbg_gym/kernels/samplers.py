@@ -1,4 +1,4 @@
-"""Normal, Gamma and Beta draws, each a pure function of a key from ``_random.fold``."""
+"""Normal, Gamma and Beta draws, each a pure function of a key from ``random.fold``."""
 
 import math
 
