@@ -74,7 +74,7 @@ def facebook(options: argparse.Namespace) -> Iterator[Row]:
     if options.facebook is None:
         yield Row("ego-Facebook", "not measured: give --facebook", "", False)
         return
-    graph = "--graph", str(options.facebook.resolve())
+    graph = "--graph", f"{options.facebook.resolve()}:directed=false"
     command("--agents ucb1,ucb-n,exp3-set --horizon 9 --seeds 2", *graph)  # Compiles them.
     ucb = command("--agents ucb1,ucb-n --horizon 100000 --seeds 20", *graph)
     what = "ego-Facebook, `ucb1` and `ucb-n`, T = 1e5, 20 seeds"

@@ -90,10 +90,10 @@ def timed(contenders: dict[str, Contender], turns: int) -> dict[str, Timing]:
 class Cell:
     """One algorithm on one problem."""
 
-    def __init__(self, agent: str, k: int) -> None:
+    def __init__(self, agent: str, k: int, horizon: int | None = None) -> None:
         self.agent, self.k = agent, k
         costly = RULES[agent] == "thompson" or (agent, k) == ("exp3-set", 1000)
-        self.horizon = (COSTLY_HORIZONS if costly else HORIZONS)[k]
+        self.horizon = horizon or (COSTLY_HORIZONS if costly else HORIZONS)[k]
         self.means = np.random.default_rng(0).random(k)
         graph = (
             families.bandit(k)
@@ -181,10 +181,13 @@ def main() -> int:
     parser.add_argument("--agents", nargs="+", choices=RULES, default=list(RULES))
     parser.add_argument("--arms", nargs="+", type=int, choices=HORIZONS, default=list(HORIZONS))
     parser.add_argument("--peers", nargs="*", choices=MODULES, default=list(MODULES))
+    parser.add_argument("--horizon", type=int, help="rounds, in place of each cell's own")
     parser.add_argument("--turns", type=int, default=5, help="the least number in each cell")
     options = parser.parse_args()
     if options.turns < 1:
         parser.error("--turns must be at least 1")
+    if options.horizon is not None and options.horizon < 1:
+        parser.error("--horizon must be at least 1")
     if hasattr(os, "sched_setaffinity"):  # XLA sizes its thread pools by the cores it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     peers = [name for name in MODULES if name in options.peers and find_spec(MODULES[name])]
@@ -193,7 +196,7 @@ def main() -> int:
         "| Agent | K | T | Ours, ns | NumPy, ns | JAX, ns | Lead (range) | Over SMPyBandits "
         "| Over river | Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     )
-    cells = [Cell(agent, k) for agent in options.agents for k in options.arms]
+    cells = [Cell(agent, k, options.horizon) for agent in options.agents for k in options.arms]
     leads = [
         lead for cell in cells if (lead := measure(cell, peers, options.turns, faults)) is not None
     ]
