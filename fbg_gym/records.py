@@ -10,8 +10,8 @@ from fbg_gym.arrays import Arms, Flags, Floats
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.view import GRAPH
-from fbg_gym.kernels.kinds import ARMS, FLOATS, INT, named_tuple, optional, read_only
 from fbg_gym.kernels.structs import record
+from fbg_gym.kernels.types import ARMS, FLOATS, INT, named_tuple, optional, read_only
 
 Reveal = Literal["informed", "uninformed", "hidden"]
 REVEALS: tuple[Reveal, ...] = ("informed", "uninformed", "hidden")

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple
 
 from fbg_gym.arrays import Flags, Floats
-from fbg_gym.kernels.addresses import with_state
-from fbg_gym.kernels.kinds import INT
+from fbg_gym.kernels.function_pointers import with_state
 from fbg_gym.kernels.structs import kind_of
+from fbg_gym.kernels.types import INT
 from fbg_gym.records import Context, Feedback, Problem
 
 bind_context, context_at = with_state(kind_of(Context)(INT))

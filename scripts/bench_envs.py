@@ -14,7 +14,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from fbg_agents.learned.extra import has_rl
+from fbg_agents.learned.optional_imports import has_rl
 
 N_ENVS = 1024
 MIN_SPEED_UP = 30

@@ -21,10 +21,10 @@ from fbg_agents.core.registry import names
 from fbg_agents.core.registry import register as _register
 from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
-from fbg_agents.experiments.making import make
+from fbg_agents.experiments.make_policy import make
 from fbg_agents.experiments.online import Learner, online
 from fbg_agents.experiments.tuning import tune
-from fbg_agents.learned.functions import from_policy
+from fbg_agents.learned.scoring.from_policy import from_policy
 from fbg_agents.results.paper import paper_table
 from fbg_agents.results.results import Results
 from fbg_agents.results.tuned import Tuning

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.engine import fit
+from fbg_agents.engine import compatibility
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.engine.task import Task, check_seeds
-from fbg_agents.experiments.entries import as_player, as_players
-from fbg_agents.experiments.making import game_of
+from fbg_agents.experiments.make_policy import game_of
+from fbg_agents.experiments.resolve_agents import as_player, as_players
 from fbg_agents.identification.allocation import characteristic_time
 from fbg_agents.lower_bounds import c_mu, c_star, d_star
 from fbg_gym.game import Game
@@ -50,7 +50,7 @@ def guarantee(agent: Any, env: Any, *, seeds: int | Iterable[int] = 1) -> Bound 
         return f"it cannot play this problem: {reason}"
     if not isinstance(player, AgentPlayer):
         return "no regret bound is claimed for it"
-    if void := fit.void_guarantee(player.agent, game):
+    if void := compatibility.void_guarantee(player.agent, game):
         return void
     return _averaged(player.agent.suited_to(game.problem).guarantee, game, seeds)
 

@@ -10,8 +10,8 @@ from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import inlined, kernel
-from fbg_gym.kernels.kinds import ARMS, INTS, named_tuple
 from fbg_gym.kernels.structs import kind_of, record
+from fbg_gym.kernels.types import ARMS, INTS, named_tuple
 from fbg_gym.limits import MAX_DENSE_ARMS
 
 

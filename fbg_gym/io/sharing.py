@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from fbg_gym.io.watching import files_read, note_read
+from fbg_gym.io.files_read import files_read, note_read
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

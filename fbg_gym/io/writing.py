@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from fbg_gym.errors import InputError
-from fbg_gym.io.watching import files_read, read_so_far
+from fbg_gym.io.files_read import files_read, read_so_far
 
 FilePath = str | os.PathLike[str]
 

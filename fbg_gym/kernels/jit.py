@@ -11,7 +11,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 from fbg_gym.kernels.cache import SourceCache, captured, describe, digest
-from fbg_gym.kernels.libraries import WholeCompiler
+from fbg_gym.kernels.llvm_pipeline import WholeCompiler
 from fbg_gym.kernels.routines import Routine
 
 Function = TypeVar("Function", bound=Callable[..., Any])

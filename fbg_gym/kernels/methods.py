@@ -18,7 +18,7 @@ from numba.core.registry import cpu_target
 
 from fbg_gym.callables import globals_of
 from fbg_gym.kernels.cache import captured, names_in
-from fbg_gym.kernels.libraries import compile_part
+from fbg_gym.kernels.llvm_pipeline import compile_part
 from fbg_gym.kernels.routines import Routine
 
 _MESSAGE = re.compile("⟦(.*?)⟧", re.DOTALL)

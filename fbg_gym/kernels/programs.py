@@ -16,8 +16,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from fbg_gym.errors import InputError
 from fbg_gym.kernels import methods
 from fbg_gym.kernels.cache import describe, digest, fields_of, names_in, sources
-from fbg_gym.kernels.everyday import GENERATOR
 from fbg_gym.kernels.jit import Compiled
+from fbg_gym.kernels.numpy_overloads import GENERATOR
 from fbg_gym.kernels.routines import Routine
 from fbg_gym.kernels.structs import MEMBERS, Method, Struct, Widen
 

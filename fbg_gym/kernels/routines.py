@@ -9,7 +9,7 @@ from numba.core import typing
 from numba.core.imputils import lower_constant
 from numba.extending import models, register_model
 
-from fbg_gym.kernels.libraries import compile_part
+from fbg_gym.kernels.llvm_pipeline import compile_part
 
 
 class Routine:

@@ -22,10 +22,10 @@ from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.records import BaseArms, Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.setting import Drawing
-from fbg_gym.settings.extension import losses_as_rule, read_only
+from fbg_gym.settings.helpers import losses_as_rule, read_only
+from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
-from fbg_gym.settings.public import PublicStructure
-from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
 
 MAX_ACTIONS = 5000
 """Actions are compared in pairs, to see which reveal which."""

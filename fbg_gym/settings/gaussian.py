@@ -23,10 +23,10 @@ from fbg_gym.losses.stochastic import Bernoulli
 from fbg_gym.records import Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.setting import Setting
-from fbg_gym.settings.extension import losses_as_rule, read_only
+from fbg_gym.settings.helpers import losses_as_rule, read_only
+from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import ReadingStats
-from fbg_gym.settings.public import PublicStructure
-from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
 from fbg_gym.settings.weights import settle_values
 
 _TAIL = 40

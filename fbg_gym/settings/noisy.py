@@ -20,10 +20,10 @@ from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing
-from fbg_gym.settings.extension import read_only
+from fbg_gym.settings.helpers import read_only
+from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
-from fbg_gym.settings.public import PublicStructure
-from fbg_gym.settings.tape import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
 from fbg_gym.settings.weights import settle_values, unit_weights
 
 

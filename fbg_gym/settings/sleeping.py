@@ -19,8 +19,8 @@ from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.records import Feedback, Reveal
 from fbg_gym.seeding import Setup
-from fbg_gym.settings.awake import Listed, as_schedule, listed_sets, pick
-from fbg_gym.settings.sleep import ASLEEP, Sleepers, sleeping_game
+from fbg_gym.settings.availability import Listed, as_schedule, listed_sets, pick
+from fbg_gym.settings.sleeping_rules import ASLEEP, Sleepers, sleeping_game
 
 
 class _WithMasks(FeedbackGraphEnv):

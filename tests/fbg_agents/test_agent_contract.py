@@ -13,7 +13,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 import fbg_agents
 import fbg_gym
 from fbg_agents.engine.players import AgentPlayer
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph

@@ -10,7 +10,7 @@ import fbg_agents
 from fbg_agents import AlphaSample, Context, Feedback, Problem
 from fbg_agents.adversarial import Exp3, Exp3SET, Hedge
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import TSN, UCB1, UCBN, AlphaElimination, GreedyN, ThompsonSampling
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli

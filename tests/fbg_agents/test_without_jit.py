@@ -6,7 +6,7 @@ import sys
 
 CODE = """
 import fbg_agents, fbg_gym
-from fbg_agents.experiments.entries import fitting
+from fbg_agents.experiments.resolve_agents import fitting
 from fbg_agents.engine.task import Task
 
 left = {name for name in fbg_agents.names() if not name.startswith("ppo")}

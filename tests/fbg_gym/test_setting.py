@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 import fbg_agents
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym import InputError
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.extended import Extended, flags

@@ -5,7 +5,7 @@ import numpy as np
 
 import fbg_agents
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 
 INFORMED = "FeedbackGraph-Informed-v0"
 UNINFORMED = "FeedbackGraph-Uninformed-v0"

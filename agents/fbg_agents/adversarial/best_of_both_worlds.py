@@ -13,7 +13,7 @@ from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw, new_stream
-from fbg_agents.ops.weighing import exponential_weights
+from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_real
 from fbg_gym.game import Game

@@ -11,7 +11,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import coin, draw, new_stream
 from fbg_agents.ops.streams import Stream
-from fbg_agents.ops.weighing import exponential_weights
+from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game

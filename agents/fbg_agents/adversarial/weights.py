@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from fbg_agents.core.bounds import Bound
-from fbg_agents.ops.weighing import exponential_weights
+from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_flag, check_real
 from fbg_gym.kernels.jit import kernel

@@ -13,10 +13,10 @@ from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.view import GRAPH
 from fbg_gym.kernels.jit import JIT_ENABLED
-from fbg_gym.kernels.kinds import BOOL, whole
 from fbg_gym.kernels.methods import keep_source
 from fbg_gym.kernels.programs import Program
 from fbg_gym.kernels.structs import kind_of
+from fbg_gym.kernels.types import BOOL, whole
 from fbg_gym.record_checks import checked_context, checked_feedback
 from fbg_gym.records import Context, Feedback, Problem
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import disclose, program_of
-from fbg_agents.engine import world
+from fbg_agents.engine import compiled_loop
 from fbg_agents.engine.driver import answer_action, next_action
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Episode
@@ -102,7 +102,7 @@ class _CompiledRounds:
         self.agent, self.episode = agent, episode
         self._program: Program | None = program
         self._fields, self._rule = fields, rule
-        self._world: world.World | None = None
+        self._world: compiled_loop.World | None = None
         if rule is not None:
             self.block = rule.block
 
@@ -117,7 +117,7 @@ class _CompiledRounds:
         elif not program.checked:
             fields = fields - {"graph"}
         rules = [rule for rule in episode.rules if rule.concerns(fields)]
-        if not rules and world.has_world(episode):
+        if not rules and compiled_loop.has_world(episode):
             return cls(agent, episode, program, fields, None)
         if len(rules) == 1 and rules[0].has_rounds(fields):
             return cls(agent, episode, program, fields, rules[0])
@@ -137,26 +137,26 @@ class _CompiledRounds:
             self.refresh()
         if self._rule is not None:
             rounds = self._rule.rounds(self._fields, episode.t + 1, len(actions))
-            self._world = world.setting_world(episode, rounds)
+            self._world = compiled_loop.setting_world(episode, rounds)
         elif self._world is None:
-            self._world = world.standard_world(episode, self._fields)
-        done, why = 0, world.PLAYED
+            self._world = compiled_loop.standard_world(episode, self._fields)
+        done, why = 0, compiled_loop.PLAYED
         while True:
             assert self._program is not None
             block = self._world, episode.t + 1, actions[done:], why, plans == "after"
-            count, why = self._program.call(world.play_rounds, agent, *block)
+            count, why = self._program.call(compiled_loop.play_rounds, agent, *block)
             done, episode.t = done + count, episode.t + count
-            if why == world.REPLAN:
+            if why == compiled_loop.REPLAN:
                 agent.replan(episode.context())
-            elif why == world.CHOSEN:
+            elif why == compiled_loop.CHOSEN:
                 plans = "never"
                 disclose(agent, episode.graphs.graph(1))
             else:
                 break
             self.refresh()
-        if why == world.NO_SUCH_ARM:
+        if why == compiled_loop.NO_SUCH_ARM:
             check_arm(int(actions[done]), k, f"{type(agent).__name__}'s choice")
-        if why == world.ANSWERED:
+        if why == compiled_loop.ANSWERED:
             actions[done] = answer_action(agent, int(actions[done]), k)
             done, episode.t = done + 1, episode.t + 1
         return int(done)

@@ -12,8 +12,8 @@ import numpy as np
 from fbg_agents.core.agent import About, Agent, agent_rng
 from fbg_agents.core.compiling import program_of
 from fbg_agents.core.needs import Needs
-from fbg_agents.engine import fit, loop
-from fbg_agents.engine.leaks import Training
+from fbg_agents.engine import compatibility, loop
+from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.recorders import Recorder, report_of
 from fbg_agents.engine.task import Run, Task
@@ -34,7 +34,7 @@ class Player(ABC):
     is_told_graph: bool = False
     """Whether its ``policy`` takes the graph as an argument, so observations may leave it out."""
     trained_on: Training = Training()
-    """What it must not be scored on. :func:`~fbg_agents.engine.leaks.admit` sees to that."""
+    """What it must not be scored on. :func:`~fbg_agents.engine.held_out.admit` sees to that."""
 
     @abstractmethod
     def refusal(self, game: Game) -> str | None:
@@ -74,10 +74,10 @@ class AgentPlayer(Player):
         self.agent, self.needs, self.about = agent, agent.needs, agent.about
 
     def refusal(self, game: Game) -> str | None:
-        return fit.refusal(self.agent, game)
+        return compatibility.refusal(self.agent, game)
 
     def notes(self, game: Game) -> list[str]:
-        void = fit.void_guarantee(self.agent, game)
+        void = compatibility.void_guarantee(self.agent, game)
         return [void] if void else []
 
     def in_threads(self, task: Task) -> bool:

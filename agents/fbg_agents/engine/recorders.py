@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from fbg_agents.engine import metrics
 from fbg_agents.engine.metrics import BUILT_IN, PROBABILITIES
-from fbg_agents.engine.replay import Replay
+from fbg_agents.engine.outcomes import Replay
 from fbg_agents.engine.task import Run, Task
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, unknown

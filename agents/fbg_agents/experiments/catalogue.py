@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from fbg_agents.core import registry
 from fbg_agents.engine.players import AgentPlayer
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.results.tables import aligned
 from fbg_gym.envs.registry import PREFIX, env_ids
 from fbg_gym.graphs.convert import GRAPH_FAMILIES

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.engine.leaks import admit, leak_notes
+from fbg_agents.engine.held_out import admit, leak_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Run, Task, counted_notes
-from fbg_agents.experiments.entries import as_players, check_fit
 from fbg_agents.experiments.progress import progress_bar
+from fbg_agents.experiments.resolve_agents import as_players, check_fit
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
 from fbg_agents.results.problem import described
 from fbg_agents.results.results import Results, gathered

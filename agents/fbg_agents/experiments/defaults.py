@@ -5,7 +5,7 @@ from typing import Any
 
 from fbg_agents.core import registry
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import fitting
+from fbg_agents.experiments.resolve_agents import fitting
 
 _ENOUGH = 5
 

@@ -12,7 +12,7 @@ from fbg_agents.core.agent import Agent, agent_rng, check_playable
 from fbg_agents.core.needs import PROMISES
 from fbg_agents.engine.driver import Driver
 from fbg_agents.engine.players import AgentPlayer
-from fbg_agents.experiments.entries import as_player, label_of
+from fbg_agents.experiments.resolve_agents import as_player, label_of
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int, check_real, unknown
 from fbg_gym.graphs import FeedbackGraph, as_graph
 from fbg_gym.graphs.graph import SelfLoops

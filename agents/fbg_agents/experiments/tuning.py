@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.engine.leaks import check_task, data_of
+from fbg_agents.engine.held_out import check_task, data_of
 from fbg_agents.engine.metrics import axes_of, measures_of
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
 from fbg_agents.experiments.comparison import env_options, play_all
-from fbg_agents.experiments.entries import Recipe, check_fit, label_of, resolve
+from fbg_agents.experiments.resolve_agents import Recipe, check_fit, label_of, resolve
 from fbg_agents.results.results import not_one_number
-from fbg_agents.results.terms import REGRET
 from fbg_agents.results.tuned import Candidate, Tuning
+from fbg_agents.results.types import REGRET
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.strings import parse_value
 

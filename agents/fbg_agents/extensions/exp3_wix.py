@@ -11,7 +11,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.revealing import exposure
-from fbg_agents.ops.weighing import exponential_weights
+from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Context, Feedback, Problem

@@ -13,7 +13,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import coin, draw, draw_below, new_stream
 from fbg_agents.ops.covering import unrevealed
-from fbg_agents.ops.weighing import exponential_weights
+from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Ints
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem

@@ -7,19 +7,19 @@ package does not load.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fbg_agents.learned.extra import require_rl
 from fbg_agents.learned.generalist.agent import Generalist
 from fbg_agents.learned.index import HorizonIndexN, IndexN
+from fbg_agents.learned.optional_imports import require_rl
 from fbg_agents.learned.pretrained import ppo_hidden, ppo_informed
 
 if TYPE_CHECKING:
-    from fbg_agents.learned.callback import RegretCallback
     from fbg_agents.learned.generalist.evolution import train_generalist
-    from fbg_agents.learned.loading import load
     from fbg_agents.learned.policy import SharedArmPolicy
     from fbg_agents.learned.recipes import recipe
-    from fbg_agents.learned.sb3 import from_sb3
-    from fbg_agents.learned.training import train
+    from fbg_agents.learned.saved_models import load
+    from fbg_agents.learned.scoring.sb3 import from_sb3
+    from fbg_agents.learned.training.callback import RegretCallback
+    from fbg_agents.learned.training.sb3_trainer import train
     from fbg_agents.learned.vec_env import make_vec_env
 
 __all__ = [
@@ -45,13 +45,13 @@ NAMES = {
 }
 
 _ON_DEMAND = {
-    "RegretCallback": "callback",
+    "RegretCallback": "training.callback",
     "SharedArmPolicy": "policy",
-    "from_sb3": "sb3",
-    "load": "loading",
+    "from_sb3": "scoring.sb3",
+    "load": "saved_models",
     "make_vec_env": "vec_env",
     "recipe": "recipes",
-    "train": "training",
+    "train": "training.sb3_trainer",
     "train_generalist": "generalist.evolution",
 }
 

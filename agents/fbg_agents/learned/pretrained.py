@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fbg_agents.learned import storage
+from fbg_agents.learned import policy_file
 
 if TYPE_CHECKING:
     from fbg_agents.engine.players import Player
@@ -39,6 +39,6 @@ def ppo_informed(*, deterministic: bool = False, graph: bool = True) -> "Player"
 
 
 def _player(name: str, deterministic: bool, graph: bool) -> "Player":
-    from fbg_agents.learned.shared import SharedAgent, SharedPlayer
+    from fbg_agents.learned.scoring.shared_network import SharedAgent, SharedPlayer
 
-    return SharedPlayer(SharedAgent(storage.read(FILES[name]), deterministic, graph))
+    return SharedPlayer(SharedAgent(policy_file.read(FILES[name]), deterministic, graph))

@@ -14,8 +14,8 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from fbg_agents.learned.arena import check_wrappers
 from fbg_agents.learned.policy import SharedArmPolicy
+from fbg_agents.learned.scoring.envs import check_wrappers
 from fbg_agents.learned.vec_env import make_vec_env
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.wrappers import RegretReward

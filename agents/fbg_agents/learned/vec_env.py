@@ -12,10 +12,10 @@ from stable_baselines3.common.monitor import Monitor, ResultsWriter
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from fbg_agents.engine.leaks import data_of
+from fbg_agents.engine.held_out import data_of
 from fbg_agents.engine.task import SEED_LIMIT
-from fbg_agents.learned.arena import Wrapper, check_wrappers
-from fbg_agents.learned.history import RECORD, active_wrappers
+from fbg_agents.learned.scoring.envs import Wrapper, check_wrappers
+from fbg_agents.learned.scoring.training_record import RECORD, active_wrappers
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.envs.vector.batch import Batch, batchable, row_of

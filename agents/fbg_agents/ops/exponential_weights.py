@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fbg_agents.ops import revealing, weighing
+from fbg_agents.ops import revealing, weight_updates
 from fbg_agents.ops.choices import draw_by_weight
 from fbg_agents.ops.revealing import FEW, FEW_BY_BITS, UNSEEN
 from fbg_agents.ops.streams import Stream
@@ -74,7 +74,7 @@ class ExponentialWeights:
 
     def share_out(self, beta: float) -> None:
         """Replace p by ``(1 - beta) p + beta / K``, and L by the totals that give it."""
-        weighing.share_out(self.totals, self.eta, beta, self._weights)
+        weight_updates.share_out(self.totals, self.eta, beta, self._weights)
         self._reweigh_all()
 
     def draw(self, stream: Stream) -> int:
@@ -93,7 +93,7 @@ class ExponentialWeights:
         """p, as a new array."""
         w = self._weights.copy()  # A look must not change the rounding of a run.
         if self._n_changed:
-            weighing.shifted_weights(self.totals, self.eta, w)
+            weight_updates.shifted_weights(self.totals, self.eta, w)
         return w / total(w)
 
     def reveal_probabilities(
@@ -141,13 +141,13 @@ class ExponentialWeights:
             mass = 0.0
         elif self._method == FEW_BY_BITS:  # A step for all takes less time than a look at which.
             few = part(self._w, 0, FEW)
-            mass = weighing.step_down(self._totals, self._known, self.eta, few)
+            mass = weight_updates.step_down(self._totals, self._known, self.eta, few)
             self._steps_left -= 1
             if seldom(self._steps_left < 0):
                 mass = 0.0
         elif self._n_changed:
             changed = part(self._changed, 0, self._n_changed)
-            weighing.reweigh_some(self.totals, self.eta, self._shift, changed, self._w)
+            weight_updates.reweigh_some(self.totals, self.eta, self._shift, changed, self._w)
             mass = total(self._weights)
         else:
             return
@@ -157,7 +157,9 @@ class ExponentialWeights:
             self._mass, self._share, self._n_changed = mass, 1.0 / mass, 0
 
     def _reweigh_all(self) -> None:
-        self._shift, self._mass = weighing.shifted_and_summed(self.totals, self.eta, self._weights)
+        self._shift, self._mass = weight_updates.shifted_and_summed(
+            self.totals, self.eta, self._weights
+        )
         self._share, self._n_changed = 1.0 / self._mass, 0
         for i in range(FEW):
             self._known[i] = self._totals[i]

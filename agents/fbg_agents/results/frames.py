@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fbg_agents.results.terms import REGRET
+from fbg_agents.results.types import REGRET
 
 if TYPE_CHECKING:
     from fbg_agents.results.results import Results

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from fbg_agents.core.bounds import Bound
 from fbg_agents.results.results import Results
 from fbg_agents.results.storage import check_replaceable, check_results_path
-from fbg_agents.results.terms import REGRET
+from fbg_agents.results.types import REGRET
 from fbg_gym.errors import InputError
-from fbg_gym.io.watching import unwatched
+from fbg_gym.io.files_read import unwatched
 from fbg_gym.io.writing import claimed_stem, guarded
 
 
@@ -41,7 +41,7 @@ class Outputs(NamedTuple):
     ) -> Iterator["Outputs"]:
         """Check the paths, and keep them for the block. Default names never replace a file."""
         if plot is not None:
-            from fbg_agents.results.plots import figure_format
+            from fbg_agents.results.plot_style import figure_format
 
             figure_format(plot)
         names = [REGRET, *metrics]

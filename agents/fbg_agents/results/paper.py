@@ -11,7 +11,7 @@ from fbg_agents.results.problem import in_words
 from fbg_agents.results.results import Results
 from fbg_agents.results.summary import Summary, fixed
 from fbg_agents.results.tables import csv_text
-from fbg_agents.results.terms import REGRET, PathLike
+from fbg_agents.results.types import REGRET, PathLike
 from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.io.writing import atomic, check_not_input
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fbg_agents.engine.task import Run
 from fbg_agents.results.summary import Summary, summarise
-from fbg_agents.results.terms import REGRET, PathLike, Spread
+from fbg_agents.results.types import REGRET, PathLike, Spread
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.io.writing import check_not_input
@@ -146,8 +146,8 @@ class Results:
                 figure.
             title: The title, in place of the problem's description; ``""`` for none.
         """
-        from fbg_agents.results.pictures import Look, figure_of
-        from fbg_agents.results.plots import save_figure
+        from fbg_agents.results.metric_plots import Look, figure_of
+        from fbg_agents.results.plot_style import save_figure
 
         look = Look(spread, logx, logy, colors or {}, title, seed, on_graph)
         figure = figure_of(self, metric, look, path is not None, ax, bounds)

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.archive import Format
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.terms import PathLike
+from fbg_agents.results.types import PathLike
 from fbg_gym.errors import InputError
-from fbg_gym.io.watching import unwatched
+from fbg_gym.io.files_read import unwatched
 from fbg_gym.io.writing import check_not_input
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.problem import in_words
 from fbg_agents.results.summary import caution, cells
-from fbg_agents.results.terms import REGRET, PathLike
+from fbg_agents.results.types import REGRET, PathLike
 from fbg_gym.io.writing import atomic
 from fbg_gym.losses.regret import HINDSIGHT_REGRET, PSEUDO_REGRET
 

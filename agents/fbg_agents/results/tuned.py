@@ -13,7 +13,7 @@ from fbg_agents.results.problem import in_words, plain
 from fbg_agents.results.results import Results, not_one_number
 from fbg_agents.results.summary import cells
 from fbg_agents.results.tables import aligned, strict
-from fbg_agents.results.terms import PathLike
+from fbg_agents.results.types import PathLike
 from fbg_gym.errors import InputError
 
 if TYPE_CHECKING:
@@ -114,8 +114,8 @@ class Tuning:
             path: Save the figure here, in the format of the suffix.
             title: The title, in place of the problem's description.
         """
-        from fbg_agents.results.against import draw_against
-        from fbg_agents.results.plots import PLAIN, new_figure, printable, save_figure, styles
+        from fbg_agents.results.parameter_plot import draw_against
+        from fbg_agents.results.plot_style import PLAIN, new_figure, printable, save_figure, styles
 
         lines, kind = self.results._summaries(self._metric), self.results._kind(self._metric)
         down = len(self.options)

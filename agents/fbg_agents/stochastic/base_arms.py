@@ -16,7 +16,7 @@ from fbg_gym.arrays import Flags, Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import BaseArms, Feedback
-from fbg_gym.settings.tape import rows_of
+from fbg_gym.settings.predrawn import rows_of
 
 
 class BaseArmAverages(Averages):

@@ -15,7 +15,7 @@ import numpy as np
 
 from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
 from fbg_agents.experiments import tuning
-from fbg_agents.experiments.entries import labels_of
+from fbg_agents.experiments.resolve_agents import labels_of
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.io.files import InputFile
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fbg_agents.results.against import draw_against
-from fbg_agents.results.pictures import Look, draw_points, figure_of
-from fbg_agents.results.plots import PLAIN, new_figure, printable, styles
+from fbg_agents.results.metric_plots import Look, draw_points, figure_of
+from fbg_agents.results.parameter_plot import draw_against
+from fbg_agents.results.plot_style import PLAIN, new_figure, printable, styles
 from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.rows import Row, kind_of

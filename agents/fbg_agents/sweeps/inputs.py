@@ -19,8 +19,8 @@ from fbg_agents.sweeps.own_code import AGENTS, GAMES, OwnCode
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
+from fbg_gym.io.files_read import files_read
 from fbg_gym.io.sharing import Shelf, by_value, sharing
-from fbg_gym.io.watching import files_read
 from fbg_gym.losses.convert import LOSS_FAMILIES
 from fbg_gym.strings import parse_value
 

@@ -12,12 +12,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from fbg_agents.engine.leaks import check_task, held_out, leak_notes
+from fbg_agents.engine.held_out import check_task, held_out, leak_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import check_fit
 from fbg_agents.experiments.jobs import versions
+from fbg_agents.experiments.resolve_agents import check_fit
 from fbg_agents.results.problem import described
 from fbg_agents.sweeps.experiment import (
     Entry,
@@ -35,8 +35,8 @@ from fbg_agents.sweeps.series import Contender, Series
 from fbg_gym import __version__
 from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import InputError, unknown
+from fbg_gym.io.files_read import files_read
 from fbg_gym.io.sharing import Shelf, sharing
-from fbg_gym.io.watching import files_read
 from fbg_gym.strings import keywords
 
 DEFAULT_ENV = "FeedbackGraph-Informed-v0"

@@ -18,11 +18,11 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from fbg_agents.results.paper import paper_table
-from fbg_agents.results.plots import save_figure
+from fbg_agents.results.plot_style import save_figure
 from fbg_agents.results.problem import in_words
 from fbg_agents.results.summary import caution
 from fbg_agents.results.tables import write_csv
-from fbg_agents.results.terms import REGRET
+from fbg_agents.results.types import REGRET
 from fbg_agents.sweeps import figures, tables
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.rows import Row, kind_of

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fbg_agents.engine.task import Run, counted_notes
 from fbg_agents.results.results import Results, axes_in, final_values, gathered, not_one_number
 from fbg_agents.results.summary import Summary, summarise
-from fbg_agents.results.terms import REGRET, PathLike
+from fbg_agents.results.types import REGRET, PathLike
 from fbg_agents.sweeps.folder import (
     MANIFEST,
     Failure,

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fbg_agents.results.summary import Summary
-from fbg_agents.results.terms import REGRET
+from fbg_agents.results.types import REGRET
 from fbg_agents.sweeps.folder import StoredAgent, StoredCell
 
 

@@ -14,12 +14,12 @@ from fbg_agents.experiments.workers import count_workers
 from fbg_agents.sweeps import cluster, tuning
 from fbg_agents.sweeps.experiment import Source, read_experiment
 from fbg_agents.sweeps.folder import MANIFEST, Folder, log, read_manifest
-from fbg_agents.sweeps.keeping import Keeper
 from fbg_agents.sweeps.local import run_locally
+from fbg_agents.sweeps.missing_runs import Keeper
 from fbg_agents.sweeps.plan import Plan, Slot, make_plan
-from fbg_agents.sweeps.replays import Play, settle_places
 from fbg_agents.sweeps.results import Sweep
 from fbg_agents.sweeps.series import Series
+from fbg_agents.sweeps.stale_runs import Play, settle_places
 from fbg_gym.errors import InputError
 
 Backend = Callable[..., Generator[tuple[Job, Outcome], None, None]]

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import resolve
+from fbg_agents.experiments.resolve_agents import resolve
 from fbg_agents.sweeps.folder import log
 from fbg_agents.sweeps.inputs import Inputs
 from fbg_gym.errors import InputError
-from fbg_gym.io.watching import files_read
+from fbg_gym.io.files_read import files_read
 
 
 class Series(NamedTuple):

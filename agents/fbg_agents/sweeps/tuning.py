@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fbg_agents.experiments.comparison import collect
 from fbg_agents.experiments.tuning import shared_with_scoring
 from fbg_agents.results import tuned
-from fbg_agents.results.terms import REGRET
+from fbg_agents.results.types import REGRET
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.plan import Candidate, Slot

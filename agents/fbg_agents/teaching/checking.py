@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.engine import fit
+from fbg_agents.engine import compatibility
 from fbg_agents.engine.players import AgentPlayer
-from fbg_agents.experiments.entries import as_player, label_of
-from fbg_agents.teaching import conduct, watchdog
+from fbg_agents.experiments.resolve_agents import as_player, label_of
+from fbg_agents.teaching import contract_checks, watchdog
+from fbg_agents.teaching.checked_episode import Fault
 from fbg_agents.teaching.learning import check_learning
-from fbg_agents.teaching.likeness import Reference
+from fbg_agents.teaching.reference_checks import Reference
 from fbg_agents.teaching.trials import trials_for
-from fbg_agents.teaching.watching import Fault
 from fbg_gym.errors import InputError, check_flag, check_int, check_real
 
 
@@ -110,7 +110,9 @@ def examine(entry: Any, like: Any = None, learning: bool = True, seed: int = 0) 
             f"check_agent tests subclasses of fbg_agents.Agent, and {label_of(entry)} is none."
         )
     agent, shared = player.agent, [] if reference is None else reference.trials
-    trials = [each for each in shared if not fit.refusal(agent, each.game())] or trials_for(agent)
+    trials = [
+        each for each in shared if not compatibility.refusal(agent, each.game())
+    ] or trials_for(agent)
 
     def make(name: str, check: Callable[..., list[str] | None], *arguments: Any) -> bool:
         report.checks.append(name)
@@ -121,9 +123,9 @@ def examine(entry: Any, like: Any = None, learning: bool = True, seed: int = 0) 
         return name not in report.faults
 
     actions, seeding, reset, last = check_names(like)
-    runs = make(actions, conduct.check_actions, trials)
-    if runs and make(seeding, conduct.check_seeding, trials):
-        make(reset, conduct.check_reset, trials)
+    runs = make(actions, contract_checks.check_actions, trials)
+    if runs and make(seeding, contract_checks.check_seeding, trials):
+        make(reset, contract_checks.check_reset, trials)
     if reference is not None:
         make(last, reference.check, seed)
         if isinstance(agent, type(reference.agent)):

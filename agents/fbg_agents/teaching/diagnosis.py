@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fbg_agents.core import registry
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym.assemble import assemble
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game

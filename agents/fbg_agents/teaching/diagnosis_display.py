@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Hashable, Sequence
 
 from fbg_agents.results.tables import aligned
-from fbg_agents.results.terms import PathLike
+from fbg_agents.results.types import PathLike
 from fbg_agents.teaching.diagnosis import NUMBERS, Diagnosis
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.writing import check_writable
@@ -27,7 +27,7 @@ def check_picture(path: PathLike | None, mark: str | None) -> None:
         if path is None:
             raise InputError("--mark chooses what a picture shows; add --plot graph.png.")
     if path is not None:
-        from fbg_agents.results.plots import figure_format
+        from fbg_agents.results.plot_style import figure_format
 
         figure_format(path)
         check_writable(path)
@@ -35,7 +35,7 @@ def check_picture(path: PathLike | None, mark: str | None) -> None:
 
 def draw(found: Diagnosis, path: PathLike, mark: str | None = None) -> None:
     """Save a picture, with the witness of ``mark``; by default, of what sets the rate."""
-    from fbg_agents.results.plots import save_figure
+    from fbg_agents.results.plot_style import save_figure
     from fbg_gym.graphs.drawing import draw_graph
 
     mark = mark or ("delta" if found.observability == "weak" else "alpha")

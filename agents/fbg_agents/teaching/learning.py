@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.engine import fit, loop
+from fbg_agents.engine import compatibility, loop
 from fbg_agents.engine.task import Task
 from fbg_agents.teaching import watchdog
+from fbg_agents.teaching.checked_episode import Fault, fresh, watch
 from fbg_agents.teaching.trials import Trial, few
-from fbg_agents.teaching.watching import Fault, fresh, watch
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Game
 from fbg_gym.records import Context, Problem
@@ -37,7 +37,7 @@ class _Outcome(NamedTuple):
 def check_learning(agent: Agent, trials: list[Trial], seed: int) -> None:
     """Raise a :class:`Fault` if the agent's regret is linear."""
     fair = [trial for trial in trials if not agent.assumes.unmet(trial.game().facts)]
-    covered = [trial for trial in fair if not fit.void_guarantee(agent, trial.game())]
+    covered = [trial for trial in fair if not compatibility.void_guarantee(agent, trial.game())]
     for trial in few(covered or fair or trials):
         if trial.game().facts.takes_answers:
             _check_answers(agent, trial, seed)

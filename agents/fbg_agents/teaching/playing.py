@@ -7,7 +7,7 @@ from typing import Any
 
 from fbg_agents.engine.task import Task, check_seeds
 from fbg_agents.experiments.defaults import default_agents
-from fbg_agents.experiments.entries import as_player, as_players, check_fit
+from fbg_agents.experiments.resolve_agents import as_player, as_players, check_fit
 from fbg_agents.results.tables import aligned
 from fbg_agents.teaching.stepping import step_through
 from fbg_gym.envs.env import FeedbackGraphEnv

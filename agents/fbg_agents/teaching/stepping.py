@@ -8,7 +8,7 @@ import numpy as np
 
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import as_player, check_fit, label_of
+from fbg_agents.experiments.resolve_agents import as_player, check_fit, label_of
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import check_int
 

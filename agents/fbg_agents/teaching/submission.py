@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fbg_agents.core.agent import Agent
-from fbg_agents.experiments.entries import Recipe
+from fbg_agents.experiments.resolve_agents import Recipe
 from fbg_agents.experiments.user_code import load_file
 from fbg_agents.teaching import watchdog
 from fbg_agents.teaching.checking import examine

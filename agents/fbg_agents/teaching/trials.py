@@ -5,7 +5,7 @@ import functools
 from typing import NamedTuple
 
 from fbg_agents.core.agent import Agent
-from fbg_agents.engine import fit
+from fbg_agents.engine import compatibility
 from fbg_agents.engine.task import Task
 from fbg_gym.envs.registry import env_ids
 from fbg_gym.errors import InputError
@@ -52,7 +52,7 @@ def trials_for(agent: Agent) -> list[Trial]:
     for name in agent.settings:
         if name != Setting.name and (env := _trial_of(name)):
             trials.append(Trial(env, env))
-    reasons = {trial: fit.refusal(agent, trial.game()) for trial in trials}
+    reasons = {trial: compatibility.refusal(agent, trial.game()) for trial in trials}
     if all(reasons.values()):
         raise InputError(
             f"{type(agent).__name__} refuses every problem that check_agent has, such as "

@@ -54,7 +54,7 @@ def run(
     stand_ins: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Outcome:
     """Run a claim's experiment, and save its figure in ``folder``."""
-    from fbg_agents.results.plots import new_figure, save_figure
+    from fbg_agents.results.plot_style import new_figure, save_figure
 
     trial = Trial(quick, new_figure(for_file=True), workers, stand_ins or {})
     findings, path = claim.check(trial), None

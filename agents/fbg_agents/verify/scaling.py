@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from fbg_agents.results.plots import COLOURS, add_legend, series_style, tidy
+from fbg_agents.results.plot_style import COLOURS, add_legend, series_style, tidy
 from fbg_agents.results.statistics import Estimate, student
 from fbg_agents.verify.claim import Finding
 from fbg_gym.arrays import Floats

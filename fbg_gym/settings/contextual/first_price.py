@@ -32,7 +32,7 @@ from fbg_gym.settings.contextual.rounds import (
     context_of,
     feedback_of,
 )
-from fbg_gym.settings.extension import read_only, setting_key
+from fbg_gym.settings.helpers import read_only, setting_key
 from fbg_gym.settings.observations import LastReadings, WithReadings
 
 _SPREAD = 0.05

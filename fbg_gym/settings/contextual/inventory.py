@@ -14,7 +14,7 @@ from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.seeding import Setup
 from fbg_gym.settings.contextual.base import ContextualEnv
 from fbg_gym.settings.contextual.rounds import ContextualLosses, ContextualProcess
-from fbg_gym.settings.extension import setting_key
+from fbg_gym.settings.helpers import setting_key
 
 _KINDS, _STEP, _SPAN = 4, 0.2, 0.4
 """On a day of kind k, demand is uniform from ``k * _STEP`` to ``_SPAN`` above that."""

@@ -12,7 +12,7 @@ from fbg_gym.kernels.samplers import normal
 from fbg_gym.limits import check_table_size
 from fbg_gym.seeding import Setup
 from fbg_gym.settings.contextual.rounds import ContextualLosses, ContextualProcess
-from fbg_gym.settings.extension import setting_key
+from fbg_gym.settings.helpers import setting_key
 
 
 class Linear(ContextualProcess):

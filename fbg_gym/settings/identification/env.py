@@ -17,7 +17,7 @@ from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing, Setting
-from fbg_gym.settings.extension import read_only
+from fbg_gym.settings.helpers import read_only
 from fbg_gym.settings.identification.chances import with_chances
 from fbg_gym.settings.identification.ledger import AnswerLedger
 from fbg_gym.settings.identification.normal import NormalLosses, NormalStats

@@ -11,7 +11,7 @@ from fbg_agents.contextual import LinUCBN, SquareCB, SquareCBG, SquareCBUG, expl
 from fbg_agents.contextual.closed_forms import inverse_gaps
 from fbg_agents.contextual.uninformed import BiddingSquareCBUG
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym import InputError
 from fbg_gym.graphs import ProbabilisticGraph
 from support import by_engine, by_hand, play_out

@@ -14,7 +14,7 @@ import fbg_agents
 import numpy_agents as mine
 from fbg_agents import Agent, Context, Feedback, Problem, jit
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym import InputError
 from support import INFORMED, by_engine, by_hand

@@ -15,7 +15,7 @@ from fbg_agents.adversarial.exp3_set import Exp3SET
 from fbg_agents.ops import ConfidenceBounds, ExponentialWeights
 from fbg_agents.ops.choices import draw
 from fbg_agents.ops.sums import exp, total, total_over, totals_over
-from fbg_agents.ops.weighing import step_down
+from fbg_agents.ops.weight_updates import step_down
 from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs

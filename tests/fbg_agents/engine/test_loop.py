@@ -9,7 +9,7 @@ import pytest
 
 from fbg_agents import Agent, Needs, compare, jit
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym import InputError
 from support import INFORMED, by_engine, by_hand

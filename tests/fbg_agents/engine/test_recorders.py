@@ -8,7 +8,7 @@ import pytest
 import fbg_agents
 from fbg_agents.engine.recorders import BatchRecorder, Recorder, with_metrics
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import as_players
+from fbg_agents.experiments.resolve_agents import as_players
 from fbg_gym import InputError
 from fbg_gym.losses import Adaptive, Piecewise
 from fbg_gym.losses.regret import Ledger, Measure

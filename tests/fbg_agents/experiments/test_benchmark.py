@@ -10,11 +10,11 @@ from scipy.stats import gmean
 
 from fbg_agents import Agent, Results, bench, compare, from_policy
 from fbg_agents.cli import main
-from fbg_agents.engine.leaks import Training
+from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import SUITES
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym import InputError
 
 IID = SUITES["iid-v1"].cases

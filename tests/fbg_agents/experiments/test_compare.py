@@ -15,7 +15,7 @@ import pytest
 
 import fbg_agents
 from fbg_agents.core.bounds import Bound
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym.graphs import read_graph
 from fbg_gym.losses import Adaptive

@@ -9,7 +9,7 @@ from PIL import Image
 
 import fbg_agents
 from fbg_agents.experiments.defaults import default_agents
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.identification import TaSFG
 from fbg_agents.identification.instances import INSTANCES
 from fbg_gym import InputError

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fbg_agents import compare, learned, make, online
-from fbg_agents.learned import storage
+from fbg_agents.learned import policy_file
 from fbg_agents.learned.generalist import evolution, mixture, rule
 from fbg_agents.learned.pretrained import FILES
 from fbg_agents.results.statistics import estimate
@@ -18,7 +18,7 @@ QUICK = {"checkpoints": 1, "workers": 1}
 
 
 def test_the_shipped_file_is_small_and_from_the_default_command():
-    training = storage.read(FILES["generalist"]).header["training"]
+    training = policy_file.read(FILES["generalist"]).header["training"]
     assert FILES["generalist"].stat().st_size < 300_000
     default = evolution.Evolution(evolution.EPISODES, 0, evolution.LEARNING_RATE)
     assert default.plan.items() <= training.items() and training["stage"] == default.n_stages
@@ -119,8 +119,8 @@ def test_training_resumes_to_the_same_weights_and_its_file_plays(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         learned.train_generalist(resumed, steps=40, on_progress=stop)
     learned.train_generalist(resumed, steps=40)
-    np.testing.assert_equal(storage.read(straight).arrays, storage.read(resumed).arrays)
-    assert storage.read(straight).arrays["output"].any()  # It starts at zero.
+    np.testing.assert_equal(policy_file.read(straight).arrays, policy_file.read(resumed).arrays)
+    assert policy_file.read(straight).arrays["output"].any()  # It starts at zero.
     entries = [str(straight), learned.Generalist(weights=straight), "generalist"]
     regret = compare("meta-star", entries, seeds=5, **QUICK).regret
     assert (regret[0] == regret[1]).all() and (regret[0] != regret[2]).any()

@@ -19,8 +19,8 @@ import fbg_agents
 from fbg_agents import compare, from_sb3
 from fbg_agents.cli import main
 from fbg_agents.learned import SharedArmPolicy, make_vec_env
-from fbg_agents.learned.rules import ModelRule
-from fbg_agents.learned.sampling import pick
+from fbg_agents.learned.scoring.sampling import pick
+from fbg_agents.learned.scoring.sb3_probabilities import ModelRule
 from fbg_gym import InputError
 from fbg_gym.wrappers import FlatObservation, RegretReward
 

@@ -14,9 +14,9 @@ from stable_baselines3 import PPO
 import fbg_agents
 from fbg_agents import Context, Feedback, Problem, compare, learned
 from fbg_agents.cli import main
-from fbg_agents.learned import storage
+from fbg_agents.learned import policy_file
 from fbg_agents.learned.pretrained import FILES
-from fbg_agents.learned.progress import TrainingDisplay
+from fbg_agents.learned.training.progress import TrainingDisplay
 from fbg_agents.results.statistics import estimate
 from fbg_gym import InputError
 from fbg_gym.envs.vector.batch import Batch
@@ -65,7 +65,9 @@ def test_a_run_resumes_after_ctrl_c_to_the_same_weights(monkeypatch, tmp_path, c
     assert main([*TINY, "--json"]) == 0
     output = capsys.readouterr()
     assert "Resuming at step 160." in output.err and json.loads(output.out)["steps"] == 400
-    np.testing.assert_equal(storage.read("policy.npz").arrays, storage.read("straight.npz").arrays)
+    np.testing.assert_equal(
+        policy_file.read("policy.npz").arrays, policy_file.read("straight.npz").arrays
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["policy.npz", "straight.npz"]
 
 
@@ -75,10 +77,10 @@ def test_every_algorithm_resumes_to_the_same_weights(algo):
     learned.train(out="straight.npz", **options)
     with pytest.raises(KeyboardInterrupt):
         learned.train(out="resumed.npz", on_progress=stop_at(240), **options)
-    halfway = storage.read("resumed.npz.checkpoint").arrays
+    halfway = policy_file.read("resumed.npz.checkpoint").arrays
     learned.train(out="resumed.npz", **options)
-    resumed = storage.read("resumed.npz").arrays
-    np.testing.assert_equal(resumed, storage.read("straight.npz").arrays)
+    resumed = policy_file.read("resumed.npz").arrays
+    np.testing.assert_equal(resumed, policy_file.read("straight.npz").arrays)
     assert any((halfway[name] != weights).any() for name, weights in resumed.items())
 
 
@@ -93,7 +95,7 @@ def test_a_stopped_run_replaces_only_the_file_that_it_was_allowed_to(tmp_path):
         learned.train(**options)
     out.write_text("old")
     learned.train(**options)
-    assert storage.read(out).header["training"]["stage"] == 4
+    assert policy_file.read(out).header["training"]["stage"] == 4
 
 
 def test_a_file_that_appears_during_training_is_kept_and_so_is_the_run(tmp_path):
@@ -182,12 +184,12 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
 
 
 def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
-    header, arrays = storage.read(FILES["ppo-hidden"])
+    header, arrays = policy_file.read(FILES["ppo-hidden"])
     (tmp_path / "cut.npz").write_bytes(FILES["ppo-hidden"].read_bytes()[:5000])
     np.savez("pickled.npz", header=np.array([{}], object))
     np.savez("other.npz", regret=np.zeros(3))
-    storage.write(tmp_path / "later.npz", storage.Saved(header | {"version": 3}, arrays))
-    storage.write(tmp_path / "empty.npz", storage.Saved(header, {}))
+    policy_file.write(tmp_path / "later.npz", policy_file.Saved(header | {"version": 3}, arrays))
+    policy_file.write(tmp_path / "empty.npz", policy_file.Saved(header, {}))
     (tmp_path / "text.zip").write_text("no")
     for name, message in {
         "cut.npz": "not a policy file",
@@ -204,7 +206,7 @@ def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
 
 @pytest.mark.parametrize("name", ["ppo-hidden", "ppo-informed"])
 def test_a_shipped_file_is_small_and_matches_the_command_in_its_docstring(name):
-    training = storage.read(FILES[name]).header["training"]
+    training = policy_file.read(FILES[name]).header["training"]
     assert FILES[name].stat().st_size < 300_000
     env = training["env"].split("-")[1].replace("Meta", "meta-").lower()
     assert f"fbg train {env} --steps {training['steps']}``" in learned.NAMES[name].__doc__
@@ -215,7 +217,7 @@ def test_a_file_of_version_1_plays_as_its_model_and_knows_its_instance(tmp_path)
     arrays = {name: part.normal_().numpy() for name, part in model.policy.state_dict().items()}
     header = {"version": 1, "policy": "mlp", "observation": "stats", "n_arms": 10}
     header |= {"reads_graph": False, "training": {"env_kwargs": {"instance_seed": 7}}}
-    storage.write(tmp_path / "old.npz", storage.Saved(header, arrays))
+    policy_file.write(tmp_path / "old.npz", policy_file.Saved(header, arrays))
     regret = compare("hidden", ["old.npz", model], seeds=3, horizon=10, workers=1).regret
     np.testing.assert_array_equal(*regret)
     with pytest.raises(InputError, match="this very instance"):

@@ -12,7 +12,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 
 import fbg_agents
 from fbg_agents.cli import main
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.mdp import NAMES, MDPAgent, MDPFeedback, OptimisticVI, PlainOptimisticVI, engine
 from fbg_agents.verify import runner
 from fbg_gym import InputError

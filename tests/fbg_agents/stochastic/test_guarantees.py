@@ -12,7 +12,7 @@ import fbg_agents
 from fbg_agents import Context, theory
 from fbg_agents.core.registry import build
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import layering
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli

@@ -8,7 +8,7 @@ import pytest
 
 import fbg_agents
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym.graphs import FeedbackGraph, invariants
 from playing import actions, frequencies, plays, rounds, taught
 from support import HIDDEN

@@ -5,7 +5,7 @@ import linecache
 import pytest
 
 from fbg_agents import run_experiment
-from fbg_agents.sweeps import replays
+from fbg_agents.sweeps import stale_runs
 
 SOURCE = """
 import fbg_agents
@@ -48,7 +48,7 @@ def define(request, tmp_path, monkeypatch):
 
 
 def test_an_edit_counts_even_if_the_start_is_the_same(define, tmp_path, monkeypatch):
-    monkeypatch.setattr(replays, "REPLAYED_ROUNDS", 2)
+    monkeypatch.setattr(stale_runs, "REPLAYED_ROUNDS", 2)
 
     def run(agent, dry_run=False):
         experiment = {"seeds": 2, "agents": [agent], "problems": [{"losses": TABLE}]}

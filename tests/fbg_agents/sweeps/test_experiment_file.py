@@ -11,7 +11,7 @@ import pytest
 import fbg_agents
 from fbg_agents import Agent, compare
 from fbg_agents.cli import main
-from fbg_agents.learned.extra import has_rl
+from fbg_agents.learned.optional_imports import has_rl
 from fbg_agents.sweeps import run_experiment
 from fbg_agents.sweeps.experiment import read_experiment
 from fbg_agents.sweeps.plan import make_plan

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from fbg_agents import Agent, load_results, run_experiment
-from fbg_agents.sweeps import own_code, replays
+from fbg_agents.sweeps import own_code, stale_runs
 from fbg_gym import InputError
 
 STORED = Path(__file__).parent / "stored" / "version-1"
@@ -44,7 +44,7 @@ def run(agent, folder, problem=TABLE, **keys):
 def test_a_file_that_no_option_names_counts_even_if_the_start_is_the_same(
     tmp_path, monkeypatch, file
 ):
-    monkeypatch.setattr(replays, "REPLAYED_ROUNDS", 2)
+    monkeypatch.setattr(stale_runs, "REPLAYED_ROUNDS", 2)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "late.py").write_text(LATE.format(code=file.endswith(".py")))
@@ -62,7 +62,7 @@ class Told(Agent):
 
 def test_a_replay_catches_what_no_hash_sees_and_loses_nothing(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("ROUNDS", str(rounds := tmp_path / "rounds"))
-    monkeypatch.setattr(replays, "REPLAYED_ROUNDS", 2)
+    monkeypatch.setattr(stale_runs, "REPLAYED_ROUNDS", 2)
     folder = tmp_path / "out"
     for arm, expected in (1, (2, 1.0)), (2, (2, 2.0)), (2, (0, 2.0)), (1, (0, 1.0)):
         monkeypatch.setenv("ARM", str(arm))

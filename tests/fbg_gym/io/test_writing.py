@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fbg_gym import InputError
-from fbg_gym.io.watching import files_read
+from fbg_gym.io.files_read import files_read
 from fbg_gym.io.writing import atomic, check_outputs, claimed_stem, guarded
 
 

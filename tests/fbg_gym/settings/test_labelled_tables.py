@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbg_agents.engine.leaks import data_of
+from fbg_agents.engine.held_out import data_of
 from fbg_gym import InputError
 from fbg_gym.graphs import FeedbackGraph
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fbg_agents
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.extensions.lp_tracking import allocation
 from fbg_gym.records import Feedback, Readings
 from fbg_gym.settings import effective_independence_number

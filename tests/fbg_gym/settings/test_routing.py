@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fbg_agents
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym import InputError
 from fbg_gym.graphs import as_graph
 from fbg_gym.settings.networks import Network

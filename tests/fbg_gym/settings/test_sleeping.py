@@ -9,7 +9,7 @@ import pytest
 import fbg_agents
 from fbg_agents import theory
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym.losses import Bernoulli, Table
 from support import HIDDEN, by_engine, by_hand, rounds
 

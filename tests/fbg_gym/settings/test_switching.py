@@ -11,7 +11,7 @@ from fbg_agents import theory
 from fbg_agents.adversarial import Exp3SET
 from fbg_agents.core.bounds import Instance
 from fbg_agents.engine import loop
-from fbg_agents.experiments.entries import as_player
+from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.extensions import MiniBatch, SwitchingCover
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Adaptive, Bernoulli

@@ -12,10 +12,10 @@ from fbg_agents.core.registry import names
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
-from fbg_agents.experiments.entries import by_label
+from fbg_agents.experiments.resolve_agents import by_label
 from fbg_agents.results.outputs import Outputs
 from fbg_agents.results.tables import as_json, as_text
-from fbg_agents.results.terms import REGRET, Spread
+from fbg_agents.results.types import REGRET, Spread
 from fbg_gym.errors import InputError, check_choice
 
 

@@ -8,7 +8,7 @@ import typer
 
 from fbg_agents import learned
 from fbg_agents.cli import options
-from fbg_agents.learned.progress import TrainingDisplay
+from fbg_agents.learned.training.progress import TrainingDisplay
 from fbg_gym.errors import InputError
 
 

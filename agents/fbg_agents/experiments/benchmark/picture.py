@@ -12,8 +12,8 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from fbg_agents.experiments.benchmark.suites import REFERENCE
 from fbg_agents.experiments.benchmark.tables import figure, title
-from fbg_agents.results.plots import COLOURS, PLAIN, new_figure, printable, save_figure, tidy
-from fbg_agents.results.terms import PathLike
+from fbg_agents.results.plot_style import COLOURS, PLAIN, new_figure, printable, save_figure, tidy
+from fbg_agents.results.types import PathLike
 
 if TYPE_CHECKING:
     from fbg_agents.experiments.benchmark.scores import Benchmark

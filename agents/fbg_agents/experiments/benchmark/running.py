@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from fbg_agents.engine.leaks import leak_notes
+from fbg_agents.engine.held_out import leak_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.experiments.benchmark.scores import Benchmark
 from fbg_agents.experiments.benchmark.suites import REFERENCE, SUITES
 from fbg_agents.experiments.comparison import collect
-from fbg_agents.experiments.entries import as_player, as_players, by_label
 from fbg_agents.experiments.progress import progress_bar
+from fbg_agents.experiments.resolve_agents import as_player, as_players, by_label
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
 from fbg_agents.results.results import Results
 from fbg_gym.errors import InputError, check_choice, check_int

@@ -11,7 +11,7 @@ import numpy as np
 
 from fbg_agents.experiments.benchmark.suites import REFERENCE, SUITES
 from fbg_agents.results.results import Results
-from fbg_agents.results.terms import PathLike
+from fbg_agents.results.types import PathLike
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, unknown
 

@@ -7,7 +7,7 @@ import numpy as np
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
-from fbg_agents.learned import storage
+from fbg_agents.learned import policy_file
 from fbg_agents.learned.generalist.rule import (
     SHAPES,
     Network,
@@ -46,7 +46,7 @@ class Generalist(Agent):
     unit_losses = True
 
     def __init__(self, *, weights: str | os.PathLike[str] | None = None) -> None:
-        header, arrays = storage.read(weights or FILES["generalist"])
+        header, arrays = policy_file.read(weights or FILES["generalist"])
         shapes = {name: array.shape for name, array in arrays.items()}
         if header["policy"] != "generalist" or not SHAPES.items() <= shapes.items():
             raise InputError(f"{weights} is not from `fbg train --policy generalist`.")

@@ -9,8 +9,8 @@ import numpy as np
 from fbg_agents.engine.task import SEED_LIMIT
 from fbg_agents.learned.generalist.mixture import Family, draw_family, simulate
 from fbg_agents.learned.generalist.rule import HIDDEN, SHAPES, Network, new_beliefs
-from fbg_agents.learned.progress import Progress
-from fbg_agents.learned.stages import Trainer, checked_output, run_stages
+from fbg_agents.learned.training.progress import Progress
+from fbg_agents.learned.training.stages import Trainer, checked_output, run_stages
 from fbg_agents.results.archive import Arrays
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_int, check_real

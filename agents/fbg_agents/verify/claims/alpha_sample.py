@@ -6,7 +6,7 @@ import numpy as np
 
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.engine.task import Task
-from fbg_agents.results.plots import add_legend, series_style, tidy
+from fbg_agents.results.plot_style import add_legend, series_style, tidy
 from fbg_agents.results.statistics import proportion
 from fbg_agents.stochastic import AlphaSample
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding

@@ -1,6 +1,6 @@
 """Forgetting pays where the means change."""
 
-from fbg_agents.results.plots import COLOURS
+from fbg_agents.results.plot_style import COLOURS
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 
 SEGMENTS, HORIZON, METRIC = 5, 20_000, "dynamic-regret"

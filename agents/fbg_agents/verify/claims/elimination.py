@@ -7,7 +7,7 @@ import numpy as np
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.engine import loop
 from fbg_agents.engine.task import Task
-from fbg_agents.results.plots import COLOURS, tidy
+from fbg_agents.results.plot_style import COLOURS, tidy
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import exponent, plot_scaling
 from fbg_gym.arrays import Floats

@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 from fbg_agents.engine.task import Task
-from fbg_agents.experiments.entries import fitting
-from fbg_agents.results.plots import COLOURS, tidy
+from fbg_agents.experiments.resolve_agents import fitting
+from fbg_agents.results.plot_style import COLOURS, tidy
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import plot_findings
 from fbg_gym.graphs import independence_number

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from fbg_agents import theory
-from fbg_agents.results.plots import COLOURS, tidy
+from fbg_agents.results.plot_style import COLOURS, tidy
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.scaling import exponent, plot_findings, plot_scaling
 from fbg_gym.arrays import Floats

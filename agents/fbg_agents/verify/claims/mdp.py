@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fbg_agents.results.plots import add_legend, series_style, tidy
+from fbg_agents.results.plot_style import add_legend, series_style, tidy
 from fbg_agents.results.results import Results
 from fbg_agents.results.statistics import student
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding

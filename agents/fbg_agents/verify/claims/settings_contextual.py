@@ -1,6 +1,6 @@
 """With contexts too, a graph saves exploration, and most where the arms are many."""
 
-from fbg_agents.results.plots import COLOURS
+from fbg_agents.results.plot_style import COLOURS
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.claims.settings_common import beats, plot_panels
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbg_agents.identification.allocation import characteristic_time
 from fbg_agents.identification.instances import INSTANCES
-from fbg_agents.results.plots import styles
+from fbg_agents.results.plot_style import styles
 from fbg_agents.results.statistics import proportion
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_gym.graphs import ProbabilisticGraph

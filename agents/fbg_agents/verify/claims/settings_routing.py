@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from fbg_agents.results.plots import series_style
+from fbg_agents.results.plot_style import series_style
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.claims.settings_common import beats, plot_panels
 

@@ -1,0 +1,185 @@
+"""An episode as the compiled loop sees it, and that loop. No agent ever gets a world."""
+
+from collections.abc import Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fbg_agents.core.agent import Agent
+from fbg_gym.arrays import Arms, Floats, Ints
+from fbg_gym.game import Episode
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
+from fbg_gym.graphs.view import GraphView
+from fbg_gym.kernels.function_pointers import by_address
+from fbg_gym.kernels.hints import only_if, part, seldom
+from fbg_gym.kernels.jit import inlined
+from fbg_gym.kernels.types import ARMS, FLOATS, INT, NOTHING, TABLE, whole
+from fbg_gym.losses.coins import NO_COINS, PADDING, STRETCH, Coins, coins_of, prepare, toss
+from fbg_gym.losses.process import KernelLosses, filler
+from fbg_gym.records import Context, Feedback
+from fbg_gym.setting import Rounds, bind_context, bind_feedback, context_at, feedback_at
+
+PLAYED, REPLAN, CHOSEN, ANSWERED, NO_SUCH_ARM = range(5)
+"""Why a block of rounds stopped."""
+
+_NO_ARM = -(2**62)
+"""Not -1, which a faulty rule might choose."""
+_row_address, _fill_row = by_address(INT(TABLE, INT, INT, INT, INT, ARMS))
+_losses_address, _fill_losses = by_address(NOTHING(TABLE, INT, INT, ARMS, FLOATS))
+
+
+class World(NamedTuple):
+    """It has one type whatever is played, so that an agent compiles once."""
+
+    n_arms: int
+    answers: bool  # Whether an agent's answer ends the episode.
+    has_rule: bool = False  # Whether a setting's kernels give the rounds, and not the rest below.
+    context: Ints = np.zeros(2, np.int64)
+    feedback: Ints = np.zeros(2, np.int64)
+    period: int = 1  # The number of stored graphs, or 0 if each round samples its own.
+    rows: Rows = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))  # Those, or room for one.
+    fill_row: int = 0  # The address of the kernel that samples one row.
+    edge_params: Floats = np.zeros((0, 0))
+    edge_key: int = 0
+    fill_losses: int = 0  # And of the one that gives the losses of some arms.
+    loss_params: Floats = np.zeros((0, 0))
+    loss_key: int = 0
+    coins: Coins = NO_COINS  # The commonest losses, which the loop draws itself.
+    losses: Floats = np.zeros(0)  # Room for a round's revealed losses.
+    graph_before: bool = False  # Whether choose gets the graph,
+    graph_after: bool = False  # and whether update does.
+
+
+def has_world(episode: Episode) -> bool:
+    """Whether the episode's own graphs and losses are compiled."""
+    return isinstance(episode.losses, KernelLosses) and isinstance(
+        episode.graphs, StoredGraphs | KernelGraphs
+    )
+
+
+def standard_world(episode: Episode, fields: Set[str]) -> World:
+    """The rounds that the episode's graphs and losses give, to a learner that reads ``fields``."""
+    game, graphs, losses, k = episode.game, episode.graphs, episode.losses, episode.game.n_arms
+    assert isinstance(losses, KernelLosses)
+    shown = "graph" in fields and game.reveal != "hidden"
+    if isinstance(graphs, KernelGraphs):
+        room = Rows(np.zeros(k + 1, np.int64), np.empty(k * k if shown else k, np.int32))
+        edges = 0, room, _row_address(row_filler(graphs.edge)), graphs.params, graphs.key
+    else:
+        assert isinstance(graphs, StoredGraphs)
+        edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
+    coins = coins_of(losses)
+    fill = 0 if len(coins.limits) else _losses_address(filler(losses.loss))
+    source = fill, losses.params, losses.key
+    start = World(k, game.problem.takes_answers)[:5]
+    views = shown and game.reveal == "informed", shown
+    return World(*start, *edges, *source, coins, np.empty(k + PADDING), *views)
+
+
+def setting_world(episode: Episode, rounds: Rounds) -> World:
+    """The rounds that a setting gives. Keep ``rounds`` for as long as the world is played."""
+    context = bind_context(rounds.context, rounds.state)
+    feedback = bind_feedback(rounds.feedback, rounds.state)
+    return World(episode.game.n_arms, episode.game.problem.takes_answers, True, context, feedback)
+
+
+def play_rounds(
+    agent: Agent, world: World, first: int, actions: Ints, resume: int, only_choose: bool
+) -> tuple[int, int]:
+    """Play from round ``first`` on, until ``actions`` is full or Python is needed.
+
+    ``resume`` is why the last block stopped. ``only_choose`` asks for a stop before ``update``.
+
+    Returns:
+        The number of rounds played, and why no more. An answer, or a choice not yet played, is
+        left in the next place of ``actions``.
+    """
+    graph, last = world.rows, _NO_ARM
+    arms, losses = part(graph.indices, 0, 0), part(world.losses, 0, 0)
+    usual = world.period == 1 and not (world.has_rule or world.answers)
+    unusual = True  # Whether this round has more to it than a fixed graph and its losses.
+    i = 0
+    while i < len(actions):  # A range would cost three more counters.
+        t, arm = first + i, _NO_ARM
+        context = Context(t, _shown(graph, world.graph_before))
+        if seldom(unusual):
+            if world.has_rule:
+                context = context_at(world.context, (t,))
+            elif world.period != 1:
+                graph, last = _graph(world, t), _NO_ARM
+                context = Context(t, _shown(graph, world.graph_before))
+            if i == 0 and resume == CHOSEN:
+                arm = actions[0]
+            elif world.answers:
+                actions[i] = _arm_if_any(agent.answer())
+                if actions[i] != _NO_ARM:
+                    return i, ANSWERED
+            unusual = not usual
+        if arm == _NO_ARM:
+            if seldom(agent.needs_replan(context) and (i > 0 or resume != REPLAN)):
+                return i, REPLAN
+            arm = whole(agent.choose(context))
+        actions[np.uint64(i)] = arm
+        if arm != last or t % STRETCH == 0:  # Else the same arms are revealed, and prepared.
+            if seldom(not 0 <= arm < world.n_arms):
+                return i, NO_SUCH_ARM
+            if seldom(only_choose):
+                return i, CHOSEN
+            if not world.has_rule:
+                last, (arms, losses) = arm, _revealed(world, graph, t, arm)
+        if seldom(unusual) and world.has_rule:
+            feedback = feedback_at(world.feedback, (t, arm))
+        else:
+            _write_losses(world, t, arms, losses)
+            feedback = Feedback(t, arm, arms, losses, _shown(graph, world.graph_after))
+        agent.update(feedback)
+        i += 1
+    return len(actions), PLAYED
+
+
+@inlined
+def _shown(graph: Rows, shown: bool) -> Any:
+    return only_if(shown, GraphView(graph))
+
+
+@inlined
+def _arm_if_any(answer: int | None) -> int:
+    if answer is None:
+        return _NO_ARM
+    return whole(answer)
+
+
+@inlined
+def _graph(world: World, t: int) -> Rows:
+    """The graph of round t. One that is sampled and that nobody sees is left undrawn."""
+    k, (indptr, indices) = world.n_arms, world.rows
+    if world.period > 1:
+        start = (t - 1) % world.period * k
+        return Rows(part(indptr, start, start + k + 1), indices)
+    if world.graph_after:
+        for u in range(k):
+            row = world.edge_params, world.edge_key, t, u, k, part(indices, indptr[u], k * k)
+            indptr[u + 1] = indptr[u] + _fill_row(world.fill_row, row)
+    return world.rows
+
+
+@inlined
+def _write_losses(world: World, t: int, arms: Arms, losses: Floats) -> None:
+    if len(world.coins.limits):
+        toss(world.coins, world.loss_key, t, arms, world.losses)
+    else:
+        _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+
+
+@inlined
+def _revealed(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Floats]:
+    """The arms that ``arm`` reveals in round t, and room for their losses, ready to write."""
+    if world.period > 0 or world.graph_after:
+        arms = part(graph.indices, graph.indptr[arm], graph.indptr[arm + 1])
+    else:
+        row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
+        arms = part(graph.indices, 0, _fill_row(world.fill_row, row))
+    if len(world.coins.limits):
+        prepare(world.coins, world.loss_key, t, arms)
+    return arms, part(world.losses, 0, len(arms))

@@ -1,0 +1,1 @@
+"""Scoring learned policies: SB3 models, torch modules and functions as entries of a comparison."""

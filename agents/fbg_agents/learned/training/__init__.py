@@ -1,0 +1,1 @@
+"""Training runs that can stop and resume, and what they report."""

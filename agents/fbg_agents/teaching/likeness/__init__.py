@@ -1,5 +1,0 @@
-"""Whether an agent makes the decisions of a reference that is fed the same history."""
-
-from fbg_agents.teaching.likeness.reference import Reference
-
-__all__ = ["Reference"]
