@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-STUDENTS = Path(__file__).parents[1] / "tests" / "support" / "students.py"
+STUDENTS = Path(__file__).parents[2] / "tests" / "support" / "students.py"
 TARGET, PER_TASK = 180, 30
 BROKEN = [
     *[("    def choose(self, context):\n        while True:\n            pass", "timeout")] * 2,

@@ -1,4 +1,4 @@
-"""How a sweep's cost grows with its cells: python scripts/bench_sweeps.py [CELLS]
+"""How a sweep's cost grows with its cells: python scripts/benchmarks/bench_sweeps.py [CELLS]
 
 It plays CELLS (100) and then ten times as many, all on one table of 16 MB. Each stage may cost at
 most 12 times the CPU time, and the larger sweep may add less memory than three more tables would.

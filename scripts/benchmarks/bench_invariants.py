@@ -1,6 +1,6 @@
 """Prove the known invariants of public graphs, against the clock and against networkx.
 
-    python scripts/bench_invariants.py FOLDER [figures] [cliques] [facebook] [large]
+    python scripts/benchmarks/bench_invariants.py FOLDER [figures] [cliques] [facebook] [large]
 
 FOLDER holds the graphs and expected.json, and defaults to $FBG_TEST_DATA. Times are wall times
 with the compiled code already cached. The exit status is 1 if a target is missed.

@@ -1,4 +1,4 @@
-"""This checkout's speed beside another's: python scripts/bench_release.py CHECKOUT
+"""This checkout's speed beside another's: python scripts/benchmarks/bench_release.py CHECKOUT
 
 It times the cells of bench_speed.py, and a first ``fbg compare --seeds 20`` with nothing compiled.
 The two versions take turns. The exit status is 1 if the cells take over 1.05 times as long in
@@ -63,7 +63,7 @@ def row(title: str, turns: list[tuple[float, float]]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="a folder with the other version's source")
-    here, other, ratios = Path(__file__).parents[1], parser.parse_args().checkout, []
+    here, other, ratios = Path(__file__).parents[2], parser.parse_args().checkout, []
     print("| Case | Here | There | Ratio |\n|---|--:|--:|--:|")
     with serve(here) as ours, serve(other) as theirs:
         for cell in ((agent, k) for agent in RULES for k in HORIZONS):

@@ -16,7 +16,7 @@ import numpy as np
 import fbg_agents
 from fbg_gym.graphs.random import erdos_renyi
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "support"))
 mine = importlib.import_module("numpy_agents")
 GRAPH, HORIZON, TURNS = erdos_renyi(20, p=0.3, directed=False, seed=0), 20_000, 5
 

@@ -1,6 +1,6 @@
 """Switches AVX-512 off for numba, NumPy, OpenBLAS and XLA alike, as most users' CPUs lack it.
 
-``python scripts/without_avx512.py SCRIPT ARGUMENT...`` runs another script that way.
+``python scripts/benchmarks/without_avx512.py SCRIPT ARGUMENT...`` runs another script that way.
 """
 
 import os
