@@ -1,8 +1,8 @@
 """The cost of an env step at 10 arms, alone and batched, against its targets.
 
-Run ``python scripts/benchmarks/bench_envs.py``. The exit status is 1 if a target is missed: a step through
-``gymnasium.make`` is no slower than CartPole-v1's, and 1,024 native envs in the hidden mode make
-at least 30 times the steps of a ``SyncVectorEnv``. Times are CPU times, and include resets.
+Run ``python scripts/benchmarks/bench_envs.py``. The exit status is 1 if a target is missed: a step
+through ``gymnasium.make`` is no slower than CartPole-v1's, and 1,024 native envs in the hidden mode
+make at least 30 times the steps of a ``SyncVectorEnv``. Times are CPU times, and include resets.
 """
 
 import functools

@@ -1,8 +1,8 @@
 """The generalist outside the suites: real networks, real ratings, and other sizes.
 
-Run ``python scripts/benchmarks/bench_generalist.py FOLDER``, where the folder holds the public files named
-below. It prints the table of docs/leaderboard.md. The exit status is 1 if the generalist's regret
-is above 0.7 of ts-n's in geometric mean, or above 1.5 of it on any problem.
+Run ``python scripts/benchmarks/bench_generalist.py FOLDER``, where the folder holds the public
+files named below. It prints the table of docs/leaderboard.md. The exit status is 1 if the
+generalist's regret is above 0.7 of ts-n's in geometric mean, or above 1.5 of it on any problem.
 """
 
 import argparse

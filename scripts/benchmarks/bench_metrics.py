@@ -1,9 +1,9 @@
 """What metrics add to the CPU time and the memory of ``compare``.
 
-Run ``python scripts/benchmarks/bench_metrics.py [--against CHECKOUT]``, where CHECKOUT holds another version's
-source. The exit status is 1 if a target is missed: pulls and dynamic regret take at most 1.3 times
-the time, memory does not grow with the horizon, and a plain comparison is no slower than the other
-version's in geometric mean.
+Run ``python scripts/benchmarks/bench_metrics.py [--against CHECKOUT]``, where CHECKOUT holds
+another version's source. The exit status is 1 if a target is missed: pulls and dynamic regret take
+at most 1.3 times the time, memory does not grow with the horizon, and a plain comparison is no
+slower than the other version's in geometric mean.
 """
 
 import argparse

@@ -1,7 +1,8 @@
 """Time and memory of the readers on random edge lists and tables, against their targets.
 
-Run ``python scripts/benchmarks/bench_reading.py``. The exit status is 1 if a target is missed: 1,000,000
-edges load in under 3 s, and ten times the edges, rows or columns cost about ten times as much.
+Run ``python scripts/benchmarks/bench_reading.py``. The exit status is 1 if a target is missed:
+1,000,000 edges load in under 3 s, and ten times the edges, rows or columns cost about ten times as
+much.
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """Trains each recipe with three seeds, and prints the table of docs/training.md.
 
-Run ``python scripts/benchmarks/bench_recipes.py FOLDER``. The folder keeps the models, and those that it
-already holds are not trained again. The exit status is 1 if PPO or A2C has more regret than ts-n,
-or DQN more than ucb-n, on average over the seeds.
+Run ``python scripts/benchmarks/bench_recipes.py FOLDER``. The folder keeps the models, and those
+that it already holds are not trained again. The exit status is 1 if PPO or A2C has more regret than
+ts-n, or DQN more than ucb-n, on average over the seeds.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """How time and memory grow with workers, arms and rounds, and how long the main commands take.
 
-Run ``python scripts/benchmarks/bench_scaling.py --facebook facebook_combined.txt`` on an idle machine with two
-cores or more. The exit status is 1 if a target is missed or was not measured.
+Run ``python scripts/benchmarks/bench_scaling.py --facebook facebook_combined.txt`` on an idle
+machine with two cores or more. The exit status is 1 if a target is missed or was not measured.
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """CPU time per round of ``compare``, beside hand-written NumPy and JAX, SMPyBandits and river.
 
-Run ``python scripts/benchmarks/bench_speed.py``; docs/speed.md says how to install the peers. The exit status
-is 1 if a peer is missing or reaches another regret, or if a target is missed: 2x the faster of
-NumPy and JAX in geometric mean, 1.2x in every cell, and 100x SMPyBandits up to 100 arms.
+Run ``python scripts/benchmarks/bench_speed.py``; docs/speed.md says how to install the peers. The
+exit status is 1 if a peer is missing or reaches another regret, or if a target is missed: 2x the
+faster of NumPy and JAX in geometric mean, 1.2x in every cell, and 100x SMPyBandits up to 100 arms.
 """
 
 import argparse
