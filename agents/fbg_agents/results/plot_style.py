@@ -1,35 +1,44 @@
 """What all figures share: colours, legends, plain text and saving."""
 
-import colorsys
-import itertools
-import random
 import textwrap
+import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
-from matplotlib.colors import is_color_like, to_hex, to_rgb
+from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
 
 from fbg_agents.results.types import PathLike
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.writing import atomic
 
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-"""Okabe and Ito's palette, which suits colour-blind readers."""
+COLOURS = (
+    "#0072B2",  # blue
+    "#E69F00",  # orange
+    "#009E73",  # green
+    "#D7191C",  # red
+    "#E377C2",  # pink
+    "#7A4A12",  # brown
+    "#000000",  # black
+    "#7B1FD6",  # violet
+    "#1FC3E0",  # cyan
+    "#7FBF00",  # lime
+)
+"""Any two lie far apart in CIELAB, and none fades into white, so a projector keeps them apart."""
 MARKERS = "osD^v<>PXh*"
 """With these, curves differ in black and white too."""
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The properties of a text that is shown as it is."""
 Style = dict[str, Any]
 
-_FOUNDERS = ("ucb-n", "exp3", "ts-n", "exp3-set", "ts", "ucb1", "uniform")
+_BASIC_AGENTS = ("ucb-n", "exp3", "ts-n", "exp3-set", "ts", "ucb1", "uniform")
+"""These own the first colours and markers, in this order."""
 _DASHES = ("-", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (8, 1.5)))
-_ALIKE = 0.3
 
 
 def series_style(i: int) -> Style:
@@ -37,42 +46,49 @@ def series_style(i: int) -> Style:
     return {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
 
 
-def colour_of(label: str) -> str:
-    """An agent's colour. It depends on the label alone, so it is the same in every figure.
-
-    The founding agents have the palette. Any other label seeds the draw of a colour unlike theirs.
-    """
-    if label in _FOUNDERS:
-        return COLOURS[_FOUNDERS.index(label)]
-    draw = random.Random(label.encode(errors="replace")).random
-    while True:
-        colour = to_hex(colorsys.hls_to_rgb(draw(), 0.25 + 0.35 * draw(), 0.45 + 0.5 * draw()))
-        legible = np.dot(to_rgb(colour), (0.3, 0.6, 0.1)) < 0.62
-        if legible and all(_distance(colour, other) > _ALIKE for other in COLOURS):
-            return colour
-
-
 def styles(labels: Sequence[str], colours: Mapping[str, Any] | None = None) -> dict[str, Style]:
-    """Each agent's colour, marker and line. The last two tell apart colours that are alike."""
-    if not isinstance(colours := colours or {}, Mapping):
-        raise InputError(f"colors must be a dict {{label: colour}}, got {colours!r}.")
+    """The colour, marker and dashes of each agent in one figure.
+
+    A label always asks for the same colour, and gets it unless another label in the figure has
+    it. Once the palette is used up, colours come again with other dashes.
+
+    Args:
+        labels: All the agents in the figure.
+        colours: The user's own colours, by label.
+    """
+    colours = _checked(colours or {})
+    ordered = sorted(labels, key=lambda label: (label not in _BASIC_AGENTS, label))
+    in_use = Counter(to_hex(colours[label]).upper() for label in ordered if label in colours)
+    markers_in_use: Counter[str] = Counter()
+    lines_in_colour: Counter[str] = Counter()
     found: dict[str, Style] = {}
-    for label in sorted(labels, key=lambda label: (label not in _FOUNDERS, label)):
-        colour = colours.get(label, colour_of(label))
-        if not is_color_like(colour):
-            raise InputError(f"{colour!r}, the colour of {label}, is none that matplotlib knows.")
-        recent = list(found.values())[1 - len(MARKERS) :]
-        first = _FOUNDERS.index(label) if label in _FOUNDERS else sum(map(ord, label))
-        markers = itertools.islice(itertools.cycle(MARKERS), first % len(MARKERS), None)
-        marker = next(m for m in markers if all(m != style["marker"] for style in recent))
-        taken = [style["ls"] for style in recent if _distance(colour, style["color"]) < _ALIKE]
-        found[label] = {"color": colour, "marker": marker, "ls": min(_DASHES, key=taken.count)}
+    for label in ordered:
+        colour = colours[label] if label in colours else _take(COLOURS, label, in_use)
+        earlier = lines_in_colour[to_hex(colour)]
+        lines_in_colour[to_hex(colour)] += 1
+        marker = _take(MARKERS, label, markers_in_use)
+        found[label] = {"color": colour, "marker": marker, "ls": _DASHES[earlier % len(_DASHES)]}
     return found
 
 
-def _distance(one: Any, other: Any) -> float:
-    """How different two colours look, roughly: the eye is keenest for green, and least for blue."""
-    return float(np.dot(np.subtract(to_rgb(one), to_rgb(other)) ** 2, (0.8, 1.2, 0.4)) ** 0.5)
+def _take(choices: Sequence[str], label: str, in_use: Counter[str]) -> str:
+    """The least used of ``choices``, looking from the label's own choice on. It is counted."""
+    if label in _BASIC_AGENTS:
+        first = _BASIC_AGENTS.index(label)
+    else:
+        first = zlib.crc32(label.encode(errors="replace")) % len(choices)
+    choice = min([*choices[first:], *choices[:first]], key=in_use.__getitem__)
+    in_use[choice] += 1
+    return choice
+
+
+def _checked(colours: Any) -> Mapping[str, Any]:
+    if not isinstance(colours, Mapping):
+        raise InputError(f"colors must be a dict {{label: colour}}, got {colours!r}.")
+    for label, colour in colours.items():
+        if not is_color_like(colour):
+            raise InputError(f"{colour!r}, the colour of {label}, is none that matplotlib knows.")
+    return colours
 
 
 def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure:
