@@ -74,7 +74,8 @@ class Curve(Metric):
 
     def add(self, run: Recorder) -> None:
         values = self.values(run)
-        self._curve[run.passed], self._last = values[run.places], values[-1]
+        self._curve[run.passed] = values[run.places]
+        self._last = values[-1]
 
     def result(self, run: Recorder) -> Floats:
         self._curve[run.passed.stop :] = self._last

@@ -33,10 +33,12 @@ class Replay:
     def follow(self, actions: Ints) -> None:
         """Go on to the next block. An action that is no arm ends a run, and plays no round."""
         self._first += len(self._arms)
-        self._arms, self._count = actions[actions < self._n_arms], len(actions)
+        self._arms = actions[actions < self._n_arms]
+        self._count = len(actions)
         if self._lazy:
             return
-        self._paid, self._seen = np.zeros(len(actions)), np.zeros(self._n_arms, np.int64)
+        self._paid = np.zeros(len(actions))
+        self._seen = np.zeros(self._n_arms, np.int64)
         by_arm = isinstance(self.episode, Episode)
         for i, arm in enumerate(self._arms.tolist()):
             feedback, self._paid[i] = self.episode.play(arm)
@@ -55,7 +57,9 @@ class Replay:
         """How often the block revealed each arm."""
         if not self._lazy:
             return self._seen
-        graphs, k, seen = self.episode.graphs, self._n_arms, np.zeros(self._n_arms, np.int64)
+        graphs = self.episode.graphs
+        k = self._n_arms
+        seen = np.zeros(self._n_arms, np.int64)
         if isinstance(graphs, KernelGraphs):
             count = _counter(row_filler(graphs.edge))
             count(graphs.params, graphs.key, self._first, self._arms, np.empty(k, np.int32), seen)

@@ -92,15 +92,16 @@ def env_options(
     function: Callable[..., Any], given: Mapping[str, Any], env_kwargs: Mapping[str, Any] | None
 ) -> dict[str, Any]:
     """The env's options, from the keywords that ``function`` was given and its ``env_kwargs``."""
-    for key in given.keys() - _CORE_OPTIONS:
+    if unexpected := [key for key in given if key not in _CORE_OPTIONS]:
+        key = unexpected[0]
         known = dict.fromkeys([*keywords(function), *_CORE_OPTIONS])
         error = unknown(f"option of {function.__name__}:", key, known)
         raise InputError(f"{error} Other env options go in env_kwargs={{{key!r}: ...}}.")
     options = {key: value for key, value in given.items() if value is not None}
     if not isinstance(env_kwargs, Mapping | None):
         raise InputError(f"env_kwargs must be a dict of the env's options, got {env_kwargs!r}.")
-    for key in options.keys() & (env_kwargs or {}).keys():
-        raise InputError(f"{key} is given twice, as a keyword and in env_kwargs; keep one.")
+    if twice := sorted(options.keys() & (env_kwargs or {}).keys()):
+        raise InputError(f"{twice[0]} is given twice, as a keyword and in env_kwargs; keep one.")
     return {**options, **(env_kwargs or {})}
 
 
@@ -134,7 +135,9 @@ def collect(
     runs: Mapping[str, Mapping[int, Run]],
 ) -> Results:
     """Put the runs of each label and seed together, with their notes."""
-    game, notes, episode = task.game, list(task.game.notes), task.game.run(seeds[0])
+    game = task.game
+    notes = list(task.game.notes)
+    episode = task.game.run(seeds[0])
     ordered = {label: [runs[label][seed] for seed in seeds] for label in players}
     for label, player in players.items():
         notes += [f"{label}: {note}." for note in player.notes(game)]

@@ -67,7 +67,8 @@ class Job:
 
     def run(self, tick: Tick = lambda rounds: None) -> Outcome:
         """Play the seeds here and now."""
-        outcome, size = Outcome(), self.player.block if self.tolerant else len(self.seeds)
+        outcome = Outcome()
+        size = self.player.block if self.tolerant else len(self.seeds)
         for block in (self.seeds[i : i + size] for i in range(0, len(self.seeds), size)):
             tick(0)  # Outside the guard, so that a request to stop ends the job.
             try:

@@ -23,7 +23,7 @@ from fbg_gym.game import Game
 from fbg_gym.strings import call, parse, parse_path
 
 
-class Recipe(NamedTuple):
+class AgentSpec(NamedTuple):
     """An entry that has been looked up. It builds players, with any further options.
 
     Attributes:
@@ -38,10 +38,10 @@ class Recipe(NamedTuple):
     options: Mapping[str, Any] = {}
     code: Mapping[Path, bytes] = {}
 
-    def with_options(self, options: Mapping[str, Any]) -> "Recipe":
+    def with_options(self, options: Mapping[str, Any]) -> "AgentSpec":
         """The same entry with more options. None may be given twice."""
-        for key in self.options.keys() & options.keys():
-            raise InputError(f"The option {key} is given twice; keep one.")
+        if twice := sorted(self.options.keys() & options.keys()):
+            raise InputError(f"The option {twice[0]} is given twice; keep one.")
         return self._replace(options={**self.options, **options})
 
     def build(self) -> Any:
@@ -71,7 +71,12 @@ class Recipe(NamedTuple):
         return _wrapped(self.build())
 
 
-def resolve(entry: Any, base: Path = Path(), load: Callable[[Path], Loaded] = load_file) -> Recipe:
+Recipe = AgentSpec
+
+
+def resolve(
+    entry: Any, base: Path = Path(), load: Callable[[Path], Loaded] = load_file
+) -> AgentSpec:
     """Look an entry up, and build nothing yet.
 
     Args:
@@ -83,21 +88,22 @@ def resolve(entry: Any, base: Path = Path(), load: Callable[[Path], Loaded] = lo
         >>> resolve("exp3:eta=0.1").options
         {'eta': 0.1}
     """
-    if isinstance(entry, Recipe):
+    if isinstance(entry, AgentSpec):
         return entry
     if not isinstance(entry, str | os.PathLike):
-        return Recipe(label_of(entry), entry)
+        return AgentSpec(label_of(entry), entry)
     text = str(os.fspath(entry))
     if (head := text.partition(":")[0].strip()) in registry.factories():
-        return Recipe(head, head, _keywords(text, text))
+        return AgentSpec(head, head, _keywords(text, text))
     file, is_class, rest = text.partition(".py:")
     if is_class:
-        path, name = base / os.path.expanduser(f"{file}.py"), rest.partition(":")[0].strip()
+        path = base / os.path.expanduser(f"{file}.py")
+        name = rest.partition(":")[0].strip()
         module, code = load(path)
         found = {key: value for key, value in vars(module).items() if _may_play(value)}
         if name not in found:
             raise unknown(f"class or agent in {path.name}:", name, found)
-        return Recipe(name, found[name], _keywords(rest, text), code)
+        return AgentSpec(name, found[name], _keywords(rest, text), code)
     if text.endswith(".py"):
         raise InputError(f"Name the agent's class too, as in '{text}:MyAgent'.")
     from fbg_agents.learned.file_players import is_model_file
@@ -105,16 +111,16 @@ def resolve(entry: Any, base: Path = Path(), load: Callable[[Path], Loaded] = lo
     if not is_model_file(located := str(base / os.path.expanduser(text))):
         raise unknown("agent", head, registry.names())
     file, _, options = parse_path(located)
-    return Recipe(file, Path(file), options)
+    return AgentSpec(file, Path(file), options)
 
 
 def as_player(entry: Any, options: Mapping[str, Any] | None = None) -> Player:
     """The player of one entry, with ``options`` beside those in its text."""
-    recipe = resolve(entry).with_options(options or {})
+    spec = resolve(entry).with_options(options or {})
     try:
-        return recipe.player()
+        return spec.player()
     except InputError as error:
-        if not isinstance(entry, str) or not isinstance(recipe.source, str):
+        if not isinstance(entry, str) or not isinstance(spec.source, str):
             raise
         raise InputError(f"In {entry!r}: {error}") from None
 
@@ -130,7 +136,7 @@ def as_players(agents: Any) -> dict[str, Player]:
 
 def by_label(agents: Any) -> dict[str, Any]:
     """The entries that :func:`as_players` takes, each under its label."""
-    if isinstance(agents, str | Mapping | Recipe) or not isinstance(agents, Iterable):
+    if isinstance(agents, str | Mapping | AgentSpec) or not isinstance(agents, Iterable):
         agents = [agents]
     items = list(agents)
     defaults = iter(labels_of([item for item in items if not isinstance(item, Mapping)]))
@@ -152,7 +158,7 @@ def by_label(agents: Any) -> dict[str, Any]:
 
 def label_of(entry: Any) -> str:
     """The label of an entry that was given none: its text less any Python file, or its class."""
-    if isinstance(entry, Recipe):
+    if isinstance(entry, AgentSpec):
         return entry.name
     if isinstance(entry, str | os.PathLike):
         return str(entry).partition(".py:")[2] or str(entry)

@@ -12,7 +12,7 @@ from fbg_agents.engine.metrics import axes_of, measures_of
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
 from fbg_agents.experiments.comparison import env_options, play_all
-from fbg_agents.experiments.resolve_agents import Recipe, check_fit, label_of, resolve
+from fbg_agents.experiments.resolve_agents import AgentSpec, check_fit, label_of, resolve
 from fbg_agents.results.results import not_one_number
 from fbg_agents.results.tuned import Candidate, Tuning
 from fbg_agents.results.types import REGRET
@@ -81,12 +81,14 @@ def tune_on(
     progress: bool | None = None,
 ) -> Tuning:
     """:func:`tune`, on a task that is settled already."""
-    recipe, values, seed_list = resolve(agent), check_grid(grid), training_seeds(seeds)
+    spec = resolve(agent)
+    values = check_grid(grid)
+    seed_list = training_seeds(seeds)
     points = [dict(zip(values, p, strict=True)) for p in itertools.product(*values.values())]
-    candidates = [_candidate(agent, recipe, point) for point in points]
+    candidates = [_candidate(agent, spec, point) for point in points]
     if len({candidate.label for candidate in candidates}) < len(candidates):
         raise InputError(f"The grid holds a value twice, or two that print alike: {values}.")
-    players = {c.label: recipe.with_options(c.options).player() for c in candidates}
+    players = {c.label: spec.with_options(c.options).player() for c in candidates}
     for label, player in players.items():
         check_fit(label, player, task.game)
         check_task(label, player, task)
@@ -123,10 +125,10 @@ def training_seeds(seeds: int | Iterable[int]) -> list[int]:
     return [SEED_LIMIT + seed for seed in check_seeds(seeds)]
 
 
-def _candidate(agent: Any, recipe: Recipe, point: dict[str, Any]) -> Candidate:
+def _candidate(agent: Any, spec: AgentSpec, point: dict[str, Any]) -> Candidate:
     """Its entry is text where text can say it all, since that can be printed and typed."""
     pairs = ",".join(f"{key}={value}" for key, value in point.items())
-    suffix = ("," if recipe.options else ":") + pairs
+    suffix = ("," if spec.options else ":") + pairs
     typed = all(
         isinstance(value, str | int | float)
         and repr(parse_value(str(value).strip())) == repr(value)
@@ -136,7 +138,7 @@ def _candidate(agent: Any, recipe: Recipe, point: dict[str, Any]) -> Candidate:
     label = label_of(agent) + suffix
     if isinstance(agent, str) and typed:
         return Candidate(label, agent + suffix, point)
-    return Candidate(label, recipe.with_options(point)._replace(name=label), point)
+    return Candidate(label, spec.with_options(point)._replace(name=label), point)
 
 
 def shared_with_scoring(task: Task) -> list[str]:

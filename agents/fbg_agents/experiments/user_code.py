@@ -1,11 +1,7 @@
 """The user's own code: telling it from what is installed, and loading an agent's file."""
 
 import contextlib
-import functools
-import os
-import site
 import sys
-import sysconfig
 import time
 import traceback
 import types
@@ -15,6 +11,7 @@ from typing import NamedTuple
 
 from fbg_gym.errors import InputError
 from fbg_gym.io.files import InputFile
+from fbg_gym.source_code import in_library
 
 OURS = ("fbg_gym", "fbg_agents")
 LOADED_AT = time.time()
@@ -37,18 +34,6 @@ def is_installed(module: str | None) -> bool:
     file = getattr(sys.modules[module], "__file__", None)
     places = [file] if file else list(getattr(sys.modules[module], "__path__", ()))
     return not places or in_library(places[0])
-
-
-def in_library(path: str | os.PathLike[str]) -> bool:
-    """Whether a file belongs to Python or to an installed package."""
-    return os.path.realpath(path).startswith(_libraries())
-
-
-@functools.cache
-def _libraries() -> tuple[str, ...]:
-    paths = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    paths += [*site.getsitepackages(), site.getusersitepackages()]
-    return tuple(os.path.realpath(path) + os.sep for path in paths)
 
 
 def load_file(path: Path) -> Loaded:

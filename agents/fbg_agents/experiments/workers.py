@@ -53,7 +53,8 @@ def spread(
 
     One worker means this very thread. Otherwise compiled jobs get threads, and others processes.
     """
-    stopped, parcel = threading.Event(), (packer or Packer()).parcel
+    stopped = threading.Event()
+    parcel = (packer or Packer()).parcel
     threaded: dict[tuple[int, int], bool] = {}
     here: list[int] = []
     away: list[int] = []

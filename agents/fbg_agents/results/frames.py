@@ -24,7 +24,8 @@ def as_frame(results: Results, metric: str) -> pd.DataFrame:
 
 
 def _frame(results: Results, metric: str, label: str) -> pd.DataFrame:
-    values, axes = results._by_agent(metric)[label], results._axes(metric)
+    values = results._by_agent(metric)[label]
+    axes = results._axes(metric)
     levels: dict[str, Any] = {"agent": [label], "seed": results.seeds}
     for axis, size in zip(axes, values.shape[1:], strict=False):
         levels["t" if axis == "round" else axis] = _places(results, axis, size)

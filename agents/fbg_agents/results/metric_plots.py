@@ -141,7 +141,9 @@ def _one_run(results: Results, seed: int) -> Results:
 
 class _Painter:
     def __init__(self, results: Results, look: Look, bounds: Mapping[str, Bound]) -> None:
-        self.results, self.look, self.bounds = results, look, bounds
+        self.results = results
+        self.look = look
+        self.bounds = bounds
         self.styles = styles(results.labels, look.colors)
         count = len(results.checkpoints)
         places = np.linspace(0, count - 1, min(count, MAX_POINTS))
@@ -151,7 +153,8 @@ class _Painter:
 
     def panels(self, metric: str) -> list[Panel]:
         """The picture that suits the metric's shape."""
-        by_agent, axes = self.results._by_agent(metric), self.results._axes(metric)
+        by_agent = self.results._by_agent(metric)
+        axes = self.results._axes(metric)
         if axes == ("round",) or any(values.ndim > 2 for values in by_agent.values()):
             draw = self._rounds if axes == ("round",) else self._entries
             return [Panel(a, lambda ax, a=a: draw(ax, metric, a)) for a in by_agent]  # type: ignore[misc]
@@ -165,7 +168,8 @@ class _Painter:
             raise InputError(f"on_graph draws a number per arm, such as pulls; not {metric!r}.")
         graph = graph_of(self.results.problem)
         means = {label: values.mean(axis=0) for label, values in by_agent.items()}
-        top, name = max(values.max() for values in means.values()), self._name(metric)
+        top = max(values.max() for values in means.values())
+        name = self._name(metric)
         name += f", {self._whose().lower()}"
 
         def panel(label: str) -> Panel:
@@ -188,7 +192,8 @@ class _Painter:
 
     def _key(self) -> str:
         """What the line and the band are."""
-        count, whose = len(self.results.seeds), self._whose()
+        count = len(self.results.seeds)
+        whose = self._whose()
         some = "each run" if count <= MAX_RUNS else f"the first {MAX_RUNS} runs"
         return (
             whose
@@ -211,7 +216,8 @@ class _Painter:
         start = int(from_zero and not self.look.logx and not self.look.logy)
         t = np.pad(t, (start, 0))
         for i, (label, values) in enumerate(self.results._by_agent(metric).items()):
-            runs, style = np.pad(values[:, self.kept], ((0, 0), (start, 0))), self.styles[label]
+            runs = np.pad(values[:, self.kept], ((0, 0), (start, 0)))
+            style = self.styles[label]
             centre, low, high = self._centre(runs)
             spacing = (0.03 * (i % 6), 0.2)
             (line,) = ax.plot(t, centre, lw=1.6, ms=4, markevery=spacing, label=label, **style)
@@ -230,7 +236,9 @@ class _Painter:
 
     def _bounds(self, ax: Axes) -> list[Any]:
         """Draw an agent's bound dashed in its colour, and any other in grey."""
-        t, lines, greys = self.results.checkpoints, [], itertools.cycle((":", "-."))
+        t = self.results.checkpoints
+        lines = []
+        greys = itertools.cycle((":", "-."))
         top = self.results.regret.mean(axis=1).max()
         for name, bound in self.bounds.items():
             style: Style = {"color": "0.35", "ls": "--" if name in self.styles else next(greys)}
@@ -244,7 +252,8 @@ class _Painter:
     def _entries(self, ax: Axes, metric: str, label: str) -> None:
         """A line for each entry of an array that changes over time, such as each arm's chance."""
         values = self.results._by_agent(metric)[label][:, self.kept].mean(axis=0)
-        values, t = values.reshape(len(values), -1), self.results.checkpoints[self.kept]
+        values = values.reshape(len(values), -1)
+        t = self.results.checkpoints[self.kept]
         by_arm = "arm" in self.results._axes(metric)
         names = arm_names(self.results.problem if by_arm else {}, values.shape[1])
         order = np.argsort(-np.nan_to_num(values).mean(axis=0), kind="stable")
@@ -262,7 +271,8 @@ class _Painter:
         """The arm of each round of the first run."""
         actions = self.results._by_agent(metric)[label][0]
         t = np.flatnonzero(actions >= 0)[:: math.ceil(len(actions) / 50_000)]
-        colour, name = self.styles[label]["color"], f"Arm played, seed {self.results.seeds[0]}"
+        colour = self.styles[label]["color"]
+        name = f"Arm played, seed {self.results.seeds[0]}"
         ax.plot(t + 1, actions[t], "|", color=colour, ms=5, alpha=0.5, rasterized=True)
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         self._over_time(ax, name)
@@ -270,13 +280,12 @@ class _Painter:
     def _arms(self, ax: Axes, metric: str) -> None:
         """Bars by arm, or with many arms, lines."""
         results, keys = self.results, list[Any]()
-        by_agent, means = (
-            results._by_agent(metric),
-            next(iter(results.measured.get("means", {}).values()), None),
-        )
+        by_agent = results._by_agent(metric)
+        means = next(iter(results.measured.get("means", {}).values()), None)
         ranked = means is not None and bool(np.ptp(means, axis=0).any())
         k = next(iter(by_agent.values())).shape[1]
-        x, width = np.arange(k) + ranked, 0.8 / len(by_agent)
+        x = np.arange(k) + ranked
+        width = 0.8 / len(by_agent)
         for i, (label, values) in enumerate(by_agent.items()):
             if ranked and means is not None:
                 values = np.take_along_axis(values, np.argsort(means, kind="stable"), axis=1)

@@ -49,7 +49,8 @@ class Outputs(NamedTuple):
             if defaults and not (plot and csv):
                 endings = tuple(_tag(name) + kind for name in names for kind in (".png", ".csv"))
                 stem = stack.enter_context(claimed_stem(stem, endings))
-                plot, csv = plot or Path(f"{stem}.png"), csv or Path(f"{stem}.csv")
+                plot = plot or Path(f"{stem}.png")
+                csv = csv or Path(f"{stem}.csv")
             paths = [_beside(path, name) for path in (plot, csv) if path for name in names]
             stack.enter_context(guarded([*paths, save], inputs))
             with unwatched():

@@ -47,5 +47,6 @@ def _is_geometric(ticks: Floats) -> bool:
     """Whether rising values lie more evenly on a log scale than on a linear one."""
     if len(ticks) < 3 or ticks[0] <= 0 or ticks[-1] < 4 * ticks[0]:
         return False
-    linear, log = np.diff(ticks), np.diff(np.log(ticks))
+    linear = np.diff(ticks)
+    log = np.diff(np.log(ticks))
     return bool(log.std() / log.mean() < linear.std() / linear.mean())

@@ -87,7 +87,8 @@ class Results:
         """
         import pandas as pd
 
-        lines, kind = self._summaries(metric, versus), self._kind(metric, versus)
+        lines = self._summaries(metric, versus)
+        kind = self._kind(metric, versus)
         records = [line.record(kind, versus is not None) for line in lines.values()]
         return pd.DataFrame(records, index=pd.Index(list(lines), name="agent"))
 

@@ -37,7 +37,9 @@ def estimate(values: ArrayLike) -> Estimate:
     if sample.dtype == bool:
         return proportion(sample.sum(axis=0), len(sample))
     columns = sample.reshape(len(sample), -1).astype(np.float64)
-    mean, least, most = columns.mean(axis=0), columns.min(axis=0), columns.max(axis=0)
+    mean = columns.mean(axis=0)
+    least = columns.min(axis=0)
+    most = columns.max(axis=0)
     usable = np.isfinite(mean) & (len(sample) > 1)
     ends = np.where(usable, [least, most], np.nan)
     varied = np.flatnonzero(usable)
@@ -56,7 +58,8 @@ def _bca(columns: Floats) -> Floats:
 
     units = min(len(columns), MAX_UNITS)
     group = np.arange(len(columns)) % units
-    sizes, sums = np.bincount(group), np.zeros((units, columns.shape[1]))
+    sizes = np.bincount(group)
+    sums = np.zeros((units, columns.shape[1]))
     np.add.at(sums, group, columns)
 
     def means(drawn: Ints, axis: int) -> Floats:
@@ -75,7 +78,8 @@ def student(values: Floats) -> Estimate:
     """The mean along the first axis, with Student's t interval, for values that are near normal."""
     from scipy.special import stdtrit
 
-    n, mean = len(values), np.mean(values, axis=0)
+    n = len(values)
+    mean = np.mean(values, axis=0)
     half = stdtrit(n - 1, 0.975) * np.std(values, axis=0, ddof=1) / np.sqrt(n) if n > 1 else np.nan
     return Estimate(mean, mean - half, mean + half)
 
@@ -96,7 +100,8 @@ def paired_p_value(differences: NDArray[Any]) -> float:
     """
     from scipy.special import stdtr
 
-    n, mean = len(differences), float(np.mean(differences))
+    n = len(differences)
+    mean = float(np.mean(differences))
     if n < 2 or not np.isfinite(mean):
         return np.nan
     deviation = float(np.std(differences, ddof=1))

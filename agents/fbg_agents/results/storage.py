@@ -68,7 +68,8 @@ def save_results(results: Results, path: PathLike) -> None:
 def read_fields(path: PathLike) -> dict[str, Any]:
     """The fields of :class:`Results`, from a file of any version so far."""
     with RESULTS.open(path) as (header, arrays):
-        labels, seeds = tuple(header["labels"]), tuple(header["seeds"])
+        labels = tuple(header["labels"])
+        seeds = tuple(header["seeds"])
         measured: dict[str, dict[str, Any]] = {}
         for i, (name, label) in enumerate(header["metrics"] if header["version"] > 1 else []):
             measured.setdefault(name, {})[label] = values = arrays[f"metric-{i}"]

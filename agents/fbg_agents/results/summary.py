@@ -54,7 +54,8 @@ def summarise(
         beside: Each line's further metrics.
         tested: For each line, whether it holds paired differences to be tested against zero.
     """
-    beside, tested = beside or [{}] * len(samples), tested or [False] * len(samples)
+    beside = beside or [{}] * len(samples)
+    tested = tested or [False] * len(samples)
     found = iter(_estimates([*samples, *(values for more in beside for values in more.values())]))
     means = [next(found) for _ in samples]
     pairs = zip(samples, tested, strict=True)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 def as_text(results: Results, metric: str = REGRET, versus: str | None = None) -> str:
     """The summary table, with what it is of and its notes."""
-    kind, count = results._kind(metric), len(results.seeds)
+    kind = results._kind(metric)
+    count = len(results.seeds)
     named = kind + " against the best fixed arm" * (kind in (PSEUDO_REGRET, HINDSIGHT_REGRET))
     table = cells(results._summaries(metric), kind)
     parts = [
@@ -64,7 +65,8 @@ def as_json(results: Results, versus: str | None = None) -> dict[str, Any]:
         "notes": list(results.notes),
     }
     if versus is not None:
-        kind, lines = results._kind(REGRET, versus), results._summaries(REGRET, versus).items()
+        kind = results._kind(REGRET, versus)
+        lines = results._summaries(REGRET, versus).items()
         table["differences"] = [{"agent": a} | strict(line.record(kind, True)) for a, line in lines]
     return table
 

@@ -117,7 +117,8 @@ class Tuning:
         from fbg_agents.results.parameter_plot import draw_against
         from fbg_agents.results.plot_style import PLAIN, new_figure, printable, save_figure, styles
 
-        lines, kind = self.results._summaries(self._metric), self.results._kind(self._metric)
+        lines = self.results._summaries(self._metric)
+        kind = self.results._kind(self._metric)
         down = len(self.options)
         figure = new_figure(path is not None, (7.0, 0.5 + 3.1 * down))
         if title is None:
@@ -125,7 +126,8 @@ class Tuning:
         figure.suptitle(printable(title, 90), fontsize=9, **PLAIN)
         looks = {self._agent: styles([self._agent])[self._agent]}
         for i, key in enumerate(self.options):
-            ax, line = figure.add_subplot(down, 1, i + 1), _through(self._points, self.label, key)
+            ax = figure.add_subplot(down, 1, i + 1)
+            line = _through(self._points, self.label, key)
             shown = {a: v if type(v) in (int, float) else str(v) for a, v in line.items()}
             points = [(value, lines[label]) for label, value in shown.items() if label in lines]
             places = draw_against(ax, {self._agent: points}, looks, key, kind)
@@ -137,7 +139,8 @@ class Tuning:
         return figure
 
     def __repr__(self) -> str:
-        lines, count = self.results._summaries(self._metric), len(self.results.seeds)
+        lines = self.results._summaries(self._metric)
+        count = len(self.results.seeds)
         kind = self.results._kind(self._metric)
         head = f"Final {kind}, over {count:,} training seed{'s' * (count > 1)}"
         table = aligned(cells(lines, kind))

@@ -58,7 +58,8 @@ def run_on_cluster(
 
     sent: dict[int, Any] = {}
     flying: dict[Any, Job] = {}
-    waiting, prefix = iter(jobs), uuid.uuid4().hex
+    waiting = iter(jobs)
+    prefix = uuid.uuid4().hex
     numbers = itertools.count()
     done = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 

@@ -191,14 +191,17 @@ def _problem(key: str, table: Any, shared: tuple[Entry, ...], metrics: tuple[str
     agents = _agents(f"{key}.agents", table["agents"]) if "agents" in table else shared
     if not agents:
         raise InputError(f'agents: {key} has none. Write agents = ["ucb-n"] above any table.')
-    env, graph = table.get("env"), table.get("graph")
+    env = table.get("env")
+    graph = table.get("graph")
     label = env if isinstance(env, str) else graph if isinstance(graph, str) else "problem"
     metrics = _metrics(f"{key}.metrics", table.get("metrics", metrics))
     entry = _entry(key, {k: v for k, v in table.items() if k not in ("agents", "metrics")}, label)
     _check_placeholders(entry, entry.grid)
     for agent in agents:
-        for name in agent.grid.keys() & entry.grid.keys():
-            raise InputError(f"{agent.key}.grid.{name}: {key} sweeps that name too; rename one.")
+        if twice := sorted(agent.grid.keys() & entry.grid.keys()):
+            raise InputError(
+                f"{agent.key}.grid.{twice[0]}: {key} sweeps that name too; rename one."
+            )
         _check_placeholders(agent, [*agent.grid, *entry.grid])
     return entry._replace(agents=agents, metrics=metrics)
 
@@ -239,11 +242,13 @@ def _as_table(item: Any) -> Mapping[str, Any]:
 def _entry(key: str, table: Mapping[str, Any], label: str) -> Entry:
     options = dict(table)
     label = _text(f"{key}.label", options.pop("label", label))
-    grid, more = options.pop("grid", {}), options.pop("options", {})
+    grid = options.pop("grid", {})
+    more = options.pop("options", {})
     for name, value in ("grid", grid), ("options", more):
         if not isinstance(value, Mapping):
             raise InputError(f"{key}.{name}: expected a table, got {value!r}.")
-    for name in more.keys() & options.keys():
+    if twice := sorted(more.keys() & options.keys()):
+        name = twice[0]
         raise InputError(f"{key}.options.{name}: {key}.{name} is given too; keep one.")
     options |= more
     for name in grid:
@@ -255,8 +260,8 @@ def _entry(key: str, table: Mapping[str, Any], label: str) -> Entry:
 def _tuned(agent: Entry, tune: Mapping[str, Any]) -> Entry:
     if not tune:
         raise InputError(f"{agent.key}.tune: name an option, as in tune.c = [0.1, 0.5, 2].")
-    for name in tune.keys() & {*agent.options, *agent.grid}:
-        raise InputError(f"{agent.key}.tune.{name}: {agent.key} sets it too; keep one.")
+    if twice := sorted(tune.keys() & {*agent.options, *agent.grid}):
+        raise InputError(f"{agent.key}.tune.{twice[0]}: {agent.key} sets it too; keep one.")
     return agent._replace(tune=_grid(f"{agent.key}.tune", tune))
 
 
@@ -331,8 +336,9 @@ def _text(key: str, value: Any) -> str:
 
 def _check_placeholders(entry: Entry, names: Collection[str]) -> None:
     for option, value in entry.options.items():
-        for name in sorted(placeholders(value).difference(names)):
-            raise InputError(f"{entry.key}.{option}: {unknown('grid parameter', name, names)}")
+        if undefined := sorted(placeholders(value).difference(names)):
+            error = unknown("grid parameter", undefined[0], names)
+            raise InputError(f"{entry.key}.{option}: {error}")
 
 
 def _check_distinct(entries: list[Entry]) -> None:

@@ -17,11 +17,12 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.core.agent import Agent
-from fbg_agents.experiments.user_code import OURS, in_library, is_installed
+from fbg_agents.experiments.user_code import OURS, is_installed
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.callables import globals_of
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import is_compiled
+from fbg_gym.source_code import in_library
 
 _BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"),

@@ -12,7 +12,7 @@ import gymnasium as gym
 
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.packing import pack
-from fbg_agents.experiments.user_code import Loaded, in_library, load_file
+from fbg_agents.experiments.user_code import Loaded, load_file
 from fbg_agents.sweeps.folder import file_hash
 from fbg_agents.sweeps.identity import Digests
 from fbg_agents.sweeps.own_code import AGENTS, GAMES, OwnCode
@@ -22,6 +22,7 @@ from fbg_gym.io.files import InputFile
 from fbg_gym.io.files_read import files_read
 from fbg_gym.io.sharing import Shelf, by_value, sharing
 from fbg_gym.losses.convert import LOSS_FAMILIES
+from fbg_gym.source_code import in_library
 from fbg_gym.strings import parse_value
 
 _FILE_OPTIONS: dict[str, Mapping[str, Any]] = {
@@ -68,7 +69,9 @@ class Inputs:
     """Hashes all that an experiment takes in: files, objects and code. Each is hashed once."""
 
     def __init__(self, base: Path) -> None:
-        self.base, self.digests, self._own_code = base, Digests(), OwnCode()
+        self.base = base
+        self.digests = Digests()
+        self._own_code = OwnCode()
         self._hashes: dict[Path, str] = {}
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._contents: dict[Path, bytes] = {}

@@ -24,7 +24,10 @@ class Keeper:
     """
 
     def __init__(self, store: Folder, play: Play, workers: int) -> None:
-        self._store, self._play, self._workers, self.played = store, play, workers, 0
+        self._store = store
+        self._play = play
+        self._workers = workers
+        self.played = 0
         self._titles: dict[str, str] = {}
         self._failures: dict[str, dict[str, Failure]] = {}
 

@@ -12,7 +12,8 @@ import fbg_gym
 from fbg_agents.experiments.user_code import LOADED_AT
 from fbg_gym.errors import InputError
 
-GAMES, AGENTS = Path(fbg_gym.__file__).parent, Path(__file__).parents[1]
+GAMES = Path(fbg_gym.__file__).parent
+AGENTS = Path(__file__).parents[1]
 
 
 class OwnCode:

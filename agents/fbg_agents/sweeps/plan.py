@@ -173,10 +173,8 @@ class _Builder:
         with contextlib.suppress(TypeError):
             return json.loads(json.dumps(value), parse_constant=str)
         if id(value) not in self._jsons:
-            name, digest = (
-                getattr(value, "__name__", type(value).__name__),
-                self.inputs.digests.of(value),
-            )
+            name = getattr(value, "__name__", type(value).__name__)
+            digest = self.inputs.digests.of(value)
             self._jsons[id(value)] = value, f"<{name} {digest[:16]}>"
         return self._jsons[id(value)][1]
 

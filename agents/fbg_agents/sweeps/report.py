@@ -60,7 +60,9 @@ class _Writer:
     """Its methods give HTML. All text enters through ``escape``."""
 
     def __init__(self, sweep: Sweep, folder: Path, with_pdf: bool) -> None:
-        self.sweep, self.folder, self.with_pdf = sweep, folder, with_pdf
+        self.sweep = sweep
+        self.folder = folder
+        self.with_pdf = with_pdf
         self._names: set[str] = set()
 
     def page(self, rows: list[Row], paired: list[Row]) -> str:

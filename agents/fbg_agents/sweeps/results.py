@@ -69,8 +69,11 @@ class Sweep:
     ) -> None:
         self._manifest = manifest
         self._cells = {cell["label"]: cell for cell in manifest["cells"]}
-        self.title, self.folder, self.played = manifest["title"], store.path, played
-        self.labels, self.seeds = tuple(self._cells), tuple(manifest["seeds"])
+        self.title = manifest["title"]
+        self.folder = store.path
+        self.played = played
+        self.labels = tuple(self._cells)
+        self.seeds = tuple(manifest["seeds"])
         stored = {agent["key"]: store.read_runs(agent["key"]) for _, agent in self._pairs()}
         self._runs = {
             key: {seed: found.runs[seed] for seed in self.seeds if seed in found.runs}
@@ -147,7 +150,9 @@ class Sweep:
         """Every stored run: problem, agent, the swept parameters, and :meth:`Results.to_frame`."""
         import pandas as pd
 
-        frames, names, metric = [], self._names(), self._known(metric)
+        frames = []
+        names = self._names()
+        metric = self._known(metric)
         for cell, agent in self._pairs():
             if runs := self._runs[agent["key"]]:
                 results = _results(cell, {agent["label"]: runs}, list(runs), ())
@@ -193,7 +198,8 @@ class Sweep:
     def _missing(self, failures: Sequence[Failure]) -> Iterator[Missing]:
         reasons = {(f["key"], seed): f["reason"] for f in failures for seed in f["seeds"]}
         for cell, agent in self._pairs():
-            key, by_reason = agent["key"], dict[str, list[int]]()
+            key = agent["key"]
+            by_reason = dict[str, list[int]]()
             for seed in self.seeds:
                 if seed not in self._runs[key]:
                     by_reason.setdefault(reasons.get((key, seed), "not played"), []).append(seed)
@@ -216,7 +222,8 @@ class Sweep:
 
     def _finals(self, cell: StoredCell, agent: StoredAgent, metric: str) -> dict[int, Any]:
         """The metric's last value by seed, in the runs where it is one number."""
-        runs, axes = self._runs[agent["key"]].items(), axes_in(cell["description"], metric)
+        runs = self._runs[agent["key"]].items()
+        axes = axes_in(cell["description"], metric)
         if metric == REGRET:
             return {seed: run.regret[-1] for seed, run in runs}
         held = ((seed, run.metrics[metric]) for seed, run in runs if metric in run.metrics)
@@ -229,7 +236,9 @@ class Sweep:
         metric: str = REGRET,
         pairs: Sequence[tuple[StoredCell, StoredAgent]] | None = None,
     ) -> list[Row]:
-        places, samples, beside = [], [], []
+        places = []
+        samples = []
+        beside = []
         for cell, agent in self._pairs() if pairs is None else pairs:
             final, more = self._finals(cell, agent, metric), {}
             if baseline := baselines.get(cell["label"]):

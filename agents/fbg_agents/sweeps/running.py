@@ -64,7 +64,8 @@ def run_experiment(
     """
     if scheduler is not None and workers is not None:
         raise InputError("workers counts this machine's cores; with a scheduler, leave it out.")
-    cores, written = count_workers(workers), read_experiment(experiment)
+    cores = count_workers(workers)
+    written = read_experiment(experiment)
     path = written.folder if folder is None else Path(os.path.expanduser(folder))
     if path is None:
         raise InputError("Say where the results go, with folder=.")
@@ -77,10 +78,8 @@ def run_experiment(
         backend: Backend = functools.partial(run_locally, workers=cores)
         if scheduler is not None and not dry_run:
             client = stack.enter_context(cluster.connect(scheduler))
-            backend, cores = (
-                functools.partial(cluster.run_on_cluster, client=client),
-                cluster.count_threads(client),
-            )
+            backend = functools.partial(cluster.run_on_cluster, client=client)
+            cores = cluster.count_threads(client)
         play = functools.partial(_play, backend, Packer(whole=True), progress)
         keeper = None if dry_run else Keeper(store, play, cores)
         earlier = _keys_in_use(store)
@@ -99,7 +98,8 @@ def run_experiment(
             )
         store.write_manifest(plan.manifest)
         missing = keeper.missing(series, seeds := plan.manifest["seeds"])
-        total, count = len(seeds) * len(series), sum(map(len, missing.values()))
+        total = len(seeds) * len(series)
+        count = sum(map(len, missing.values()))
         log.info("%s", f"{total - count:,} of {total:,} runs are in {path}; {count:,} to play.")
         keeper.fill("Playing", series, missing)
         return Sweep(store, plan.manifest, keeper.failures(), keeper.played)

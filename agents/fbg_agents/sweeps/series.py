@@ -27,12 +27,12 @@ class Contender:
 
     def __init__(self, inputs: Inputs, agent: Any, options: Mapping[str, Any]) -> None:
         self._inputs = inputs
-        recipe = resolve(agent, inputs.base, inputs.load).with_options(options)
-        source, code = recipe.source, [inputs.hash(path) for path in recipe.code]
+        spec = resolve(agent, inputs.base, inputs.load).with_options(options)
+        source, code = spec.source, [inputs.hash(path) for path in spec.code]
         what = inputs.hash(source) if isinstance(source, Path) else source
         what = what if isinstance(source, str | Path | type) else None
-        self._identity = inputs.digest([what, code, inputs.hashed(recipe.options)])
-        located = recipe._replace(options=inputs.located(recipe.options))
+        self._identity = inputs.digest([what, code, inputs.hashed(spec.options)])
+        located = spec._replace(options=inputs.located(spec.options))
         try:
             with files_read() as read:
                 self.player = located.player()
@@ -47,7 +47,7 @@ class Contender:
             log.warning(
                 "%s differs each time that it is built, so its runs may not be repeatable. Draw "
                 "random numbers in reset, from the generator that it is given.",
-                recipe.name,
+                spec.name,
             )
         elif not isinstance(source, str | Path):
             self._identity += state

@@ -32,7 +32,8 @@ def by_cell(rows: Sequence[Row]) -> dict[str, list[Row]]:
 
 def describe_missing(missing: Missing) -> str:
     """One line about some missing runs."""
-    count, seeds = len(missing.seeds), ", ".join(map(str, missing.seeds[:5]))
+    count = len(missing.seeds)
+    seeds = ", ".join(map(str, missing.seeds[:5]))
     which = f"seed {seeds}" if count == 1 else f"{count:,} seeds ({seeds}{', ...' * (count > 5)})"
     return f"{missing.agent} on {missing.problem}, {which}: {missing.reason}"
 

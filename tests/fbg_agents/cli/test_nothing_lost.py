@@ -65,7 +65,8 @@ def test_an_export_keeps_the_sweeps_own_table(since, capsys):
     Path("e.toml").write_text('seeds=1\nagents=["uniform"]\n[[problems]]\nlosses="summary.csv"')
     assert main(["run", "e.toml", "--workers", "1", "--folder", "far/away"]) == 0
     folder = shutil.move("far/away", "near") if since == "moved" else "far/away"
-    Path("summary.csv").write_text(table := TABLE + "1,0,0\n" * (since == "edited"))
+    table = TABLE + "1,0,0\n" if since == "edited" else TABLE
+    Path("summary.csv").write_text(table)
     before = set(os.listdir())
     assert main(["report", folder, "--export", "."]) == 2
     assert "summary.csv is an input" in capsys.readouterr().err

@@ -43,7 +43,8 @@ class Counting(fbg_agents.Agent):
 def test_identities_on_a_fixed_graph_with_constant_means():
     names = ["pulls", "observations", "means", "dynamic-regret"]
     task, run = played("ucb-n", names, graph="cycle", n_arms=6, horizon=70_000)
-    pulls, means = run.metrics["pulls"], run.metrics["means"]
+    pulls = run.metrics["pulls"]
+    means = run.metrics["means"]
     assert pulls @ (means - means.min()) == pytest.approx(run.regret[-1])
     assert np.array_equal(run.metrics["observations"], pulls @ task.game.graphs.constant.to_numpy())
     assert np.array_equal(run.metrics["dynamic-regret"], run.regret)
@@ -59,7 +60,8 @@ def test_changing_means_bring_dynamic_regret_unasked(cost):
     task, run = played(
         "ucb-n", "actions", losses=Piecewise(MEANS), horizon=100, switching_cost=cost
     )
-    arms, means = run.metrics["actions"], MEANS.repeat(50, axis=0)
+    arms = run.metrics["actions"]
+    means = MEANS.repeat(50, axis=0)
     fees = cost * (np.diff(arms, prepend=-1) != 0)
     expected = np.cumsum(means[np.arange(100), arms] - means.min(axis=1) + fees)
     np.testing.assert_allclose(run.metrics["dynamic-regret"], expected[task.checkpoints - 1])
@@ -116,10 +118,13 @@ def test_recording_changes_no_run():
 
 
 class Stopping(Ledger):
-    kind, rounds, answer = "rounds", 0, None
+    kind = "rounds"
+    rounds = 0
+    answer = None
 
     def add(self, actions):
-        self.rounds, self.answer = self.rounds + len(actions), actions[-1] - 3
+        self.rounds = self.rounds + len(actions)
+        self.answer = actions[-1] - 3
         return np.arange(self.rounds - len(actions), self.rounds) + 1.0
 
     def measures(self):
@@ -130,7 +135,8 @@ def test_a_run_may_end_early_with_metrics_of_its_setting():
     task = Task.create(ENV, {"losses": "bernoulli:1,1,1", "horizon": 8}, 4)
     task = dataclasses.replace(task, metrics=("pulls", "actions", "loss", "observations", "own"))
     episode = task.game.run(0)
-    episode.ledger, actions = Stopping(), np.array([2, 2, 4])
+    episode.ledger = Stopping()
+    actions = np.array([2, 2, 4])
     recorder = Recorder(task, 0, episode)
     recorder.add(actions, episode.ledger.add(actions), lambda: {"own": 5})
     run = recorder.finish(report=lambda: {"own": 6})

@@ -62,7 +62,8 @@ def test_each_metric_has_its_shape(results):
 
 
 def test_the_summary(results):
-    final, row = results.final_regret("ucb-n"), results.summary().loc["ucb-n"]
+    final = results.final_regret("ucb-n")
+    row = results.summary().loc["ucb-n"]
     assert (row["mean"], row["median"], row.worst) == (final.mean(), np.median(final), final.max())
     assert row.loss_mean == pytest.approx(results.metric("loss", "ucb-n")[:, -1].mean())
     assert results.summary(metric="loss").loc["ucb-n", "high"] == pytest.approx(row.loss_high)
@@ -133,7 +134,8 @@ def test_bars_show_pulls_by_the_rank_of_the_arm(results):
 
 
 def test_quantiles_and_single_runs(results):
-    (ax,), runs = results.plot(spread="quantiles").axes, results.curves("ucb-n")
+    (ax,) = results.plot(spread="quantiles").axes
+    runs = results.curves("ucb-n")
     assert ax.lines[0].get_ydata()[1:] == pytest.approx(np.median(runs, axis=0))
     (ax,) = results.plot(spread="runs").axes
     np.testing.assert_allclose([path[1:, 1] for path in ax.collections[1].get_segments()], runs)
@@ -144,7 +146,8 @@ def test_an_agent_keeps_its_colour(results, changing):
         lines = of.plot(**options).axes[0].lines
         return {line.get_label(): to_hex(line.get_color()) for line in lines}
 
-    one, other = colours(results), colours(changing)
+    one = colours(results)
+    other = colours(changing)
     assert (one[ODD], one["exp3-set"]) == (other[ODD], other["exp3-set"])
     assert len(set((one | other).values())) == 4
     assert colours(results, colors={ODD: "red"}) == one | {ODD: "#ff0000"}

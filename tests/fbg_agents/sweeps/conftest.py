@@ -34,7 +34,9 @@ class Processes:
     """Starts processes in groups of their own, and holds back the example's agent in them."""
 
     def __init__(self, folder):
-        self.folder, self.gate, self.started = folder, folder / "gate", []
+        self.folder = folder
+        self.gate = folder / "gate"
+        self.started = []
         self.gate.mkdir(parents=True)
 
     def allow(self, runs):

@@ -19,7 +19,9 @@ PROBLEM = "../<b>$^$"
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.links, self.texts = set(), [], []
+        self.tags = set()
+        self.links = []
+        self.texts = []
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):

@@ -110,7 +110,8 @@ def test_python_objects_count_by_their_contents(tmp_path):
         experiment = {"seeds": 1, "agents": {"mine": agent}, "problems": [problem]}
         return run(experiment, folder=tmp_path).played
 
-    path, table = nx.path_graph(3), np.eye(3)
+    path = nx.path_graph(3)
+    table = np.eye(3)
     assert played(always(0), path, table) == 1
     assert played(always(0), path, table) == 0
     assert played(always(0), nx.path_graph(3), np.eye(3)) == 0

@@ -72,7 +72,8 @@ def _log_to_stderr() -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             print(record.getMessage(), file=sys.stderr)  # Looked up now: a progress bar swaps it.
 
-    log, handler = logging.getLogger("fbg_agents.sweeps"), Handler()
+    log = logging.getLogger("fbg_agents.sweeps")
+    handler = Handler()
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

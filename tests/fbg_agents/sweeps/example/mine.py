@@ -9,7 +9,9 @@ class Greedy(Agent):
         self.explore = explore
 
     def reset(self, problem, rng):
-        self.rng, self.total, self.count = rng, np.zeros(problem.n_arms), np.zeros(problem.n_arms)
+        self.rng = rng
+        self.total = np.zeros(problem.n_arms)
+        self.count = np.zeros(problem.n_arms)
 
     def choose(self, context):
         if context.t == 1:
