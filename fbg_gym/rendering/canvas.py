@@ -11,8 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 Colour = str | tuple[int, ...]
-INK, MUTED, FAINT, PAPER = "#22282E", "#66727C", "#D5DBE0", "#FFFFFF"
-PLAYED, TRUTH, BAR, AGENT = "#E08A00", "#C2185B", "#B4C7D6", "#00876C"
+INK = "#22282E"
+MUTED = "#66727C"
+FAINT = "#D5DBE0"
+PAPER = "#FFFFFF"
+PLAYED = "#E08A00"
+TRUTH = "#C2185B"
+BAR = "#B4C7D6"
+AGENT = "#00876C"
 _SCALE = 2
 """Shapes are drawn this much larger and then shrunk, which smooths their edges."""
 _RAMP = np.array([(214, 236, 250), (84, 154, 208), (12, 52, 112)])

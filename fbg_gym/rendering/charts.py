@@ -33,7 +33,9 @@ class _ByArm:
         self._arms = scene.listed(_MAX_COLUMNS, _FEW_COLUMNS)
         if len(self._arms) < scene.problem.n_arms:
             title += f" of {len(self._arms)} leading arms"
-        self._area, self._low, self._high = _axes(canvas, box, title, low, high), low, high
+        self._area = _axes(canvas, box, title, low, high)
+        self._low = low
+        self._high = high
         self._step = (self._area.right - self._area.left) / len(self._arms)
         self.half = min(0.36 * self._step, 16)
         names = [scene.name(arm, 9) for arm in self._arms]
@@ -71,8 +73,10 @@ def draw_losses(canvas: Canvas, box: Box, scene: Scene) -> None:
     if not scene.problem.unit_losses:
         means = np.append(scene.seen_means[scene.counts > 0], [low, high])
         means = means if scene.means is None else np.append(means, scene.means)
-        low, high = -_round_up(-means.min()) if means.min() < 0 else 0, _round_up(means.max())
-    axes, revealed = _ByArm(canvas, box, scene, "Loss", high, low), set(scene.revealed.tolist())
+        low = -_round_up(-means.min()) if means.min() < 0 else 0
+        high = _round_up(means.max())
+    axes = _ByArm(canvas, box, scene, "Loss", high, low)
+    revealed = set(scene.revealed.tolist())
     dot = min(3.5, axes.half + 0.5)
     for arm, x in axes:
         if scene.counts[arm]:

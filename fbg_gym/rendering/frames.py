@@ -22,7 +22,8 @@ from fbg_gym.rendering.text import remark_line
 
 WIDTH, HEIGHT = 800, 480
 """Multiples of 16, which video encoders ask for."""
-_GRAPH, _CHARTS = Box(14, 38, 454, 430), Box(476, 42, 784, 444)
+_GRAPH = Box(14, 38, 454, 430)
+_CHARTS = Box(476, 42, 784, 444)
 
 
 def as_frame(
@@ -32,7 +33,8 @@ def as_frame(
 ) -> Image:
     """Draw the scene, with a chart for an agent's probabilities or intervals if given."""
     canvas = Canvas(WIDTH, HEIGHT)
-    headline, caption = scene.headline(), scene.caption()
+    headline = scene.headline()
+    caption = scene.caption()
     room = WIDTH - 44 - canvas.text((WIDTH - 16, 20), caption, 11, MUTED, "rm")
     canvas.text((14, 20), headline, 14 if text_width(headline, 14) < room else 11)
     draw = draw_network if scene.problem.n_arms <= MAX_NODES else draw_grid

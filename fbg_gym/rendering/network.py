@@ -24,7 +24,9 @@ from fbg_gym.rendering.canvas import (
 from fbg_gym.rendering.scene import Scene
 
 MAX_NODES = 120
-_MAX_NAMED, _MAX_EDGES, _MAX_CELLS = 50, 1500, 10_000
+_MAX_NAMED = 50
+_MAX_EDGES = 1500
+_MAX_CELLS = 10_000
 
 
 def positions(scene: Scene) -> Floats:
@@ -68,8 +70,11 @@ def draw_grid(canvas: Canvas, box: Box, scene: Scene) -> str:
     """Draw the arms as cells, row by row, in the colours of their losses. Returns a note."""
     k = scene.problem.n_arms
     per_cell = -(-k // _MAX_CELLS)
-    cell_of, known = np.arange(k) // per_cell, ~np.isnan(scene.losses)
-    count, width, height = int(cell_of[-1]) + 1, box.right - box.left, box.bottom - box.top - 26
+    cell_of = np.arange(k) // per_cell
+    known = ~np.isnan(scene.losses)
+    count = int(cell_of[-1]) + 1
+    width = box.right - box.left
+    height = box.bottom - box.top - 26
     columns = math.ceil(math.sqrt(count * width / height))
     rows = -(-count // columns)
     seen = np.bincount(cell_of[known], minlength=rows * columns)
@@ -128,7 +133,8 @@ def _edge(
     if not arrow:
         canvas.line([tail, head], colour, width)
         return
-    start, end = complex(*tail), complex(*head)
+    start = complex(*tail)
+    end = complex(*head)
     way = (end - start) / (abs(end - start) or 1)
     tip, size = end - (gap + 1) * way, min(5 + 3 * width, 3 + gap)
     base, wing = tip - size * way, 0.4j * size * way
@@ -143,7 +149,8 @@ def _draw_arms(canvas: Canvas, scene: Scene, spots: Floats, radius: float) -> No
     revealed = np.isin(np.arange(k), scene.revealed)
     for arm, (x, y) in enumerate(spots):
         square = graph is not None and not graph.has_self_loop[arm]
-        size, loss = radius * (0.9 if square else 1), scene.losses[arm]
+        size = radius * (0.9 if square else 1)
+        loss = scene.losses[arm]
         if arm == scene.best:
             canvas.mark((x, y), size + (7.5 if arm == scene.arm else 4.5), None, TRUTH, 2, square)
         if arm == scene.arm:

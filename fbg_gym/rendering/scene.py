@@ -1,10 +1,8 @@
 """What a view may show of an episode."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -14,9 +12,6 @@ from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Feedback, Problem
 from fbg_gym.rendering.history import Curve, History
 from fbg_gym.setting import Drawing
-
-if TYPE_CHECKING:
-    from fbg_gym.envs.env import FeedbackGraphEnv
 
 View = Literal["learner", "teacher"]
 VIEWS: tuple[View, ...] = ("learner", "teacher")
@@ -102,24 +97,23 @@ def written(label: Hashable) -> str:
     return f"{label:.4g}" if isinstance(label, float) else " ".join(str(label).split())
 
 
-def scene_of(env: FeedbackGraphEnv, history: History, view: View) -> Scene:
-    """The scene of an env that has been reset.
+def scene_of(
+    episode: Episode, feedback: Feedback | None, history: History, view: View, oracle_info: bool
+) -> Scene:
+    """The scene of an episode whose last round gave ``feedback``.
 
     A learner's scene is built from the records that a learner gets. The true regret is not among
     them, as each step of it is the gap of the arm played; it joins them with ``oracle_info``.
     """
-    episode = env.episode
-    assert episode is not None
-    scene = _learners(episode, env.feedback, history)
-    if view == "teacher" or env.oracle_info:
-        env.running_regret()
+    scene = _learner_scene(episode, feedback, history)
+    if view == "teacher" or oracle_info:
         scene = replace(scene, curve=list(history.regret), regret_name=episode.ledger.kind)
-    return _teachers(scene, episode) if view == "teacher" else scene
+    return _teacher_scene(scene, episode) if view == "teacher" else scene
 
 
-def _learners(episode: Episode, feedback: Feedback | None, history: History) -> Scene:
+def _learner_scene(episode: Episode, feedback: Feedback | None, history: History) -> Scene:
     problem, t = episode.game.problem, episode.t
-    history.settle()
+    history.flush()
     informed, over = problem.reveal == "informed", t == problem.horizon
     context = None if over else episode.context()
     losses, readings = np.full((2, problem.n_arms), np.nan)
@@ -154,8 +148,10 @@ def _learners(episode: Episode, feedback: Feedback | None, history: History) -> 
     )
 
 
-def _teachers(scene: Scene, episode: Episode) -> Scene:
-    stream, losses, graph = episode.losses, scene.losses, scene.graph
+def _teacher_scene(scene: Scene, episode: Episode) -> Scene:
+    stream = episode.losses
+    losses = scene.losses
+    graph = scene.graph
     if scene.t:
         # Losses from a function cannot be drawn twice, so such a stream keeps its latest round.
         rows = getattr(stream, "rows", None)

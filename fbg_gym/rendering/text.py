@@ -7,7 +7,9 @@ import numpy as np
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.rendering.scene import Scene
 
-_MAX_ROWS, _FEW_ROWS, _MAX_CELL = 40, 16, 26
+_MAX_ROWS = 40
+_FEW_ROWS = 16
+_MAX_CELL = 26
 
 
 def as_text(scene: Scene) -> str:
@@ -33,7 +35,9 @@ def as_text(scene: Scene) -> str:
     if names == columns["arm"]:
         del columns["name"]
     if scene.means is not None:
-        columns["true mean"] = [f"{'*' * (a == scene.best)}{scene.means[a]:.2f}" for a in arms]
+        columns["true mean"] = [
+            f"{'*' if arm == scene.best else ''}{scene.means[arm]:.2f}" for arm in arms
+        ]
     if scene.asleep.any():
         columns["next"] = ["asleep" if scene.asleep[arm] else "awake" for arm in arms]
     cells = [[head, *column] for head, column in columns.items()]

@@ -42,10 +42,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", default="2")
     workers = parser.parse_args().workers
-    students, wrong, start = runpy.run_path(str(STUDENTS)), 0, time.perf_counter()
+    students = runpy.run_path(str(STUDENTS))
+    wrong = 0
+    start = time.perf_counter()
     with tempfile.TemporaryDirectory() as temporary:
         for number, (like, right) in enumerate(students["RIGHT"].items()):
-            folder, marks = Path(temporary, str(number)), Path(temporary, f"{number}.csv")
+            folder = Path(temporary, str(number))
+            marks = Path(temporary, f"{number}.csv")
             deserved = hand_in(folder, right, list(students["SLIPS"][like]))
             command = [sys.executable, "-m", "fbg_agents", "check", str(folder), "--like", like]
             command += ["--class", "Mine", "--csv", str(marks), "--workers", workers]
@@ -55,7 +58,8 @@ def main() -> int:
                     if row["result"] != result:
                         wrong += 1
                         print(f"Should be {result}: {row}")
-    seconds, used = time.perf_counter() - start, os.times()
+    seconds = time.perf_counter() - start
+    used = os.times()
     print(
         f"{2 * PER_TASK} submissions on {workers} workers: {seconds:.0f} s (target {TARGET} s), "
         f"{used.children_user + used.children_system:.0f} CPU-s, {wrong} marked wrongly."

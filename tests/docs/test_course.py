@@ -58,7 +58,8 @@ def test_the_build_skips_the_sliders_and_nothing_else(name):
 
 @pytest.mark.parametrize("name", LESSONS)
 def test_each_exercise_has_a_checked_solution(name):
-    asked, solved = exercises(name), exercises(f"solutions/{name}")
+    asked = exercises(name)
+    solved = exercises(f"solutions/{name}")
     assert len(asked) >= 2
     assert list(asked) == list(solved)
     for heading, code in solved.items():

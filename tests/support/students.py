@@ -95,7 +95,8 @@ class MaskUCB(Agent):
     needs = Needs(graph="after")
 
     def reset(self, problem, rng):
-        self.gain, self.n = np.zeros(problem.n_arms), np.full(problem.n_arms, 1e-9)
+        self.gain = np.zeros(problem.n_arms)
+        self.n = np.full(problem.n_arms, 1e-9)
 
     def choose(self, context):
         high = self.gain / self.n + np.sqrt(2 * np.log(context.t + 1) / self.n)
@@ -205,7 +206,8 @@ class GainsExp3(Agent):
         return np.exp(ETA * self.gain - np.logaddexp.reduce(ETA * self.gain))
 
     def choose(self, context):
-        self.edges, self.p = context.graph.to_numpy(), self.probabilities()
+        self.edges = context.graph.to_numpy()
+        self.p = self.probabilities()
         return self.rng.multinomial(1, self.p).argmax()
 
     def update(self, feedback):

@@ -73,7 +73,10 @@ def watch(
 def watch_into(
     history: History, agent: Agent, game: Game, seed: int, agent_seed: int, ask: bool = False
 ) -> None:
-    """The same, into a history that outlasts a fault. With ``ask``, it takes probabilities too."""
+    """As :func:`watch`, but fill ``history``, which keeps the rounds before a fault.
+
+    With ``ask``, the agent's probabilities are recorded too.
+    """
     watched = _Watched(agent, history, ask)
     watched.reset(history.problem, agent_rng(agent_seed))
     for _ in loop.play(watched, game.run(seed)):
@@ -84,7 +87,9 @@ class _Watched(Agent):
     """Stands between the engine and an agent, and writes down what passes."""
 
     def __init__(self, agent: Agent, history: History, ask: bool) -> None:
-        self.agent, self.history, self.ask = agent, history, ask
+        self.agent = agent
+        self.history = history
+        self.ask = ask
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         self._call("reset", problem, rng)
@@ -103,7 +108,8 @@ class _Watched(Agent):
 
     def update(self, feedback: Feedback) -> None:
         # The agent may well work on the arrays in place.
-        arms, losses = feedback.arms.copy(), feedback.losses.copy()
+        arms = feedback.arms.copy()
+        losses = feedback.losses.copy()
         kept = dataclasses.replace(feedback, arms=arms, losses=losses)
         self.history.rounds.append((self.context, kept))
         self._call("update", feedback)
@@ -127,7 +133,7 @@ class _Watched(Agent):
 
 
 def _probabilities(agent: Agent, context: Context, n_arms: int, where: str) -> Floats | None:
-    """Its attribute, property or method of that name, if it has one."""
+    """The agent's attribute, property or method ``probabilities``, if it has one."""
     try:
         given = getattr(agent, "probabilities", None)
         if given is None:

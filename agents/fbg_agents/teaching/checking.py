@@ -70,8 +70,10 @@ def check_agent(
         >>> check_agent("ucb-n")
         ucb-n passed: valid actions, seeding, reset, learning.
     """
-    label, quiet = label_of(agent), check_flag("quiet", quiet)
-    learning, seed = check_flag("learning", learning), check_int("seed", seed, 0)
+    label = label_of(agent)
+    quiet = check_flag("quiet", quiet)
+    learning = check_flag("learning", learning)
+    seed = check_int("seed", seed, 0)
     if time_limit is not None:
         time_limit = check_real("time_limit", time_limit, 0, above=True)
     try:
@@ -104,15 +106,16 @@ def examine(entry: Any, like: Any = None, learning: bool = True, seed: int = 0) 
     """Make the checks of :func:`check_agent`, but for those that an earlier fault would spoil."""
     reference = None if like is None else Reference(like)
     watchdog.begin("Building the agent")
-    player, report = as_player(entry), Report()
+    player = as_player(entry)
+    report = Report()
     if not isinstance(player, AgentPlayer):
         raise InputError(
             f"check_agent tests subclasses of fbg_agents.Agent, and {label_of(entry)} is none."
         )
-    agent, shared = player.agent, [] if reference is None else reference.trials
-    trials = [
-        each for each in shared if not compatibility.refusal(agent, each.game())
-    ] or trials_for(agent)
+    agent = player.agent
+    shared = [] if reference is None else reference.trials
+    trials = [each for each in shared if not compatibility.refusal(agent, each.game())]
+    trials = trials or trials_for(agent)
 
     def make(name: str, check: Callable[..., list[str] | None], *arguments: Any) -> bool:
         report.checks.append(name)

@@ -31,8 +31,10 @@ def check_seeding(agent: Agent, trials: list[Trial]) -> None:
     """The generator that ``reset`` is given decides its run, and nothing else does."""
     shared = _class_state(agent)
     for trial in few(trials):
-        game, before = trial.game(), _global_generators()
-        first, other = fresh(agent, game.problem), fresh(agent, game.problem)
+        game = trial.game()
+        before = _global_generators()
+        first = fresh(agent, game.problem)
+        other = fresh(agent, game.problem)
         played = watch(first, game, 1, trial.name)
         if used := _changed(before, _global_generators()):
             raise Fault(
@@ -70,9 +72,8 @@ def check_reset(agent: Agent, trials: list[Trial]) -> None:
             (earlier.name, earlier.game(2 * ROUNDS, MEANS[:4])),
         ):
             used = fresh(agent, game.problem)
-            if compatibility.refusal(used, past) or type(fresh(agent, past.problem)) is not type(
-                used
-            ):
+            same_class = type(fresh(agent, past.problem)) is type(used)
+            if compatibility.refusal(used, past) or not same_class:
                 continue
             watch(used, past, 2, where)
             spare = fresh(used, game.problem)
@@ -108,7 +109,7 @@ def _survivors(new: Agent, used: Agent, game: Game) -> str:
 
 
 def _snapshot(values: Mapping[str, Any], prefix: str = "") -> dict[str, bytes]:
-    """The values in a form that can be compared later, but for those that have none."""
+    """The pickle of each value that has one, to compare later."""
     frozen = {}
     for name, value in values.items():
         try:

@@ -16,13 +16,18 @@ from fbg_gym.game import Game
 from fbg_gym.records import Context, Problem
 
 HORIZONS = (1_000, 5_000, 25_000)
-"""An agent gets the next one until it has passed."""
-_GOOD, _BAD, _N_ARMS = 0.2, 0.65, 5
+"""The horizons that are tried in turn, until the agent passes."""
+_GOOD = 0.2
+_BAD = 0.65
+_N_ARMS = 5
 _UNLUCKY = 2 * _N_ARMS
-"""For this many rounds the good arm loses 1 and the others 0. Who never looks again is lost."""
-_NEGLIGIBLE, _MODEST, _FALL = 0.03, 0.3, 0.7
-"""Of random play's regret, this share passes; or a modest one, once it falls by this factor. With
-five times the rounds, regret like T^(2/3) makes it fall by 0.58, and linear regret not at all."""
+"""For this many rounds the good arm loses 1 and the others 0. That traps greedy play."""
+_NEGLIGIBLE = 0.03
+"""An agent passes if its regret is below this share of random play's."""
+_MODEST = 0.3
+_FALL = 0.7
+"""It also passes below the modest share, if that has fallen by this factor since the last horizon.
+With five times the rounds, regret like T^(2/3) gives the factor 0.58, and linear regret gives 1."""
 _BLOCK = 50
 
 
@@ -45,9 +50,9 @@ def check_learning(agent: Agent, trials: list[Trial], seed: int) -> None:
         shares: list[float] = []
         for horizon in HORIZONS:
             if trial.graph is None:
-                outcomes = [_on_its_own_losses(agent, trial, horizon, seed + i) for i in range(3)]
+                outcomes = [_setting_run(agent, trial, horizon, seed + i) for i in range(3)]
             else:  # The agent's seed stays the same as the good arm moves, so luck cannot pass.
-                outcomes = [_on_ours(agent, trial, horizon, seed, best) for best in (4, 0, 2)]
+                outcomes = [_unlucky_run(agent, trial, horizon, seed, best) for best in (4, 0, 2)]
             shares.append(float(np.mean([outcome.share for outcome in outcomes])))
             if _learns(shares, trial):
                 break
@@ -83,7 +88,8 @@ def _learns(shares: list[float], trial: Trial) -> bool:
     return falls or shares[-1] < _NEGLIGIBLE
 
 
-def _on_ours(agent: Agent, trial: Trial, horizon: int, seed: int, best: int) -> _Outcome:
+def _unlucky_run(agent: Agent, trial: Trial, horizon: int, seed: int, best: int) -> _Outcome:
+    """A run in which the arm ``best`` starts badly."""
     means = tuple(_GOOD if arm == best else _BAD for arm in range(_N_ARMS))
     # It is promised i.i.d. losses, and they are: any start has some chance.
     problem = trial.game(horizon, means).problem
@@ -101,7 +107,8 @@ def _unlucky_game(trial: Trial, horizon: int, means: tuple[float, ...], seed: in
     return Task.create(trial.env, options).game
 
 
-def _on_its_own_losses(agent: Agent, trial: Trial, horizon: int, seed: int) -> _Outcome:
+def _setting_run(agent: Agent, trial: Trial, horizon: int, seed: int) -> _Outcome:
+    """A run on the env of a further setting, which may bring its own losses."""
     game = trial.game(horizon, tuple(_GOOD if arm == 2 else _BAD for arm in range(_N_ARMS)))
     played = [_arms(each, game.problem, game, seed, trial.name) for each in (agent, _Random())]
     curves = [game.run(seed).ledger.add(arms) for arms in played]
@@ -111,7 +118,9 @@ def _on_its_own_losses(agent: Agent, trial: Trial, horizon: int, seed: int) -> _
 
 def _arms(agent: Agent, problem: Problem, game: Game, seed: int, where: str) -> Ints:
     """The arms that it plays in ``game``, when told of ``problem``."""
-    player, blocks, step = fresh(agent, problem), [], f"A stretch of {_BLOCK} rounds on {where}"
+    player = fresh(agent, problem)
+    blocks = []
+    step = f"A stretch of {_BLOCK} rounds on {where}"
     try:
         watchdog.begin(step)
         player.reset(problem, agent_rng(seed))

@@ -97,7 +97,8 @@ def mark_all(submissions: Sequence[Submission], scheme: Scheme, workers: int) ->
     """The marks, in the order of the submissions."""
     # This refuses a bad `like` once, and compiles on nobody's clock what they all need.
     examine(scheme.like or "ucb-n", like=scheme.like)
-    stop, pool = threading.Event(), ThreadPoolExecutor(workers)
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(workers)
     try:
         yield from pool.map(lambda each: _mark(each, scheme, stop), submissions)
     finally:
@@ -189,7 +190,9 @@ def _supervise(
     process: psutil.Popen, job_file: Path, scheme: Scheme, stop: threading.Event
 ) -> dict[str, Any]:
     """Wait for the answer, or end the process at a limit. Those that it has started end too."""
-    family, started, deadline = {process}, False, time.monotonic() + _START_LIMIT
+    family = {process}
+    started = False
+    deadline = time.monotonic() + _START_LIMIT
     try:
         while process.poll() is None and not stop.wait(_LOOK_EVERY):
             if not started and (started := job_file.with_suffix(".started").exists()):

@@ -64,7 +64,8 @@ def _binds(statement: ast.stmt) -> set[str]:
 
 def _free_names(statement: ast.stmt) -> set[str]:
     """The global names that it reads. A method's own ``p`` is not the notebook's ``p``."""
-    tables, names = [symtable.symtable(ast.unparse(statement), "<cell>", "exec")], set()
+    tables = [symtable.symtable(ast.unparse(statement), "<cell>", "exec")]
+    names = set()
     while tables:
         table = tables.pop()
         tables += table.get_children()

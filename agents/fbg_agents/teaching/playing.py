@@ -36,7 +36,9 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
         env: Any = wrapped.unwrapped
         env.reset(seed=seed)
         print(textwrap.fill(_introduction(task, env, rounds), 80, break_on_hyphens=False))
-        played, last, over = 0, None, False
+        played = 0
+        last = None
+        over = False
         print(f"\n{env.render()}")
         while played < rounds and not over and (last := _ask(env, played + 1, last)) is not None:
             over = env.step(last)[2]
@@ -81,7 +83,7 @@ def _rivals(task: Task) -> list[str]:
 
 def _introduction(task: Task, env: Any, rounds: int) -> str:
     rules = _MODES[task.game.reveal] if isinstance(env, FeedbackGraphEnv) else ""
-    part = "the first " * (rounds < task.game.horizon)
+    part = "the first " if rounds < task.game.horizon else ""
     aim = f"keep your loss low for {part}{rounds:,} rounds"
     if task.takes_answers:
         aim = f"name the arm of least mean loss, soon and within {rounds:,} rounds"
@@ -106,7 +108,8 @@ def _ask(env: Any, t: int, last: int | None) -> int | None:
 
 
 def _read(env: Any, text: str, last: int | None, word: str) -> int:
-    count, labels = int(env.action_space.n), env.game.labels if word == "arm" else range(0)
+    count = int(env.action_space.n)
+    labels = env.game.labels if word == "arm" else range(0)
     numbered = isinstance(labels, range)
     names = {} if numbered else {written(name): arm for arm, name in enumerate(labels)}
     named = [arm for name, arm in names.items() if name.lower() == text.lower()]

@@ -106,7 +106,8 @@ def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Itera
         if callable(ends := getattr(player, "intervals", None)):
             low, high = _per_arm(ends(t + 1), (2, k), "intervals(t)")
             intervals = low, high
-        yield as_frame(env.display.scene(env), chances, intervals)
+        env.running_regret()
+        yield as_frame(env.display.scene(), chances, intervals)
 
 
 def _in_one_palette(images: list[Image]) -> list[Image]:

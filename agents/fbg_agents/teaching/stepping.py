@@ -21,7 +21,8 @@ def step_through(
     It is run ``seed`` of ``compare``. With no agent, the actions are random. If an answer ends the
     episode early, that step is the last to be given.
     """
-    seed, player = check_int("seed", seed, 0), None if agent is None else as_player(agent)
+    seed = check_int("seed", seed, 0)
+    player = None if agent is None else as_player(agent)
     sparse = {"graph_in_obs": False} if player is None or player.is_told_graph else {}
     with task.make_env(render_mode="rgb_array", **sparse) as env:
         base: Any = env.unwrapped

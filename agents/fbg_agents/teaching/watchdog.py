@@ -26,7 +26,9 @@ class _Work(threading.Thread):
     def __init__(self, function: Callable[[], Any]) -> None:
         super().__init__(daemon=True)  # Compiled code cannot be stopped, and must not delay exit.
         self.function, self.done = function, threading.Event()
-        self.steps, self.step, self.abandoned = 0, "It", False
+        self.steps = 0
+        self.step = "It"
+        self.abandoned = False
         self.result: Any = None
         self.error: BaseException | None = None
 
@@ -56,7 +58,9 @@ def guarded(function: Callable[[], Result], seconds: float | None) -> Result:
     """
     if seconds is None:
         return function()
-    work, steps, waited = _Work(function), 0, 0.0
+    work = _Work(function)
+    steps = 0
+    waited = 0.0
     work.start()
     try:
         while True:

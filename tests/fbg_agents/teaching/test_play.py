@@ -87,7 +87,9 @@ def test_an_unfit_rival_is_refused_before_the_game(play):
 
 def test_an_mdp_scores_everyone_by_the_same_regret(play):
     env = gym.make("FeedbackGraph-Inventory-v0", horizon=20)
-    policy, (obs, _), typed = fbg_agents.make("optimistic-vi", env, seed=1), env.reset(seed=1), ""
+    policy = fbg_agents.make("optimistic-vi", env, seed=1)
+    obs, _ = env.reset(seed=1)
+    typed = ""
     for _ in range(7):
         action = policy.predict(obs)[0]
         obs, typed = env.step(action)[0], f"{typed}{action}\n"

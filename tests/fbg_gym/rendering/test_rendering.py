@@ -41,7 +41,8 @@ def scene_after(env, plays):
     env.reset(seed=0)
     for arm in plays:
         env.step(arm)
-    return env.display.scene(env)
+    env.running_regret()
+    return env.display.scene()
 
 
 def same(one, other):
@@ -96,7 +97,9 @@ def test_twins_look_the_same_to_the_learner_only(secret, mode):
 
 @pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
 def test_an_uninformed_graph_appears_only_after_its_round(mode):
-    first, plain, other = graph_of((0, 2)), graph_of((3, 4)), graph_of((2, 4))
+    first = graph_of((0, 2))
+    plain = graph_of((3, 4))
+    other = graph_of((2, 4))
     pair = (make(mode, "uninformed", graph=[first, g], losses=TABLE[:2]) for g in (plain, other))
     assert same(*(frames(env, [0, 0]) for env in pair)) == [True, True, False]
     pair = (make(mode, "uninformed", graph=g, losses=TABLE) for g in (plain, other))
@@ -125,7 +128,8 @@ def test_informed_text_shows_the_coming_graph():
 @pytest.mark.parametrize("cost", [0, 0.5])
 def test_the_estimate_is_the_regret_under_full_information(cost):
     rng = np.random.default_rng(2)
-    table, plays = rng.random((5000, 4)), rng.integers(4, size=5000)
+    table = rng.random((5000, 4))
+    plays = rng.integers(4, size=5000)
     paid = table[np.arange(5000), plays] + cost * (np.diff(plays, prepend=-1) != 0)
     regret = np.append(0, paid.cumsum() - table.cumsum(axis=0).min(axis=1))
     for options in ({}, {"oracle_info": True}, {"view": "teacher"}):
@@ -156,9 +160,10 @@ def test_rendering_changes_nothing():
         env.reset(seed=0)
         return [(env.render() is None, *env.step(arm))[2::3] for arm in PLAYS], env
 
-    (plain, _), (rendered, env) = run(None), run("ansi")
+    plain, _ = run(None)
+    rendered, env = run("ansi")
     assert plain == rendered
-    assert not np.isnan(env.display.scene(env).losses).any()
+    assert not np.isnan(env.display.scene().losses).any()
 
 
 @pytest.mark.parametrize("n_arms", [1, 120, 121, 50_000])

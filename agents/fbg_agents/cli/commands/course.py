@@ -29,7 +29,7 @@ def command(
     contents = notebooks(solutions=solutions, install=install)
     kept = write_course(folder, contents)
     for name in contents:
-        note = ": kept as it is. Move it away to get a fresh copy." * (name in kept)
+        note = ": kept as it is. Move it away to get a fresh copy." if name in kept else ""
         print(f"{folder / name}{note}")
     if not solutions and (folder.expanduser() / "solutions").is_dir():
         print(f"Note: {folder / 'solutions'} is there already. Remove it before you hand this out.")

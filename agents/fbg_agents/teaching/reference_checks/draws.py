@@ -22,7 +22,9 @@ FALSE_ALARM = 1e-6
 _NUDGE, _DRIFT = 1e-5, 3e-4
 """Importance weights can blow a rounding error up. So rounds count only until a change of the
 losses by the first share, far above any rounding, has moved a probability by the second."""
-_POWERS, _MEMORIES, _SHARES = (0.0, 0.5, 0.8, 1.25, 2.0), (10, 50), (0.05, 0.3, 0.9)
+_POWERS = (0.0, 0.5, 0.8, 1.25, 2.0)
+_MEMORIES = (10, 50)
+_SHARES = (0.05, 0.3, 0.9)
 _N_RIVALS = len(_POWERS) + (len(_MEMORIES) + 1) * len(_SHARES)
 _TINY = 1e-300
 
@@ -107,7 +109,8 @@ def _difference(
         if slip is not None and len(expected) < min(len(history.rounds), 10):
             return _Difference(history, expected, 0, False)  # The reference cannot take the slip.
         evidence = carried + _log_ratios(expected, history.arms[: len(expected)]).cumsum(axis=0)
-        unlikely, apart = evidence.max(axis=1) > limit, np.zeros(len(expected), bool)
+        unlikely = evidence.max(axis=1) > limit
+        apart = np.zeros(len(expected), bool)
         if len(history.stated) >= len(expected) > 0:
             apart = np.abs(history.stated[: len(expected)] - expected).max(axis=1) > TOLERANCE
         end = len(expected)
@@ -129,8 +132,10 @@ def _log_ratios(expected: Floats, arms: Ints) -> Floats:
     """
     if not len(arms):
         return np.zeros((0, _N_RIVALS))
-    p, played = expected.clip(_TINY), np.eye(expected.shape[1])[arms]
-    before, rounds = played.cumsum(axis=0) - played, np.arange(len(arms))
+    p = expected.clip(_TINY)
+    played = np.eye(expected.shape[1])[arms]
+    before = played.cumsum(axis=0) - played
+    rounds = np.arange(len(arms))
     habits = [before - before[(rounds - memory).clip(0)] + 0.1 for memory in _MEMORIES]
     rivals = [p**power for power in _POWERS] + [
         (1 - share) * p + share * other / other.sum(axis=1, keepdims=True)
@@ -163,7 +168,9 @@ def _slip(reference: Agent, name: str, histories: list[History], found: _Differe
     """
     failing = ([each] for each in histories if _difference(reference, [each], None))
     failed = list(itertools.islice(failing, 3))
-    groups, best, most = failed or [histories], "", len(failed) // 2
+    groups = failed or [histories]
+    best = ""
+    most = len(failed) // 2
     for words, slip in _candidates(reference, name, found):
         passes = sum(_difference(reference, group, slip) is None for group in groups)
         if passes > most:

@@ -35,7 +35,8 @@ def check_indices(reference: Agent, name: str, histories: list[History]) -> list
         if not (allowed := _allowed(table, history)).all():
             break
     i = int(allowed.argmin())
-    arm, best = history.arms[i], np.flatnonzero(table[i] <= table[i].min() + TOLERANCE)
+    arm = history.arms[i]
+    best = np.flatnonzero(table[i] <= table[i].min() + TOLERANCE)
     counts, means = (each[i] for each in _averages(history, None))
     facts = [
         f"Arm {each} has the index {table[i, each]:.4f}, "
@@ -117,12 +118,15 @@ def _factors(
 
     It is empty, too, if no episode gets as far as comparing all the arms.
     """
-    low, high, telling = -np.inf, np.inf, False
+    low = -np.inf
+    high = np.inf
+    telling = False
     for history in histories:
         table = _table(reference, history, clock, slip)
         telling |= len(table) > 2 * table.shape[1] and not np.isneginf(table[-1]).any()
         rounds = np.arange(len(table))[history.problem.n_arms :]
-        arms, means = history.arms[rounds], _averages(history, slip)[1]
+        arms = history.arms[rounds]
+        means = _averages(history, slip)[1]
         # Against every other arm: excess <= s * extra. Unseen and sleeping arms drop out as NaN.
         bonus = np.where(np.isfinite(table), means[: len(table)] - table, np.nan)
         excess = means[rounds, arms, None] - means[rounds] - TOLERANCE

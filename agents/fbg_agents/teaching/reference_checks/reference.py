@@ -33,7 +33,8 @@ class Reference:
     """
 
     def __init__(self, like: Any) -> None:
-        player, self.name = as_player(like), label_of(like)
+        player = as_player(like)
+        self.name = label_of(like)
         if not isinstance(player, AgentPlayer) or not _declares(player.agent):
             names = [name for name in registry.names() if _declares(registry.build(name))]
             raise InputError(
