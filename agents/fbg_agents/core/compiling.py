@@ -9,6 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fbg_agents.core.agent import Agent
+from fbg_agents.core.planning import disclose as disclose
+from fbg_agents.core.planning import forget_plans, prepare_choice
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.view import GRAPH
@@ -118,17 +120,6 @@ def plays_as(agent: Agent, cls: type[Agent]) -> bool:
     return rule(type(agent)) == rule(cls)
 
 
-def disclose(agent: Agent, graph: FeedbackGraph | None) -> None:
-    """Let an agent that needs the graph plan on it, if it is new."""
-    if graph is None:
-        raise InputError(
-            f"{type(agent).__name__} needs the graph {agent.needs.graph} each round, got None."
-        )
-    if agent.plans and graph != vars(agent).get("_planned"):
-        agent.plan(graph)
-        vars(agent)["_planned"] = graph
-
-
 def _entry(enter: Callable[..., Any], method: Any) -> Any:
     """What Python calls in place of ``method``."""
     plain = getattr(method, "_plain", method)
@@ -137,7 +128,7 @@ def _entry(enter: Callable[..., Any], method: Any) -> Any:
     def entry(self: Agent, *arguments: Any, **named: Any) -> Any:
         return enter(self, plain, *arguments, **named)
 
-    vars(entry)["_plain"] = plain
+    vars(entry).update(_plain=plain, runs_hooks=True)
     return entry
 
 
@@ -149,7 +140,8 @@ def _reset(agent: Agent, plain: Any, problem: Problem, rng: np.random.Generator)
             raise InputError(f"{name} needs {unmet}.")
     if problem.setting not in own and "standard" not in own:
         raise InputError(f"{name} plays the {' or '.join(own)} setting, not {problem.setting}.")
-    vars(agent).update(_problem=problem, _planned=None)
+    vars(agent)["_problem"] = problem
+    forget_plans(agent)
     plain(agent, problem, rng)
 
 
@@ -158,8 +150,7 @@ def _choose(agent: Agent, plain: Any, context: Context) -> Any:
     if agent.needs.graph == "before":
         disclose(agent, context.graph)
     if (program := _program_for(agent, "choose", plain)) is None:
-        if agent.needs_replan(context):
-            agent.replan(context)
+        prepare_choice(agent, context)
         return plain(agent, context)
     replan, arm = program.call(_choose_once, agent, context, True, kinds=(*_CONTEXT, BOOL))
     if replan:
