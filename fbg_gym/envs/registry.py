@@ -2,8 +2,12 @@
 
 import difflib
 import importlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from fbg_gym.errors import InputError
 
@@ -49,19 +53,45 @@ ENTRY_POINTS = {
 }
 """For each id ``FeedbackGraph-<name>-v0``, the ``module:Class`` of its env."""
 _OPTIONS = {name: {"reveal": name.lower()} for name in ("Informed", "Uninformed", "Hidden")}
+RANKED_IDS = {f"{PREFIX}{name}Ranked-v0": f"{PREFIX}{name}-v0" for name in _OPTIONS}
+"""For each ranked id, the basic id whose problem it wraps."""
 
 
 def register_all() -> None:
     """Register every id with Gymnasium. Entry points are strings, so this imports no env."""
     for name, entry_point in ENTRY_POINTS.items():
-        env_id, options = f"{PREFIX}{name}-v0", _OPTIONS.get(name, {})
+        env_id = f"{PREFIX}{name}-v0"
+        options = _OPTIONS.get(name, {})
         vector = f"fbg_gym.envs.vector:{env_id}"
         gym.register(env_id, entry_point, vector_entry_point=vector, kwargs=options)
+    for env_id, basic_id in RANKED_IDS.items():
+        gym.register(
+            env_id,
+            "fbg_gym.wrappers.ranked_ids:make",
+            vector_entry_point="fbg_gym.wrappers.ranked_ids:make_vec",
+            kwargs=dict(gym.spec(basic_id).kwargs),
+        )
 
 
 def env_ids() -> list[str]:
     """The ids of all feedback-graph envs."""
     return [env_id for env_id in gym.registry if env_id.startswith(PREFIX)]
+
+
+def problem_ids() -> list[str]:
+    """The ids that are problems of their own: all but the ranked ones."""
+    return [env_id for env_id in env_ids() if env_id not in RANKED_IDS]
+
+
+def unranked(spec: EnvSpec, options: Mapping[str, Any]) -> tuple[EnvSpec, dict[str, Any]]:
+    """A spec and its options, changed to make the env without the wrappers of a ranked id."""
+    if spec.id not in RANKED_IDS:
+        return spec, dict(options)
+    entry_point = gym.spec(RANKED_IDS[spec.id]).entry_point
+    kept = {key: value for key, value in options.items() if key != "slots"}
+    if "entry_point" in kept:  # The spec was read from JSON: see ``envs.specs.remake``.
+        return spec, kept | {"entry_point": entry_point}
+    return replace(spec, entry_point=entry_point), kept
 
 
 def resolve_id(name: str) -> str:

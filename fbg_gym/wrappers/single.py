@@ -8,6 +8,8 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from fbg_gym.errors import InputError
+from fbg_gym.record_checks import check_arm
+from fbg_gym.wrappers.ranking import SLOTS, Ranking
 
 
 class FlatObservation(gym.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
@@ -31,6 +33,70 @@ class FlatObservation(gym.ObservationWrapper[Any, Any, Any], RecordConstructorAr
     def observation(self, observation: Any) -> Any:
         """The flat form of an observation."""
         return flatten(observation)
+
+
+class RankedArms(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Lists the arms in slots each round; action i plays the arm in slot i.
+
+    The observation is one box that describes the slots, in numbers whose scale depends on neither
+    K nor T. So a stock network need not learn each arm apart, and plays any number of arms. Slot 0
+    holds the arm of least posterior mean, and the others hold its likeliest rivals: see
+    :mod:`fbg_gym.wrappers.ranking`. All of it comes from the feedback and the graphs that the
+    learner has been shown, whatever the env's own observation is.
+
+    Args:
+        env: An env of the standard setting, with losses in [0, 1].
+        slots: The number of actions.
+        reads_graph: False ranks the arms without the graph, even where it is shown.
+
+    >>> env = RankedArms(gym.make("FeedbackGraph-Informed-v0", graph="star:500"))
+    >>> env.observation_space.shape, env.action_space
+    ((53,), Discrete(10))
+    """
+
+    passive = True
+
+    def __init__(
+        self, env: gym.Env[Any, Any], slots: int = SLOTS, *, reads_graph: bool = True
+    ) -> None:
+        check_single("RankedArms", env)
+        RecordConstructorArgs.__init__(self, slots=slots, reads_graph=reads_graph)
+        gym.Wrapper.__init__(self, env)
+        if env.has_wrapper_attr("ranking"):
+            raise InputError(f"The arms of {env} are ranked already; give a ranked id slots=.")
+        self._bare: Any = env.unwrapped
+        self.ranking = Ranking(getattr(self._bare, "game", None), 1, slots, reads_graph)
+        self.observation_space = self.ranking.space
+        self.action_space = gym.spaces.Discrete(self.ranking.slots)
+
+    @property
+    def slot_arms(self) -> list[int]:
+        """The arm in each slot, for the coming round."""
+        arms: list[int] = self.ranking.listed[0].tolist()
+        return arms
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode."""
+        _, info = self.env.reset(seed=seed, options=options)
+        self.ranking.start([0], [seed])
+        return self._describe(), info
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Play the arm in a slot."""
+        slot = check_arm(action, self.ranking.slots, "The action")
+        _, reward, terminated, truncated, info = self.env.step(self.ranking.listed.item(0, slot))
+        feedback = self._bare.feedback
+        if feedback is None:  # Gymnasium's Autoreset has started a new episode.
+            self.ranking.start([0])
+        else:
+            self.ranking.stats.add(feedback)
+        return self._describe(), reward, terminated, truncated, info
+
+    def _describe(self) -> Any:
+        graph = self._bare.disclosed_graph if self.ranking.reads_graph else None
+        return self.ranking.describe(graph)
 
 
 class RegretReward(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):

@@ -1,15 +1,18 @@
 """The wrappers of Gymnasium vector envs. Each equals its single form on every copy."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from fbg_gym.errors import InputError
+from fbg_gym.wrappers.ranking import SLOTS, Ranking
 from fbg_gym.wrappers.single import enable_oracle, flat_space, flatten
 
-__all__ = ["FlatObservation", "RegretReward"]
+__all__ = ["FlatObservation", "RankedArms", "RegretReward"]
 
 _Step = tuple[Any, Any, Any, Any, dict[str, Any]]
 
@@ -34,6 +37,68 @@ class FlatObservation(VectorWrapper):
         for e in np.flatnonzero(info.get("_final_obs", ())):
             info["final_obs"][e] = flatten(info["final_obs"][e])
         return flatten(observations), rewards, terminated, truncated, info
+
+
+class RankedArms(VectorWrapper):
+    """The batched form of :class:`fbg_gym.wrappers.RankedArms`. It reads the round observation."""
+
+    def __init__(
+        self, env: VectorEnv[Any, Any, Any], slots: int = SLOTS, *, reads_graph: bool = True
+    ) -> None:
+        _check_vector("RankedArms", env)
+        super().__init__(env)
+        space = env.single_observation_space
+        if not isinstance(space, spaces.Dict) or "observed" not in space.spaces:
+            raise InputError(
+                "vector.RankedArms reads each round's feedback. Give it feedback-graph envs with "
+                "observation='round', and put it inside any wrapper that changes observations."
+            )
+        bare: Any = env.unwrapped
+        self.ranking = Ranking(bare.get_attr("game")[0], env.num_envs, slots, reads_graph)
+        if self.ranking.reads_graph and "graph" not in space.spaces:
+            raise InputError(
+                "The graph is shown, but not in these observations. Make the envs with "
+                "graph_in_obs=True, or give RankedArms reads_graph=False."
+            )
+        self.single_observation_space = self.ranking.space
+        self.single_action_space = spaces.Discrete(self.ranking.slots)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        self.action_space = batch_space(self.single_action_space, env.num_envs)
+        self._playing = np.ones(env.num_envs, np.bool_)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        """Start episodes."""
+        mask = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        observations, info = self.env.reset(seed=seed, options=options)
+        if isinstance(seed, Integral):
+            seed = range(int(seed), int(seed) + self.num_envs)
+        self.ranking.start(np.flatnonzero(mask), seed)
+        self._playing[mask] = True
+        return self.ranking.describe_all(observations), info
+
+    def step(self, actions: Any) -> _Step:
+        """Play the arm in one slot of each copy."""
+        arms = self.ranking.arms(actions, self._playing)
+        observations, rewards, terminated, truncated, info = self.env.step(arms)
+        if "final_obs" in info:
+            self._describe_final(observations, info["final_obs"], info["_final_obs"])
+        begun = observations["progress"][:, 0] == 0
+        self.ranking.stats.add_all(observations, ~begun)
+        if begun.any():
+            self.ranking.start(np.flatnonzero(begun))
+        self._playing = begun | ~(terminated | truncated)
+        return self.ranking.describe_all(observations), rewards, terminated, truncated, info
+
+    def _describe_final(self, observations: Any, final: Any, ended: Any) -> None:
+        """Replace the last observations of episodes that were reset in the same step."""
+        copies = np.flatnonzero(ended)
+        last = {key: values.copy() for key, values in observations.items()}
+        for key, values in last.items():
+            values[copies] = [final[e][key] for e in copies]
+        self.ranking.stats.add_all(last, ended)
+        described = self.ranking.describe_all(last)
+        for e in copies:
+            final[e] = described[e]
 
 
 class RegretReward(VectorWrapper):

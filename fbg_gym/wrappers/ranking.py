@@ -1,0 +1,352 @@
+r"""Lists arms in slots, and describes the slots in one box whose size does not depend on K or T.
+
+An arm that was seen n times has the posterior mean m and deviation d of ``observation="stats"``.
+The *leader* is the arm of least m, and an arm's *gap* is its m less the leader's. The *worth* of
+seeing an arm is max(0, 2 d - gap): how far it might plausibly beat the leader.
+
+Where a graph is shown, an arm's *news* is the total worth of the other arms that it reveals and
+the leader does not. (The leader's own news covers all the other arms that it reveals.) An arm is
+*blind* if playing it teaches nothing more about itself: it has no self-loop, or the leader reveals
+it too. With no graph, all news is 0 and no arm is blind.
+
+Slot 0 holds the leader, so always playing it is greedy play. The other arms follow in increasing
+order of m - 2 d - news, where a blind arm has no 2 d. If there are more arms than slots, the arm
+with most news takes the last slot, unless it has one already. If there are fewer, the last arm is
+repeated. Ties go by an order of the arms that is drawn for each episode.
+
+================= ==========================================================================
+Entries           Hold
+================= ==========================================================================
+5 for each slot   gap / (gap + 2 d); 3 d; ln(rounds left / (n + 1)) / 5;
+                  news / (news + gap + d); 1 if it is blind
+the last 3        the leader's m; ln(rounds left) / 5; 1 if the graph is the coming round's
+================= ==========================================================================
+"""
+
+import math
+import operator
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from fbg_gym.arrays import Arms, Flags, Floats, Ints
+from fbg_gym.envs.observations import Bits
+from fbg_gym.envs.running_stats import RunningStats
+from fbg_gym.envs.stats import Stats
+from fbg_gym.errors import InputError, check_flag, check_int
+from fbg_gym.game import Game
+from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.random import KEY_LIMIT, below, fold
+from fbg_gym.record_checks import check_arm
+
+SLOTS = 10
+MAX_SLOTS = 1000
+PER_SLOT = 5
+OPTIMISM = 2.0
+"""How many deviations an arm's mean may plausibly lie below its estimate."""
+LOG_LIMIT = 4.0
+"""The logarithms are clipped to this size, which only half a billion rounds reach."""
+
+_TIE_KEY = 0x7A4B5EED
+_WORTH, _NEWS, _BLIND, _SEEN_BY_LEADER, _SCORES = range(5)
+"""The rows of the working array, each of which has a number for every arm."""
+_NO_GRAPH = (np.zeros(0, np.int64), np.zeros(0, np.int32))
+
+
+def ranked_space(slots: int) -> Box:
+    """The observation space for that many slots."""
+    low = [0, 0, -LOG_LIMIT, 0, 0] * slots + [0, 0, 0]
+    high = [1, 1, LOG_LIMIT, 1, 1] * slots + [1, LOG_LIMIT, 1]
+    return Box(np.array(low, np.float32), np.array(high, np.float32))
+
+
+def suits_dense_graphs(n_arms: int) -> bool:
+    """Whether a batch with K x K graphs is faster than single envs with sparse ones."""
+    return n_arms <= 128
+
+
+def check_rankable(game: object) -> Game:
+    """Return ``game`` if its arms can be ranked."""
+    if not isinstance(game, Game):
+        raise InputError("RankedArms needs a feedback-graph env of the standard setting.")
+    if game.setting.name != "standard":
+        raise InputError(
+            f"RankedArms plays the standard setting, not the {game.setting.name} one, whose "
+            "further rules its slots would not show."
+        )
+    if not game.problem.unit_losses:
+        raise InputError("RankedArms needs losses in [0, 1], and these are unbounded.")
+    return game
+
+
+class Ranking:
+    """The slots of one or more copies of a problem. It is told only what a learner is shown.
+
+    Attributes:
+        space: The observation space of one copy.
+        reads_graph: Whether it has a use for the disclosed graph.
+        stats: What each copy has seen. Whoever plays the rounds adds them.
+        listed: Copies x slots: the arm in each slot, as last described.
+    """
+
+    def __init__(self, game: object, n_copies: int, slots: int, reads_graph: bool) -> None:
+        problem = check_rankable(game).problem
+        n_arms = problem.n_arms
+        assert problem.horizon is not None
+        self.slots = check_int("slots", slots, 2, MAX_SLOTS)
+        self.space = ranked_space(self.slots)
+        self.reads_graph = check_flag("reads_graph", reads_graph) and problem.reveal != "hidden"
+        self.stats = RunningStats(n_copies, n_arms, problem.horizon)
+        self.listed = np.zeros((n_copies, self.slots), np.int64)
+        self._horizon = problem.horizon
+        self._informed = problem.reveal == "informed"
+        self._graph_holds = self._informed or bool(problem.fixed_graph)
+        self._keys = np.array([secrets.randbelow(KEY_LIMIT) for _ in range(n_copies)])
+        self._orders = np.zeros((n_copies, n_arms), np.int64)
+        self._work = np.zeros((5, n_arms))
+
+    def start(self, copies: Iterable[int], seeds: Sequence[int | None] | None = None) -> None:
+        """Begin an episode in these copies. With no seed, a copy's tie-breaking goes on."""
+        started = np.fromiter(copies, np.int64)
+        if seeds is not None:
+            for e in started.tolist():
+                if (seed := seeds[e]) is not None:
+                    self._keys[e] = operator.index(seed) % KEY_LIMIT
+        self.stats.clear(started)
+        _shuffle(started, self._keys, self._orders)
+
+    def arms(self, actions: Any, active: Flags) -> Ints:
+        """The arm in each copy's chosen slot. The action of a copy that is idle is ignored."""
+        given = np.asarray(actions)
+        if given.shape != active.shape:
+            raise InputError(
+                f"The actions have shape {given.shape}; give one per env, {active.shape}."
+            )
+        arms = np.zeros(len(active), np.int64)
+        whole = given.dtype.kind in "iu"
+        if not whole or not _look_up(self.listed, given.astype(np.int64), active, arms):
+            for e in np.flatnonzero(active):
+                slot = check_arm(given.item(e), self.slots, f"The action of env {e}")
+                arms[e] = self.listed[e, slot]
+        return arms
+
+    def describe(self, graph: FeedbackGraph | None) -> Stats:
+        """Rank the arms of the only copy, given its disclosed graph, and return the observation."""
+        out = np.empty(self.space.shape, np.float32)
+        indptr, indices = _NO_GRAPH if graph is None else graph.rows
+        stats = self.stats
+        left = self._horizon - stats.rounds.item(0)
+        known = stats.table[0], self._orders[0], left, self._graph_holds
+        _rank(*known, indptr, indices, self._work, self.listed[0], out)
+        return out
+
+    def describe_all(self, observations: Mapping[str, Any]) -> Stats:
+        """Rank the arms of all copies, given their stacked round observations."""
+        n_copies, n_arms = self._orders.shape
+        out = np.empty((n_copies, *self.space.shape), np.float32)
+        left = self._horizon - self.stats.rounds
+        if self.reads_graph:
+            graphs = np.ascontiguousarray(observations["graph"], np.int8)
+            shown = left > 0 if self._informed else left < self._horizon
+        else:
+            graphs = np.zeros((n_copies, 0), np.int8)
+            shown = np.zeros(n_copies, np.bool_)
+        csr = np.zeros(n_arms + 1, np.int64), np.empty(graphs.shape[1], np.int32)
+        known = self.stats.table, self._orders, left, self._graph_holds
+        _rank_all(*known, graphs, shown, *csr, self._work, self.listed, out)
+        return out
+
+
+@kernel
+def _shuffle(copies: Ints, keys: Ints, orders: Ints) -> None:
+    """Advance these copies' keys, and draw their orders of the arms (Fisher and Yates)."""
+    for e in copies:
+        keys[e] = fold(keys[e], _TIE_KEY)
+        for arm in range(orders.shape[1]):
+            place = below(fold(keys[e], arm), arm + 1)
+            orders[e, arm] = orders[e, place]
+            orders[e, place] = arm
+
+
+@kernel
+def _look_up(listed: Ints, slots: Ints, active: Flags, arms: Ints) -> bool:
+    """Write the arms in the chosen slots, and return whether all those slots exist."""
+    for e in range(len(slots)):
+        if active[e]:
+            if not 0 <= slots[e] < listed.shape[1]:
+                return False
+            arms[e] = listed[e, slots[e]]
+    return True
+
+
+@kernel
+def _rank_all(
+    stats: Stats,
+    orders: Ints,
+    left: Ints,
+    graph_holds: bool,
+    graphs: Bits,
+    shown: Flags,
+    indptr: Ints,
+    indices: Arms,
+    work: Floats,
+    listed: Ints,
+    out: Stats,
+) -> None:
+    """Rank each copy. Its dense graph, if one is shown, is first put in CSR form."""
+    n_arms = orders.shape[1]
+    for e in range(len(orders)):
+        rows = indptr[:0]
+        if shown[e]:
+            count = 0
+            for u in range(n_arms):
+                for v in range(n_arms):
+                    indices[np.uint64(count)] = v
+                    count += int(graphs[e, np.uint64(u * n_arms + v)] != 0)
+                indptr[u + 1] = count
+            rows = indptr[:]
+        _rank(stats[e], orders[e], left[e], graph_holds, rows, indices, work, listed[e], out[e])
+
+
+@kernel
+def _rank(
+    stats: Stats,
+    order: Ints,
+    left: int,
+    graph_holds: bool,
+    indptr: Ints,
+    indices: Arms,
+    work: Floats,
+    listed: Ints,
+    out: Stats,
+) -> None:
+    """Fill one copy's slots and its observation. An empty ``indptr`` stands for no graph."""
+    n_arms = len(order)
+    means = stats[:n_arms]
+    deviations = stats[n_arms : 2 * n_arms]
+    widths = stats[2 * n_arms : 3 * n_arms]
+    news = work[_NEWS]
+    blind = work[_BLIND]
+
+    leader = order[0]
+    for arm in order:
+        if means[arm] < means[leader]:
+            leader = arm
+    for arm in range(n_arms):
+        news[arm] = 0.0
+        blind[arm] = 0.0
+    revealer = leader
+    if len(indptr):
+        revealer = _read_graph(means, deviations, order, leader, indptr, indices, work)
+    _fill_slots(means, deviations, order, leader, revealer, work, listed)
+
+    log_left = math.log(max(left, 1))
+    for slot in range(len(listed)):
+        arm = listed[slot]
+        gap = float(means[arm]) - float(means[leader])
+        deviation = float(deviations[arm])
+        log_count = -2.0 * math.log(float(widths[arm]))  # The width is 1 / sqrt(n + 1).
+        first = PER_SLOT * slot
+        out[first] = gap / (gap + OPTIMISM * deviation)
+        out[first + 1] = 3.0 * deviation
+        out[first + 2] = _clipped((log_left - log_count) / 5.0)
+        out[first + 3] = news[arm] / (news[arm] + gap + deviation)
+        out[first + 4] = blind[arm]
+    out[-3] = means[leader]
+    out[-2] = _clipped(log_left / 5.0)
+    out[-1] = graph_holds and len(indptr) > 0
+
+
+@inlined
+def _read_graph(
+    means: Stats,
+    deviations: Stats,
+    order: Ints,
+    leader: int,
+    indptr: Ints,
+    indices: Arms,
+    work: Floats,
+) -> int:
+    """Write each arm's news and blindness, and return the best revealer besides the leader.
+
+    Among arms with equal news, that is the one that reveals most others. If no arm reveals
+    another, it is the leader.
+    """
+    worth = work[_WORTH]
+    seen_by_leader = work[_SEEN_BY_LEADER]
+    for v in range(len(order)):
+        gap = float(means[v]) - float(means[leader])
+        worth[v] = max(0.0, OPTIMISM * float(deviations[v]) - gap)
+        seen_by_leader[v] = 0.0
+    for edge in range(indptr[leader], indptr[leader + 1]):
+        seen_by_leader[indices[edge]] = 1.0
+
+    revealer = leader
+    most = (0.0, 0)
+    for u in order:
+        news = 0.0
+        others = 0
+        has_loop = False
+        for edge in range(indptr[u], indptr[u + 1]):
+            v = indices[edge]
+            if v == u:
+                has_loop = True
+                continue
+            others += 1
+            if u == leader or not seen_by_leader[v]:
+                news += worth[v]
+        work[_NEWS, u] = news
+        work[_BLIND, u] = not has_loop or (u != leader and seen_by_leader[u] > 0)
+        if u != leader and (news, others) > most:
+            revealer = u
+            most = (news, others)
+    return revealer
+
+
+@inlined
+def _fill_slots(
+    means: Stats,
+    deviations: Stats,
+    order: Ints,
+    leader: int,
+    revealer: int,
+    work: Floats,
+    listed: Ints,
+) -> None:
+    """List the leader, and then the arms of least score, by an insertion sort."""
+    scores = work[_SCORES]  # By slot.
+    listed[0] = leader
+    filled = 1
+    for arm in order:
+        if arm == leader:
+            continue
+        bonus = 0.0 if work[_BLIND, arm] else OPTIMISM * float(deviations[arm])
+        score = float(means[arm]) - bonus - work[_NEWS, arm]
+        if filled < len(listed):
+            filled += 1
+        elif score >= scores[filled - 1]:
+            continue
+        slot = filled - 1
+        while slot > 1 and score < scores[slot - 1]:
+            scores[slot] = scores[slot - 1]
+            listed[slot] = listed[slot - 1]
+            slot -= 1
+        scores[slot] = score
+        listed[slot] = arm
+
+    has_slot = False
+    for slot in range(filled):
+        has_slot |= listed[slot] == revealer
+    if not has_slot:
+        listed[filled - 1] = revealer
+    for slot in range(filled, len(listed)):
+        listed[slot] = listed[filled - 1]
+
+
+@inlined
+def _clipped(logarithm: float) -> float:
+    return min(LOG_LIMIT, max(-LOG_LIMIT, logarithm))
