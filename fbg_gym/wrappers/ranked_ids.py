@@ -1,4 +1,4 @@
-"""The entry points of the three ranked ids: a basic env under ``RankedArms`` and ``RegretReward``."""
+"""The entry points of the ranked ids: a basic env under ``RankedArms`` and ``RegretReward``."""
 
 from typing import Any
 

@@ -137,7 +137,9 @@ def test_a_graph_reaches_the_slots_no_sooner_than_it_is_shown(env_id, steps):
 )
 def test_the_vector_env_equals_single_envs(env_id, options, mode):
     native = gym.make_vec(env_id, 3, autoreset_mode=mode, horizon=5, **options)
-    single = SyncVectorEnv([lambda: gym.make(env_id, horizon=5, **options)] * 3, autoreset_mode=mode)
+    single = SyncVectorEnv(
+        [lambda: gym.make(env_id, horizon=5, **options)] * 3, autoreset_mode=mode
+    )
     assert native.action_space == single.action_space
 
     def play(envs):

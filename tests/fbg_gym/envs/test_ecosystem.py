@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import fbg_gym
 from fbg_gym import losses
+from fbg_gym.envs.registry import problem_ids
 from fbg_gym.graphs import FeedbackGraph, GraphSequence
 from fbg_gym.wrappers import FlatObservation, RegretReward
 
@@ -89,7 +90,7 @@ def test_a_plain_spec_is_gymnasiums_own_and_a_function_has_no_json():
         gym.make(HIDDEN, losses=lambda t, rng: rng.random(10)).spec.to_json()
 
 
-@pytest.mark.parametrize("env_id", fbg_gym.env_ids())
+@pytest.mark.parametrize("env_id", problem_ids())
 def test_the_vector_env_of_every_id_plays_its_game(env_id):
     both = [gym.make_vec(env_id, 2, mode) for mode in ("vector_entry_point", "sync")]
     assert data_equivalence(*(dict(envs.reset(seed=0)[0]) for envs in both), exact=True)

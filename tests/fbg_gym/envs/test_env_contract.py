@@ -12,10 +12,10 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from stable_baselines3.common.env_util import make_vec_env
 
-import fbg_gym
+from fbg_gym.envs.registry import problem_ids
 from support import rounds
 
-pytestmark = pytest.mark.parametrize("env_id", fbg_gym.env_ids())
+pytestmark = pytest.mark.parametrize("env_id", problem_ids())
 HORIZON = 40
 
 
