@@ -20,7 +20,8 @@ WHEN = {
 
 def env_page(entry: dict[str, Any]) -> str:
     """The page of one id, in reStructuredText."""
-    env_id, env = entry["id"], gym.make(entry["id"]).unwrapped
+    env_id = entry["id"]
+    env = gym.make(entry["id"]).unwrapped
     summary, _, body = (inspect.getdoc(type(env)) or "").partition("\n")
     title = env_id.removeprefix("FeedbackGraph-")
     fits = ", ".join(f"``{name}``" + r"\*" * (name in entry["notes"]) for name in entry["agents"])

@@ -21,7 +21,8 @@ letter, and crowds logarithms."""
 
 def write_formula(writer: Any, node: nodes.Element) -> None:
     """Write one formula. TeX that docutils does not know fails the build."""
-    tex, block = node.astext(), isinstance(node, nodes.math_block)
+    tex = node.astext()
+    block = isinstance(node, nodes.math_block)
     for pattern, replacement in REWRITES.items():
         tex = re.sub(pattern, replacement, tex)
     formula = tex2mathml(tex, block).replace("<math", f'<math style="font-family: {FONTS}"')

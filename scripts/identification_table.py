@@ -48,7 +48,8 @@ def main() -> None:
             for G, means in (instance(5) for instance in INSTANCES.values())
         ]
         row(agent, problems, seeds)
-    table, hub = digits(), np.eye(6)
+    table = digits()
+    hub = np.eye(6)
     hub[0] = 1
     print("\n| Agent | Self-loops only | Arm 0 reveals all | Not correct |\n" + "|---" * 4 + "|")
     for agent in ("tas-fg", "dominating-elimination"):

@@ -53,7 +53,9 @@ def digits() -> Table:
 
 
 def problems() -> dict[str, tuple[Floats, Any]]:
-    means, skew, hub = [0.5] * 9 + [0.3], even(10, 0.05), 0.02 * np.eye(10)
+    means = [0.5] * 9 + [0.3]
+    skew = even(10, 0.05)
+    hub = 0.02 * np.eye(10)
     skew[:9, 9], hub[0] = 0.9, 0.5
     return {
         "Even": (even(10), Bernoulli(means)),
@@ -80,7 +82,8 @@ RULES: dict[str, Any] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=40)
-    seeds, cases = parser.parse_args().seeds, problems()
+    seeds = parser.parse_args().seeds
+    cases = problems()
     print("| Rule |", " | ".join(cases), "|\n" + "|---" * (len(cases) + 1) + "|")
     for label, agent in RULES.items():
         cells = []

@@ -8,7 +8,8 @@ from pathlib import Path
 import fbg_agents
 import fbg_gym
 
-GYM, AGENTS = Path(fbg_gym.__file__).parent, Path(fbg_agents.__file__).parent
+GYM = Path(fbg_gym.__file__).parent
+AGENTS = Path(fbg_agents.__file__).parent
 
 
 def nodes(folder):

@@ -1,11 +1,13 @@
 """What theory says about a problem: each agent's guarantee, and the lower bounds."""
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from fbg_agents.core.bounds import Bound, Instance
+from fbg_agents.core.inheritance import guarantee_of
 from fbg_agents.engine import compatibility
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.engine.task import Task, check_seeds
@@ -45,14 +47,16 @@ def guarantee(agent: Any, env: Any, *, seeds: int | Iterable[int] = 1) -> Bound 
         >>> guarantee("ucb-n", "FeedbackGraph-Pricing-v0")
         'its guarantee is void here: it assumes graphs that do not depend on the losses'
     """
-    game, player = _game(env), as_player(agent)
+    game = _game(env)
+    player = as_player(agent)
     if reason := player.refusal(game):
         return f"it cannot play this problem: {reason}"
     if not isinstance(player, AgentPlayer):
         return "no regret bound is claimed for it"
     if void := compatibility.void_guarantee(player.agent, game):
         return void
-    return _averaged(player.agent.suited_to(game.problem).guarantee, game, seeds)
+    form = player.agent.suited_to(game.problem)
+    return _averaged(functools.partial(guarantee_of, form), game, seeds)
 
 
 def lower_bounds(env: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound]:
@@ -73,7 +77,8 @@ def lower_bounds(env: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound
 
 def bounds(env: Any, agents: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound | str]:
     """Each agent's guarantee and the lower bounds, as ``Results.plot(bounds=...)`` takes them."""
-    game, seeds = _game(env), check_seeds(seeds)
+    game = _game(env)
+    seeds = check_seeds(seeds)
     players = as_players(agents)
     upper = {label: guarantee(player, game, seeds=seeds) for label, player in players.items()}
     return {**upper, **lower_bounds(game, seeds=seeds)}

@@ -100,7 +100,8 @@ def test_evaluate_policy_on_many_envs_gives_the_runs_of_compare(name):
 def test_pickling_env_and_policy_halfway_changes_nothing(name):
     env = playable(name)[0]
     expected, _ = by_hand(name, env, 2)
-    policy, (obs, _) = fbg_agents.make(name, env, seed=2), env.reset(seed=2)
+    policy = fbg_agents.make(name, env, seed=2)
+    (obs, _) = env.reset(seed=2)
     for t, action in enumerate(expected):
         if t == len(expected) // 2:
             env, policy = pickle.loads(pickle.dumps((env, policy)))
@@ -110,7 +111,8 @@ def test_pickling_env_and_policy_halfway_changes_nothing(name):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_reset_forgets_the_last_episode(name):
-    game, player = playable(name)[0].unwrapped.game, as_player(name)
+    game = playable(name)[0].unwrapped.game
+    player = as_player(name)
     agent, played = player.fresh(game, 0), []
     for seed in (1, 0, 1):
         agent.reset(game.problem, np.random.default_rng(seed))

@@ -86,7 +86,8 @@ def test_hedge_by_hand(agent, eta):
 
 
 def test_ucb_by_hand():
-    ucb_n, ucb1 = started(UCBN()), started(UCB1())
+    ucb_n = started(UCBN())
+    ucb1 = started(UCB1())
     for agent in (ucb_n, ucb1):
         feed(agent, 1, 0, [0.5, 0.25])
         feed(agent, 2, 1, [0.75, 0.625])
@@ -161,7 +162,8 @@ def test_alpha_sample_keeps_the_first_sample_of_each_of_its_arms():
 
 
 def test_a_sweep_of_a_total_order_takes_the_harmonic_number_of_rounds():
-    env, rng = gym.make(HIDDEN, graph="total-order:8", horizon=10_000), np.random.default_rng(0)
+    env = gym.make(HIDDEN, graph="total-order:8", horizon=10_000)
+    rng = np.random.default_rng(0)
     env.reset(seed=0)
     lengths = [AlphaSample().sweep(env, rng)[1] for _ in range(1000)]
     assert np.mean(lengths) == pytest.approx(sum(1 / i for i in range(1, 9)), abs=0.14)
@@ -172,7 +174,8 @@ def test_elimination_by_hand():
     # Phase 1 drops gaps above 1/2, and phase 2 gaps above 1/4.
     table = np.tile([0, 0.5, 0.51], (5000, 1))
     actions, _ = by_engine(AlphaElimination(), gym.make(HIDDEN, graph="bandit", losses=table), 0)
-    assert math.ceil(32 * math.log(30_000)) == 330
+    assert np.bincount(actions[: 3 * 330]).tolist() == [330, 330, 330]
+    assert np.bincount(actions[3 * 330 : 3 * 330 + 2 * 1320]).tolist() == [1320, 1320]
     assert np.bincount(actions).tolist() == [5000 - 330 - 1650, 330 + 1320, 330]
 
 
@@ -180,7 +183,7 @@ def test_elimination_uses_only_the_samples_of_the_current_phase():
     table = np.tile([0.0, 0.45], (4000, 1))
     table[310:] = [0.3, 0.0]  # Over both phases the gap would be too small to drop arm 0.
     actions, _ = by_engine(AlphaElimination(), gym.make(HIDDEN, graph="complete", losses=table), 0)
-    assert [math.ceil(n * math.log(16_000)) for n in (32, 128)] == [310, 1240]
+    assert set(actions[310 : 310 + 1240]) == {0, 1}  # n_1 = 310 and n_2 = 1240.
     assert set(actions[310 + 1240 :]) == {1}
     assert 0 in actions[310 + 1220 : 310 + 1240]
 

@@ -43,7 +43,9 @@ class Driven:
     """An agent on a graph that is shown beforehand, unless ``facts`` say otherwise."""
 
     def __init__(self, name, graph, horizon=100, **facts):
-        self.agent, self.graph, self.t = build(name), as_graph(graph, "as-given"), 0
+        self.agent = build(name)
+        self.graph = as_graph(graph, "as-given")
+        self.t = 0
         known = {
             "reveal": "informed",
             "fixed_graph": True,

@@ -16,7 +16,8 @@ FORK = FeedbackGraph([[1, 1, 0], [0, 1, 0], [0, 1, 1]])  # Arms 0 and 2 reveal a
 
 def taught(name, graph, history=(), horizon=1000, seed=0):
     """An agent that has been shown ``history``, a list of (arm played, all losses)."""
-    agent, loops = build(name), bool(graph.has_self_loop.all())
+    agent = build(name)
+    loops = bool(graph.has_self_loop.all())
     promises = {"reveal": "informed", "self_loops": loops, "fixed_graph": True}
     problem = Problem(n_arms=graph.n_arms, horizon=horizon, **promises)
     agent.reset(problem, np.random.default_rng(seed))

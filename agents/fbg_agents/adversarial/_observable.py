@@ -12,23 +12,24 @@ from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Problem
 
 
-class Watch:
-    """Looks out for graphs that are not strongly observable, where nothing rules them out.
+class GraphCheck:
+    """Checks that each round's graph is strongly observable, where that is not promised.
 
     It is idle if there are all self-loops, or if each graph is ``checked`` elsewhere.
 
     Attributes:
-        lapsed: Whether such a graph has been seen.
+        failed: Whether such a graph has been seen.
     """
 
     def __init__(self, problem: Problem, checked: bool) -> None:
-        self.lapsed, self._idle = False, bool(checked or problem.self_loops)
+        self.failed = False
+        self._idle = bool(checked or problem.self_loops)
         self._revealers = np.zeros(problem.n_arms, np.int64)
 
     def inspect(self, graph: FeedbackGraph) -> None:
         """Look at a round's graph."""
-        if not (self._idle or self.lapsed):
-            self.lapsed = not _is_strong(graph.rows, self._revealers)
+        if not (self._idle or self.failed):
+            self.failed = not _is_strong(graph.rows, self._revealers)
 
 
 @kernel
@@ -46,16 +47,17 @@ def _is_strong(graph: Rows, revealers: Ints) -> bool:
 
 
 class ObservableAgent(Agent):
-    """An agent that refuses stored graphs of the wrong class, and keeps a watch on drawn ones."""
+    """An agent that refuses stored graphs of the wrong class, and checks random ones in play."""
 
-    watch: Watch
+    graph_check: GraphCheck
     unit_losses = True
     plays_weak_graphs = False
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         """Why the agent cannot play on ``graph``, or None if it can."""
         arms = arms_by_class(graph)
-        for arm in arms["unobservable"][:1]:
+        if arms["unobservable"]:
+            arm = arms["unobservable"][0]
             return f"it needs an observable graph, but no arm reveals arm {graph.labels[arm]!r}"
         if arms["weak"] and not self.plays_weak_graphs:
             return (
@@ -65,7 +67,7 @@ class ObservableAgent(Agent):
         return None
 
     def run_notes(self) -> list[str]:
-        if not self.watch.lapsed:
+        if not self.graph_check.failed:
             return []
         return ["its guarantee is void here: some changing graphs were not strongly observable"]
 

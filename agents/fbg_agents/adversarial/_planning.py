@@ -27,7 +27,8 @@ def once_per_graph(compute: Callable[[FeedbackGraph], Value]) -> Callable[[Feedb
     """
     values: WeakKeyDictionary[FeedbackGraph, Value] = WeakKeyDictionary()
     recent: deque[FeedbackGraph] = deque()
-    lock, held = threading.Lock(), 0
+    lock = threading.Lock()
+    held = 0
 
     @functools.wraps(compute)
     def cached(graph: FeedbackGraph) -> Value:

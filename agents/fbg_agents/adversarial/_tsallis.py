@@ -16,7 +16,10 @@ def tsallis_weights(totals: Floats, eta: float, q: float, p: Floats) -> None:
     nearly linear, rises with z and is at most 1 at z = 1. So Newton's method on it climbs from
     there to the root in a few steps, and never passes it.
     """
-    low, scale, power, z = least(totals), eta * (1 - q) / q, 1 / (1 - q), 1.0
+    low = least(totals)
+    scale = eta * (1 - q) / q
+    power = 1 / (1 - q)
+    z = 1.0
     while True:
         mass = slope = 0.0
         for i in range(len(p)):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import ObservableAgent, Watch
+from fbg_agents.adversarial._observable import GraphCheck, ObservableAgent
 from fbg_agents.adversarial._planning import checked_bound, tuning_alpha, understated
 from fbg_agents.adversarial.weights import LARGEST, uniform
 from fbg_agents.core.agent import About, check_playable
@@ -70,11 +70,17 @@ class BestOfBothWorlds(ObservableAgent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.w, self.p, self.q = np.zeros(K), uniform(K), uniform(K), np.zeros(K)
-        self.B_1, self.growth, self.sum_H = self._scale(problem, None), 1.0, 0.0
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.w = uniform(K)
+        self.p = uniform(K)
+        self.q = np.zeros(K)
+        self.B_1 = self._scale(problem, None)
+        self.growth = 1.0
+        self.sum_H = 0.0
         self.plans = bool(problem.fixed_graph)
-        self.watch = Watch(problem, self.plans)
+        self.graph_check = GraphCheck(problem, self.plans)
 
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
@@ -85,8 +91,11 @@ class BestOfBothWorlds(ObservableAgent):
 
     def update(self, feedback: Feedback) -> None:
         assert feedback.graph is not None
-        w, p, q, K = self.w, self.p, self.q, len(self.p)
-        self.watch.inspect(feedback.graph)
+        w = self.w
+        p = self.p
+        q = self.q
+        K = len(self.p)
+        self.graph_check.inspect(feedback.graph)
         reveal_probabilities(feedback.graph.rows, p, q)
         for j, i in enumerate(feedback.arms):
             self.L[i] += feedback.losses[j] / q[i]

@@ -21,17 +21,19 @@ class DominatingSet:
 
     def __init__(self, order: Ints) -> None:
         self.taken, self.covered = np.zeros((2, len(order)), np.bool_)
-        self.order, self.size, self._gain = order, 0, np.zeros(len(order), np.int64)
+        self.order = order
+        self.size = 0
+        self._gain = np.zeros(len(order), np.int64)
 
     def find(self, graph: FeedbackGraph, loopless_only: bool) -> None:
         """Become the greedy set for all arms of ``graph``, or for those without a self-loop."""
-        room = self.taken, self.covered, self._gain
-        self.size = _dominate(graph.rows, self.order, loopless_only, room)
+        buffers = self.taken, self.covered, self._gain
+        self.size = _dominate(graph.rows, self.order, loopless_only, buffers)
 
 
 @kernel
 def _dominate(
-    graph: Rows, order: Ints, loopless_only: bool, room: tuple[Flags, Flags, Ints]
+    graph: Rows, order: Ints, loopless_only: bool, buffers: tuple[Flags, Flags, Ints]
 ) -> int:
     """Repeatedly take the arm that reveals the most uncovered arms, the earliest in a tie.
 
@@ -39,7 +41,7 @@ def _dominate(
     that nothing reveals stays uncovered. ``gain`` holds upper bounds, each recounted only when it
     is the highest.
     """
-    taken, covered, gain = room
+    taken, covered, gain = buffers
     size = highest = 0
     for u in range(len(taken)):
         taken[u] = covered[u] = False
@@ -56,7 +58,8 @@ def _dominate(
                 for edge in range(graph.indptr[u], graph.indptr[u + 1]):
                     gain[u] += not covered[graph.indices[edge]]
             if gain[u] == level:
-                taken[u], gain[u] = True, 0
+                taken[u] = True
+                gain[u] = 0
                 size += 1
                 for edge in range(graph.indptr[u], graph.indptr[u + 1]):
                     covered[graph.indices[edge]] = True

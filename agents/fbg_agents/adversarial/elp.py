@@ -52,20 +52,29 @@ class ELP(Agent):
     plans = True
 
     def __init__(self, *, eta: float | None = None, mas: float | None = None) -> None:
-        self.eta, self.mas = check_tuning(eta, False, mas=mas), checked_bound("mas", mas)
+        self.eta = check_tuning(eta, False, mas=mas)
+        self.mas = checked_bound("mas", mas)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.minus_G, self.p, self.q, self.s = np.zeros(K), uniform(K), np.zeros(K), uniform(K)
-        self.eta_t, self.gamma_t, self.beta = 0.0, 0.0, 0.0
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.minus_G = np.zeros(K)
+        self.p = uniform(K)
+        self.q = np.zeros(K)
+        self.s = uniform(K)
+        self.eta_t = 0.0
+        self.gamma_t = 0.0
+        self.beta = 0.0
 
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
-        x, f = _domination(graph).weights, _domination(graph).value
+        x = _domination(graph).weights
+        f = _domination(graph).value
         self.eta_t = self._rate(self.problem, graph if self.problem.fixed_graph else None)
         self.beta = self._bias(graph.n_arms, self.eta_t)
-        self.s[:], self.gamma_t = x / f, (1 + self.beta) * self.eta_t * float(f)
+        self.s[:] = x / f
+        self.gamma_t = (1 + self.beta) * self.eta_t * float(f)
 
     def choose(self, context: Context) -> int:
         exploring_weights(self.minus_G, self.eta_t, self.gamma_t, self.s, self.p)
@@ -103,8 +112,10 @@ class ELP(Agent):
     def guarantee(self, instance: Instance) -> Bound | str:
         if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
-        k, eta = instance.n_arms, self._rate(instance.facts, instance.graph)
-        start, slope = math.log(k) / eta if k > 1 else 0.0, 3 * eta * instance.mas
+        k = instance.n_arms
+        eta = self._rate(instance.facts, instance.graph)
+        start = math.log(k) / eta if k > 1 else 0.0
+        slope = 3 * eta * instance.mas
         return Bound("ln K/η + 3 η mas t", "finite-time", lambda t: start + slope * t)
 
     def _rate(self, problem: Problem, graph: FeedbackGraph | None) -> float:

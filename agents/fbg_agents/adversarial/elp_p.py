@@ -24,8 +24,9 @@ class ELPP(ELP):
     .. math:: \eta^2 = \frac{\sqrt{k \ln K}}{6 m T}, \quad \beta = 2 \eta \sqrt{k / \ln K}
 
     except that eta is lowered until it is at most 1 / (3K) and beta at most 1/4. With probability
-    :math:`1 - \delta`, regret is :math:`\sqrt{m T}` times logarithms of K and :math:`1 / \delta`.
-    Rule and rate are recalled, not checked against the paper.
+    :math:`1 - \delta`, regret is :math:`\sqrt{m T} + m^2 T^{1/4}`, up to logarithms of K and
+    :math:`1 / \delta`. The second term is the larger until :math:`T = m^6`. The rule is recalled,
+    not checked against the paper; the rate is checked as Luo et al. (ALT 2023) restate it.
 
     Args:
         delta: The chance of failure that it is tuned for.
@@ -37,7 +38,9 @@ class ELPP(ELP):
         with graph-structured feedback, SIAM J. Comput., 2017.
     """
 
-    about = About("sqrt(mas T) up to logs, w.h.p.", ELP.about.cost, "Alon et al. 2017")
+    about = About(
+        "sqrt(mas T) + mas^2 T^(1/4) up to logs, w.h.p.", ELP.about.cost, "Alon et al. 2017"
+    )
 
     def __init__(
         self, *, delta: float = 0.05, eta: float | None = None, mas: float | None = None
@@ -51,14 +54,17 @@ class ELPP(ELP):
     def guarantee(self, instance: Instance) -> Bound | str:
         if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
-        scale = instance.mas * self._confidence(instance.n_arms)
-        return Bound("sqrt(mas t ln(5K/δ))", "rate only", lambda t: np.sqrt(scale * t))
+        mas = instance.mas
+        scale = mas * self._confidence(instance.n_arms)
+        formula = "sqrt(mas t ln(5K/δ)) + mas² t^(1/4)"
+        return Bound(formula, "rate only", lambda t: np.sqrt(scale * t) + mas**2 * t**0.25)
 
     def _confidence(self, n_arms: int) -> float:
         return math.log(5 * n_arms) - math.log(self.delta)
 
     def _tuned_rate(self, n_arms: int, total_mas: float) -> float:
-        k, log_arms = self._confidence(n_arms), math.log(n_arms)
+        k = self._confidence(n_arms)
+        log_arms = math.log(n_arms)
         eta = math.sqrt(math.sqrt(k * log_arms) / (6 * total_mas))
         return min(eta, 1 / (3 * n_arms), math.sqrt(log_arms / k) / 8)
 

@@ -42,13 +42,16 @@ class Exp3(Agent):
     about = About("sqrt(2 K T ln K)", "K", "Auer et al. 2002", shown="always")
 
     def __init__(self, *, eta: float | None = None, anytime: bool = False) -> None:
-        self.eta, self.anytime = check_tuning(eta, anytime), anytime
+        self.eta = check_tuning(eta, anytime)
+        self.anytime = anytime
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         self.stream = new_stream(rng)
-        k, eta = problem.n_arms, self._fixed_rate(problem)
-        self.adapts, self.first_rate = eta is None, math.sqrt(math.log(k) / k)
+        k = problem.n_arms
+        eta = self._fixed_rate(problem)
+        self.adapts = eta is None
+        self.first_rate = math.sqrt(math.log(k) / k)
         self.weights = ExponentialWeights(k, self.first_rate if eta is None else eta)
 
     def choose(self, context: Context) -> int:
@@ -67,7 +70,8 @@ class Exp3(Agent):
         return self.weights.probabilities
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, eta = instance.n_arms, self._fixed_rate(instance.facts)
+        k = instance.n_arms
+        eta = self._fixed_rate(instance.facts)
         if eta is None:
             formula = "2 sqrt(K t ln K)"
             return Bound(formula, "finite-time", lambda t: 2 * np.sqrt(k * t * math.log(k)))

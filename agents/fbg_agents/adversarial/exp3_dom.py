@@ -58,16 +58,23 @@ class Exp3DOM(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
+        self.stream = new_stream(rng)
+        K = problem.n_arms
         copies = K.bit_length()
         scale = 2.0 ** np.arange(copies) * math.log(K)
-        self.z, self.spent = np.zeros((copies, K)), np.zeros(copies)
+        self.z = np.zeros((copies, K))
+        self.spent = np.zeros(copies)
         self.budget = 2.0 ** np.ceil(np.log2(np.maximum(4 * scale, 1)))  # 2^r.
         self.gammas = np.sqrt(scale / self.budget)
         if self.gamma is not None:
-            self.gammas[:], self.budget[:] = self.gamma, np.inf
-        self.D, self.b, self.u = DominatingSet(rng.permutation(K)), 0, uniform(K)
-        self.p, self.q, self.fixed = uniform(K), np.zeros(K), bool(problem.fixed_graph)
+            self.gammas[:] = self.gamma
+            self.budget[:] = np.inf
+        self.D = DominatingSet(rng.permutation(K))
+        self.b = 0
+        self.u = uniform(K)
+        self.p = uniform(K)
+        self.q = np.zeros(K)
+        self.fixed = bool(problem.fixed_graph)
 
     def choose(self, context: Context) -> int:
         assert context.graph is not None
@@ -81,7 +88,10 @@ class Exp3DOM(Agent):
 
     def update(self, feedback: Feedback) -> None:
         assert feedback.graph is not None
-        p, q, b, K = self.p, self.q, self.b, len(self.p)
+        p = self.p
+        q = self.q
+        b = self.b
+        K = len(self.p)
         reveal_probabilities(feedback.graph.rows, p, q)
         for j, i in enumerate(feedback.arms):
             self.z[b, i] += self.gammas[b] * feedback.losses[j] / q[i] / (1 << b)
@@ -100,7 +110,8 @@ class Exp3DOM(Agent):
         return p
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, log_k = instance.n_arms, math.log(instance.n_arms)
+        k = instance.n_arms
+        log_k = math.log(instance.n_arms)
         if self.gamma is None:
             alpha = instance.alpha
             return Bound(

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import ObservableAgent, Watch
+from fbg_agents.adversarial._observable import GraphCheck, ObservableAgent
 from fbg_agents.adversarial._planning import (
     arms_by_class,
     checked_bound,
@@ -27,7 +27,7 @@ from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.records import Context, Feedback, Problem
 
 
-class Tuning(NamedTuple):
+class Parameters(NamedTuple):
     """The parameters for one class of graph."""
 
     kind: Literal["strong", "loopless clique", "weak"]
@@ -97,7 +97,8 @@ class Exp3G(ObservableAgent):
     ) -> None:
         if alpha is not None and d is not None:
             raise InputError("alpha tunes for strong graphs and d for weak ones; give only one.")
-        self.alpha, self.d = checked_bound("alpha", alpha), checked_bound("d", d)
+        self.alpha = checked_bound("alpha", alpha)
+        self.d = checked_bound("d", d)
         if d is not None:
             self.needs = Needs(graph="before", horizon=True)
         self.eta = check_rate(eta)
@@ -105,12 +106,42 @@ class Exp3G(ObservableAgent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.q, self.u = np.zeros(K), uniform(K), np.zeros(K), uniform(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.q = np.zeros(K)
+        self.u = uniform(K)
         _, self.eta_t, self.gamma_t, _ = self._tuning(problem, None)
         self.plans = self.untuned = bool(problem.fixed_graph)
-        self.U, self.U_changes = DominatingSet(np.arange(K)), bool(self.d and not self.plans)
-        self.watch = Watch(problem, self.plans or self.U_changes)
+        self.U = DominatingSet(np.arange(K))
+        self.U_changes = bool(self.d and not self.plans)
+        self.graph_check = GraphCheck(problem, self.plans or self.U_changes)
+
+    def choose(self, context: Context) -> int:
+        self._follow_changing_graph(context)
+        exploring_weights(self.L, self.eta_t, self.gamma_t, self.u, self.p)  # (1 - γ) w + γ u.
+        return draw(self.p, self.stream)
+
+    def update(self, feedback: Feedback) -> None:
+        assert feedback.graph is not None
+        reveal_probabilities(feedback.graph.rows, self.p, self.q)
+        for j, i in enumerate(feedback.arms):
+            self.L[i] += feedback.losses[j] / self.q[i]
+        self.graph_check.inspect(feedback.graph)
+
+    # The paper's rule ends here. What follows is changing graphs, the tuning and the bound.
+
+    def _follow_changing_graph(self, context: Context) -> None:
+        """With ``d`` on changing graphs, make u uniform on a dominating set of this round's."""
+        if not self.U_changes:
+            return
+        assert context.graph is not None
+        self.U.find(context.graph, True)
+        for i in range(len(self.u)):
+            self.u[i] = self.U.taken[i] / self.U.size if self.U.size else 1 / len(self.u)
+            if not self.U.covered[i]:
+                self.graph_check.failed = True
 
     def needs_replan(self, context: Context) -> bool:
         return self.untuned and context.graph is not None  # It need not wait for the first update.
@@ -121,25 +152,8 @@ class Exp3G(ObservableAgent):
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
         _, self.eta_t, self.gamma_t, weights = self._tuning(self.problem, graph)
-        self.u[:], self.untuned = weights / weights.sum(), False
-
-    def choose(self, context: Context) -> int:
-        if self.U_changes:
-            assert context.graph is not None
-            self.U.find(context.graph, True)
-            for i in range(len(self.u)):
-                self.u[i] = self.U.taken[i] / self.U.size if self.U.size else 1 / len(self.u)
-                if not self.U.covered[i]:
-                    self.watch.lapsed = True
-        exploring_weights(self.L, self.eta_t, self.gamma_t, self.u, self.p)
-        return draw(self.p, self.stream)
-
-    def update(self, feedback: Feedback) -> None:
-        assert feedback.graph is not None
-        self.watch.inspect(feedback.graph)
-        reveal_probabilities(feedback.graph.rows, self.p, self.q)
-        for j, i in enumerate(feedback.arms):
-            self.L[i] += feedback.losses[j] / self.q[i]
+        self.u[:] = weights / weights.sum()
+        self.untuned = False
 
     @property
     def probabilities(self) -> Floats:
@@ -149,7 +163,7 @@ class Exp3G(ObservableAgent):
         return p
 
     def run_notes(self) -> list[str]:
-        if self.d is not None and self.watch.lapsed:
+        if self.d is not None and self.graph_check.failed:
             return ["its guarantee is void here: some changing graphs were not observable"]
         return super().run_notes()
 
@@ -169,8 +183,9 @@ class Exp3G(ObservableAgent):
             return reason
         if self.d is not None and not instance.graphs:
             return "its bound needs the sizes of the dominating sets, which are not known here"
-        for reason in filter(None, map(self.graph_refusal, set(instance.graphs))):
-            return reason
+        for each in set(instance.graphs):
+            if reason := self.graph_refusal(each):
+                return reason
         if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
         if k == 1:
@@ -185,28 +200,31 @@ class Exp3G(ObservableAgent):
         else:
             name, alpha = "2 (1 + 4 alpha ln(4K²/(alpha γ)))", instance.alpha
             variance = 2 * (1 + 4 * alpha * math.log(4 * k**2 / (alpha * gamma)))
-        start, slope = math.log(k) / eta, gamma + eta * variance
+        start = math.log(k) / eta
+        slope = gamma + eta * variance
         return Bound(f"ln K/η + γ t + η t {name}", "finite-time", lambda t: start + slope * t)
 
-    def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> Tuning:
+    def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> Parameters:
         """The parameters for the fixed ``graph``, or for changing ones if it is None."""
         assert problem.horizon is not None
-        k, horizon, weights = problem.n_arms, problem.horizon, np.ones(problem.n_arms)
+        k = problem.n_arms
+        horizon = problem.horizon
+        weights = np.ones(problem.n_arms)
         if self.d is not None or (graph is not None and self._is_weak(graph)):
             if graph is not None and not graph.has_self_loop.all():
                 weights = self._cover(graph)
             d = self.d or float(weights.sum())
             gamma = min((d * math.log(k) / horizon) ** (1 / 3), 1 / 2)
-            tuning = Tuning("weak", gamma**2 / d, gamma, weights)
+            tuning = Parameters("weak", gamma**2 / d, gamma, weights)
         elif graph is not None and not graph.has_self_loop.any():
             eta = min(math.sqrt(math.log(k) / (2 * horizon)), 1 / 4)
-            tuning = Tuning("loopless clique", eta, 2 * eta, weights)
+            tuning = Parameters("loopless clique", eta, 2 * eta, weights)
         else:
             gamma = min(1 / math.sqrt(tuning_alpha(self.alpha, k, graph) * horizon), 1 / 2)
-            tuning = Tuning("strong", 2 * gamma, gamma, weights)
+            tuning = Parameters("strong", 2 * gamma, gamma, weights)
             if not (problem.self_loops if graph is None else graph.has_self_loop.all()):
                 eta = min(tuning.eta, 1 / 4)
-                tuning = Tuning("strong", eta, 2 * eta, weights)
+                tuning = Parameters("strong", eta, 2 * eta, weights)
         gamma = tuning.gamma if self.gamma is None else self.gamma
         return tuning._replace(eta=self.eta or tuning.eta, gamma=gamma)
 

@@ -20,7 +20,7 @@ from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.view import reveal_probabilities
 from fbg_gym.records import Context, Feedback, Problem
 
-Tuning = Literal["adaptive", "high-probability", "bandit", "bandit-anytime"]
+Schedule = Literal["adaptive", "high-probability", "bandit", "bandit-anytime"]
 
 
 @jit(checked=False)
@@ -71,7 +71,7 @@ class Exp3IX(Agent):
     def __init__(
         self,
         *,
-        tuning: Tuning | None = None,
+        tuning: Schedule | None = None,
         alpha: float | None = None,
         eta: float | None = None,
         gamma: float | None = None,
@@ -82,8 +82,11 @@ class Exp3IX(Agent):
             raise InputError(f"gamma={gamma!r} goes with a fixed learning rate; give eta too.")
         if alpha is not None and tuning != "high-probability":
             raise InputError(f"alpha={alpha!r} is used only with tuning='high-probability'.")
-        chosen = check_choice("tuning", "adaptive" if tuning is None else tuning, get_args(Tuning))
-        self.tuning, self.alpha = chosen if eta is None else None, checked_bound("alpha", alpha)
+        chosen = check_choice(
+            "tuning", "adaptive" if tuning is None else tuning, get_args(Schedule)
+        )
+        self.tuning = chosen if eta is None else None
+        self.alpha = checked_bound("alpha", alpha)
         self.eta = check_rate(eta)
         self.gamma = None if gamma is None else check_real("gamma", gamma, 0, LARGEST)
         self.needs = Needs(
@@ -94,38 +97,56 @@ class Exp3IX(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.q, self.sum_Q = np.zeros(K), uniform(K), np.zeros(K), 0.0
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.q = np.zeros(K)
+        self.sum_Q = 0.0
         self.eta_0, self.gamma_0 = self._rates(problem, None)
         self.decays = self.tuning in ("adaptive", "bandit-anytime")
-        self.bandit = self.needs.graph == "never"
+        self.ignores_graph = self.needs.graph == "never"
         self.alpha_t = tuning_alpha(self.alpha, K, None)
         self.plans = self.tuning == "high-probability" and bool(problem.fixed_graph)
-
-    def plan(self, graph: FeedbackGraph) -> None:
-        self.eta_0, self.gamma_0 = self._rates(self.problem, graph)
-        self.alpha_t = tuning_alpha(self.alpha, graph.n_arms, graph)
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        p, q, K, gamma = self.p, self.q, len(self.p), self.gamma_0 * self._decay()
-        if self.bandit:
-            self.L[feedback.arm] += feedback.own_loss / (p[feedback.arm] + gamma)
-            self.sum_Q += K
+        gamma = self.gamma_0 * self._decay()
+        if self.ignores_graph:
+            self._estimate_as_bandit(feedback, gamma)
         else:
-            assert feedback.graph is not None
-            reveal_probabilities(feedback.graph.rows, p, q)
-            for j, i in enumerate(feedback.arms):
-                self.L[i] += feedback.losses[j] / (q[i] + gamma)
-            if self.decays:
-                for arm in range(K):
-                    self.sum_Q += p[arm] / (q[arm] + gamma)
-        exponential_weights(self.L, self.eta_0 * self._decay(), p)
+            self._estimate(feedback, gamma)
+        eta = self.eta_0 * self._decay()
+        exponential_weights(self.L, eta, self.p)
+
+    def _estimate(self, feedback: Feedback, gamma: float) -> None:
+        """The estimates of Kocák et al., and the sum of Q that sets their rates."""
+        assert feedback.graph is not None
+        p, q = self.p, self.q
+        reveal_probabilities(feedback.graph.rows, p, q)
+        for j, i in enumerate(feedback.arms):
+            self.L[i] += feedback.losses[j] / (q[i] + gamma)
+        if self.decays:
+            for arm in range(len(p)):
+                self.sum_Q += p[arm] / (q[arm] + gamma)
 
     def _decay(self) -> float:
+        """1 / sqrt(K + the sum of Q), by which the rates fall; 1 where they are fixed."""
         return 1 / math.sqrt(len(self.p) + self.sum_Q) if self.decays else 1.0
+
+    # The paper's rule ends here. What follows is the bandit variant, the tunings and the bound.
+
+    def _estimate_as_bandit(self, feedback: Feedback, gamma: float) -> None:
+        """The estimate from the arm played alone. With K for Q, the rate falls as 1 / sqrt(K t)."""
+        i = feedback.arm
+        self.L[i] += feedback.own_loss / (self.p[i] + gamma)
+        self.sum_Q += len(self.p)
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        self.eta_0, self.gamma_0 = self._rates(self.problem, graph)
+        self.alpha_t = tuning_alpha(self.alpha, graph.n_arms, graph)
 
     @property
     def probabilities(self) -> Floats:
@@ -142,7 +163,8 @@ class Exp3IX(Agent):
         return understated("alpha", self.alpha, game)
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, log_k = instance.n_arms, math.log(instance.n_arms)
+        k = instance.n_arms
+        log_k = math.log(instance.n_arms)
         if k == 1:
             return Bound("0", "finite-time", np.zeros_like)
         if self.tuning == "adaptive":
@@ -157,7 +179,9 @@ class Exp3IX(Agent):
 
     def _rates(self, problem: Problem, graph: FeedbackGraph | None) -> tuple[float, float]:
         """Eta and gamma for the fixed ``graph``, or for changing ones if it is None."""
-        k, horizon, log_k = problem.n_arms, problem.horizon or 1, math.log(problem.n_arms)
+        k = problem.n_arms
+        horizon = problem.horizon or 1
+        log_k = math.log(problem.n_arms)
         eta = self.eta or math.sqrt(log_k)
         if self.tuning == "bandit":
             eta = math.sqrt(2 * math.log(k + 1) / (k * horizon))

@@ -57,15 +57,21 @@ class Exp3Res(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.squares = np.zeros(K), uniform(K), float(K) ** 2
-        self.told, self.told_r = self.r is not None, self.r or 0.0
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.squares = float(K) ** 2
+        self.told = self.r is not None
+        self.told_r = self.r or 0.0
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        p, K, revealed = self.p, len(self.p), len(feedback.arms)
+        p = self.p
+        K = len(self.p)
+        revealed = len(feedback.arms)
         for j, i in enumerate(feedback.arms):
             if self.told:
                 G = 1 / max(p[i] + (1 - p[i]) * self.told_r, _LEAST_CHANCE)
@@ -83,7 +89,8 @@ class Exp3Res(Agent):
         return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, r = instance.n_arms, _edge_probability(instance.game)
+        k = instance.n_arms
+        r = _edge_probability(instance.game)
         if unmet := self.unmet_assumption(instance.game):
             return f"its bound assumes {unmet}"
         assert r is not None

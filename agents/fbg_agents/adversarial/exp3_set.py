@@ -73,7 +73,8 @@ class Exp3SET(Agent):
         anytime: bool = False,
         share: float = 0.0,
     ) -> None:
-        self.eta, self.anytime = check_tuning(eta, anytime, mas=mas), anytime
+        self.eta = check_tuning(eta, anytime, mas=mas)
+        self.anytime = anytime
         self.mas = checked_bound("mas", mas)
         self.share = check_real("share", share, 0, 1 / 2)
         if share and anytime:
@@ -86,25 +87,32 @@ class Exp3SET(Agent):
         self.stream = new_stream(rng)
         self.weights = ExponentialWeights(problem, self._fixed_rate(problem, None) or 0.0)
         self.plans = self._tunes_from_graph(problem)
-        self.adapts, self.sum_Q = self._fixed_rate(problem, None) is None, 0.0
-
-    def plan(self, graph: FeedbackGraph) -> None:
-        self.weights.set_rate(self._fixed_rate(self.problem, graph) or 0.0)
+        self.adapts = self._fixed_rate(problem, None) is None
+        self.sum_Q = 0.0
 
     def choose(self, context: Context) -> int:
-        return self.weights.draw(self.stream)
+        return self.weights.draw(self.stream)  # From p(i), proportional to exp(-eta L(i)).
 
     def update(self, feedback: Feedback) -> None:
-        if self.adapts:
-            self.sum_Q += self.weights.exposure(feedback.graph)
         q = self.weights.reveal_probabilities(feedback.graph, feedback.arms, where=feedback.losses)
+        Q = self.weights.exposure(feedback.graph) if self.adapts else 0.0
         for j, i in enumerate(feedback.arms):
-            self.weights.add_loss(i, feedback.losses[j] / q[j])
+            self.weights.add_loss(i, feedback.losses[j] / q[j])  # L(i) grows by loss / q(i).
+        self._apply_variants(Q)
+
+    # The paper's rule ends here. What follows is our variants, the tuning and the bound.
+
+    def _apply_variants(self, Q: float) -> None:
+        """The fixed share and the anytime rate, for a round whose sum of p(i) / q(i) was Q."""
         if self.share:
             self.weights.share_out(self.share)
         if self.adapts:
             K = self.problem.n_arms
+            self.sum_Q += Q
             self.weights.set_rate(math.sqrt(math.log(K) / (K + self.sum_Q)))
+
+    def plan(self, graph: FeedbackGraph) -> None:
+        self.weights.set_rate(self._fixed_rate(self.problem, graph) or 0.0)
 
     @property
     def probabilities(self) -> Floats:
@@ -115,7 +123,8 @@ class Exp3SET(Agent):
         k, mas = instance.n_arms, instance.mas
         eta = self._fixed_rate(instance.facts, instance.graph)
         if eta and self.share:
-            start, slope = math.log(k) / eta, eta * mas / 2 - math.log1p(-self.share) / eta
+            start = math.log(k) / eta
+            slope = eta * mas / 2 - math.log1p(-self.share) / eta
             formula = "(ln K - t ln(1 - β))/η + η mas t/2"
             return Bound(formula, "finite-time", lambda t: start + slope * t)
         if eta is not None:
@@ -129,7 +138,9 @@ class Exp3SET(Agent):
 
     def _fixed_rate(self, problem: Problem, graph: FeedbackGraph | None) -> float | None:
         """Eta for the fixed ``graph``, or for changing ones; None stands for the anytime rate."""
-        K, T, beta = problem.n_arms, problem.horizon, self.share
+        K = problem.n_arms
+        T = problem.horizon
+        beta = self.share
         if self.eta or not T or not (self.mas or beta or self._tunes_from_graph(problem)):
             return self.eta
         C = math.log(K)

@@ -49,18 +49,26 @@ class ExpBan(Agent):
 
     def _split(self, clique: Ints) -> None:
         """Start with these cliques. Hedge's arrays seat the members of each side by side."""
-        sizes, order = np.bincount(clique), clique.argsort(kind="stable")
-        K, c = len(clique), len(sizes)
-        self.clique, self.seat, self.starts = clique, order.argsort(), np.append(0, sizes.cumsum())
-        self.exp3_L, self.exp3_p, self.rounds = np.zeros(c), uniform(c), np.zeros(c, np.int64)
-        self.hedge_L, self.hedge_p = np.zeros(K), 1 / sizes[clique[order]]
+        sizes = np.bincount(clique)
+        order = clique.argsort(kind="stable")
+        K = len(clique)
+        c = len(sizes)
+        self.clique = clique
+        self.seat = order.argsort()
+        self.starts = np.append(0, sizes.cumsum())
+        self.exp3_L = np.zeros(c)
+        self.exp3_p = uniform(c)
+        self.rounds = np.zeros(c, np.int64)
+        self.hedge_L = np.zeros(K)
+        self.hedge_p = 1 / sizes[clique[order]]
         self.p = 1 / (c * sizes[clique])
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        played, c = self.clique[feedback.arm], len(self.exp3_p)
+        played = self.clique[feedback.arm]
+        c = len(self.exp3_p)
         self.exp3_L[played] += feedback.own_loss / self.exp3_p[played]
         eta = math.sqrt(math.log(c) / (c * (feedback.t + 1)))
         exponential_weights(self.exp3_L, eta, self.exp3_p)
@@ -69,7 +77,8 @@ class ExpBan(Agent):
             if self.clique[i] == played:
                 self.hedge_L[self.seat[i]] += feedback.losses[j]
         self.rounds[played] += 1
-        first, end = self.starts[played], self.starts[played + 1]
+        first = self.starts[played]
+        end = self.starts[played + 1]
         eta = 2 * math.sqrt(math.log(end - first) / (self.rounds[played] + 1))
         exponential_weights(self.hedge_L[first:end], eta, self.hedge_p[first:end])
 

@@ -38,12 +38,15 @@ class Hedge(Agent):
     unit_losses = True
 
     def __init__(self, *, eta: float | None = None, anytime: bool = False) -> None:
-        self.eta, self.anytime = check_tuning(eta, anytime), anytime
+        self.eta = check_tuning(eta, anytime)
+        self.anytime = anytime
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p = np.zeros(K), uniform(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
         self.rate, self.decays = self._tuning(problem)
 
     def choose(self, context: Context) -> int:
@@ -61,13 +64,15 @@ class Hedge(Agent):
         return self.p.copy()
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        k, (eta, decays) = instance.n_arms, self._tuning(instance.facts)
+        k = instance.n_arms
+        (eta, decays) = self._tuning(instance.facts)
         if decays:
             return Bound("sqrt(t ln K)", "finite-time", lambda t: np.sqrt(t * math.log(k)))
         return fixed_rate_bound(k, eta, 1 / 4, "(1/4)")
 
     def _tuning(self, problem: Problem) -> tuple[float, bool]:
         """Round 1's learning rate, and whether it decays."""
-        log_k, horizon = math.log(problem.n_arms), None if self.anytime else problem.horizon
+        log_k = math.log(problem.n_arms)
+        horizon = None if self.anytime else problem.horizon
         tuned = math.sqrt(8 * log_k / horizon) if horizon else 2 * math.sqrt(log_k)
         return self.eta or tuned, not (self.eta or horizon)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fbg_agents.adversarial._observable import ObservableAgent, Watch
+from fbg_agents.adversarial._observable import GraphCheck, ObservableAgent
 from fbg_agents.adversarial._planning import checked_bound, tuning_alpha, understated
 from fbg_agents.adversarial._tsallis import tsallis_weights
 from fbg_agents.adversarial.weights import check_rate, uniform
@@ -62,11 +62,14 @@ class QFTRL(ObservableAgent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.P = np.zeros(K), uniform(K), np.zeros(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.P = np.zeros(K)
         self.eta_t, self.q = self._tuning(problem, None)
         self.plans = bool(problem.fixed_graph)
-        self.watch = Watch(problem, self.plans)
+        self.graph_check = GraphCheck(problem, self.plans)
 
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
@@ -77,7 +80,7 @@ class QFTRL(ObservableAgent):
 
     def update(self, feedback: Feedback) -> None:
         assert feedback.graph is not None
-        self.watch.inspect(feedback.graph)
+        self.graph_check.inspect(feedback.graph)
         reveal_probabilities(feedback.graph.rows, self.p, self.P)
         favourite = _loopless_favourite(feedback.graph.rows, self.p)
         if favourite >= 0:
@@ -112,7 +115,8 @@ class QFTRL(ObservableAgent):
     def _tuning(self, problem: Problem, graph: FeedbackGraph | None) -> tuple[float, float]:
         """Eta and q for the fixed ``graph``, or for changing ones if it is None."""
         assert problem.horizon is not None
-        k, alpha = problem.n_arms, tuning_alpha(self.alpha, problem.n_arms, graph)
+        k = problem.n_arms
+        alpha = tuning_alpha(self.alpha, problem.n_arms, graph)
         y = math.log(k / alpha)
         q = (1 + y / (math.sqrt(y**2 + 4) + 2)) / 2
         eta = math.sqrt(2 * q * k ** (1 - q) / (problem.horizon * (1 - q) * alpha**q))

@@ -53,15 +53,19 @@ class TsallisINF(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p = np.zeros(K), uniform(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
         self.reduced = self.estimator == "reduced-variance"
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        p, t, eta_1 = self.p, feedback.t, 4.0 if self.reduced else 2.0
+        p = self.p
+        t = feedback.t
+        eta_1 = 4.0 if self.reduced else 2.0
         for i in range(len(p)):
             B = 0.5 if self.reduced and p[i] >= eta_1**2 / t else 0.0
             self.L[i] += B

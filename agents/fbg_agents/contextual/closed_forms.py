@@ -21,7 +21,10 @@ NO_FORM, BANDIT, SELF_LOOPS, REVEALS_LOWER, REVEALS_HIGHER, LOOPLESS_CLIQUE, APP
 def shape_of(graph: Rows) -> int:
     """The shape of ``graph``, which decides its closed form."""
     indptr, indices = graph
-    k, loops, lower, higher = len(indptr) - 1, 0, 0, 0
+    k = len(indptr) - 1
+    loops = 0
+    lower = 0
+    higher = 0
     for u in range(k):
         for edge in range(indptr[u], indptr[u + 1]):
             loops += indices[edge] == u
@@ -42,14 +45,14 @@ def shape_of(graph: Rows) -> int:
 
 
 @kernel
-def closed_form(shape: int, graph: Rows, g: Floats, p: Floats, room: Floats, rng: Stream) -> None:
-    """Write the distribution for a graph of this shape. ``room`` holds a number per arm."""
+def closed_form(shape: int, graph: Rows, g: Floats, p: Floats, buffer: Floats, rng: Stream) -> None:
+    """Write the distribution for a graph of this shape. ``buffer`` holds a number per arm."""
     if shape == BANDIT:
         inverse_gaps(g, p)
     elif shape == SELF_LOOPS:
-        cover(graph, g, p, room, rng)
+        cover(graph, g, p, buffer, rng)
     elif shape == LOOPLESS_CLIQUE:
-        cops_and_robbers(g, p, room, rng)
+        cops_and_robbers(g, p, buffer, rng)
     elif shape == APPLES:
         apple_tasting(g, p, 0 if graph.indptr[1] > graph.indptr[0] else 1)
     else:
@@ -64,7 +67,8 @@ def inverse_gaps(g: Floats, p: Floats) -> None:
         total, squares = 0.0, 0.0
         for v in range(len(g)):
             p[v] = 1.0 / (lam + g[v])
-            total, squares = total + p[v], squares + p[v] ** 2
+            total += p[v]
+            squares += p[v] ** 2
         if total - 1.0 < 1e-12:
             break
         lam += (total - 1.0) / squares
@@ -77,14 +81,18 @@ def cover(graph: Rows, g: Floats, p: Floats, kept: Floats, rng: Stream) -> None:
     The graph needs all self-loops. D is at most 1 more than the number kept.
     """
     for v in range(len(g)):
-        p[v], kept[v] = g[v], np.inf  # For now, p holds the gaps of the arms not yet revealed.
+        p[v] = g[v]  # For now, p holds the gaps of the arms not yet revealed.
+        kept[v] = np.inf
     left = len(g)
     while left:
         u = argmin(p, rng)
-        kept[u], p[u], left = g[u], np.inf, left - 1
+        kept[u] = g[u]
+        p[u] = np.inf
+        left -= 1
         for edge in range(graph.indptr[u], graph.indptr[u + 1]):
             if p[graph.indices[edge]] < np.inf:
-                p[graph.indices[edge]], left = np.inf, left - 1
+                p[graph.indices[edge]] = np.inf
+                left -= 1
     inverse_gaps(kept, p)
 
 
@@ -92,7 +100,8 @@ def cover(graph: Rows, g: Floats, p: Floats, kept: Floats, rng: Stream) -> None:
 def cops_and_robbers(g: Floats, p: Floats, others: Floats, rng: Stream) -> None:
     """On a loopless clique, the runner-up gets 1 / (2 + its gap) and the best the rest. D <= 2."""
     for v in range(len(g)):
-        p[v], others[v] = 0.0, g[v]
+        p[v] = 0.0
+        others[v] = g[v]
     best = argmin(g, rng)
     others[best] = np.inf
     second = argmin(others, rng)

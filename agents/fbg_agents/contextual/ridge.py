@@ -29,7 +29,7 @@ class Ridge:
     def __init__(self, n_models: int, n_features: int) -> None:
         self.theta = np.zeros((n_models, n_features))
         self.roots = np.tile(np.eye(n_features), (n_models, 1, 1))
-        self.room = np.zeros(n_features)
+        self.buffer = np.zeros(n_features)
 
     def predict(self, v: int, x: Floats) -> float:
         """What model v expects at x."""
@@ -37,11 +37,11 @@ class Ridge:
 
     def width(self, v: int, x: Floats) -> float:
         """How unsure model v is at x: the square root of x.Px."""
-        return math.sqrt(_project(self.roots[v], x, self.room))
+        return math.sqrt(_project(self.roots[v], x, self.buffer))
 
     def learn(self, v: int, x: Floats, y: float) -> None:
         """Let model v take in the outcome y at x."""
-        _learn(self.theta[v], self.roots[v], x, y, self.room)
+        _learn(self.theta[v], self.roots[v], x, y, self.buffer)
 
 
 class RidgeAgent(Agent):
@@ -60,7 +60,8 @@ class RidgeAgent(Agent):
         super().reset(problem, rng)
         self.stream = new_stream(rng)
         self.oracle = Ridge(problem.n_arms, problem.n_features)
-        self.x, self.f = np.zeros(problem.n_features), np.zeros(problem.n_arms)
+        self.x = np.zeros(problem.n_features)
+        self.f = np.zeros(problem.n_arms)
 
     def look(self, context: Context) -> None:
         """Keep the round's features in ``x``, and the predictions for them in ``f``."""
@@ -111,7 +112,8 @@ def _project(root: Floats, x: Floats, out: Floats) -> float:
 @kernel
 def _learn(theta: Floats, root: Floats, x: Floats, y: float, projected: Floats) -> None:
     """With the gain k = Px / (1 + x.Px): theta += k (y - prediction), and P -= k (Px)'."""
-    error, share = y - _predict(theta, x), 1.0 / (1.0 + _project(root, x, projected))
+    error = y - _predict(theta, x)
+    share = 1.0 / (1.0 + _project(root, x, projected))
     shrink = 1.0 / (1.0 + math.sqrt(share))
     for i in range(len(x)):
         gain = 0.0

@@ -4,13 +4,14 @@ With the scaled gaps g and w = p A, it minimises over distributions p the greate
 
 .. math:: F(a) = p \cdot g - g(a) + \sum_v p(v)^2 / w(v) + (1 - 2 p(a)) / w(a).
 
-The program is checked against Vowpal Wabbit's. :mod:`fbg_agents.core.minimax` has the method.
+The program is checked against Vowpal Wabbit's. :mod:`fbg_agents.ops.minimax` has the method.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_agents.core.minimax import SPARE, F, P, Q, W, Y, minimiser, room
+from fbg_agents.ops.linear_algebra import add_outer_products, add_rows
+from fbg_agents.ops.minimax import SPARE, F, P, Q, W, Workspace, minimiser, workspace
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.kernels.jit import kernel
@@ -20,19 +21,20 @@ TOLERANCE = 0.01
 
 
 class Solver:
-    """Room to solve the program on K arms.
+    """Solves the program on K arms, again and again, without creating arrays.
 
     Attributes:
         matrix: A, for the caller to fill. Each column needs a positive entry.
     """
 
     def __init__(self, n_arms: int, tolerance: float) -> None:
-        self.matrix, self.tolerance = np.zeros((n_arms, n_arms)), tolerance
-        self.vectors, self.slopes, self.system = room(n_arms)
+        self.matrix = np.zeros((n_arms, n_arms))
+        self.tolerance = tolerance
+        self.workspace = workspace(n_arms)
 
     def solve(self, g: Floats, p: Floats) -> float:
         """Write the best distribution into p, and return its value."""
-        return _solve(self.matrix, g, p, self.tolerance, self.vectors, self.slopes, self.system)
+        return _solve(self.matrix, g, p, self.tolerance, self.workspace)
 
 
 def exploration(
@@ -64,49 +66,55 @@ def exploration(
             f"exploration takes K finite predictions and a K x K matrix, got {predictions!r} and "
             f"the shape {chances.shape}."
         )
-    for v in np.flatnonzero(~chances.any(axis=0))[:1]:
+    revealed = chances.any(axis=0)
+    if not revealed.all():
+        v = revealed.argmin()
         raise InputError(f"No arm reveals arm {v}; its column needs a chance above 0.")
-    solver, p = Solver(k, check_real("tolerance", tolerance, 0, 1, above=True)), np.empty(k)
+    solver = Solver(k, check_real("tolerance", tolerance, 0, 1, above=True))
+    p = np.empty(k)
     solver.matrix[:] = chances
     solver.solve(check_real("gamma", gamma, 0, 1e12) * (f - f.min()), p)
     return p
 
 
 @kernel
-def _evaluate(a: Floats, g: Floats, vectors: Floats, slopes: Floats) -> None:
-    """At p: w, F, its Jacobian J in ``slopes``, and y = q J."""
-    p, q, w, f, y = vectors[P], vectors[Q], vectors[W], vectors[F], vectors[Y]
-    k, common, squares = len(g), 0.0, vectors[SPARE]
+def _evaluate(a: Floats, g: Floats, work: Workspace) -> None:
+    """F and its Jacobian at p."""
+    p = work.vectors[P]
+    w = work.vectors[W]
+    f = work.vectors[F]
+    k = len(g)
+    common = 0.0  # The terms that every F(v) has,
+    slope = work.vectors[SPARE]  # and their gradient.
     for v in range(k):
-        w[v] = 0.0
+        common += p[v] * g[v] + p[v] ** 2 / w[v]
+        slope[v] = g[v] + 2 * p[v] / w[v]
+        f[v] = -((p[v] / w[v]) ** 2)
+    add_rows(work.columns, f, slope)
+    for v in range(k):
+        f[v] = common - g[v] + (1 - 2 * p[v]) / w[v]
+        own = (1 - 2 * p[v]) / w[v] ** 2
         for u in range(k):
-            w[v] += p[u] * a[u, v]
-        common, squares[v] = common + p[v] * g[v] + p[v] ** 2 / w[v], (p[v] / w[v]) ** 2
-    for u in range(k):
-        f[u] = common - g[u] + (1 - 2 * p[u]) / w[u]
-        slope = g[u] + 2 * p[u] / w[u]
-        for v in range(k):
-            slope -= a[u, v] * squares[v]
-        y[u] = 0.0
-        for v in range(k):
-            slopes[v, u] = slope - a[u, v] * (1 - 2 * p[v]) / w[v] ** 2 - 2 * (u == v) / w[v]
-            y[u] += q[v] * slopes[v, u]
+            work.slopes[v, u] = slope[u] - work.columns[v, u] * own
+        work.slopes[v, v] -= 2 / w[v]
 
 
 @kernel
-def _add_hessian(a: Floats, g: Floats, vectors: Floats, system: Floats) -> None:
-    p, q, w, c, k = vectors[P], vectors[Q], vectors[W], vectors[SPARE], len(g)
+def _add_hessian(a: Floats, g: Floats, work: Workspace) -> None:
+    p = work.vectors[P]
+    q = work.vectors[Q]
+    w = work.vectors[W]
+    c = work.vectors[SPARE]
+    k = len(g)
     for v in range(k):
         c[v] = 2 * (p[v] ** 2 - 2 * p[v] * q[v] + q[v]) / w[v] ** 3
+    add_outer_products(work.columns, c, work.system)
+    for v in range(k):
+        c[v] = 2 * (p[v] - q[v]) / w[v] ** 2
     for u in range(k):
-        system[u, u] += 2 / w[u]
-        for other in range(u + 1):
-            entry = -2 * a[u, other] * (p[other] - q[other]) / w[other] ** 2
-            entry -= 2 * a[other, u] * (p[u] - q[u]) / w[u] ** 2
-            for v in range(k):
-                entry += a[u, v] * c[v] * a[other, v]
-            system[u, other] += entry
-            system[other, u] = system[u, other]
+        work.system[u, u] += 2 / w[u]
+        for v in range(u + 1):
+            work.system[u, v] -= a[u, v] * c[v] + work.columns[u, v] * c[u]
 
 
 _solve = minimiser(_evaluate, _add_hessian)

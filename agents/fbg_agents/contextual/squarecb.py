@@ -6,11 +6,12 @@ from fbg_agents.contextual.closed_forms import NO_FORM, closed_form, inverse_gap
 from fbg_agents.contextual.ridge import RidgeAgent
 from fbg_agents.contextual.solver import TOLERANCE, Solver
 from fbg_agents.core.agent import About, Agent
-from fbg_agents.core.compiling import jit, plays_as
-from fbg_agents.core.minimax import MOST_ARMS
+from fbg_agents.core.compiling import jit
+from fbg_agents.core.inheritance import plays_as
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops import draw
 from fbg_agents.ops.choices import least
+from fbg_agents.ops.minimax import MOST_ARMS
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_choice, check_flag, check_real
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
@@ -34,12 +35,14 @@ class GapAgent(RidgeAgent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.g, self.room = np.zeros(problem.n_arms), np.zeros(problem.n_arms)
+        self.g = np.zeros(problem.n_arms)
+        self.buffer = np.zeros(problem.n_arms)
         self.p = np.full(problem.n_arms, 1 / problem.n_arms)
 
     def choose(self, context: Context) -> int:
         self.look(context)
-        scale, best = self.gamma * float(context.t) ** self.power, least(self.f)
+        scale = self.gamma * float(context.t) ** self.power
+        best = least(self.f)
         for v in range(len(self.f)):
             self.g[v] = scale * (self.f[v] - best)
         self.weigh(context)
@@ -48,11 +51,6 @@ class GapAgent(RidgeAgent):
     def weigh(self, context: Context) -> None:
         """Fill ``p`` from the gaps ``g``."""
         raise NotImplementedError
-
-    def _keeps_rule_of(self, cls: type["GapAgent"], *steps: str) -> bool:
-        """Whether it overrides neither the rule of its ancestor ``cls`` nor any of its steps."""
-        steps = "look", "weigh", *steps
-        return plays_as(self, cls) and all(getattr(type(self), s) is getattr(cls, s) for s in steps)
 
     @property
     def probabilities(self) -> Floats:
@@ -117,7 +115,8 @@ class SquareCB(GapAgent):
         rest, ties = 1.0, 0
         for v in range(len(p)):
             p[v] = 1.0 / (len(p) + self.g[v])
-            rest, ties = rest - p[v], ties + (self.g[v] == 0.0)
+            rest -= p[v]
+            ties += self.g[v] == 0.0
         for v in range(len(p)):
             if self.g[v] == 0.0:
                 p[v] += max(rest, 0.0) / ties
@@ -184,7 +183,8 @@ class SquareCBG(GapAgent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.always_solves, self.fixed = self.method == "solver", bool(problem.fixed_graph)
+        self.always_solves = self.method == "solver"
+        self.fixed = bool(problem.fixed_graph)
         self.solver = Solver(problem.n_arms if self._may_solve(problem) else 0, self.tolerance)
         self.shape = -1
 
@@ -198,11 +198,11 @@ class SquareCBG(GapAgent):
         if self.shape == NO_FORM:
             self.solver.solve(self.g, self.p)
         else:
-            closed_form(self.shape, graph, self.g, self.p, self.room, self.stream)
+            closed_form(self.shape, graph, self.g, self.p, self.buffer, self.stream)
 
     def suited_to(self, problem: Problem) -> Agent:
         by_chances = problem.edge_probabilities is not None and problem.reveal != "informed"
-        if not (by_chances and self._keeps_rule_of(SquareCBG)):
+        if not (by_chances and plays_as(self, SquareCBG)):
             return self
         options = {"gamma": self.gamma, "power": self.power, "tolerance": self.tolerance}
         return ProbabilisticSquareCBG(method="solver", **options)
@@ -215,9 +215,10 @@ class SquareCBG(GapAgent):
         return solver or super().size_refusal(problem)
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
-        for v in np.flatnonzero(np.bincount(graph.rows.indices, minlength=graph.n_arms) == 0)[:1]:
-            return f"no arm reveals arm {graph.labels[v]!r}"
-        return None
+        revealers = np.bincount(graph.rows.indices, minlength=graph.n_arms)
+        if revealers.all():
+            return None
+        return f"no arm reveals arm {graph.labels[revealers.argmin()]!r}"
 
 
 @jit(checked=False)

@@ -10,6 +10,7 @@ from fbg_agents.contextual.solver import TOLERANCE, Solver
 from fbg_agents.contextual.squarecb import GapAgent, too_large_to_solve
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
+from fbg_agents.core.inheritance import plays_as
 from fbg_agents.core.needs import Needs
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import check_choice, check_real
@@ -34,7 +35,8 @@ class EdgeModels:
     def __init__(self, n_arms: int, n_features: int) -> None:
         self.weights = np.zeros((n_arms, n_arms, n_features + 1))
         self.squares = np.zeros((n_arms, n_arms, n_features + 1))
-        self.x, self.sizes = np.ones(n_features + 1), np.full(n_features, 1e-12)
+        self.x = np.ones(n_features + 1)
+        self.sizes = np.full(n_features, 1e-12)
 
     def predict(self, x: Floats, chances: Floats) -> None:
         """Write the chance of each edge at the features x."""
@@ -99,9 +101,11 @@ class SquareCBUG(GapAgent):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         k = problem.n_arms
-        self.solver, self.solves = Solver(k, self.tolerance), self.method == "solver"
+        self.solver = Solver(k, self.tolerance)
+        self.solves = self.method == "solver"
         self.likeliest = Rows(np.zeros(k + 1, np.int64), np.zeros(k * k, np.int32))
-        self.edges, self.self_loops = EdgeModels(k, problem.n_features), bool(problem.self_loops)
+        self.edges = EdgeModels(k, problem.n_features)
+        self.self_loops = bool(problem.self_loops)
 
     def predict_graph(self, chances: Floats) -> None:
         """Write the chance of each edge in this round."""
@@ -115,7 +119,7 @@ class SquareCBUG(GapAgent):
             self.solver.solve(self.g, self.p)
         else:
             _write_likeliest(self.solver.matrix, self.likeliest)
-            cover(self.likeliest, self.g, self.p, self.room, self.stream)
+            cover(self.likeliest, self.g, self.p, self.buffer, self.stream)
 
     def update(self, feedback: Feedback) -> None:
         super().update(feedback)
@@ -128,7 +132,7 @@ class SquareCBUG(GapAgent):
                 self.edges.learn(u, part(indices, indptr[u], indptr[u + 1]), self.solver.matrix)
 
     def suited_to(self, problem: Problem) -> Agent:
-        if problem.bids is None or not self._keeps_rule_of(SquareCBUG, "predict_graph"):
+        if problem.bids is None or not plays_as(self, SquareCBUG):
             return self
         names = "gamma", "power", "method", "tolerance", "spread"
         return BiddingSquareCBUG(**{name: getattr(self, name) for name in names})
@@ -150,16 +154,19 @@ class BiddingSquareCBUG(SquareCBUG):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.bids, self.wins = np.array(problem.bids), np.zeros(problem.n_arms)
+        self.bids = np.array(problem.bids)
+        self.wins = np.zeros(problem.n_arms)
         self.prices = Ridge(2, problem.n_features)  # Models 0 and 1: the rival's, and the value.
-        self.known_spread, self.errors = self.spread or 0.0, 1 / 12  # As for one uniform price.
+        self.known_spread = self.spread or 0.0
+        self.errors = 1 / 12  # As for one uniform price.
 
     def look(self, context: Context) -> None:
         features = context.features
         assert features is not None
         for j in range(len(self.x)):
             self.x[j] = features[j]
-        price, value = self.prices.predict(0, self.x), self.prices.predict(1, self.x)
+        price = self.prices.predict(0, self.x)
+        value = self.prices.predict(1, self.x)
         spread = self.known_spread if self.known_spread else math.sqrt(self.errors / context.t)
         for v in range(len(self.bids)):
             self.wins[v] = math.erfc((price - self.bids[v]) / (spread * math.sqrt(2))) / 2
@@ -212,5 +219,6 @@ def _write_likeliest(chances: Floats, graph: Rows) -> None:
     for u in range(len(chances)):
         for v in range(len(chances)):
             if chances[u, v] > 0.5:
-                graph.indices[count], count = v, count + 1
+                graph.indices[count] = v
+                count += 1
         graph.indptr[u + 1] = count

@@ -40,8 +40,10 @@ class Instance:
     """The analyst's view of one episode, hidden parts included. No playing agent gets one."""
 
     def __init__(self, game: Game, seed: int = 0) -> None:
-        self.game, self.facts = game, game.facts
-        self.n_arms, self.horizon = game.n_arms, game.horizon
+        self.game = game
+        self.facts = game.facts
+        self.n_arms = game.n_arms
+        self.horizon = game.horizon
         episode = game.run(seed)
         self.means = episode.losses.means
         self.graphs = episode.graphs.graphs if isinstance(episode.graphs, StoredGraphs) else ()

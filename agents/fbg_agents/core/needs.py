@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fbg_gym.errors import check_choice
+from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.records import Problem
 
 Access = Literal["never", "after", "before"]
@@ -77,6 +78,16 @@ class Needs:
             if getattr(self, name):
                 asked.append(names.get(name, name.replace("_", " ")))
         return ", ".join(asked) or "nothing"
+
+
+def too_many_pairs(problem: Problem) -> str | None:
+    """The ``size_refusal`` of an agent that keeps a number for each pair of arms."""
+    if problem.n_arms <= MAX_DENSE_ARMS:
+        return None
+    return (
+        f"it keeps a number for each pair of arms, so it takes at most {MAX_DENSE_ARMS:,} arms, "
+        f"and there are {problem.n_arms:,}"
+    )
 
 
 STOCHASTIC = Needs(iid=True, independent_graphs=True, self_loops=True)

@@ -7,7 +7,9 @@ from fbg_gym.graphs.process import StoredGraphs
 
 def refusal(agent: Agent, game: Game) -> str | None:
     """Why ``agent`` cannot play ``game``, or None if it can."""
-    facts, agent, setting = game.facts, agent.suited_to(game.problem), game.setting
+    facts = game.facts
+    agent = agent.suited_to(game.problem)
+    setting = game.setting
     if setting.name not in agent.settings and not ("standard" in agent.settings and setting.caveat):
         bare = ", which has no features" if agent.needs.features and not facts.n_features else ""
         return f"it plays the {agent.settings[0]} setting, not the {setting.name} one{bare}"
@@ -28,7 +30,8 @@ def refusal(agent: Agent, game: Game) -> str | None:
 
 def void_guarantee(agent: Agent, game: Game) -> str | None:
     """Why the guarantee of ``agent`` does not cover ``game``, or None if its assumptions hold."""
-    facts, form = game.facts, agent.suited_to(game.problem)
+    facts = game.facts
+    form = agent.suited_to(game.problem)
     void = "" if form.about.guarantee == "none" else "its guarantee is void here: "
     for setting in reversed(game.settings):
         if setting.name not in form.settings and setting.caveat:

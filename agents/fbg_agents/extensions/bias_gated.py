@@ -7,12 +7,11 @@ import numpy as np
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.needs import Needs
+from fbg_agents.core.needs import Needs, too_many_pairs
 from fbg_agents.ops import argmin, new_stream
 from fbg_agents.stochastic.options import at_least, check_delta, check_factor
 from fbg_gym.arrays import Floats
 from fbg_gym.game import Game
-from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Context, Feedback, Problem
 
 
@@ -54,13 +53,14 @@ class BiasGatedUCB(Agent):
     )
 
     def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
-        self.c, self.delta = check_factor("c", c), check_delta(delta)
+        self.c = check_factor("c", c)
+        self.delta = check_delta(delta)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         k = problem.n_arms
-        check_dense_size("The edge counts of bias-gated UCB", k, "Use ucb1.")
-        self.stream, self.L = new_stream(rng), self._log(problem)
+        self.stream = new_stream(rng)
+        self.L = self._log(problem)
         self.n, self.totals, self.B = np.zeros((3, k))
         self.index = np.full(k, -np.inf)
         self.present = np.zeros((k, k))  # The number of graphs so far that had each edge.
@@ -70,7 +70,8 @@ class BiasGatedUCB(Agent):
 
     def update(self, feedback: Feedback) -> None:
         for j, v in enumerate(feedback.arms):
-            q, n = self.absence(feedback.arm, v, feedback.t), self.n[v] + 1
+            q = self.absence(feedback.arm, v, feedback.t)
+            n = self.n[v] + 1
             w = math.sqrt(self.c * self.L / n)
             if q <= w:
                 self.n[v] = n
@@ -95,6 +96,9 @@ class BiasGatedUCB(Agent):
     def indices(self, t: int) -> Floats:
         """Each arm's index; -inf for an arm with no accepted sample."""
         return self.index.copy()
+
+    def size_refusal(self, problem: Problem) -> str | None:
+        return too_many_pairs(problem)
 
     def unmet_assumption(self, game: Game) -> str | None:
         if len(set(Instance(game).graphs)) > 1:

@@ -98,8 +98,10 @@ class SlidingUCBN(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.tau = new_stream(rng), self._tau(problem)
-        self.recent, self.index = RecentAverages(problem.n_arms, self.tau), np.zeros(problem.n_arms)
+        self.stream = new_stream(rng)
+        self.tau = self._tau(problem)
+        self.recent = RecentAverages(problem.n_arms, self.tau)
+        self.index = np.zeros(problem.n_arms)
 
     def choose(self, context: Context) -> int:
         return argmin(self.set_indices(context.t), self.stream)

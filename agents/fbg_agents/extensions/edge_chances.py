@@ -3,14 +3,15 @@
 import numpy as np
 
 from fbg_agents.ops.covering import cheapest_cover
+from fbg_agents.ops.linear_algebra import add_rows
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError
-from fbg_gym.kernels.jit import kernel
-from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Problem
 
 LEAST_CHANCE = 1e-100
 """What a smaller chance counts as, so that dividing by it stays finite."""
+_SOLVED_WHOLE = 2**14
+"""The most edges for which a program gets all its constraints at once."""
 
 
 class EdgeChances:
@@ -26,12 +27,14 @@ class EdgeChances:
 
     def __init__(self, problem: Problem) -> None:
         K, told = problem.n_arms, problem.edge_probabilities
-        check_dense_size("A matrix of edge probabilities", K, "Use fewer arms, or another agent.")
-        self.known, self.plays = told is not None, np.zeros(K)
+        self.known = told is not None
+        self.plays = np.zeros(K)
         self.G = np.ones((K, K)) if told is None else np.array(told, np.float64, order="C")
         if self.G.shape != (K, K) or not ((self.G >= 0) & (self.G <= 1)).all():
             raise InputError(f"edge_probabilities must be {K} x {K} numbers in [0, 1].")
-        for arm in np.flatnonzero(~self.G.any(axis=0))[:1]:
+        revealed = self.G.any(axis=0)
+        if not revealed.all():
+            arm = revealed.argmin()
             raise InputError(f"By these edge_probabilities, nothing can reveal arm {arm}.")
         self._hits = np.zeros((0 if self.known else K, K))
 
@@ -46,23 +49,35 @@ class EdgeChances:
 
     def expect(self, x: Floats, seen: Floats) -> None:
         """Set ``seen = x @ G``: how often, on average, the plays x reveal each arm."""
-        _times(x, self.G, seen)
+        seen[:] = 0.0
+        add_rows(self.G, x, seen)
 
 
 def cheapest_plays(
     G: Floats, cost: Floats, need: Floats, rng: np.random.Generator | None = None
 ) -> Floats:
-    """An x >= 0 that minimises ``cost @ x`` subject to ``x @ G >= need``."""
+    """An x >= 0 that minimises ``cost @ x`` subject to ``x @ G >= need``.
+
+    A large dense program is slow to solve whole, and few of its constraints bind. So it starts
+    from the greatest needs, and adds those that the solution breaks most until it breaks none.
+    """
     from scipy.sparse import csr_array
 
     best = G.max(axis=0)  # The solver takes tiny entries for 0, so each column is scaled up to 1.
-    return cheapest_cover(csr_array(G / best), cost, need / np.maximum(best, LEAST_CHANCE), rng)
+    scale = np.maximum(best, LEAST_CHANCE)
+    need = need / scale
+    if np.count_nonzero(G) <= _SOLVED_WHOLE:
+        return cheapest_cover(csr_array(G / best), cost, need, rng)
 
-
-@kernel
-def _times(x: Floats, G: Floats, out: Floats) -> None:
-    out[:] = 0.0
-    for u in range(len(x)):
-        weight = x[u]
-        for v in range(len(out)):
-            out[v] += weight * G[u, v]
+    x = np.zeros(len(G))
+    chosen = np.zeros(len(G), np.bool_)
+    while True:
+        seen = np.zeros(len(G))
+        add_rows(G, x, seen)
+        shortfall = np.where(chosen, 0.0, need * (1 - 1e-9) - seen / scale)
+        broken = np.flatnonzero(shortfall > 0)
+        if not broken.size:
+            return x
+        worst_first = broken[np.argsort(-shortfall[broken], kind="stable")]
+        chosen[worst_first[: max(8, 2 * chosen.sum())]] = True
+        x = cheapest_cover(csr_array(G[:, chosen] / best[chosen]), cost, need[chosen], rng)

@@ -10,7 +10,7 @@ from fbg_agents.adversarial.weights import check_rate, exploring_weights, unifor
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.needs import Needs
+from fbg_agents.core.needs import Needs, too_many_pairs
 from fbg_agents.extensions.edge_chances import LEAST_CHANCE, EdgeChances, cheapest_plays
 from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.revealing import exposure
@@ -24,7 +24,7 @@ _THRESHOLDS = 16
 """The most values of eps that are tried for M."""
 
 
-class Tuning(NamedTuple):
+class Parameters(NamedTuple):
     """The parameters for one problem. An eta of None stands for the anytime rate."""
 
     eta: float | None
@@ -76,11 +76,17 @@ class Exp3Probabilistic(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.edges, self.L, self.P = EdgeChances(problem), np.zeros(K), np.zeros(K)
-        self.p, self.u = uniform(K), uniform(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.edges = EdgeChances(problem)
+        self.L = np.zeros(K)
+        self.P = np.zeros(K)
+        self.p = uniform(K)
+        self.u = uniform(K)
         eta, self.gamma, f = self._tuning(problem)
-        self.eta_t, self.adapts, self.sum_Q = eta or 0.0, eta is None, 0.0
+        self.eta_t = eta or 0.0
+        self.adapts = eta is None
+        self.sum_Q = 0.0
         if self.gamma:
             self.u[:] = cheapest_plays(self.edges.G, np.ones(K), np.ones(K), rng) / f
         exploring_weights(self.L, self.eta_t, self.gamma, self.u, self.p)
@@ -89,7 +95,9 @@ class Exp3Probabilistic(Agent):
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        p, P, K = self.p, self.P, len(self.p)
+        p = self.p
+        P = self.P
+        K = len(self.p)
         self.edges.expect(p, P)
         for arm in range(K):
             P[arm] = max(P[arm], LEAST_CHANCE)
@@ -106,6 +114,9 @@ class Exp3Probabilistic(Agent):
         """The distribution of the next arm."""
         return self.p.copy()
 
+    def size_refusal(self, problem: Problem) -> str | None:
+        return too_many_pairs(problem)
+
     def unmet_assumption(self, game: Game) -> str | None:
         G = game.problem.edge_probabilities
         if G is None:
@@ -119,32 +130,38 @@ class Exp3Probabilistic(Agent):
             return f"its bound assumes {unmet}"
         return _bound(instance.facts, self._tuning(instance.facts))
 
-    def _tuning(self, problem: Problem) -> Tuning:
-        K, T, G = problem.n_arms, problem.horizon, problem.edge_probabilities
+    def _tuning(self, problem: Problem) -> Parameters:
+        K = problem.n_arms
+        T = problem.horizon
+        G = problem.edge_probabilities
         if G is None or T is None:
             if self.explore:
                 raise InputError("explore=True needs the horizon and known edge probabilities.")
             if self.explore is None and G is not None and not np.diagonal(G).all():
                 raise InputError("Some arm has no self-loop, so exploring needs the horizon.")
-            return Tuning(self.eta)
+            return Parameters(self.eta)
         if self.explore is False or K == 1:
-            return Tuning(self.eta)
-        f = float(cheapest_plays(np.asarray(G), np.ones(K), np.ones(K)).sum())
+            return Parameters(self.eta)
+        f = float(cheapest_plays(np.asarray(G, np.float64), np.ones(K), np.ones(K)).sum())
         gamma = min(1 / 2, (f * math.log(K) / (2 * T)) ** (1 / 3))
-        exploring = Tuning(self.eta or math.sqrt(2 * gamma * math.log(K) / (f * T)), gamma, f)
-        tunings = [exploring] if self.explore else [Tuning(self.eta), exploring]
+        exploring = Parameters(self.eta or math.sqrt(2 * gamma * math.log(K) / (f * T)), gamma, f)
+        tunings = [exploring] if self.explore else [Parameters(self.eta), exploring]
         return min(tunings, key=lambda tuning: _bound(problem, tuning).curve(np.array([T]))[0])
 
 
-def _bound(problem: Problem, tuning: Tuning) -> Bound:
-    G, (eta, gamma, f) = np.asarray(problem.edge_probabilities, np.float64), tuning
-    K, log_K = len(G), math.log(len(G))
+def _bound(problem: Problem, tuning: Parameters) -> Bound:
+    G = np.asarray(problem.edge_probabilities, np.float64)
+    (eta, gamma, f) = tuning
+    K = len(G)
+    log_K = math.log(len(G))
     M = f / gamma if gamma else _most_exposure(G.tobytes(), K)  # No round has a greater Q.
     if eta is not None:
         formula = "ln K/η + γ t + η f t/(2γ)" if gamma else "ln K/η + η M t/2"
         return Bound(formula, "finite-time", lambda t: log_K / eta + (gamma + eta * M / 2) * t)
     start = 0.0 if G.diagonal().min() == 1 else M / 2 * math.sqrt(log_K / K)
-    formula = "2 sqrt((K + M t) ln K)" + " + M sqrt(ln K/K)/2" * bool(start)
+    formula = "2 sqrt((K + M t) ln K)"
+    if start:
+        formula += " + M sqrt(ln K/K)/2"
     return Bound(formula, "finite-time", lambda t: start + 2 * np.sqrt((K + M * t) * log_K))
 
 

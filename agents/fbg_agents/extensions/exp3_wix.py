@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fbg_agents.adversarial.weights import uniform
+from fbg_agents.adversarial.weights import LARGEST, check_rate, uniform
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
@@ -13,9 +13,14 @@ from fbg_agents.ops import draw, new_stream
 from fbg_agents.ops.revealing import exposure
 from fbg_agents.ops.weight_updates import exponential_weights
 from fbg_gym.arrays import Floats
+from fbg_gym.errors import check_real
+from fbg_gym.game import Game
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Context, Feedback, Problem
 from fbg_gym.settings import effective_independence_number
+
+_LEAST_BIAS = 1e-200
+"""With gamma = 0, this keeps an estimate finite where all of d(i) rounds to 0."""
 
 
 @jit(checked=False)
@@ -34,6 +39,11 @@ class Exp3WIX(Agent):
     independence number, up to a logarithm. It needs neither that number nor the horizon. Estimates
     can be negative, and are not clipped. Rule and bound are checked against the paper.
 
+    Args:
+        eta: A fixed learning rate of your own, in place of :math:`\eta_t`.
+        gamma: A fixed bias of your own, in place of :math:`N \eta_t` in d. The paper's experiments
+            keep the adaptive rate and take 0. Either option voids the bound.
+
     References:
         Kocák, Neu and Valko, Online learning with noisy side observations, AISTATS 2016.
     """
@@ -43,19 +53,34 @@ class Exp3WIX(Agent):
     about = About("(1 + N) sqrt(alpha* T), up to logarithms", "K^2", "Kocák et al. 2016")
     unit_losses = True
 
+    def __init__(self, *, eta: float | None = None, gamma: float | None = None) -> None:
+        self.eta = check_rate(eta)
+        self.gamma = None if gamma is None else check_real("gamma", gamma, 0, LARGEST)
+
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.d, self.sum_Q = np.zeros(K), uniform(K), np.zeros(K), 0.0
-        self.S, self.N = np.array(problem.weights, np.float64, order="C"), float(problem.noise)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.d = np.zeros(K)
+        self.sum_Q = 0.0
+        self.S = np.array(problem.weights, np.float64, order="C")
+        self.N = float(problem.noise)
+        self.fixed_eta = self.eta or 0.0  # 0 stands for the adaptive rate.
+        self.has_own_gamma = self.gamma is not None
+        self.own_gamma = max(self.gamma or 0.0, _LEAST_BIAS)
 
     def choose(self, context: Context) -> int:
         return draw(self.p, self.stream)
 
     def update(self, feedback: Feedback) -> None:
         assert feedback.readings is not None
-        p, d, S, c = self.p, self.d, self.S, feedback.readings.values
-        d[:] = self.N * self._eta()
+        p = self.p
+        d = self.d
+        S = self.S
+        c = feedback.readings.values
+        d[:] = self.own_gamma if self.has_own_gamma else self.N * self._eta()
         _add_squares(p, S, d)
         for j, i in enumerate(feedback.readings.sources):
             self.L[i] += S[feedback.arm, i] * c[j] / d[i]
@@ -63,13 +88,19 @@ class Exp3WIX(Agent):
         exponential_weights(self.L, self._eta(), p)
 
     def _eta(self) -> float:
-        K, C = len(self.p), 2.0 * (1.0 + self.N + self.N**2)
+        if self.fixed_eta:
+            return self.fixed_eta
+        K = len(self.p)
+        C = 2.0 * (1.0 + self.N + self.N**2)
         return math.sqrt(math.log(K) / (C * (K + self.sum_Q)))
 
     @property
     def probabilities(self) -> Floats:
         """The distribution of the next arm."""
         return self.p.copy()
+
+    def unmet_assumption(self, game: Game) -> str | None:
+        return None if self.eta is None and self.gamma is None else "its own eta and gamma"
 
     def guarantee(self, instance: Instance) -> Bound | str:
         k, noise = instance.n_arms, instance.facts.noise

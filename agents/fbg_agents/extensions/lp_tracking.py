@@ -8,7 +8,7 @@ from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import jit
 from fbg_agents.ops import argmin, new_stream
-from fbg_agents.ops.choices import least
+from fbg_agents.ops.choices import first_least, least
 from fbg_agents.ops.covering import cheapest_cover
 from fbg_agents.stochastic.options import tied_best
 from fbg_gym.arrays import Floats
@@ -63,14 +63,17 @@ class LPTracking(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.K = new_stream(rng), problem.n_arms
+        self.stream = new_stream(rng)
+        self.K = problem.n_arms
         self.P = np.array(problem.sigma, np.float64, order="C") ** -2.0
         ties = rng.random(self.P.shape) + 1
         self.viewer = np.argmax(ties * (self.P.max(axis=0) == self.P), axis=0)  # Sees an arm best.
         self.N, self.W, self.totals, self.m, self.x = np.zeros((5, self.K))
         self.need, self.views, self.surplus = np.zeros((3, self.K))
-        self.k, self.solved = 0, -1  # The rounds of exploration: so far, and when x was found.
-        self.f, self.settled = 0.0, False  # The coming round's f, and whether it takes step 1.
+        self.k = 0  # The rounds of exploration so far.
+        self.solved = -1  # The value of k when x was found.
+        self.f = 0.0  # For the coming round.
+        self.settled = False  # Whether the coming round takes step 1.
 
     def choose(self, context: Context) -> int:
         if context.t <= self.K:
@@ -91,7 +94,8 @@ class LPTracking(Agent):
             self.totals[v] += self.P[u, v] * feedback.losses[j]
             self.m[v] = self.totals[v] / self.W[v]
         set_needs(self.m, self.need)  # 2 / g^2.
-        self.f, self.settled = 4 * self.a * math.log(feedback.t + 1), True
+        self.f = 4 * self.a * math.log(feedback.t + 1)
+        self.settled = True
         for v in range(self.K):
             self.settled &= bool(self.W[v] >= self.f * self.need[v])
 
@@ -114,7 +118,8 @@ class LPTracking(Agent):
         return stale and not self.starved()
 
     def replan(self, context: Context) -> None:
-        self.x[:], self.solved = allocation(self.P, self.m), self.k
+        self.x[:] = allocation(self.P, self.m)
+        self.solved = self.k
 
     def unmet_assumption(self, game: Game) -> str | None:
         sigma = game.facts.sigma
@@ -134,9 +139,8 @@ class LPTracking(Agent):
 @kernel
 def set_needs(mean: Floats, need: Floats) -> None:
     """Set each arm's 2 / g^2, where g is its gap; the best arm takes the least of the others."""
-    best, most = 0, 0.0
-    for v in range(len(mean)):
-        best = v if mean[v] < mean[best] else best
+    best = first_least(mean)
+    most = 0.0
     for v in range(len(mean)):
         if v != best:
             need[v] = 2.0 / max(mean[v] - mean[best], _FLOOR) ** 2

@@ -13,6 +13,7 @@ from fbg_agents.core import registry
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
 from fbg_agents.core.compiling import disclose, jit, program_of
+from fbg_agents.core.inheritance import guarantee_of
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.game import Game
@@ -22,12 +23,14 @@ from fbg_gym.records import Context, Feedback, Problem, Readings
 from fbg_gym.strings import call, parse
 
 
-class Tally:
+class BatchMeans:
     """The values that the running batch has revealed of each arm, or of each other source."""
 
     def __init__(self, size: int) -> None:
-        self.counts, self.totals = np.zeros(size), np.zeros(size)
-        self._sources, self._means = np.zeros(size, np.int32), np.zeros(size)
+        self.counts = np.zeros(size)
+        self.totals = np.zeros(size)
+        self._sources = np.zeros(size, np.int32)
+        self._means = np.zeros(size)
 
     def add(self, sources: Arms, values: Floats) -> None:
         """Count a round."""
@@ -41,7 +44,7 @@ class Tally:
         return self._sources[:count], self._means[:count]
 
 
-class _CopyingTally(Tally):
+class _CopiedBatchMeans(BatchMeans):
     """For an agent in plain Python, which may keep the arrays that it is given."""
 
     def close(self) -> tuple[Arms, Floats]:
@@ -54,7 +57,8 @@ def _close(counts: Floats, totals: Floats, sources: Arms, means: Floats) -> int:
     count = 0
     for i in range(len(counts)):
         if counts[i] > 0.0:
-            sources[count], means[count] = i, np.float32(totals[i] / counts[i])  # As all losses.
+            sources[count] = i
+            means[count] = np.float32(totals[i] / counts[i])  # Rounded, as an env's losses are.
             counts[i] = totals[i] = 0.0
             count += 1
     return count
@@ -96,12 +100,14 @@ class MiniBatch(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.length, self.held = self.batch_length(problem), 0
+        self.length = self.batch_length(problem)
+        self.held = 0
         self.inner.reset(_in_batches(problem, self.length), rng)
         self.plans = self.inner.plans
-        tally = _CopyingTally if program_of(self.inner) is None else Tally
+        batch_means = _CopiedBatchMeans if program_of(self.inner) is None else BatchMeans
         K, base_arms = problem.n_arms, problem.base_arms
-        self.seen, self.read = tally(K), tally(K if base_arms is None else len(base_arms.labels))
+        self.seen = batch_means(K)
+        self.read = batch_means(K if base_arms is None else len(base_arms.labels))
 
     def choose(self, context: Context) -> int:
         if (context.t - 1) % self.length == 0:
@@ -148,7 +154,9 @@ class MiniBatch(Agent):
         """Take ``inner`` as the inner agent, and declare what follows from it."""
         if inner.needs.features:
             raise InputError("mini-batch holds an arm for many rounds, so it cannot use features.")
-        self.inner, self.unit_losses, tau = inner, inner.unit_losses, self.tau
+        self.inner = inner
+        self.unit_losses = inner.unit_losses
+        tau = self.tau
         fixed = inner.needs.fixed_graph or inner.needs.graph != "never"
         horizon = inner.needs.horizon or tau is None
         self.needs = dataclasses.replace(inner.needs, fixed_graph=fixed, horizon=horizon)
@@ -177,6 +185,9 @@ class MiniBatch(Agent):
         suited._hold(inner)
         return suited
 
+    def size_refusal(self, problem: Problem) -> str | None:
+        return self.inner.size_refusal(_in_batches(problem, self.batch_length(problem)))
+
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return self.inner.graph_refusal(graph)
 
@@ -189,13 +200,12 @@ class MiniBatch(Agent):
     def guarantee(self, instance: Instance) -> Bound | str:
         if not instance.facts.fixed_graph:
             return "its bound needs a fixed graph"
-        tau, cost = self.batch_length(instance.facts), instance.facts.switching_cost
+        tau = self.batch_length(instance.facts)
+        cost = instance.facts.switching_cost
         batched = copy.copy(instance)
-        batched.facts, batched.horizon = (
-            _in_batches(instance.facts, tau),
-            -(-instance.horizon // tau),
-        )
-        inner = self.inner.guarantee(batched)
+        batched.facts = _in_batches(instance.facts, tau)
+        batched.horizon = -(-instance.horizon // tau)
+        inner = guarantee_of(self.inner, batched)
         if isinstance(inner, str):
             return inner
 
@@ -223,7 +233,8 @@ def _as_agent(agent: Any, options: dict[str, Any]) -> Agent:
     elif isinstance(agent, type):
         built = call(agent, agent.__name__, [], options)
     else:
-        for key in options:
+        if options:
+            key = next(iter(options))
             raise InputError(f"Options such as {key!r} go with an agent's name or class.")
         built = copy.deepcopy(agent)
     if not isinstance(built, Agent):

@@ -6,10 +6,10 @@ import numpy as np
 
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.needs import Needs
+from fbg_agents.core.needs import Needs, too_many_pairs
 from fbg_agents.extensions.edge_chances import EdgeChances, cheapest_plays
 from fbg_agents.ops import argmin, new_stream
-from fbg_agents.ops.choices import least
+from fbg_agents.ops.choices import first_least, least
 from fbg_agents.ops.covering import unrevealed
 from fbg_agents.stochastic.kl_ucb import kl
 from fbg_gym.arrays import Floats
@@ -68,10 +68,14 @@ class ProbabilisticTracking(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.K, self.edges = new_stream(rng), problem.n_arms, EdgeChances(problem)
+        self.stream = new_stream(rng)
+        self.K = problem.n_arms
+        self.edges = EdgeChances(problem)
         self.n, self.totals, self.M, self.need, self.x, self.score = np.zeros((6, self.K))
-        self.m, self.step = np.full(self.K, 0.5), _UNLUCKY  # The coming round's step.
-        self.k, self.solved = 0, -1  # The rounds of exploration: so far, and when x was found.
+        self.m = np.full(self.K, 0.5)
+        self.step = _UNLUCKY  # The coming round's step.
+        self.k = 0  # The rounds of exploration so far.
+        self.solved = -1  # The value of k when x was found.
 
     def choose(self, context: Context) -> int:
         if self.step == _SETTLED:
@@ -121,7 +125,11 @@ class ProbabilisticTracking(Agent):
 
     def replan(self, context: Context) -> None:
         costs = self.m - self.m.min() + _FLOOR
-        self.x[:], self.solved = cheapest_plays(self.edges.G, costs, self.need, self.rng), self.k
+        self.x[:] = cheapest_plays(self.edges.G, costs, self.need, self.rng)
+        self.solved = self.k
+
+    def size_refusal(self, problem: Problem) -> str | None:
+        return too_many_pairs(problem)
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
         return unrevealed(graph)
@@ -130,9 +138,8 @@ class ProbabilisticTracking(Agent):
 @kernel
 def set_needs(m: Floats, scale: float, need: Floats) -> None:
     """Set each arm's ``scale`` / kl(m, min m); the best arm takes the greatest of the others."""
-    best, most = 0, 0.0
-    for v in range(len(m)):
-        best = v if m[v] < m[best] else best
+    best = first_least(m)
+    most = 0.0
     for v in range(len(m)):
         if v != best:
             need[v] = scale / max(kl(m[v], m[best]), _FLOOR)

@@ -25,18 +25,17 @@ class _AwakeOptimist(Agent):
     _undrawn: str
     """Why no curve is given where arms sleep."""
 
-    def __init__(self, *, c: float | None = None, b: float | None = None) -> None:
-        if b is not None and c is not None:
-            raise InputError(f"b and c are two names for one option; give one, got {b} and {c}.")
-        name, value = ("c", 5.0 if c is None else c) if b is None else ("b", b)
-        self.c = check_real(name, value, 0, 1e12)
+    def __init__(self, *, c: float = 5.0) -> None:
+        self.c = check_real("c", c, 0, 1e12)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, k = new_stream(rng), problem.n_arms
+        self.stream = new_stream(rng)
+        k = problem.n_arms
         self.counts, self.totals = np.zeros((2, 2, k))  # A row for each table of statistics,
         self.table = 0  # and the one of this round.
-        self.everyone, self.index = np.arange(k, dtype=np.int32), np.zeros(k)
+        self.everyone = np.arange(k, dtype=np.int32)
+        self.index = np.zeros(k)
 
     def choose(self, context: Context) -> int:
         if context.awake is None:
@@ -47,7 +46,8 @@ class _AwakeOptimist(Agent):
         """The awake arm with the least index."""
         width = math.sqrt(self.c * math.log(t))
         for j, i in enumerate(awake):
-            n, total = self.counts[self.table, i], self.totals[self.table, i]
+            n = self.counts[self.table, i]
+            total = self.totals[self.table, i]
             self.index[j] = total / n - width * (1 / math.sqrt(n)) if n else -np.inf
         return int(awake[argmin(self.index[: len(awake)], self.stream)])
 
@@ -58,7 +58,8 @@ class _AwakeOptimist(Agent):
 
     def indices(self, t: int) -> Floats:
         """Each arm's index in round t, awake or not; -inf for an arm not yet observed."""
-        n, totals = self.counts[self.table], self.totals[self.table]
+        n = self.counts[self.table]
+        totals = self.totals[self.table]
         seen = np.maximum(n, 1)
         return np.where(n > 0, totals / seen - np.sqrt(self.c * math.log(t) / seen), -np.inf)
 
@@ -85,8 +86,7 @@ class AUERN(_AwakeOptimist):
     The name, the rule and the default c are recalled, not checked against the paper.
 
     Args:
-        c: Scales the squared radius; 5 by default. Below 2 it has no guarantee.
-        b: The paper's name for c. Give at most one of the two.
+        c: Scales the squared radius; the paper calls it b. Below 2 it has no guarantee.
 
     References:
         Cortes, DeSalvo, Gentile, Mohri and Yang, Online learning with sleeping experts and feedback
@@ -112,8 +112,7 @@ class UCBSLG(_AwakeOptimist):
     pass 2 GB is refused before round 1.
 
     Args:
-        c: Scales the squared radius; 5 by default. Below 2 it has no guarantee.
-        b: The paper's name for c. Give at most one of the two.
+        c: Scales the squared radius; the paper calls it b. Below 2 it has no guarantee.
 
     References:
         Cortes, DeSalvo, Gentile, Mohri and Yang, Online learning with sleeping experts and feedback
@@ -133,16 +132,17 @@ class UCBSLG(_AwakeOptimist):
         return super().choose_among(awake, t)
 
     def needs_replan(self, context: Context) -> bool:
-        return self.sets.used == self.sets.room
+        return self.sets.used == self.sets.capacity
 
     def replan(self, context: Context) -> None:
         """Make room for twice as many tables, or as many as the limit allows."""
         used, k = self.sets.used, self.problem.n_arms
         if reason := _too_many(used + 1, k):
             raise InputError(f"{type(self).__name__} cannot go on: {reason}.")
-        self.sets.make_room(min(2 * used, MAX_TABLE_CELLS // (2 * k)))
-        grown = np.zeros((2, self.sets.room, k))
-        grown[0, :used], grown[1, :used] = self.counts, self.totals
+        self.sets.reserve(min(2 * used, MAX_TABLE_CELLS // (2 * k)))
+        grown = np.zeros((2, self.sets.capacity, k))
+        grown[0, :used] = self.counts
+        grown[1, :used] = self.totals
         self.counts, self.totals = grown
 
     def size_refusal(self, problem: Problem) -> str | None:

@@ -52,20 +52,29 @@ class SwitchingCover(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.D, self.owner = np.zeros(K), uniform(K), np.arange(K), np.arange(K)
-        self.b, self.eta, self.exploring, self.held = 1.0, 1.0, True, 0
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.D = np.arange(K)
+        self.owner = np.arange(K)
+        self.b = 1.0
+        self.eta = 1.0
+        self.exploring = True
+        self.held = 0
 
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
-        usual, order = _usual_cover(graph), self.rng.permutation(graph.n_arms).argsort()
+        usual = _usual_cover(graph)
+        order = self.rng.permutation(graph.n_arms).argsort()
         self.D = min(_cover(graph, order), usual, key=len)
         for member in self.D.tolist():
             self.owner[graph.reveals(member)] = member
         self.b, self.eta = _tuning(self.problem, len(usual))
 
     def choose(self, context: Context) -> int:
-        explored, self.exploring = self.exploring, coin(self.b, self.stream)
+        explored = self.exploring
+        self.exploring = coin(self.b, self.stream)
         if self.exploring:
             return int(self.D[draw_below(len(self.D), self.stream)])
         if explored:
@@ -84,18 +93,18 @@ class SwitchingCover(Agent):
 
     def guarantee(self, instance: Instance) -> Bound | str:
         assert instance.graph is not None
-        m, cost = len(_usual_cover(instance.graph)), instance.facts.switching_cost
+        m = len(_usual_cover(instance.graph))
+        cost = instance.facts.switching_cost
         b, eta = _tuning(instance.facts, m)
-        start, slope = (
-            math.log(instance.n_arms) / eta + cost,
-            eta * m / (2 * b) + (1 + 2 * cost) * b,
-        )
+        start = math.log(instance.n_arms) / eta + cost
+        slope = eta * m / (2 * b) + (1 + 2 * cost) * b
         formula = "ln K/η + η m t/(2b) + (1 + 2c) b t + c"
         return Bound(formula, "finite-time", lambda t: start + slope * t)
 
 
 def _tuning(problem: Problem, m: int) -> tuple[float, float]:
-    log, horizon = math.log(max(problem.n_arms, 2)), problem.horizon or 1
+    log = math.log(max(problem.n_arms, 2))
+    horizon = problem.horizon or 1
     cost = min(problem.switching_cost, LARGEST)
     b = min(1.0, (m * log / (2 * horizon)) ** (1 / 3) / (1 + 2 * cost) ** (2 / 3))
     return b, math.sqrt(2 * b * log / (m * horizon))

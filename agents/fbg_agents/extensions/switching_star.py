@@ -55,10 +55,15 @@ class SwitchingStar(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, K = new_stream(rng), problem.n_arms
-        self.L, self.p, self.only_r = np.zeros(K), uniform(K), np.zeros(K)
+        self.stream = new_stream(rng)
+        K = problem.n_arms
+        self.L = np.zeros(K)
+        self.p = uniform(K)
+        self.only_r = np.zeros(K)
         self.tau_t, self.eta_t = self._tuning(problem)
-        self.r, self.held, self.rounds_left = 0, 0, 0
+        self.r = 0
+        self.held = 0
+        self.rounds_left = 0
 
     def plan(self, graph: FeedbackGraph) -> None:
         check_playable(self, graph)
@@ -84,8 +89,10 @@ class SwitchingStar(Agent):
         return None if len(_centres(graph)) else "it needs an arm that reveals every arm"
 
     def guarantee(self, instance: Instance) -> Bound | str:
-        (tau, eta), cost = self._tuning(instance.facts), instance.facts.switching_cost
-        start, slope = math.log(instance.n_arms) / eta, eta * tau + (1 + 2 * cost) / tau
+        (tau, eta) = self._tuning(instance.facts)
+        cost = instance.facts.switching_cost
+        start = math.log(instance.n_arms) / eta
+        slope = eta * tau + (1 + 2 * cost) / tau
         return Bound("ln K/η + η τ t + (1 + 2c) t/τ", "rate only", lambda t: start + slope * t)
 
     def _tuning(self, problem: Problem) -> tuple[float, float]:

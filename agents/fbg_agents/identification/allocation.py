@@ -5,7 +5,7 @@ Frequencies p reveal the arms at the rates w = p G. Telling v from b then takes 
 .. math:: F(v) = c(v) (1 / w(v) + 1 / w(b)), \quad c(v) = 2 \sigma^2 / \Delta_v^2,
 
 and the best p minimises the greatest of these. It is checked against the code of Russo, Song and
-Pacchiano (2025). :mod:`fbg_agents.core.minimax` has the method.
+Pacchiano (2025). :mod:`fbg_agents.ops.minimax` has the method.
 """
 
 import math
@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_agents.core.minimax import SPARE, F, P, Q, W, Y, minimiser, room
+from fbg_agents.ops.choices import first_least
+from fbg_agents.ops.linear_algebra import add_outer_products
+from fbg_agents.ops.minimax import SPARE, F, Q, W, Workspace, minimiser, workspace
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs import ProbabilisticGraph
@@ -58,13 +60,14 @@ def characteristic_time(matrix: Any, means: ArrayLike, sigma: float = 1.0) -> fl
     c, p = np.zeros((2, len(m)))
     if (gap := set_weights(m, c)) == 0:
         return math.inf
-    return float(2 * (sigma / gap) ** 2 * solve(G.copy(), c, p, 1e-6, *room(len(m))))
+    return float(2 * (sigma / gap) ** 2 * solve(G.copy(), c, p, 1e-6, workspace(len(m))))
 
 
 @kernel
 def set_weights(m: Floats, c: Floats) -> float:
     """Return the least gap. Unless that is 0, set c to (least gap / gap)^2, and c(b) to 0."""
-    b, least = first_least(m), np.inf
+    b = first_least(m)
+    least = np.inf
     for v in range(len(m)):
         if v != b:
             least = min(least, m[v] - m[b])
@@ -72,15 +75,6 @@ def set_weights(m: Floats, c: Floats) -> float:
         for v in range(len(m)):
             c[v] = 0.0 if v == b else max((least / (m[v] - m[b])) ** 2, 1e-300)
     return least
-
-
-@kernel
-def first_least(values: Floats) -> int:
-    """The first place of the least value."""
-    best = 0
-    for v in range(len(values)):
-        best = v if values[v] < values[best] else best
-    return best
 
 
 @kernel
@@ -97,33 +91,35 @@ def heuristic(G: Floats, c: Floats, p: Floats) -> None:
 
 
 @kernel
-def _evaluate(G: Floats, c: Floats, vectors: Floats, slopes: Floats) -> None:
-    p, q, w, f, y = vectors[P], vectors[Q], vectors[W], vectors[F], vectors[Y]
-    k, b = len(c), first_least(c)
+def _evaluate(G: Floats, c: Floats, work: Workspace) -> None:
+    """F and its Jacobian at p."""
+    w = work.vectors[W]
+    columns = work.columns
+    k = len(c)
+    b = first_least(c)
+    of_best = work.vectors[SPARE]
+    for u in range(k):
+        of_best[u] = columns[b, u] / w[b] ** 2
     for v in range(k):
-        w[v], y[v] = 0.0, 0.0
+        work.vectors[F, v] = c[v] * (1 / w[v] + 1 / w[b])
+        weight = -c[v]
+        square = w[v] ** 2
         for u in range(k):
-            w[v] += p[u] * G[u, v]
-    for v in range(k):
-        f[v] = c[v] * (1 / w[v] + 1 / w[b])
-        for u in range(k):
-            slopes[v, u] = -c[v] * (G[u, v] / w[v] ** 2 + G[u, b] / w[b] ** 2)
-            y[u] += q[v] * slopes[v, u]
+            work.slopes[v, u] = weight * (columns[v, u] / square + of_best[u])
 
 
 @kernel
-def _add_hessian(G: Floats, c: Floats, vectors: Floats, system: Floats) -> None:
-    q, w, curvature, k, b = vectors[Q], vectors[W], vectors[SPARE], len(c), first_least(c)
+def _add_hessian(G: Floats, c: Floats, work: Workspace) -> None:
+    q = work.vectors[Q]
+    w = work.vectors[W]
+    curvature = work.vectors[SPARE]
+    b = first_least(c)
     curvature[b] = 0.0
-    for v in range(k):
+    for v in range(len(c)):
         if v != b:
             curvature[v] = 2 * q[v] * c[v] / w[v] ** 3
             curvature[b] += 2 * q[v] * c[v] / w[b] ** 3
-    for u in range(k):
-        for other in range(u + 1):
-            for v in range(k):
-                system[u, other] += G[u, v] * curvature[v] * G[other, v]
-            system[other, u] = system[u, other]
+    add_outer_products(work.columns, curvature, work.system)
 
 
 solve = minimiser(_evaluate, _add_hessian)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.needs import Needs
+from fbg_agents.core.needs import Needs, too_many_pairs
 from fbg_agents.extensions.edge_chances import EdgeChances
 from fbg_agents.identification.evidence import Evidence
 from fbg_agents.ops import argmin, new_stream
@@ -40,9 +40,12 @@ class DominatingElimination(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.K, self.evidence = new_stream(rng), problem.n_arms, Evidence(problem)
+        self.stream = new_stream(rng)
+        self.K = problem.n_arms
+        self.evidence = Evidence(problem)
         self.revealers = EdgeChances(problem).G.T.copy()
-        self.active, self.score = np.ones(self.K, np.bool_), np.zeros(self.K)
+        self.active = np.ones(self.K, np.bool_)
+        self.score = np.zeros(self.K)
         self.named = 0 if self.K == 1 else -1
 
     def choose(self, context: Context) -> int:
@@ -59,7 +62,9 @@ class DominatingElimination(Agent):
 
     def update(self, feedback: Feedback) -> None:
         self.evidence.observe(feedback)
-        m, radius, ceiling = self.evidence.m, self.evidence.radius, np.inf
+        m = self.evidence.m
+        radius = self.evidence.radius
+        ceiling = np.inf
         for v in range(self.K):
             if self.active[v]:
                 ceiling = min(ceiling, m[v] + radius[v])
@@ -67,8 +72,12 @@ class DominatingElimination(Agent):
         for v in range(self.K):
             self.active[v] = self.active[v] and m[v] - radius[v] <= ceiling
             if self.active[v]:
-                left, last = left + 1, v
+                left += 1
+                last = v
         self.named = last if left == 1 else -1
+
+    def size_refusal(self, problem: Problem) -> str | None:
+        return too_many_pairs(problem)
 
     def answer(self) -> int | None:
         if self.named < 0:

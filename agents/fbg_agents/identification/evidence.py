@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from fbg_agents.identification.allocation import first_least
+from fbg_agents.ops.choices import first_least
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Feedback, Problem
@@ -33,7 +33,8 @@ class Evidence:
     """
 
     def __init__(self, problem: Problem) -> None:
-        K, self.variance = problem.n_arms, float(problem.variance)
+        K = problem.n_arms
+        self.variance = float(problem.variance)
         self.n, self.totals, self.m, self.half_log = np.zeros((4, K))
         self.spread, self.radius = np.full((2, K), np.inf)  # The spread is 2 sigma^2 / n'.
         self.arm_level = math.log(K) - math.log(problem.delta)
@@ -45,7 +46,8 @@ class Evidence:
             self.n[v] += 1
             self.totals[v] += feedback.losses[j]
             n = self.n[v]
-            self.m[v], self.half_log[v] = self.totals[v] / n, math.log(1 + n) / 2
+            self.m[v] = self.totals[v] / n
+            self.half_log[v] = math.log(1 + n) / 2
             self.spread[v] = 2 * self.variance * (1 + n) / n**2
             self.radius[v] = math.sqrt(self.spread[v] * (self.arm_level + self.half_log[v]))
 

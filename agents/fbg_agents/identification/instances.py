@@ -34,7 +34,10 @@ def ring(K: int) -> tuple[Floats, Floats]:
 
 def _loopy_star(K: int, p: float, q: float, r: float) -> Floats:
     G = (1 - 2 * p) * np.eye(K)
-    G[0], G[0, 0], G[0, -1], G[-1, -1] = r, q, p, 1 - p
+    G[0] = r
+    G[0, 0] = q
+    G[0, -1] = p
+    G[-1, -1] = 1 - p
     return G
 
 

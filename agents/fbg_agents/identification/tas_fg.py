@@ -6,12 +6,13 @@ import numpy as np
 
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.minimax import MOST_ARMS, room
+from fbg_agents.core.needs import too_many_pairs
 from fbg_agents.extensions.edge_chances import EdgeChances
 from fbg_agents.identification.allocation import heuristic, set_weights, solve
 from fbg_agents.identification.evidence import Evidence, separated
 from fbg_agents.ops import argmin, new_stream
 from fbg_agents.ops.choices import least
+from fbg_agents.ops.minimax import MOST_ARMS, workspace
 from fbg_gym.errors import check_choice
 from fbg_gym.game import Game
 from fbg_gym.records import Context, Feedback, Problem
@@ -69,14 +70,19 @@ class TaSFG(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.K = new_stream(rng), problem.n_arms
-        self.edges, self.evidence = EdgeChances(problem), Evidence(problem)
+        self.stream = new_stream(rng)
+        self.K = problem.n_arms
+        self.edges = EdgeChances(problem)
+        self.evidence = Evidence(problem)
         stopping = self.stopping or ("pair" if problem.independent_arms else "radius")
-        self.tracks, self.stops = _SAMPLING.index(self.sampling), _STOPPING.index(stopping)
-        self.vectors, self.slopes, self.system = room(self.K if self.tracks == _EXACT else 0)
+        self.tracks = _SAMPLING.index(self.sampling)
+        self.stops = _STOPPING.index(stopping)
+        self.workspace = workspace(self.K if self.tracks == _EXACT else 0)
         self.c, self.latest, self.score, self.zeros = np.zeros((4, self.K))
-        self.p, self.allocations = np.full(self.K, 1 / self.K), 0
-        self.level, self.named = -math.log(problem.delta), 0 if self.K == 1 else -1
+        self.p = np.full(self.K, 1 / self.K)
+        self.allocations = 0
+        self.level = -math.log(problem.delta)
+        self.named = 0 if self.K == 1 else -1
 
     def choose(self, context: Context) -> int:
         N, t = self.edges.plays, context.t
@@ -106,8 +112,7 @@ class TaSFG(Agent):
         """Add the frequencies that suit the estimates to the average p."""
         if set_weights(self.evidence.m, self.c) > 0:
             if self.tracks == _EXACT:
-                G = self.edges.G
-                solve(G, self.c, self.latest, 1e-3, self.vectors, self.slopes, self.system)
+                solve(self.edges.G, self.c, self.latest, 1e-3, self.workspace)
             else:
                 heuristic(self.edges.G, self.c, self.latest)
             self.allocations += 1
@@ -130,7 +135,7 @@ class TaSFG(Agent):
     def size_refusal(self, problem: Problem) -> str | None:
         if self.sampling == "exact" and problem.n_arms > MOST_ARMS:
             return f"its solver takes at most {MOST_ARMS:,} arms; use sampling=heuristic"
-        return None
+        return too_many_pairs(problem)
 
     def unmet_assumption(self, game: Game) -> str | None:
         if self.stopping == "published":

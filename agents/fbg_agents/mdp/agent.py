@@ -42,7 +42,8 @@ class MDPAgent(ABC):
 
     def reset(self, problem: MDPProblem, rng: np.random.Generator) -> None:
         """Forget everything and get ready for the first episode. Draw from ``rng`` alone."""
-        self.problem, self.rng = problem, rng
+        self.problem = problem
+        self.rng = rng
 
     @abstractmethod
     def plan(self, episode: int) -> ArrayLike:

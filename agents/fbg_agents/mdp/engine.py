@@ -34,7 +34,8 @@ class Actor:
     policy: NDArray[Any]
 
     def __init__(self, agent: MDPAgent, problem: MDPProblem, rng: np.random.Generator) -> None:
-        self.agent, self._rng = agent, rng
+        self.agent = agent
+        self._rng = rng
         self._shape = (problem.episode_length, problem.n_states, problem.n_actions)
         agent.reset(problem, rng)
 
@@ -59,17 +60,22 @@ def play(actor: Actor, run: MDPRun, cuts: Sequence[int] = ()) -> Iterator[tuple[
     Yields:
         For each block of steps, the actions taken and the episodic regret after each step.
     """
-    mdp, horizon, fast = run.mdp, run.game.horizon, is_compiled(actor.agent)
+    mdp = run.mdp
+    horizon = run.game.horizon
+    fast = is_compiled(actor.agent)
     steps = min(2**16, _WORK_PER_BLOCK // mdp.transitions.size) if fast else _PYTHON_STEPS
-    block, total = max(1, steps // mdp.episode_length) * mdp.episode_length, 0.0
+    block = max(1, steps // mdp.episode_length) * mdp.episode_length
+    total = 0.0
     t, ends = 0, [*(cut + -cut % mdp.episode_length for cut in cuts), horizon]
     while t < horizon:
         count = min(block, horizon - t, ends[bisect.bisect_right(ends, t)] - t)
-        actions, gaps = np.empty(count, np.int64), np.empty(count)
+        actions = np.empty(count, np.int64)
+        gaps = np.empty(count)
         (_play_compiled if fast else _play_in_python)(actor, run, t, actions, gaps)
         gaps[0] += total
         regret = np.cumsum(gaps)
-        t, total = t + count, regret[-1]
+        t += count
+        total = regret[-1]
         yield actions, regret
 
 
@@ -88,7 +94,7 @@ def _play_in_python(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Floa
         actor.agent.update(run.play(action)[0])
 
 
-class _Room(NamedTuple):
+class _Buffers(NamedTuple):
     losses: Losses
     next_states: Arms
     chances: Floats
@@ -96,15 +102,17 @@ class _Room(NamedTuple):
 
 
 def _play_compiled(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Floats) -> None:
-    agent, mdp, graph = actor.agent, run.mdp, run.game.graph
+    agent = actor.agent
+    mdp = run.mdp
+    graph = run.game.graph
     assert isinstance(agent, OptimisticVI)
-    room = _Room(
+    buffers = _Buffers(
         np.empty(graph.n_arms, np.float32),
         np.empty(graph.n_arms, np.int32),
         np.zeros(mdp.optimal_q.shape),
         np.empty((2, mdp.n_states)),
     )
-    _episodes(agent.state, agent.stream, mdp.law, graph.rows, run.key, t, room, actions, gaps)
+    _episodes(agent.state, agent.stream, mdp.law, graph.rows, run.key, t, buffers, actions, gaps)
 
 
 @kernel
@@ -115,27 +123,27 @@ def _episodes(
     graph: Rows,
     key: int,
     t: int,
-    room: _Room,
+    buffers: _Buffers,
     actions: Ints,
     gaps: Floats,
 ) -> None:
-    length, n_states, n_actions = room.chances.shape
+    length, n_states, n_actions = buffers.chances.shape
     state = 0
     for i in range(len(actions)):
         step = i % length
         if step == 0:
             optimistic.plan(agent, rng)
+            buffers.chances[:] = 0.0
             for h in range(length):
                 for s in range(n_states):
-                    for a in range(n_actions):
-                        room.chances[h, s, a] = a == agent.policy[h, s]
+                    buffers.chances[h, s, agent.policy[h, s]] = 1.0
             state = first_state(law, key, (t + i) // length)
-            expected_gaps(law, room.chances, state, room.visits, gaps[i : i + length])
+            expected_gaps(law, buffers.chances, state, buffers.visits, gaps[i : i + length])
         actions[i] = agent.policy[step, state]
         taken = state * n_actions + actions[i]
         pairs = graph.indices[graph.indptr[taken] : graph.indptr[taken + 1]]
-        sample(law, key, t + i + 1, pairs, room.losses, room.next_states)
-        optimistic.update(agent, taken, pairs, room.losses, room.next_states)
+        sample(law, key, t + i + 1, pairs, buffers.losses, buffers.next_states)
+        optimistic.update(agent, taken, pairs, buffers.losses, buffers.next_states)
         for j in range(len(pairs)):
             if pairs[j] == taken:
-                state = int(room.next_states[j])
+                state = int(buffers.next_states[j])

@@ -7,21 +7,25 @@ import numpy as np
 
 from fbg_agents.core.agent import About
 from fbg_agents.mdp.agent import MDPAgent
-from fbg_agents.ops.choices import argmin
+from fbg_agents.ops.choices import argmin, first_least
+from fbg_agents.ops.linear_algebra import add_rows
 from fbg_agents.ops.streams import Stream, new_stream
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.errors import check_choice, check_real
+from fbg_gym.kernels.hints import part
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.mdp import MDPFeedback, MDPProblem
 from fbg_gym.mdp.game import MDPGame
 
 
 class State(NamedTuple):
-    counts: Floats  # For each pair: its samples,
-    total: Floats  # the sum of their losses,
-    moves: Floats  # and how many led to each state.
-    q: Floats  # Room for one state's actions.
-    values: Floats  # (H + 1) x S; the last row stays 0.
+    """The agent's statistics and plan, as arrays. Pair (s, a) has the number x = s A + a."""
+
+    counts: Floats  # n(x), the number of samples.
+    total: Floats  # The sum of their losses.
+    moves: Floats  # [s, x]: how many of them led to state s.
+    q: Floats  # Q(x) at one step.
+    values: Floats  # V, (H + 1) x S; the last row stays 0.
     policy: Ints  # H x S.
     width: float  # scale * sqrt(L / 2).
     random_ties: bool
@@ -30,32 +34,33 @@ class State(NamedTuple):
 
 @kernel
 def plan(state: State, rng: Stream) -> None:
-    (length, n_states), n_actions = state.policy.shape, len(state.q)
+    """Set the values and the policy by backward induction."""
+    length, n_states = state.policy.shape
+    q = state.q
+    n_actions = len(q) // n_states
     for h in range(length - 1, -1, -1):
+        q[:] = 0.0
+        add_rows(state.moves, state.values[h + 1], q)  # n(x) p(x).V, for every pair at once.
+        width = (length - h) * state.width
+        for x in range(len(q)):
+            n = state.counts[x]
+            q[x] = (state.total[x] + q[x]) / n - width / math.sqrt(n) if n > 0 else -np.inf
         for s in range(n_states):
-            best = 0
-            for a in range(n_actions):
-                x = s * n_actions + a
-                n, ahead = state.counts[x], 0.0
-                for after in range(n_states):
-                    ahead += state.moves[x, after] * state.values[h + 1, after]
-                state.q[a] = -np.inf
-                if n > 0:
-                    bonus = (length - h) * state.width / math.sqrt(n)
-                    state.q[a] = (state.total[x] + ahead) / n - bonus
-                best = a if state.q[a] < state.q[best] else best
-            state.policy[h, s] = argmin(state.q, rng) if state.random_ties else best
-            state.values[h, s] = max(0.0, state.q[best])
+            of_state = part(q, s * n_actions, (s + 1) * n_actions)
+            action = argmin(of_state, rng) if state.random_ties else first_least(of_state)
+            state.policy[h, s] = action
+            state.values[h, s] = max(0.0, of_state[action])
 
 
 @kernel
 def update(state: State, taken: int, pairs: Arms, losses: Losses, next_states: Arms) -> None:
+    """Count a step's samples."""
     for j in range(len(pairs)):
         x = pairs[j]
         if state.side_observations or x == taken:
             state.counts[x] += 1.0
             state.total[x] += losses[j]
-            state.moves[x, next_states[j]] += 1.0
+            state.moves[next_states[j], x] += 1.0
 
 
 class OptimisticVI(MDPAgent):
@@ -114,8 +119,8 @@ class OptimisticVI(MDPAgent):
         self.state = State(
             counts=np.zeros(n_pairs),
             total=np.zeros(n_pairs),
-            moves=np.zeros((n_pairs, n_states)),
-            q=np.zeros(problem.n_actions),
+            moves=np.zeros((n_states, n_pairs)),
+            q=np.zeros(n_pairs),
             values=np.zeros((length + 1, n_states)),
             policy=np.zeros((length, n_states), np.int64),
             width=self.scale * math.sqrt(log_term / 2),

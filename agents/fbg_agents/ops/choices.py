@@ -1,4 +1,4 @@
-"""The two ways in which a rule picks an arm."""
+"""How a rule picks an arm: the one of least value, or a draw from a distribution."""
 
 import numpy as np
 
@@ -24,6 +24,16 @@ def least(values: Floats) -> float:
     return _least(values, len(values))
 
 
+@kernel
+def first_least(values: Floats) -> int:
+    """The first place of the least value."""
+    best = 0
+    for v in range(len(values)):
+        if values[v] < values[best]:
+            best = v
+    return best
+
+
 @inlined
 def argmin(values: Floats, stream: Stream) -> int:
     """The place of the least value. Ties are broken uniformly at random."""
@@ -39,12 +49,14 @@ def draw(p: Floats, stream: Stream) -> int:
 @inlined
 def draw_by_weight(p: Floats, mass: float, stream: Stream) -> int:
     """``draw`` for weights ``p`` whose sum is ``mass``."""
-    left, start = unit(next_key(stream)) * mass, 0
+    left = unit(next_key(stream)) * mass
+    start = 0
     while start + 16 < len(p):  # Pass over 16 arms at a time.
         share = lane_sum(lanes(p, start, ALL) + lanes(p, start + 8, ALL))
         if left < share:
             break
-        left, start = left - share, start + 16
+        left -= share
+        start += 16
     while start < len(p):
         left -= p[np.uint64(start)]
         if left < 0.0:

@@ -1,4 +1,4 @@
-"""The least lower confidence bound, found mostly without a look at the other arms.
+"""The least lower confidence bound, usually found without scanning the other arms.
 
 An index falls as the width sqrt(c ln t) grows. So over the next few rounds, the leader's index is
 at most its value at the first round's width, and a rival's is at least its value at a slightly
@@ -44,49 +44,69 @@ class ConfidenceBounds:
 
     def __init__(self, n_arms: int, c: float = 2.0) -> None:
         self.c = check_real("c", c, 0, 1e12)
-        self.counts, size = np.zeros(n_arms, np.int64), max(n_arms, _FEW)
-        self._totals, self._spreads = aligned(size), aligned(size, _UNSEEN)  # 1 / sqrt(n).
+        self.counts = np.zeros(n_arms, np.int64)
+        size = max(n_arms, _FEW)
+        self._totals = aligned(size)
+        self._spreads = aligned(size, _UNSEEN)  # 1 / sqrt(n).
         self._totals[n_arms:] = math.inf  # Padding, which is never the least.
         self._scale = max(math.sqrt(self.c / 2), 1e-30)
-        self._roots, self._widths = _ROOTS, _WIDTHS
+        self._roots = _ROOTS
+        self._widths = _WIDTHS
         # In rounds _first to _last, widths lie between _narrow and _wide, and no arm but _leader
         # has an index below _bar. A bar of -inf claims nothing.
-        self._leader, self._bar = 0, -math.inf
-        self._first, self._last, self._narrow, self._wide = 0, 0, 0.0, 0.0
+        self._leader = 0
+        self._bar = -math.inf
+        self._first = 0
+        self._last = 0
+        self._narrow = 0.0
+        self._wide = 0.0
 
     @property
     def totals(self) -> Floats:
         """The sum of each arm's observations."""
         return part(self._totals, 0, len(self.counts))
 
+    @property
+    def means(self) -> Floats:
+        """m, as a new array. It is -inf for an arm not yet observed, which so comes first."""
+        return np.where(self.counts > 0, self.totals / np.maximum(self.counts, 1), -np.inf)
+
     def observe(self, i: int, loss: float) -> None:
         """Count one loss of arm i."""
         at = np.uint64(i)  # Unsigned, which spares the test for a negative index.
-        n, total = self.counts[at] + 1, self._totals[at] + loss
+        n = self.counts[at] + 1
+        total = self._totals[at] + loss
         spread = (
             _next_root(self._spreads[at], n) if seldom(n >= _TABLED) else self._roots[np.uint64(n)]
         )
-        self.counts[at], self._totals[at], self._spreads[at] = n, total, spread
+        self.counts[at] = n
+        self._totals[at] = total
+        self._spreads[at] = spread
         if self._bar > -math.inf and i != self._leader:
             self._bar = min(self._bar, _index(total, spread, self._wide))
 
     def least(self, t: int, stream: Stream) -> int:
         """An arm with the least index in round t. Unobserved arms come first; ties are random."""
-        totals, spreads, last = self._totals, self._spreads, self._leader
+        totals = self._totals
+        spreads = self._spreads
+        last = self._leader
         own = _index(totals[np.uint64(last)], spreads[np.uint64(last)], self._narrow)
         if not seldom((t < self._first) | (t > self._last) | (not own < self._bar)):
             return last
         unit = self._widths[np.uint64(t)] if t < _TABLED else math.sqrt(2.0 * math.log(t))
         width = self._scale * unit
         # sqrt(2 ln t) is concave, with slope 1 / (t unit). So it grows by at most 14 / t here.
-        self._first, self._last = t, t + int(14.0 * unit)
-        self._narrow, self._wide = width, self._scale * (unit + 14.1 / t)
+        self._first = t
+        self._last = t + int(14.0 * unit)
+        self._narrow = width
+        self._wide = self._scale * (unit + 14.1 / t)
         now, later = (totals, spreads, width), (totals, spreads, self._wide)
         if len(totals) == _FEW:  # A constant size spares the scans their masks.
             self._leader = _argmin(now, _FEW, stream)
             self._bar = _least_rival((later, self._leader), _FEW)
         else:
-            self._leader, self._bar = _argmin(now, len(totals), stream), -math.inf
+            self._leader = _argmin(now, len(totals), stream)
+            self._bar = -math.inf
             if self._leader == last:  # Else a bar is seldom worth a second scan.
                 self._bar = _least_rival((later, last), len(totals))
         return self._leader
@@ -97,8 +117,10 @@ class ConfidenceBounds:
 
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """The indices, and the upper bounds that lie as far above the means."""
-        seen, n = self.counts > 0, np.maximum(self.counts, 1)
-        mean, radius = self.totals / n, np.sqrt(self.c * math.log(t) / n)
+        seen = self.counts > 0
+        n = np.maximum(self.counts, 1)
+        mean = self.totals / n
+        radius = np.sqrt(self.c * math.log(t) / n)
         return np.where(seen, mean - radius, -np.inf), np.where(seen, mean + radius, np.inf)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -134,4 +156,5 @@ def _of_rivals(source: tuple[tuple[Floats, Floats, float], int], start: int, bit
     return where(rivals, _indices(source[0], start, bits), filled(np.inf))
 
 
-_argmin, _least_rival = scans(_indices)[1], scans(_of_rivals)[0]
+_argmin = scans(_indices)[1]
+_least_rival = scans(_of_rivals)[0]

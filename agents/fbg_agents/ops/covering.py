@@ -24,9 +24,10 @@ _lock = threading.Lock()  # Seeds run in threads: one solves, and the others wai
 def unrevealed(graph: FeedbackGraph) -> str | None:
     """A refusal that names an arm which no arm reveals, or None if there is no such arm."""
     revealers = np.bincount(graph.edges()[1], minlength=graph.n_arms)
-    for arm in np.flatnonzero(revealers == 0)[:1]:
-        return f"it needs every arm to be revealed by some arm; none reveals {graph.labels[arm]!r}"
-    return None
+    if revealers.all():
+        return None
+    label = graph.labels[revealers.argmin()]
+    return f"it needs every arm to be revealed by some arm; none reveals {label!r}"
 
 
 def exploration_weights(reveals: Any, rng: np.random.Generator | None = None) -> Floats:
@@ -57,8 +58,9 @@ def cheapest_cover(
     if not needed.size:
         return np.zeros(len(cost))
     matrix = reveals.tocsr().astype(np.float64)[:, needed]
-    for thing in needed[np.ravel(matrix.sum(axis=0)) == 0][:1]:
-        raise InputError(f"Arm {thing} must be observed, but nothing reveals it.")
+    unseen = needed[np.ravel(matrix.sum(axis=0)) == 0]
+    if unseen.size:
+        raise InputError(f"Arm {unseen[0]} must be observed, but nothing reveals it.")
     x = _solution(matrix, np.asarray(cost, np.float64), np.asarray(need[needed], np.float64))
     twins = _twins(matrix, cost)
     if rng is None:

@@ -1,4 +1,4 @@
-"""Exponential weights, of which a round computes only those that it changes."""
+"""Exponential weights that are updated lazily: a round recomputes only those that changed."""
 
 import numpy as np
 
@@ -40,16 +40,25 @@ class ExponentialWeights:
 
     def __init__(self, arms: int | Problem, eta: float) -> None:
         problem = arms if isinstance(arms, Problem) else Problem(n_arms=arms)
-        k, self.eta = problem.n_arms, check_real("eta", eta, 0)
+        k = problem.n_arms
+        self.eta = check_real("eta", eta, 0)
         # p = w / W, where w(i) = exp(-eta (L(i) - shift)). Padding has the weight 0.
-        self._k, self._shift = k, 0.0
-        self._totals, self._w = aligned(max(k, FEW)), aligned(max(k, FEW))
+        self._k = k
+        self._shift = 0.0
+        self._totals = aligned(max(k, FEW))
+        self._w = aligned(max(k, FEW))
         self._w[:k] = 1.0
-        self._known, self._steps_left = np.zeros(FEW), 0  # With few arms, the L that w is for.
-        self._mass, self._share = float(k), 1.0 / k  # W and 1 / W.
-        self._changed, self._n_changed = np.zeros(k + 1, np.uint64), 0  # Above K, all have.
-        self._q, self._all_q, self._wanted = np.ones(k), np.zeros(k), np.zeros(k, np.uint64)
-        self._undirected, self._method = bool(problem.undirected), UNSEEN
+        self._known = np.zeros(FEW)  # With few arms, the totals L that w was computed from.
+        self._steps_left = 0
+        self._mass = float(k)  # W.
+        self._share = 1.0 / k  # 1 / W.
+        self._changed = np.zeros(k + 1, np.uint64)  # The arms whose w is out of date.
+        self._n_changed = 0  # Above K, it stands for all arms.
+        self._q = np.ones(k)
+        self._all_q = np.zeros(k)
+        self._wanted = np.zeros(k, np.uint64)
+        self._undirected = bool(problem.undirected)
+        self._method = UNSEEN
         rows = k if problem.fixed_graph and k <= _MOST_FOR_BITS else 0
         self._revealers = np.zeros((rows, k // 8 + 2), np.uint8)  # Row i is the set of j -> i.
 
@@ -61,7 +70,7 @@ class ExponentialWeights:
     def add_loss(self, i: int, loss: float) -> None:
         """Add to L(i)."""
         self.totals[np.uint64(i)] += loss
-        if self._method == FEW_BY_BITS:  # Which weights have changed is then of no use.
+        if self._method == FEW_BY_BITS:  # This method updates all weights at once.
             self._n_changed = 1
         else:
             self._changed[np.uint64(min(self._n_changed, self._k))] = i
@@ -91,7 +100,7 @@ class ExponentialWeights:
     @property
     def probabilities(self) -> Floats:
         """p, as a new array."""
-        w = self._weights.copy()  # A look must not change the rounding of a run.
+        w = self._weights.copy()  # Reading p must not change the rounding of a run.
         if self._n_changed:
             weight_updates.shifted_weights(self.totals, self.eta, w)
         return w / total(w)
@@ -109,12 +118,14 @@ class ExponentialWeights:
             raise IndexError("reveal_probabilities needs distinct arms, and one loss for each.")
         if seldom(self._method == UNSEEN):
             self._method = revealing.choose_method(rows, self._revealers, self._undirected)
-        q, sets, w = part(self._q, 0, len(arms)), self._revealers, self._weights
+        q = part(self._q, 0, len(arms))
+        sets = self._revealers
+        w = self._weights
         if self._method == FEW_BY_BITS:
             revealing.reveal_among_few(sets, self._w, self._share, arms, q)
         else:
-            room = self._wanted, self._all_q, q
-            revealing.reveal(rows, sets, self._method, w, self._share, arms, where, room)
+            buffers = self._wanted, self._all_q, q
+            revealing.reveal(rows, sets, self._method, w, self._share, arms, where, buffers)
         return q
 
     def exposure(self, graph: FeedbackGraph | None) -> float:
@@ -139,7 +150,7 @@ class ExponentialWeights:
     def _reweigh(self) -> None:
         if seldom(self._n_changed > self._k):
             mass = 0.0
-        elif self._method == FEW_BY_BITS:  # A step for all takes less time than a look at which.
+        elif self._method == FEW_BY_BITS:  # Updating all is faster than tracking which changed.
             few = part(self._w, 0, FEW)
             mass = weight_updates.step_down(self._totals, self._known, self.eta, few)
             self._steps_left -= 1
@@ -154,13 +165,16 @@ class ExponentialWeights:
         if seldom(not 1e-6 <= mass <= 1e6 * self._k):  # Shift the weights back towards 1.
             self._reweigh_all()
         else:
-            self._mass, self._share, self._n_changed = mass, 1.0 / mass, 0
+            self._mass = mass
+            self._share = 1.0 / mass
+            self._n_changed = 0
 
     def _reweigh_all(self) -> None:
         self._shift, self._mass = weight_updates.shifted_and_summed(
             self.totals, self.eta, self._weights
         )
-        self._share, self._n_changed = 1.0 / self._mass, 0
+        self._share = 1.0 / self._mass
+        self._n_changed = 0
         for i in range(FEW):
             self._known[i] = self._totals[i]
         self._steps_left = _MOST_STEPS

@@ -12,7 +12,8 @@ from fbg_gym.kernels.lanes import ALL, add_some, filled, lane_sum, lanes
 
 FEW = 16
 UNSEEN, FEW_BY_BITS, _BY_BITS, _BY_ROWS, _ALL_AT_ONCE = range(5)
-"""The method: not yet decided, from a bit per pair, from an arm's own row, or for all arms."""
+"""How q is computed: not chosen yet; from a bit mask of each arm's revealers, for few arms or for
+many; from an arm's own CSR row, on an undirected graph; or for all arms in one pass."""
 _TINY = 1e-300
 
 
@@ -28,22 +29,28 @@ def exposure(p: Floats, q: Floats) -> float:
 @inlined
 def neighbour_mass(graph: Rows, p: Floats, i: int) -> float:
     """The sum of p(j) over the edges i -> j. On an undirected graph this is q(i)."""
-    mass, edge, end = 0.0, graph.indptr[np.uint32(i)], graph.indptr[np.uint32(i) + np.uint32(1)]
+    mass = 0.0
+    edge = graph.indptr[np.uint32(i)]
+    end = graph.indptr[np.uint32(i) + np.uint32(1)]
     while edge < end:
-        mass, edge = mass + p[np.uint32(graph.indices[np.uint64(edge)])], edge + 1
+        mass += p[np.uint32(graph.indices[np.uint64(edge)])]
+        edge += 1
     return mass
 
 
 @inlined
 def reveal_among_few(revealers: Bits, w: Floats, share: float, arms: Arms, q: Floats) -> None:
     """:func:`reveal` for ``FEW`` weights. Skipping arms would cost more than it saves."""
-    first, second, j = lanes(w, 0, ALL), lanes(w, 8, ALL), 0
+    first = lanes(w, 0, ALL)
+    second = lanes(w, 8, ALL)
+    j = 0
     while j < len(arms):
         i = np.uint32(arms[np.uint64(j)])
         if seldom(i >= len(revealers)):
             raise IndexError("reveal_probabilities was given an arm that does not exist.")
         sums = add_some(add_some(filled(0.0), revealers[i, 0], first), revealers[i, 1], second)
-        q[np.uint64(j)], j = lane_sum(sums) * share + _TINY, j + 1
+        q[np.uint64(j)] = lane_sum(sums) * share + _TINY
+        j += 1
 
 
 @kernel
@@ -55,16 +62,18 @@ def reveal(
     share: float,
     arms: Arms,
     where: Floats | None,
-    room: tuple[Places, Floats, Floats],
+    buffers: tuple[Places, Floats, Floats],
 ) -> None:
-    """Write q for ``arms`` into the last array of ``room``. ``share`` is 1 over the sum of w.
+    """Write q for ``arms`` into the last array of ``buffers``. ``share`` is 1 over the sum of w.
 
     Where ``where`` is 0, q stays as it was.
     """
-    places, all_q, q = room
-    count, greatest = 0, np.uint32(0)
+    places, all_q, q = buffers
+    count = 0
+    greatest = np.uint32(0)
     for j in range(len(arms)):
-        places[np.uint64(count)], greatest = j, max(greatest, np.uint32(arms[j]))
+        places[np.uint64(count)] = j
+        greatest = max(greatest, np.uint32(arms[j]))
         count += where is None or where[j] != 0.0
     if seldom(greatest >= len(w)):
         raise IndexError("reveal_probabilities was given an arm that does not exist.")
@@ -87,7 +96,7 @@ def reveal(
 
 @kernel
 def choose_method(graph: Rows, revealers: Bits, undirected: bool) -> int:
-    """Fill ``revealers`` if there is room for them and they are smaller than the list of edges."""
+    """Fill ``revealers`` if it was allocated and the graph is dense, and return the method."""
     k = len(revealers)
     if k == 0 or len(graph.indices) * 16 < k * k:
         return _BY_ROWS if undirected else _ALL_AT_ONCE

@@ -49,7 +49,8 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         for start in range(first, first + count - 15, 16):
             even = lesser(eight(source, start, ALL), even)
             odd = lesser(eight(source, start + 8, ALL), odd)
-        start, rest = first + (count & ~15), (1 << (count & 15)) - 1
+        start = first + (count & ~15)
+        rest = (1 << (count & 15)) - 1
         if rest:
             even = lesser(eight(source, start, rest), even)
             odd = lesser(eight(source, start + 8, rest >> 8), odd)
@@ -75,19 +76,25 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
     @kernel
     def argmin_of_many(source: Any, n_arms: int, stream: Stream) -> int:
         # A word is 64 arms. Only the groups of words that hold the least score are read twice.
-        words, shift = n_arms + 63 >> 6, 0 if n_arms > 128 else 1
+        words = n_arms + 63 >> 6
+        shift = 0 if n_arms > 128 else 1
         while words > SCRATCH // 8 << shift:
             shift += 1
-        size, lows, overall = 64 << shift, scratch(np.float64), filled(np.inf)
+        size = 64 << shift
+        lows = scratch(np.float64)
+        overall = filled(np.inf)
         for group in range((words - 1 >> shift) + 1):
             own = lows_of(source, size * group, min(size, n_arms - size * group))
             put(lows, 8 * group, own)
             overall = lesser(own, overall)
-        low, ties, sets = lane_min(overall), 0, scratch(np.uint64)
+        low = lane_min(overall)
+        ties = 0
+        sets = scratch(np.uint64)
         for word in range(words):
             holds = at_most(lanes(lows, 8 * (word >> shift), ALL), filled(low))
             bits = tied(source, n_arms, 64 * word, low) if holds else 0
-            ties, sets[word % SCRATCH] = ties + bit_count(bits), np.uint64(bits)
+            ties += bit_count(bits)
+            sets[word % SCRATCH] = np.uint64(bits)
         skip = _pick(ties, stream)
         for word in range(words):
             if words <= SCRATCH:
@@ -104,7 +111,8 @@ def scans(scores: Callable[[Any, int, int], Floats]) -> tuple[Least, Argmin]:
         if n_arms > 16:
             return argmin_of_many(source, n_arms, stream)
         arms = (1 << n_arms) - 1
-        first, second = eight(source, 0, arms), eight(source, 8, arms >> 8)
+        first = eight(source, 0, arms)
+        second = eight(source, 8, arms >> 8)
         low = filled(lane_min(lesser(first, lesser(second, filled(np.inf)))))
         bits = (at_most(first, low) | at_most(second, low) << 8) & arms
         return _member(bits, _pick(bit_count(bits), stream))

@@ -1,4 +1,4 @@
-"""Exponentials and sums that use vector instructions, and round alike on every machine."""
+"""Exponentials and sums that use SIMD instructions, and round alike on every machine."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ Bits = NDArray[np.uint8]
 """Sets of arms: arm j is bit ``j % 8`` of byte ``j // 8`` in a row of ``K // 8 + 1``."""
 
 _POWERS = np.array([2.0 ** (j / 256) for j in range(256)])
-_STEP_HEAD, _STEP_REST = 0.6931471803691238 / 256, 1.9082149292705877e-10 / 256  # ln 2 / 256.
+_STEP_HEAD = 0.6931471803691238 / 256  # ln 2 / 256 is the sum of these two.
+_STEP_REST = 1.9082149292705877e-10 / 256
 _ROUNDER = 1.5 * 2**52  # Adding it rounds to a whole number, and leaves that in the low bits.
 
 
@@ -30,16 +31,18 @@ def exp_steps(x: float) -> float:
 
 @inlined
 def table_power(steps: float) -> float:
-    """The second: 2^(n/256), apart from a whole power of 2."""
+    """The second step of ``exp``: 2^(n/256), apart from a whole power of 2."""
     return float(_POWERS[np.float64(steps).view(np.int64) & 255])
 
 
 @inlined
 def exp_given(x: float, fraction: float) -> float:
-    """The third."""
-    tiny, rounded = x < -708.0, exp_steps(x)  # No early return, which would not vectorise.
+    """The last step of ``exp``: e^x, given the table's power as ``fraction``."""
+    tiny = x < -708.0  # An early return would not vectorise.
+    rounded = exp_steps(x)
     x = 0.0 if tiny else x
-    n, bits = rounded - _ROUNDER, np.float64(rounded).view(np.int64)
+    n = rounded - _ROUNDER
+    bits = np.float64(rounded).view(np.int64)
     r = x - n * _STEP_HEAD - n * _STEP_REST
     power = np.int64(((bits >> 8) + 1023) << 52).view(np.float64) * fraction
     growth = r + r * r * ((0.5 + r * (1 / 6)) + r * r * (1 / 24))
@@ -50,13 +53,17 @@ def exp_given(x: float, fraction: float) -> float:
 @inlined
 def total(values: Floats) -> float:
     """The sum of ``values``."""
-    even, odd, n = filled(0.0), filled(0.0), len(values) >> 4
+    even = filled(0.0)
+    odd = filled(0.0)
+    n = len(values) >> 4
     for block in range(n):
         even = even + lanes(values, 16 * block, ALL)
         odd = odd + lanes(values, 16 * block + 8, ALL)
-    rest, j = 0.0, 16 * n
+    rest = 0.0
+    j = 16 * n
     while j + 1 < len(values):
-        rest, j = rest + (values[np.uint64(j)] + values[np.uint64(j + 1)]), j + 2
+        rest += values[np.uint64(j)] + values[np.uint64(j + 1)]
+        j += 2
     if j < len(values):
         rest += values[np.uint64(j)]
     return lane_sum(even + odd) + rest if n else rest
@@ -65,7 +72,8 @@ def total(values: Floats) -> float:
 @inlined
 def total_over(sets: Bits, i: int, values: Floats) -> float:
     """The sum of ``values`` over the arms in row i of ``sets``."""
-    sums, last = filled(0.0), len(values) >> 3
+    sums = filled(0.0)
+    last = len(values) >> 3
     if last == 1:  # Entering the loop would take longer than its one turn.
         sums = add_some(sums, sets[i, 0], lanes(values, 0, ALL))
         return lane_sum(add_some(sums, sets[i, 1], _rest(values)))
@@ -77,25 +85,34 @@ def total_over(sets: Bits, i: int, values: Floats) -> float:
 @kernel
 def totals_over(sets: Bits, arms: Arms, places: Places, values: Floats, out: Floats) -> None:
     """Set ``out[n] = total_over(sets, arms[n], values)`` for 4 or more ``places`` n, in fours."""
-    last, rest = len(values) >> 3, _rest(values)
+    last = len(values) >> 3
+    rest = _rest(values)
     for n in range(0, len(places), 4):
         start = min(n, len(places) - 4)  # The last four may repeat some.
         at = part(places, start, start + 4)
-        i, j = np.uint32(arms[at[0]]), np.uint32(arms[at[1]])
-        k, m = np.uint32(arms[at[2]]), np.uint32(arms[at[3]])
+        i = np.uint32(arms[at[0]])
+        j = np.uint32(arms[at[1]])
+        k = np.uint32(arms[at[2]])
+        m = np.uint32(arms[at[3]])
         a = b = c = d = filled(0.0)
         for byte in range(last):
             x = lanes(values, 8 * byte, ALL)
-            a, b = add_some(a, sets[i, byte], x), add_some(b, sets[j, byte], x)
-            c, d = add_some(c, sets[k, byte], x), add_some(d, sets[m, byte], x)
+            a = add_some(a, sets[i, byte], x)
+            b = add_some(b, sets[j, byte], x)
+            c = add_some(c, sets[k, byte], x)
+            d = add_some(d, sets[m, byte], x)
         end = np.uint64(last)
-        a, b = add_some(a, sets[i, end], rest), add_some(b, sets[j, end], rest)
-        c, d = add_some(c, sets[k, end], rest), add_some(d, sets[m, end], rest)
-        out[at[0]], out[at[1]] = lane_sum(a), lane_sum(b)
-        out[at[2]], out[at[3]] = lane_sum(c), lane_sum(d)
+        a = add_some(a, sets[i, end], rest)
+        b = add_some(b, sets[j, end], rest)
+        c = add_some(c, sets[k, end], rest)
+        d = add_some(d, sets[m, end], rest)
+        out[at[0]] = lane_sum(a)
+        out[at[1]] = lane_sum(b)
+        out[at[2]] = lane_sum(c)
+        out[at[3]] = lane_sum(d)
 
 
 @inlined
 def _rest(values: Floats) -> Floats:
-    """The values beyond the last whole eight."""
+    """The values after the last full SIMD vector of eight."""
     return lanes(values, len(values) & ~7, (1 << (len(values) & 7)) - 1)

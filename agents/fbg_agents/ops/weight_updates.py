@@ -35,12 +35,12 @@ def exponential_weights(totals: Floats, eta: float, p: Floats) -> None:
 
 
 @kernel
-def share_out(totals: Floats, eta: float, beta: float, room: Floats) -> None:
+def share_out(totals: Floats, eta: float, beta: float, buffer: Floats) -> None:
     """Set ``totals`` to those that give ``(1 - beta) p + beta / K``."""
-    shifted_weights(totals, eta, room)  # The greatest is 1.
-    each = max(beta / (1 - beta) * total(room) / len(room), 1e-300)
-    for i in range(len(room)):
-        totals[i] = -math.log((room[i] + each) / (1 + each)) / eta
+    shifted_weights(totals, eta, buffer)  # The greatest is 1.
+    each = max(beta / (1 - beta) * total(buffer) / len(buffer), 1e-300)
+    for i in range(len(buffer)):
+        totals[i] = -math.log((buffer[i] + each) / (1 + each)) / eta
 
 
 @kernel
@@ -53,12 +53,13 @@ def shifted_and_summed(totals: Floats, eta: float, w: Floats) -> tuple[float, fl
 def step_down(totals: Floats, known: Floats, eta: float, w: Floats) -> float:
     """Multiply each w by exp(-x), where x = eta (totals - known), and set ``known`` to ``totals``.
 
-    The arrays hold whole eights. Below 1/16, nine terms of the series are exact to rounding.
+    The lengths are multiples of 8. Below 1/16, nine terms of the series are exact to rounding.
 
     Returns:
         The sum of w; or 0 if some x is not small, and w is then spoilt.
     """
-    sums, small = filled(0.0), ALL
+    sums = filled(0.0)
+    small = ALL
     for eight in range(len(w) >> 3):
         now = lanes(totals, 8 * eight, ALL)
         y = (lanes(known, 8 * eight, ALL) - now) * filled(eta)
@@ -72,7 +73,8 @@ def step_down(totals: Floats, known: Floats, eta: float, w: Floats) -> float:
         new = old + old * (low + y4 * high)
         put(w, 8 * eight, new)
         put(known, 8 * eight, now)
-        sums, small = sums + new, small & at_most(y2, filled(1 / 256))
+        sums = sums + new
+        small = small & at_most(y2, filled(1 / 256))
     return lane_sum(sums) if small == ALL else 0.0
 
 
@@ -88,18 +90,19 @@ def reweigh_some(totals: Floats, eta: float, shift: float, arms: Places, w: Floa
 
 @kernel
 def _reweigh_by_vectors(totals: Floats, eta: float, shift: float, arms: Places, w: Floats) -> None:
-    room, powers = scratch(np.float64), scratch(np.float64)
+    buffer = scratch(np.float64)
+    powers = scratch(np.float64)
     for start in range(0, len(arms), SCRATCH):
         some = part(arms, start, min(start + SCRATCH, len(arms)))
         for j in range(1, 8):  # The padding.
-            room[np.uint64(padded(len(some)) - j)] = 0.0
+            buffer[np.uint64(padded(len(some)) - j)] = 0.0
         for j in range(len(some)):
-            room[j] = min(-eta * (totals[some[j]] - shift), 50.0)
+            buffer[j] = min(-eta * (totals[some[j]] - shift), 50.0)
         for j in range(padded(len(some))):
-            powers[j] = exp_steps(room[j])
+            powers[j] = exp_steps(buffer[j])
         for j in range(padded(len(some))):
             powers[j] = table_power(powers[j])
         for j in range(padded(len(some))):
-            room[j] = exp_given(room[j], powers[j])
+            buffer[j] = exp_given(buffer[j], powers[j])
         for j in range(len(some)):
-            w[some[j]] = room[j]
+            w[some[j]] = buffer[j]

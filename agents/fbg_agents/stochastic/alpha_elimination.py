@@ -52,11 +52,13 @@ class AlphaElimination(Agent):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         assert problem.horizon is not None
-        self.K, self.T = problem.n_arms, problem.horizon
+        self.K = problem.n_arms
+        self.T = problem.horizon
         self.alpha_sample = self.new_sampler()  # Its set V is V_r, at first all arms.
         self.alpha_sample.reset(problem, rng)
         self.totals = np.zeros(self.K)  # The sum of each arm's samples in this phase.
-        self.r, self.eps = 1, 1 / 4
+        self.r = 1
+        self.eps = 1 / 4
         self.begin_phase()
 
     def new_sampler(self) -> AlphaSample:
@@ -83,7 +85,8 @@ class AlphaElimination(Agent):
             self.sweeps += 1
             if self.sweeps == self.n_r:
                 self.eliminate()
-                self.r, self.eps = self.r + 1, self.eps / 2
+                self.r = self.r + 1
+                self.eps = self.eps / 2
                 self.begin_phase()
 
     def eliminate(self) -> None:

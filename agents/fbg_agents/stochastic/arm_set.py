@@ -25,7 +25,9 @@ class ArmSet:
     def __init__(self, n_arms: int) -> None:
         # The members come first in _order, so an arm leaves by one swap. _place is its inverse.
         # Indices are unsigned, which spares the test for a negative one.
-        self.size, self._order, self._place = n_arms, np.arange(n_arms), np.arange(n_arms)
+        self.size = n_arms
+        self._order = np.arange(n_arms)
+        self._place = np.arange(n_arms)
 
     def subset(self) -> "ArmSet":
         """A set that starts equal to this one. Remove from this one only while that is empty."""
@@ -54,6 +56,9 @@ class ArmSet:
     def remove(self, arm: int) -> None:
         """Take out a member."""
         self.size -= 1
-        place, last = self._place[np.uint32(arm)], self._order[np.uint64(self.size)]
-        self._order[np.uint64(place)], self._order[np.uint64(self.size)] = last, arm
-        self._place[np.uint64(last)], self._place[np.uint32(arm)] = place, self.size
+        place = self._place[np.uint32(arm)]
+        last = self._order[np.uint64(self.size)]
+        self._order[np.uint64(place)] = last
+        self._order[np.uint64(self.size)] = arm
+        self._place[np.uint64(last)] = place
+        self._place[np.uint32(arm)] = self.size

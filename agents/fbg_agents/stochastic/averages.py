@@ -6,11 +6,10 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.limits import check_table_size
 from fbg_gym.records import Feedback
 
 
-class Tally:
+class RunningMeans:
     """What has been observed of each arm, or of each base arm.
 
     Attributes:
@@ -19,18 +18,22 @@ class Tally:
     """
 
     def __init__(self, n_arms: int) -> None:
-        self.counts, self.means = np.zeros(n_arms), np.full(n_arms, -np.inf)
+        self.counts = np.zeros(n_arms)
+        self.means = np.full(n_arms, -np.inf)
         self._totals = np.zeros(n_arms)
 
     def observe(self, i: int, loss: float) -> None:
         """Count one loss of arm i."""
         at = np.uint32(i)  # Unsigned, which spares the test for a negative index.
-        n, total = self.counts[at] + 1.0, self._totals[at] + loss
-        self.counts[at], self._totals[at], self.means[at] = n, total, total / n
+        n = self.counts[at] + 1.0
+        total = self._totals[at] + loss
+        self.counts[at] = n
+        self._totals[at] = total
+        self.means[at] = total / n
 
 
-class Averages(Tally):
-    """A tally that reads a round's feedback itself."""
+class Averages(RunningMeans):
+    """Running means that take in a whole round's feedback."""
 
     def observe_round(self, feedback: Feedback) -> None:
         """Count every loss that a round revealed."""
@@ -39,11 +42,10 @@ class Averages(Tally):
 
 
 class RecentAverages(Averages):
-    """The same, over only the last ``window`` rounds."""
+    """Running means over only the last ``window`` rounds."""
 
     def __init__(self, n_arms: int, window: int) -> None:
         super().__init__(n_arms)
-        check_table_size("A window of losses", window * n_arms)
         self._losses = np.full((window, n_arms), np.nan)  # A row a round; NaN where unobserved.
         self._oldest = 0
 
@@ -54,7 +56,9 @@ class RecentAverages(Averages):
             if not math.isnan(row[i]):
                 n = self.counts[i] - 1.0
                 total = self._totals[i] - row[i] if n else 0.0
-                self.counts[i], self._totals[i], row[i] = n, total, np.nan
+                self.counts[i] = n
+                self._totals[i] = total
+                row[i] = np.nan
                 self.means[i] = total / n if n else -np.inf
         for j, v in enumerate(feedback.arms):
             row[v] = feedback.losses[j]

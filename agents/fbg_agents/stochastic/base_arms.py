@@ -11,7 +11,7 @@ import numpy as np
 
 from fbg_agents.ops import argmin
 from fbg_agents.ops.streams import Stream
-from fbg_agents.stochastic.averages import Averages, Tally
+from fbg_agents.stochastic.averages import Averages, RunningMeans
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import kernel
@@ -25,8 +25,9 @@ class BaseArmAverages(Averages):
     def __init__(self, arms: BaseArms) -> None:
         super().__init__(len(arms.costs))
         # Not Averages: if no code names feedback.losses, the engine does not compute them.
-        self._base = Tally(len(arms.labels))
-        self._paid, self._costs = rows_of(arms.costs > 0), arms.costs[arms.costs > 0]
+        self._base = RunningMeans(len(arms.labels))
+        self._paid = rows_of(arms.costs > 0)
+        self._costs = arms.costs[arms.costs > 0]
 
     def observe_round(self, feedback: Feedback) -> None:
         """Count every base arm's loss that a round revealed."""
@@ -39,22 +40,21 @@ class BaseArmAverages(Averages):
 
 
 class BaseArmBounds(BaseArmAverages):
-    """The same, with the searches of :class:`fbg_agents.ops.ConfidenceBounds`."""
+    """Those averages, with the methods of :class:`fbg_agents.ops.ConfidenceBounds`."""
 
     def __init__(self, arms: BaseArms, c: float) -> None:
         super().__init__(arms)
-        self.c, self._lower = c, np.zeros(len(arms.costs))
+        self.c = c
+        self._lower = np.zeros(len(arms.costs))
 
     def least(self, t: int, stream: Stream) -> int:
         """An action with the least index in round t."""
-        width, n, m = math.sqrt(self.c * math.log(t)), self.counts, self.means
+        width = math.sqrt(self.c * math.log(t))
+        n = self.counts
+        m = self.means
         for j in range(len(n)):
             self._lower[j] = m[j] - width * (1.0 / math.sqrt(max(n[j], 1.0)))
         return argmin(self._lower, stream)
-
-    def indices(self, t: int) -> Floats:
-        """Every action's index in round t."""
-        return self.intervals(t)[0]
 
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """The indices, and the upper bounds that lie as far above the means."""
@@ -80,5 +80,7 @@ def _combine(
         count, mean = np.inf, 0.0
         for e in range(paid.indptr[j], paid.indptr[j + 1]):
             i = np.uint32(paid.indices[np.uint64(e)])  # Unsigned: no test for a negative index.
-            count, mean = min(count, base_n[i]), mean + costs[np.uint64(e)] * base_m[i]
-        n[j], m[j] = count, mean  # -inf while some base arm is unseen.
+            count = min(count, base_n[i])
+            mean += costs[np.uint64(e)] * base_m[i]
+        n[j] = count
+        m[j] = mean  # -inf while some base arm is unseen.

@@ -1,4 +1,4 @@
-"""What the elimination algorithms share: their survivors, and a rota of plays."""
+"""What the elimination algorithms share: their survivors, and a queue of plays."""
 
 import math
 
@@ -19,7 +19,8 @@ class Survivors:
     """
 
     def __init__(self, n_arms: int) -> None:
-        self.alive, self.size = np.ones(n_arms, np.bool_), n_arms
+        self.alive = np.ones(n_arms, np.bool_)
+        self.size = n_arms
         self._values = np.zeros(n_arms)
 
     def remove(self, v: int) -> None:
@@ -45,7 +46,7 @@ class Survivors:
         return [f"{what}, so it only explored; use a longer horizon or a smaller c"]
 
 
-class Rota:
+class PlayQueue:
     """Plays that are owed, to be made round-robin. Fill ``quota``, then call :meth:`begin`.
 
     Attributes:
@@ -54,16 +55,21 @@ class Rota:
     """
 
     def __init__(self, n_arms: int) -> None:
-        self.quota, self.size = np.zeros(n_arms, np.int64), 0
-        self._ring, self._head = np.zeros(n_arms, np.int64), 0  # The turns, from _head on.
+        self.quota = np.zeros(n_arms, np.int64)
+        self.size = 0
+        self._ring = np.zeros(n_arms, np.int64)  # A ring buffer of arms, which starts at _head.
+        self._head = 0
 
     def begin(self, stream: Stream) -> None:
         """Line up the arms that have a quota, in random order."""
-        self._head, self.size = 0, shuffled(self.quota, self._ring, stream)
+        self._head = 0
+        self.size = shuffled(self.quota, self._ring, stream)
 
     def begin_in_order(self, arms: Ints) -> None:
         """Line up the arms that have a quota, which are ``arms``."""
-        self._head, self.size, self._ring[: len(arms)] = 0, len(arms), arms
+        self._head = 0
+        self.size = len(arms)
+        self._ring[: len(arms)] = arms
 
     def whose_turn(self) -> int:
         """The arm to play next."""
@@ -73,14 +79,15 @@ class Rota:
         """Count one play, if any is owed, and say whether it was the last."""
         if self.size == 0:
             return False
-        arm, room = self.whose_turn(), len(self._ring)
+        arm = self.whose_turn()
+        capacity = len(self._ring)
         self.quota[arm] -= 1
         if self.quota[arm] > 0:
             tail = self._head + self.size
-            self._ring[tail if tail < room else tail - room] = arm
+            self._ring[tail if tail < capacity else tail - capacity] = arm
         else:
             self.size -= 1
-        self._head = self._head + 1 if self._head + 1 < room else 0
+        self._head = self._head + 1 if self._head + 1 < capacity else 0
         return self.size == 0
 
 
@@ -90,7 +97,8 @@ def shuffled(wanted: Flags | Ints, arms: Ints, stream: Stream) -> int:
     count = 0
     for arm in range(len(wanted)):
         if wanted[arm]:
-            arms[count], count = arm, count + 1
+            arms[count] = arm
+            count += 1
     for i in range(1, count):
         j = draw_below(i + 1, stream)
         arms[i], arms[j] = arms[j], arms[i]

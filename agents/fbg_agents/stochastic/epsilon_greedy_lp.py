@@ -48,7 +48,8 @@ class EpsilonGreedyLP(LPPolicy):
     about = About("sum of gap z c ln T / d^2, + O(K)", "K; one LP", "Buccapatnam et al. 2018")
 
     def __init__(self, *, c: float = 5.0, d: float = 0.2) -> None:
-        self.c, self.d = check_factor("c", c), check_real("d", d, 1e-12, 1)
+        self.c = check_factor("c", c)
+        self.d = check_real("d", d, 1e-12, 1)
 
     def choose(self, context: Context) -> int:
         if coin(self.c * self.Z / (self.d**2 * context.t), self.stream):

@@ -26,7 +26,8 @@ class GreedyN(Agent):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         self.stream = new_stream(rng)
-        self.counts, self.totals = np.zeros(problem.n_arms), np.zeros(problem.n_arms)
+        self.counts = np.zeros(problem.n_arms)
+        self.totals = np.zeros(problem.n_arms)
         self.means = np.full(problem.n_arms, 0.5)
 
     def choose(self, context: Context) -> int:

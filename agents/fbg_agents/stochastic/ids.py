@@ -6,14 +6,12 @@ import numpy as np
 
 from fbg_agents.core.agent import About
 from fbg_agents.core.compiling import jit
-from fbg_agents.core.needs import Needs
+from fbg_agents.core.needs import Needs, too_many_pairs
 from fbg_agents.ops import argmin, coin
-from fbg_agents.stochastic.information import Integrated, Sampled
+from fbg_agents.stochastic.information import Information
 from fbg_agents.stochastic.thompson import TSN
 from fbg_gym.arrays import Floats
-from fbg_gym.errors import check_int
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Context, Problem
 
 _NO_INFORMATION = 1e-12
@@ -40,9 +38,6 @@ class IDSN(TSN):
     Ties are random. The paper's form for random graphs shown after the round is not offered.
 
     Args:
-        samples: Estimate d and h from this many samples a round, M, in place of quadrature. Time
-            grows in proportion, and an arm whose chance of being best is well below 1 / M is
-            hardly explored.
         a: With ``b``, the prior, as for :class:`TSN`.
         b: See ``a``.
 
@@ -55,22 +50,20 @@ class IDSN(TSN):
     about = About(
         "sqrt(mas T ln K / 2), Bayesian", "K^2, at about 100 nodes", "Liu, Buccapatnam, Shroff 2018"
     )
-
-    def __init__(self, *, samples: int | None = None, a: float = 1.0, b: float = 1.0) -> None:
-        super().__init__(a=a, b=b)
-        self.samples = None if samples is None else check_int("samples", samples, 2, 1_000_000)
+    posterior = None  # type: ignore[assignment]  # It does not play the least draw.
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         k = problem.n_arms
-        check_dense_size("Information-directed sampling", k, "Use ts-n or ts-maxn.")
-        self.posterior = Integrated(k) if self.samples is None else Sampled(k, self.samples)
+        self.information = Information(k)
         self.g = np.zeros(k)
 
     def choose(self, context: Context) -> int:
         assert context.graph is not None
-        self.posterior.compute(self.alpha, self.beta, self.stream)
-        d, h, g = self.posterior.d, self.posterior.h, self.g
+        self.information.compute(self.alpha, self.beta, self.stream)
+        d = self.information.d
+        h = self.information.h
+        g = self.g
         starts, ends = context.graph.rows
         for u in range(len(g)):
             g[u] = 0.0
@@ -84,6 +77,9 @@ class IDSN(TSN):
     def mix(self, d: Floats, g: Floats) -> Mix:
         """The distribution to play."""
         return least_ratio(d, g)
+
+    def size_refusal(self, problem: Problem) -> str | None:
+        return too_many_pairs(problem)
 
 
 @jit(checked=False)
@@ -99,7 +95,7 @@ class IDSNLP(IDSN):
     def mix(self, d: Floats, g: Floats) -> Mix:
         target = 0.0
         for u in range(len(g)):
-            target += self.posterior.a[u] * g[u]
+            target += self.information.a[u] * g[u]
         # The slack keeps arms whose g equals the target, as in a clique, from failing by rounding.
         return least_regret(d, g, min(target, most(g)) * (1.0 - 1e-9))
 
@@ -122,9 +118,11 @@ def least_ratio(d: Floats, g: Floats) -> Mix:
             q = 1.0  # A single arm. An optimum with q = 0 is met as arm j alone.
             if d[i] != d[j] and g[i] != g[j]:
                 q = min(1.0, max(0.0, d[j] / (d[i] - d[j]) - 2.0 * g[j] / (g[i] - g[j])))
-            regret, gain = q * d[i] + (1.0 - q) * d[j], q * g[i] + (1.0 - q) * g[j]
+            regret = q * d[i] + (1.0 - q) * d[j]
+            gain = q * g[i] + (1.0 - q) * g[j]
             if gain > 0.0 and regret**2 / gain < best:
-                best, mix = regret**2 / gain, (i, j, q)
+                best = regret**2 / gain
+                mix = (i, j, q)
     return mix
 
 

@@ -1,11 +1,9 @@
 """What Beta posteriors say about regret and information, for information-directed sampling."""
 
 import math
-from abc import ABC, abstractmethod
 
 import numpy as np
 
-from fbg_agents.ops import argmin, draw_betas
 from fbg_agents.ops.streams import Stream, next_key
 from fbg_agents.ops.sums import exp
 from fbg_agents.stochastic.kl_ucb import kl
@@ -18,50 +16,10 @@ _STEP = 0.4
 _NEGLIGIBLE = 1e-14
 
 
-class Posterior(ABC):
-    """Three quantities of each arm, for independent means theta drawn from Beta(alpha, beta).
+class Information:
+    r"""What IDS needs to know of each arm, for independent means theta from Beta(alpha, beta).
 
-    Attributes:
-        a: The probability that the arm is the best.
-        d: The expected regret of playing it.
-        h: The mutual information between its loss and the identity of the best arm.
-    """
-
-    def __init__(self, n_arms: int) -> None:
-        self.a, self.d, self.h, self._e = np.zeros((4, n_arms))  # _e is the mean of theta.
-        self._joint = np.zeros((n_arms, n_arms))  # [i, v]: the mean of theta(v) 1{i is best}.
-
-    @abstractmethod
-    def compute(self, alpha: Floats, beta: Floats, stream: Stream) -> None:
-        """Set a, d and h."""
-
-
-class Sampled(Posterior):
-    """Estimates them all from the same samples of theta."""
-
-    def __init__(self, n_arms: int, samples: int) -> None:
-        super().__init__(n_arms)
-        self.samples, self._theta = samples, np.zeros(n_arms)
-
-    def compute(self, alpha: Floats, beta: Floats, stream: Stream) -> None:
-        a, e, theta, joint = self.a, self._e, self._theta, self._joint
-        a[:], e[:], joint[:], least, share = 0.0, 0.0, 0.0, 0.0, 1.0 / self.samples
-        for _ in range(self.samples):
-            draw_betas(alpha, beta, theta, stream)
-            best = argmin(theta, stream)
-            a[best] += share
-            least += share * theta[best]
-            for v in range(len(a)):
-                joint[best, v] += share * theta[v]
-                e[v] += share * theta[v]
-        for v in range(len(a)):
-            self.d[v] = max(0.0, e[v] - least)
-        _information(a, joint, e, self.h)
-
-
-class Integrated(Posterior):
-    r"""Computes them by quadrature over the least theta, x, in the variable z = ln(x / (1 - x)).
-
+    It is computed by quadrature over the least theta, x, in the variable z = ln(x / (1 - x)).
     Let S be the probability that all of theta lies above x, and r(i) the hazard rate of arm i in z.
     A Beta distribution with n = alpha + beta and mean e has
     :math:`E[\theta - e \mid \theta > x] = r / n`. So for v other than i,
@@ -71,18 +29,29 @@ class Integrated(Posterior):
         E[(\theta(v) - e(v)) 1\{i \text{ is best}\}] = \int r(i) r(v) S \, dz / n(v).
 
     The second sums to 0 over all i, which gives it for i = v.
+
+    Attributes:
+        a: The probability that the arm is the best.
+        d: The expected regret of playing it.
+        h: The mutual information between its loss and the identity of the best arm.
     """
 
     def __init__(self, n_arms: int) -> None:
-        super().__init__(n_arms)
-        self._room = np.zeros((7, n_arms))
+        self.a, self.d, self.h = np.zeros((3, n_arms))
+        self._e = np.zeros(n_arms)  # The mean of theta.
+        self._joint = np.zeros((n_arms, n_arms))  # [i, v]: the mean of theta(v) 1{i is best}.
+        self._buffer = np.zeros((7, n_arms))
 
     def compute(self, alpha: Floats, beta: Floats, stream: Stream) -> None:
-        a, e, joint = self.a, self._e, self._joint
-        _integrate(alpha, beta, a, joint, self._room)
+        """Set a, d and h."""
+        a = self.a
+        e = self._e
+        joint = self._joint
+        _integrate(alpha, beta, a, joint, self._buffer)
         least = 0.0  # The mean of the least theta.
         for v in range(len(a)):
-            n, own = alpha[v] + beta[v], 0.0
+            n = alpha[v] + beta[v]
+            own = 0.0
             e[v] = alpha[v] / n
             for i in range(len(a)):
                 joint[i, v] /= n
@@ -97,32 +66,50 @@ class Integrated(Posterior):
 
 
 @kernel
-def _integrate(alpha: Floats, beta: Floats, a: Floats, pairs: Floats, room: Floats) -> None:
+def _integrate(alpha: Floats, beta: Floats, a: Floats, pairs: Floats, buffer: Floats) -> None:
     """Set a(i) to the integral of r(i) S, and ``pairs`` to that of r(i) r(v) S, or 0 if i = v.
 
     The nodes go upwards from below every posterior until S is negligible. They lie close together
     near any posterior's peak, however narrow, and spread out geometrically away from the peaks.
     """
-    k, z = len(a), math.inf
-    peak, width, log_norm = room[0], room[1], room[2]
-    density, slope, above, r = room[3], room[4], room[5], room[6]  # Of each arm, at the last node.
+    k = len(a)
+    z = math.inf
+    peak = buffer[0]
+    width = buffer[1]
+    log_norm = buffer[2]
+    density = buffer[3]  # This and the next three are of each arm, at the last node.
+    slope = buffer[4]
+    above = buffer[5]
+    r = buffer[6]
     for i in range(k):
-        A, B = alpha[i], beta[i]
+        A = alpha[i]
+        B = beta[i]
         peak[i] = math.log(max(A, 1.0) / max(B, 1.0))
         width[i] = math.sqrt(1 / max(A, 1.0) + 1 / max(B, 1.0))
         log_norm[i] = math.lgamma(A) + math.lgamma(B) - math.lgamma(A + B)
         z = min(z, peak[i] - 6 * width[i] - 12 / A)
-    a[:], pairs[:], density[:], slope[:], above[:] = 0.0, 0.0, 0.0, 0.0, 1.0
-    S, behind, mass = 1.0, 0.0, 0.0
+    a[:] = 0.0
+    pairs[:] = 0.0
+    density[:] = 0.0
+    slope[:] = 0.0
+    above[:] = 1.0
+    S = 1.0
+    behind = 0.0
+    mass = 0.0
     while S > _NEGLIGIBLE:
         log_x = min(z, 0.0) - math.log1p(exp(-abs(z)))
-        x, S, ahead = exp(log_x), 1.0, math.inf
+        x = exp(log_x)
+        S = 1.0
+        ahead = math.inf
         for i in range(k):
-            A, B = alpha[i], beta[i]
-            p, fall = exp(A * log_x + B * (log_x - z) - log_norm[i]), (A + B) * x - A
+            A = alpha[i]
+            B = beta[i]
+            p = exp(A * log_x + B * (log_x - z) - log_norm[i])
+            fall = (A + B) * x - A
             # The trapezoid rule with its end correction, which is of fourth order.
             above[i] -= behind / 2 * (density[i] + p + behind / 6 * (slope[i] + p * fall))
-            density[i], slope[i] = p, -p * fall
+            density[i] = p
+            slope[i] = -p * fall
             if above[i] < 0.01 and fall > 0.0:  # That subtraction no longer has digits to spare.
                 r[i] = _tail_hazard(A, B, x)
                 above[i] = p / r[i]
@@ -134,11 +121,13 @@ def _integrate(alpha: Floats, beta: Floats, a: Floats, pairs: Floats, room: Floa
         weight = (behind + ahead) / 2 * S
         for i in range(k):
             share = weight * r[i]
-            a[i], mass = a[i] + share, mass + share
+            a[i] += share
+            mass += share
             if share > _NEGLIGIBLE:
                 for v in range(i):
                     pairs[i, v] += share * r[v]
-        z, behind = z + ahead, ahead
+        z += ahead
+        behind = ahead
     for i in range(k):
         a[i] /= mass
         for v in range(i):
@@ -148,7 +137,8 @@ def _integrate(alpha: Floats, beta: Floats, a: Floats, pairs: Floats, room: Floa
 @kernel
 def _tail_hazard(alpha: float, beta: float, x: float) -> float:
     """The hazard rate in z, far above the mean, by the incomplete beta's continued fraction."""
-    n, rest = alpha + beta, 0.0
+    n = alpha + beta
+    rest = 0.0
     for m in range(4, 0, -1):
         ratio = m * (alpha - m) * (1 - x) / (beta + 2 * m - 1)
         numerator = (beta + m - 1) * (n + m - 1) * (1 - x) * ratio / (beta + 2 * m - 1)

@@ -45,12 +45,14 @@ class KLUCB(Agent):
     about = About("sum of gap ln T / kl, in the limit, if c=3", "K", "Garivier, Cappé 2011")
 
     def __init__(self, *, c: float = 0.0, scale: float = 1.0) -> None:
-        self.c, self.scale = check_real("c", c, 0, 1e12), check_factor("scale", scale)
+        self.c = check_real("c", c, 0, 1e12)
+        self.scale = check_factor("scale", scale)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         self.stream = new_stream(rng)
-        self.played, self.index = Averages(problem.n_arms), np.zeros(problem.n_arms)
+        self.played = Averages(problem.n_arms)
+        self.index = np.zeros(problem.n_arms)
 
     def budget(self, t: int) -> float:
         """The most that n kl(m, q) may be in round t."""

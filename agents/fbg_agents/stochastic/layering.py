@@ -11,7 +11,7 @@ from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.ops import argmin, new_stream
 from fbg_agents.stochastic.averages import Averages, lower_bounds
-from fbg_agents.stochastic.elimination import Rota, Survivors, shuffled
+from fbg_agents.stochastic.elimination import PlayQueue, Survivors, shuffled
 from fbg_agents.stochastic.options import at_least, check_delta, check_factor
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import check_flag
@@ -28,13 +28,15 @@ class _Layered(Agent):
     unit_losses = True
 
     def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
-        self.c, self.delta = check_factor("c", c), check_delta(delta)
+        self.c = check_factor("c", c)
+        self.delta = check_delta(delta)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         assert problem.horizon is not None
         self.stream = new_stream(rng)
-        self.observed, self.L = Averages(problem.n_arms), self._log(problem.n_arms, problem.horizon)
+        self.observed = Averages(problem.n_arms)
+        self.L = self._log(problem.n_arms, problem.horizon)
 
     def unmet_assumption(self, game: Game) -> str | None:
         return at_least("c", self.c, 0.5)
@@ -149,31 +151,33 @@ class IndependentSetElimination(_Layered):
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         k = problem.n_arms
-        self.A, self.rota = Survivors(k), Rota(k)
-        self.order, self.revealed = np.arange(k), np.zeros(k, np.bool_)
+        self.A = Survivors(k)
+        self.queue = PlayQueue(k)
+        self.order = np.arange(k)
+        self.revealed = np.zeros(k, np.bool_)
 
     def choose(self, context: Context) -> int:
         if self.least_observed:
             return self.A.argmin(self.observed.counts, self.stream)
-        if self.rota.size == 0:
+        if self.queue.size == 0:
             assert context.graph is not None
             self.pick_set(context.graph.rows)
-        return self.rota.whose_turn()
+        return self.queue.whose_turn()
 
     def pick_set(self, graph: Rows) -> None:
         """Owe one play to each arm of a set that reveals all survivors."""
         self.revealed[:] = False
         for u in self.order[: shuffled(self.A.alive, self.order, self.stream)]:
             if not self.revealed[u]:
-                self.rota.quota[u] = 1
+                self.queue.quota[u] = 1
                 for v in graph.indices[graph.indptr[u] : graph.indptr[u + 1]]:
                     self.revealed[v] = True
-        self.rota.begin(self.stream)
+        self.queue.begin(self.stream)
 
     def update(self, feedback: Feedback) -> None:
         self.observed.observe_round(feedback)
-        self.rota.end_turn()
-        if self.rota.size == 0:  # After each set; after each round if there are no sets.
+        self.queue.end_turn()
+        if self.queue.size == 0:  # After each set; after each round if there are no sets.
             self.A.eliminate(self.observed.counts, self.observed.means, self.c * self.L)
 
     @property
@@ -208,7 +212,8 @@ def heaviest_independent_set(graph: FeedbackGraph, weights: Floats) -> float:
     if not upper or not 0 < len(edges) <= _MOST_EDGES_SEARCHED:
         return upper
     groups = [*edges, *cliques]  # At most one arm of each.
-    members, ends = np.concatenate(groups), np.cumsum([0, *map(len, groups)])
+    members = np.concatenate(groups)
+    ends = np.cumsum([0, *map(len, groups)])
     matrix = csr_array((np.ones(len(members)), members, ends), (len(groups), graph.n_arms))
     result = milp(
         -weights / upper,

@@ -63,7 +63,9 @@ class LooplessElimination(AlphaElimination):
         return LooplessSample()
 
     def graph_refusal(self, graph: FeedbackGraph) -> str | None:
-        for arm in invariants.arms_by_observability(graph)["weak"][:1]:
+        weak = invariants.arms_by_observability(graph)["weak"]
+        if weak:
+            arm = weak[0]
             return (
                 f"it needs strongly observable graphs; arm {graph.labels[arm]!r} has no self-loop, "
                 "and not every other arm reveals it"
@@ -116,7 +118,8 @@ class ExploreThenCommit(Agent):
         super().reset(problem, rng)
         assert problem.horizon is not None
         self.stream = new_stream(rng)
-        self.observed, self.n = Averages(problem.n_arms), _quota(problem.n_arms, problem.horizon)
+        self.observed = Averages(problem.n_arms)
+        self.n = _quota(problem.n_arms, problem.horizon)
         self.short = problem.n_arms  # The number of arms with fewer than n observations.
         self.best = 0  # The arm that it commits to, once there are none.
 

@@ -35,8 +35,11 @@ class LPPolicy(Agent):
         if problem.base_arms is None:
             return self
         form = copy.copy(self)
-        form.needs, form.plans = Needs(horizon=self.needs.horizon), False
-        form.settings, form.assumes, form.about = ("base-arms",), Needs(iid=True), About()
+        form.needs = Needs(horizon=self.needs.horizon)
+        form.plans = False
+        form.settings = ("base-arms",)
+        form.assumes = Needs(iid=True)
+        form.about = About()
         return form
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
@@ -58,5 +61,7 @@ class LPPolicy(Agent):
         self._explore_by(exploration_weights(graph.to_scipy(), self.rng), graph.rows)
 
     def _explore_by(self, z: Floats, informs: Rows) -> None:
-        self.z, self.Z, self.informs = z, float(z.sum()), informs
+        self.z = z
+        self.Z = float(z.sum())
+        self.informs = informs
         self.shares = z / self.Z

@@ -21,7 +21,8 @@ from fbg_gym.records import Context, Problem
 
 @kernel
 def _has_edge(graph: Rows, u: int, v: int) -> bool:
-    low, high = graph.indptr[u], graph.indptr[u + 1]
+    low = graph.indptr[u]
+    high = graph.indptr[u + 1]
     while low < high:
         middle = (low + high) // 2
         if graph.indices[middle] == v:
@@ -79,7 +80,9 @@ class UCBMaxN(UCBN):
 
     def choose(self, context: Context) -> int:
         assert context.graph is not None
-        j, n, totals = super().choose(context), self.bounds.counts, self.bounds.totals
+        j = super().choose(context)
+        n = self.bounds.counts
+        totals = self.bounds.totals
         return best_revealer(j, context.graph.rows, n, totals, self.score, self.stream)
 
     def guarantee(self, instance: Instance) -> Bound | str:
@@ -109,15 +112,18 @@ class TSMaxN(TSN):
     needs = Needs(graph="before", self_loops=True)
     assumes = Needs()
     about = About("none", "K log K", "Tossou et al. 2017")
+    posterior = None  # type: ignore[assignment]  # It does not play the least draw.
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.counts, self.totals = np.zeros(problem.n_arms, np.int64), np.zeros(problem.n_arms)
+        self.counts = np.zeros(problem.n_arms, np.int64)
+        self.totals = np.zeros(problem.n_arms)
         self.score = np.zeros(problem.n_arms)
 
     def choose(self, context: Context) -> int:
         assert context.graph is not None
-        j, graph = super().choose(context), context.graph.rows
+        j = super().choose(context)
+        graph = context.graph.rows
         return best_revealer(j, graph, self.counts, self.totals, self.score, self.stream)
 
     def observe(self, i: int, loss: float) -> None:

@@ -11,7 +11,7 @@ from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.lower_bounds import d_star
 from fbg_agents.ops.covering import cheapest_cover, unrevealed
 from fbg_agents.stochastic.averages import Averages
-from fbg_agents.stochastic.elimination import Rota, Survivors
+from fbg_agents.stochastic.elimination import PlayQueue, Survivors
 from fbg_agents.stochastic.options import at_least, check_delta, check_factor, tied_best
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Game
@@ -55,50 +55,58 @@ class PhasedLPElimination(Agent):
     about = About("O((d* ln T + K) log(1/gap))", "d; one LP a phase", "ours, after Marinov et al.")
 
     def __init__(self, *, c: float = 0.5, delta: float | None = None) -> None:
-        self.c, self.delta = check_factor("c", c), check_delta(delta)
+        self.c = check_factor("c", c)
+        self.delta = check_delta(delta)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
         assert problem.horizon is not None
         k = problem.n_arms
-        self.observed, self.A, self.rota = Averages(k), Survivors(k), Rota(k)
-        self.phase, self.price, self.L = 0, np.zeros(k), self._log(k, problem.horizon)
+        self.observed = Averages(k)
+        self.A = Survivors(k)
+        self.queue = PlayQueue(k)
+        self.phase = 0
+        self.price = np.zeros(k)
+        self.L = self._log(k, problem.horizon)
         self.leader = 0  # The best-looking survivor at the last phase's end.
 
     def needs_replan(self, context: Context) -> bool:
-        return self.rota.size == 0 and self.A.size > 1
+        return self.queue.size == 0 and self.A.size > 1
 
     def replan(self, context: Context) -> None:
         assert context.graph is not None
         check_playable(self, context.graph)
         while self.needs_replan(context):
             self.begin_phase(context.graph)
-            if self.rota.size == 0:  # Earlier observations already meet this phase's needs.
+            if self.queue.size == 0:  # Earlier observations already meet this phase's needs.
                 self.end_phase()
 
     def begin_phase(self, graph: FeedbackGraph) -> None:
         """Solve for the phase's plays."""
         self.phase += 1
-        e, alive = 0.5**self.phase, self.A.alive
+        e = 0.5**self.phase
+        alive = self.A.alive
         self.price[alive] = e
         wanted = max(1, math.ceil(4 * self.c * self.L / e**2 - 1e-9))
         need = np.where(alive, wanted - self.observed.counts, 0.0)
         plays = cheapest_cover(graph.to_scipy(), self.price, need, self.rng)
-        self.rota.quota[:] = np.ceil(plays - 1e-9)
-        self.rota.begin_in_order(self.rng.permutation(np.flatnonzero(self.rota.quota)))
+        self.queue.quota[:] = np.ceil(plays - 1e-9)
+        self.queue.begin_in_order(self.rng.permutation(np.flatnonzero(self.queue.quota)))
 
     def choose(self, context: Context) -> int:
-        return self.rota.whose_turn() if self.rota.size else self.leader
+        return self.queue.whose_turn() if self.queue.size else self.leader
 
     def update(self, feedback: Feedback) -> None:
-        if self.rota.size:
+        if self.queue.size:
             self.observed.observe_round(feedback)
-            if self.rota.end_turn():
+            if self.queue.end_turn():
                 self.end_phase()
 
     def end_phase(self) -> None:
         """Drop the arms whose mean is more than 2e above the least, and price them at that gap."""
-        e, m, alive = 0.5**self.phase, self.observed.means, self.A.alive
+        e = 0.5**self.phase
+        m = self.observed.means
+        alive = self.A.alive
         for v in range(len(m)):
             if alive[v] and m[v] < m[self.leader]:
                 self.leader = v
@@ -119,7 +127,7 @@ class PhasedLPElimination(Agent):
         return at_least("c", self.c, 0.5) or tied_best(Instance(game))
 
     def run_notes(self) -> list[str]:
-        return self.A.notes(first_phase=self.phase == 1 and self.rota.size > 0)
+        return self.A.notes(first_phase=self.phase == 1 and self.queue.size > 0)
 
     def guarantee(self, instance: Instance) -> Bound | str:
         if unmet := tied_best(instance):

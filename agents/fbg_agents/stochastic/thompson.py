@@ -45,7 +45,8 @@ class ThompsonSampling(Agent):
     about = About("sum of gap ln T / kl, in the limit", "K", "Agrawal, Goyal 2013", shown="always")
 
     def __init__(self, *, a: float = 1.0, b: float = 1.0) -> None:
-        self.a, self.b = check_real("a", a, 1e-6, 1e12), check_real("b", b, 1e-6, 1e12)
+        self.a = check_real("a", a, 1e-6, 1e12)
+        self.b = check_real("b", b, 1e-6, 1e12)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
@@ -67,6 +68,10 @@ class ThompsonSampling(Agent):
         self.alpha[i] += outcome
         self.beta[i] += 1 - outcome
 
+    def posterior(self) -> tuple[Floats, Floats]:
+        """The two parameters of each arm's Beta posterior. The least draw is played."""
+        return self.alpha.copy(), self.beta.copy()
+
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """Each arm's central 95% posterior interval."""
         from scipy.special import betaincinv
@@ -80,7 +85,8 @@ class ThompsonSampling(Agent):
         from scipy.special import rel_entr
 
         assert instance.means is not None
-        means, best = instance.means[instance.gaps > 0], instance.means.min()
+        means = instance.means[instance.gaps > 0]
+        best = instance.means.min()
         slope = np.sum((means - best) / (rel_entr(means, best) + rel_entr(1 - means, 1 - best)))
         return Bound("ln t, sum of gap/kl", "asymptotic", lambda t: slope * np.log(t))
 

@@ -37,6 +37,7 @@ class TSU(TSN):
 
     assumes = STOCHASTIC
     about = About("sqrt(alpha T) up to logarithms, Bayesian", "K", "Liu, Zheng, Shroff 2018")
+    posterior = None  # type: ignore[assignment]  # It does not play the least draw.
 
     def __init__(self, *, eps: float | None = None, a: float = 1.0, b: float = 1.0) -> None:
         super().__init__(a=a, b=b)

@@ -7,7 +7,8 @@ import numpy as np
 
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.core.compiling import jit, plays_as
+from fbg_agents.core.compiling import jit
+from fbg_agents.core.inheritance import plays_as
 from fbg_agents.core.needs import STOCHASTIC, Needs
 from fbg_agents.ops import (
     ConfidenceBounds,
@@ -60,16 +61,19 @@ class UCBN(Agent):
         self.stream = new_stream(rng)
         self.bounds = ConfidenceBounds(problem.n_arms, self.c)
 
+    def indices(self, t: int) -> Floats:
+        """Each arm's index in round t. An arm not yet observed has m = -inf, and so comes first."""
+        m = self.bounds.means
+        n = np.maximum(self.bounds.counts, 1)
+        index: Floats = m - np.sqrt(self.c * math.log(t) / n)
+        return index
+
     def choose(self, context: Context) -> int:
-        return self.bounds.least(context.t, self.stream)  # argmin of m(i) - sqrt(c ln t / n(i))
+        return self.bounds.least(context.t, self.stream)  # The argmin of indices(t), found faster.
 
     def update(self, feedback: Feedback) -> None:
         for j, i in enumerate(feedback.arms):
-            self.bounds.observe(i, feedback.losses[j])  # n(i) += 1, and m(i) takes in the loss
-
-    def indices(self, t: int) -> Floats:
-        """Each arm's index in round t; -inf for an arm not yet observed."""
-        return self.bounds.indices(t)
+            self.bounds.observe(i, feedback.losses[j])  # n(i) grows by 1; m(i) takes in the loss.
 
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """Each arm's confidence interval in round t; unbounded for an arm not yet observed."""
@@ -127,7 +131,9 @@ class UCB1(UCBN):
 class BaseArmUCBN(UCBN):
     """UCB-N where actions are made of base arms: the same choice, from their statistics."""
 
-    assumes, settings, about = Needs(iid=True), ("base-arms",), About()
+    assumes = Needs(iid=True)
+    settings = ("base-arms",)
+    about = About()
     bounds: Any
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:

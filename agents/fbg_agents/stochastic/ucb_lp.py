@@ -9,7 +9,7 @@ from fbg_agents.core.bounds import Bound, Instance, level_bound
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.ops.covering import exploration_weights
-from fbg_agents.stochastic.elimination import Rota, Survivors
+from fbg_agents.stochastic.elimination import PlayQueue, Survivors
 from fbg_agents.stochastic.lp_policy import LPPolicy
 from fbg_agents.stochastic.options import at_least, check_factor
 from fbg_gym.arrays import Floats, Ints
@@ -62,31 +62,35 @@ class UCBLP(LPPolicy):
         self.L = np.log(T * self.D**2)
         aims = np.ceil(4 * self.c * self.L / self.D**2 - 1e-9)
         self.q = np.diff(aims, prepend=0).clip(1, 1e18).astype(np.int64)
-        self.k, self.B, self.rota = 0, Survivors(problem.n_arms), Rota(problem.n_arms)
+        self.k = 0
+        self.B = Survivors(problem.n_arms)
+        self.queue = PlayQueue(problem.n_arms)
 
     def choose(self, context: Context) -> int:
         if self.B.size == 1 or self.k == len(self.q):
             return self.B.argmin(self.observed.means, self.stream)
-        if self.rota.size == 0:
+        if self.queue.size == 0:
             self.begin_phase()
-        return self.rota.whose_turn()
+        return self.queue.whose_turn()
 
     def begin_phase(self) -> None:
         """Decide how often this phase plays each arm."""
-        q, alive, (starts, informed) = self.q[self.k], self.B.alive, self.informs
+        q = self.q[self.k]
+        alive = self.B.alive
+        (starts, informed) = self.informs
         by_program = 2 * self.B.size * self.D[self.k] + 1e-9 >= self.Z
         for u in range(len(self.z)):
             if by_program:
                 for v in informed[starts[u] : starts[u + 1]]:
                     if alive[v]:
-                        self.rota.quota[u] = math.ceil(self.z[u] * q - 1e-9)
+                        self.queue.quota[u] = math.ceil(self.z[u] * q - 1e-9)
             elif alive[u]:
-                self.rota.quota[u] = q
-        self.rota.begin(self.stream)
+                self.queue.quota[u] = q
+        self.queue.begin(self.stream)
 
     def update(self, feedback: Feedback) -> None:
         self.observed.observe_round(feedback)
-        if self.rota.end_turn():
+        if self.queue.end_turn():
             self.B.eliminate(self.observed.counts, self.observed.means, self.c * self.L[self.k])
             self.k += 1
 
@@ -111,7 +115,8 @@ class UCBLP(LPPolicy):
 
 def _leading_term(graph: FeedbackGraph, gaps: Floats, horizon: int) -> float:
     """The paper's bound less its O(K^2). Logarithms count as at least 1, as in the phases."""
-    z, worse = exploration_weights(graph.to_scipy()), gaps > 0
+    z = exploration_weights(graph.to_scipy())
+    worse = gaps > 0
     least_seen = np.minimum.reduceat(gaps[graph.rows.indices], graph.rows.indptr[:-1])
     gap = gaps[worse]
     exits = np.floor(np.log2(2 / gap)) + 1  # The first phase k with 2^-k < gap / 2.

@@ -57,7 +57,8 @@ def run(
     from fbg_agents.results.plot_style import new_figure, save_figure
 
     trial = Trial(quick, new_figure(for_file=True), workers, stand_ins or {})
-    findings, path = claim.check(trial), None
+    findings = claim.check(trial)
+    path = None
     if folder is not None:
         save_figure(trial.figure, path := folder / f"{claim.name}.png")
     return Outcome(claim, findings, path)

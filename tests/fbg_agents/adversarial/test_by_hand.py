@@ -47,7 +47,8 @@ def test_elp():
 
 
 def test_elp_p():
-    run, k = Driven("elp-p:delta=0.1", FORK, horizon=1000), log(150)
+    run = Driven("elp-p:delta=0.1", FORK, horizon=1000)
+    k = log(150)
     eta = sqrt(sqrt(k * log(3)) / (6 * 3 * 1000))
     b = 2 * eta * sqrt(k / log(3))
     gamma, s = (1 + b) * eta * 2, np.array([0.5, 0, 0.5])
@@ -59,7 +60,8 @@ def test_elp_p():
 
 def test_exp3_dom():
     run = Driven("exp3-dom", FORK)  # D = {0, 2}, so b = 1; 2^r = 16 is the first above 8 ln 3.
-    gamma, s = sqrt(2 * log(3) / 16), np.array([0.5, 0, 0.5])
+    gamma = sqrt(2 * log(3) / 16)
+    s = np.array([0.5, 0, 0.5])
     p = (1 - gamma) / 3 + gamma * s
     same(run.play(0, LOSSES), p)
     z = gamma / 2 * np.array([0.5 / p[0], 0.25 / (p[0] + p[1]), 0])
@@ -68,25 +70,29 @@ def test_exp3_dom():
 
 
 def test_exp3_g_with_all_self_loops():
-    run, gamma = Driven("exp3-g", PATH), 1 / sqrt(2 * 100)
+    run = Driven("exp3-g", PATH)
+    gamma = 1 / sqrt(2 * 100)
     same(run.play(0, LOSSES), THIRDS)
     same(run.p, (1 - gamma) * softmin(2 * gamma * np.array([1.5, 0.375, 0])) + gamma / 3)
 
 
 def test_exp3_g_explores_more_where_a_strong_graph_lacks_a_self_loop():
-    run, eta = Driven("exp3-g", LOOPLESS_SINK), 2 / sqrt(100)
+    run = Driven("exp3-g", LOOPLESS_SINK)
+    eta = 2 / sqrt(100)
     run.play(0, LOSSES)
     same(run.p, (1 - 2 * eta) * softmin(eta * np.array([0.75, 0, 1.5])) + 2 * eta / 3)
 
 
 def test_exp3_g_on_the_loopless_clique():
-    run, eta = Driven("exp3-g", "loopless-clique:3"), sqrt(log(3) / 200)
+    run = Driven("exp3-g", "loopless-clique:3")
+    eta = sqrt(log(3) / 200)
     run.play(0, LOSSES)
     same(run.p, (1 - 2 * eta) * softmin(eta * np.array([0, 0.375, 1.5])) + 2 * eta / 3)
 
 
 def test_exp3_g_on_a_weak_graph():
-    run, gamma = Driven("exp3-g", WEAK), (2 * log(3) / 100) ** (1 / 3)
+    run = Driven("exp3-g", WEAK)
+    gamma = (2 * log(3) / 100) ** (1 / 3)
     u = np.array([0.5, 0.5, 0])
     p = (1 - gamma) / 3 + gamma * u
     same(run.play(1, LOSSES), p)
@@ -94,7 +100,8 @@ def test_exp3_g_on_a_weak_graph():
 
 
 def test_exp3_g_is_uniform_until_it_is_shown_the_graph():
-    run, gamma = Driven("exp3-g", WEAK, reveal="uninformed"), (2 * log(3) / 100) ** (1 / 3)
+    run = Driven("exp3-g", WEAK, reveal="uninformed")
+    gamma = (2 * log(3) / 100) ** (1 / 3)
     same(run.play(1, LOSSES), THIRDS)
     same(run.p, (1 - gamma) * softmin([0, 0, gamma**2 / 2 * 3]) + gamma * np.array([0.5, 0.5, 0]))
 
@@ -117,7 +124,8 @@ def test_exp3_g_fractional():
 
 
 def test_exp3_ix():
-    run, gamma = Driven("exp3-ix", PATH), sqrt(log(3) / 3)
+    run = Driven("exp3-ix", PATH)
+    gamma = sqrt(log(3) / 3)
     run.play(0, LOSSES)
     q = (1 / 3) / (1 / 3 + gamma) + 2 * (1 / 3) / (2 / 3 + gamma)
     estimates = np.array([0.5 / (1 / 3 + gamma), 0.25 / (2 / 3 + gamma), 0])
@@ -125,13 +133,15 @@ def test_exp3_ix():
 
 
 def test_exp3_ix_for_high_probability():
-    run, eta = Driven("exp3-ix:tuning=high-probability", PATH), sqrt(log(3) / (400 * log(300)))
+    run = Driven("exp3-ix:tuning=high-probability", PATH)
+    eta = sqrt(log(3) / (400 * log(300)))
     run.play(0, LOSSES)
     same(run.p, softmin(eta * np.array([0.5 / (1 / 3 + eta / 2), 0.25 / (2 / 3 + eta / 2), 0])))
 
 
 def test_exp3_ix_as_a_bandit():
-    run, eta = Driven("exp3-ix:tuning=bandit", PATH), sqrt(2 * log(4) / 300)
+    run = Driven("exp3-ix:tuning=bandit", PATH)
+    eta = sqrt(2 * log(4) / 300)
     run.play(0, LOSSES)
     same(run.p, softmin([eta * 0.5 / (1 / 3 + eta / 2), 0, 0]))
 
@@ -175,7 +185,8 @@ def test_tsallis_inf_with_reduced_variance():
 
 
 def test_q_ftrl():
-    run, y = Driven("q-ftrl", PATH), log(3 / 2)
+    run = Driven("q-ftrl", PATH)
+    y = log(3 / 2)
     q = (1 + y / (sqrt(y**2 + 4) + 2)) / 2
     eta = sqrt(2 * q * 3 ** (1 - q) / (100 * (1 - q) * 2**q))
     run.play(0, LOSSES)
@@ -198,7 +209,8 @@ def test_q_ftrl_shifts_the_estimate_of_a_loopless_favourite():
 
 
 def test_best_of_both_worlds():
-    run, b = Driven("best-of-both-worlds:c=2", PATH), 2 * (1 + 1 / sqrt(2))
+    run = Driven("best-of-both-worlds:c=2", PATH)
+    b = 2 * (1 + 1 / sqrt(2))
     run.play(0, LOSSES)
     w = np.array([exp(-1.5 / b), exp(-0.375 / b), 1])
     w /= w.sum()

@@ -25,7 +25,8 @@ def worlds(problem, count=60):
 )
 def test_the_best_arm_hides_in_a_largest_independent_set(graph, alpha):
     problem = game(INDEPENDENT, graph=graph, horizon=900)
-    means, matrix = worlds(problem, 300), problem.graphs.constant.to_numpy()
+    means = worlds(problem, 300)
+    matrix = problem.graphs.constant.to_numpy()
     members = np.flatnonzero(means[0] < 1)
     assert len(members) == len(means) == alpha
     assert not any(matrix[u, v] or matrix[v, u] for u, v in combinations(members, 2))
@@ -58,8 +59,10 @@ def test_the_small_weak_instance():
 )
 def test_no_good_arm_reveals_an_arm_in_doubt(graph):
     problem = game(WEAKLY, graph=graph)
-    means, matrix = worlds(problem, 200), problem.graphs.constant.to_numpy()
-    in_doubt, good = np.ptp(means, axis=0) > 0, means[0] < 1
+    means = worlds(problem, 200)
+    matrix = problem.graphs.constant.to_numpy()
+    in_doubt = np.ptp(means, axis=0) > 0
+    good = means[0] < 1
     weak = invariants.arms_by_observability(problem.graphs.constant)["weak"]
     assert good.sum() >= 2
     assert set(np.flatnonzero(in_doubt)) <= set(weak)

@@ -43,14 +43,17 @@ def test_one_algorithm_is_another(name, twin, graph):
 
 
 def test_exp3_dom_with_a_fixed_gamma_is_exp3_g_on_the_dominating_set():
-    dom, g = Driven("exp3-dom:gamma=0.2", TWO_STARS), Driven("exp3-g:gamma=0.2,eta=0.1", TWO_STARS)
+    dom = Driven("exp3-dom:gamma=0.2", TWO_STARS)
+    g = Driven("exp3-g:gamma=0.2,eta=0.1", TWO_STARS)
     g.agent._tuning = lambda *_: ("weak", 0.1, 0.2, np.array([1.0, 0, 0, 1, 0]))
     assert_twins(dom, g)
 
 
 @pytest.mark.parametrize(("name", "b"), [("elp", 0), ("elp-p", 0.04 * sqrt(log(400) / log(4)))])
 def test_elp_on_self_loops_alone_is_exp3_on_gains(name, b):
-    run, gains, gamma = Driven(f"{name}:eta=0.02", "bandit:4"), np.zeros(4), (1 + b) * 0.02 * 4
+    run = Driven(f"{name}:eta=0.02", "bandit:4")
+    gains = np.zeros(4)
+    gamma = (1 + b) * 0.02 * 4
     for losses, _ in random_rounds(4, 60):
         p = (1 - gamma) * softmin(-0.02 * gains) + gamma / 4
         same(run.play(None, losses), p)
@@ -88,9 +91,13 @@ def test_exp3_g_reveals_a_lone_loopless_dominator():
 
 def test_exp3_dom_follows_its_definition_on_changing_graphs():
     k = 9
-    run, z, spent = Driven("exp3-dom", "bandit:9", fixed_graph=False), np.zeros((4, k)), [0] * 4
+    run = Driven("exp3-dom", "bandit:9", fixed_graph=False)
+    z = np.zeros((4, k))
+    spent = [0] * 4
     r = [next(r for r in range(20) if sqrt(2**b * log(k) / 2**r) <= 1 / 2) for b in range(4)]
-    first, used, order = list(r), set(), run.agent.D.order
+    first = list(r)
+    used = set()
+    order = run.agent.D.order
     for losses, graph in [each for p in (0.02, 0.2, 0.8) for each in random_rounds(k, 100, p)]:
         matrix = graph.to_numpy()
         dominating = order[list(invariants.greedy_dominating_set(matrix[order][:, order]))]
@@ -108,11 +115,15 @@ def test_exp3_dom_follows_its_definition_on_changing_graphs():
 
 
 def test_exp3_g_explores_the_greedy_set_of_each_changing_graph():
-    k, rng, sizes = 8, np.random.default_rng(0), set()
-    run, totals = Driven("exp3-g:d=3", np.zeros((k, k)), fixed_graph=False), np.zeros(k)
+    k = 8
+    rng = np.random.default_rng(0)
+    sizes = set()
+    run = Driven("exp3-g:d=3", np.zeros((k, k)), fixed_graph=False)
+    totals = np.zeros(k)
     gamma = (3 * log(k) / 100) ** (1 / 3)
     for _ in range(100):
-        matrix, losses = rng.random((k, k)) < rng.random() / 2, rng.random(k, np.float32)
+        matrix = rng.random((k, k)) < rng.random() / 2
+        losses = rng.random(k, np.float32)
         np.fill_diagonal(matrix, rng.random(k) < rng.random())
         matrix[rng.integers(k, size=k), range(k)] = True  # Some arm reveals each.
         arms = invariants.greedy_dominating_set(matrix, loopless_only=True, self_loops="as-given")
@@ -138,7 +149,9 @@ def test_exp3_ix_keeps_q_within_its_bound_by_alpha(graph):
 
 @pytest.mark.parametrize(("k", "r"), [(2, 0.3), (5, 0.0), (5, 0.2), (5, 0.7)])
 def test_exp3_res_has_the_stated_bias(k, r):
-    run, rng, count = Driven("exp3-res", f"bandit:{k}"), np.random.default_rng(0), 6000
+    run = Driven("exp3-res", f"bandit:{k}")
+    rng = np.random.default_rng(0)
+    count = 6000
     agent, p = run.agent, np.arange(1, k + 1) / (k * (k + 1) / 2)
     graphs = [FeedbackGraph(rng.random((k, k)) < r) for _ in range(count)]
     samples = np.empty((count, k))
@@ -160,13 +173,15 @@ def test_resampling_draws_without_replacement():
 @pytest.mark.parametrize("spread", [0, 1e-3, 10, 1e12])
 @pytest.mark.parametrize("k", [1, 2, 3000])
 def test_the_tsallis_solver_agrees_with_bisection(q, spread, k):
-    totals, p = spread * np.random.default_rng(k).normal(size=k), np.empty(k)
+    totals = spread * np.random.default_rng(k).normal(size=k)
+    p = np.empty(k)
     tsallis_weights(totals, 0.3, q, p)
     same(p, tsallis(totals, 0.3, q))
 
 
 def test_the_tsallis_weights_minimise_the_regularised_loss():
-    rng, p = np.random.default_rng(0), np.empty(4)
+    rng = np.random.default_rng(0)
+    p = np.empty(4)
     totals = 5 * rng.random(4)
     tsallis_weights(totals, 0.7, 0.8, p)
     rivals = np.vstack([p, 0.99 * p + 0.01 * rng.dirichlet(np.ones(4), 200)])
@@ -174,7 +189,8 @@ def test_the_tsallis_weights_minimise_the_regularised_loss():
 
 
 def test_q_ftrl_on_self_loops_alone_is_tsallis_inf_with_a_fixed_rate():
-    run, totals = Driven("q-ftrl", "bandit:4"), np.zeros(4)
+    run = Driven("q-ftrl", "bandit:4")
+    totals = np.zeros(4)
     for losses, _ in random_rounds(4, 30):
         p = run.play(None, losses)
         same(p, tsallis(totals, sqrt(2 / 100), 1 / 2))

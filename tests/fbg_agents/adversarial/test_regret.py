@@ -130,7 +130,9 @@ def test_a_failed_assumption_is_named(name, graph, reason):
 
 
 def test_exp3_ix_rarely_passes_its_high_probability_bound():
-    k, delta, scale = 4, 0.1, log(5)
+    k = 4
+    delta = 0.1
+    scale = log(5)
     limit = sqrt(8 * k * HORIZON * scale) + sqrt(k * HORIZON / (2 * scale)) * log(1 / delta)
     found = regrets("exp3-ix:tuning=bandit", "hidden", graph="bandit", losses=switching_losses(k))
     assert np.mean(found > limit + log((k + 1) / delta)) <= delta
@@ -173,7 +175,8 @@ def test_exp3_set_within_the_cliques_has_the_bound_that_expban_lacks():
     run = Driven("expban", whole)
     run.play(0, np.zeros(7))
     clique = run.agent.clique
-    within, c = clique[:, None] == clique, clique.max() + 1
+    within = clique[:, None] == clique
+    c = clique.max() + 1
     assert c == 3 and (whole >= within).all() and whole.sum() > within.sum()
 
     run = Driven("exp3-set:anytime=true", within)

@@ -238,7 +238,8 @@ def test_a_changing_graph_that_is_not_observable_is_reported():
 def test_what_needs_no_solver_is_compiled(name):
     graphs = ["star:4"] if name.startswith(("elp", "expban")) else ["star:4", "erdos-renyi:4"]
     for graph in graphs:
-        agent, problem = build(name), game(graph=graph)
+        agent = build(name)
+        problem = game(graph=graph)
         agent.reset(problem.problem, agent_rng(0))
         assert loop.is_compiled(agent, problem.run(0))
 
@@ -279,7 +280,8 @@ def test_a_stored_cycle_is_solved_once_however_small_the_cache(solved, monkeypat
 def test_a_cycle_read_from_observations_is_solved_once(solved):
     cycle = GraphSequence(fresh_graphs(3, 4), cycle=True)
     env = gym.make("FeedbackGraph-Informed-v0", graph=cycle, horizon=12)
-    policy, (obs, _) = fbg_agents.make("elp", env, seed=0), env.reset(seed=0)
+    policy = fbg_agents.make("elp", env, seed=0)
+    (obs, _) = env.reset(seed=0)
     for _ in range(12):
         obs = env.step(policy.predict(obs)[0])[0]
     assert len(solved) == 3
@@ -287,7 +289,8 @@ def test_a_cycle_read_from_observations_is_solved_once(solved):
 
 def test_the_cache_lets_old_graphs_go(monkeypatch):
     monkeypatch.setattr(_planning, "_RECENT_BYTES", 10_000)
-    cached, graphs = _planning.once_per_graph(lambda graph: graph.n_edges), fresh_graphs(50, 5)
+    cached = _planning.once_per_graph(lambda graph: graph.n_edges)
+    graphs = fresh_graphs(50, 5)
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(cached, graphs)) == [graph.n_edges for graph in graphs]
     alive = weakref.WeakSet(graphs)

@@ -19,7 +19,9 @@ from support import by_engine, by_hand, play_out
 LINEAR = "FeedbackGraph-Contextual-v0"
 STOCK, AUCTION = "FeedbackGraph-ContextualInventory-v0", "FeedbackGraph-FirstPrice-v0"
 IGW = "squarecb:normalise=true,side_observations=true"
-SOLVER, CLOSED, GREEDY = "squarecb-g:method=solver", "squarecb-g", "lin-ucb-n:c=0"
+SOLVER = "squarecb-g:method=solver"
+CLOSED = "squarecb-g"
+GREEDY = "lin-ucb-n:c=0"
 UCB, TS = "lin-ucb-n", "lin-ts-n"
 
 
@@ -146,7 +148,8 @@ def test_the_engine_predict_and_plain_python_play_alike(cls, options):
 @pytest.mark.parametrize("name", fbg_agents.contextual.NAMES)
 def test_live_data_gives_the_run_of_the_env(name):
     env = gym.make(LINEAR, horizon=40)
-    learner, (obs, _) = fbg_agents.online(name, graph="cliques:10", seed=3), env.reset(seed=3)
+    learner = fbg_agents.online(name, graph="cliques:10", seed=3)
+    (obs, _) = env.reset(seed=3)
     with pytest.raises(InputError, match="features are missing"):
         learner.choose()
     for bad in ([1, np.nan], "red", 3, [], [[1, 2]], ["a"]):

@@ -18,8 +18,10 @@ def values(p, matrix, g):
 
 
 def closed(matrix, g, seed=0):
-    rows, p = FeedbackGraph(matrix, self_loops="as-given").rows, np.empty(len(g))
-    shape, stream = closed_forms.shape_of(rows), new_stream(np.random.default_rng(seed))
+    rows = FeedbackGraph(matrix, self_loops="as-given").rows
+    p = np.empty(len(g))
+    shape = closed_forms.shape_of(rows)
+    stream = new_stream(np.random.default_rng(seed))
     assert shape != closed_forms.NO_FORM
     closed_forms.closed_form(shape, rows, g, p, np.empty(len(g)), stream)
     assert p.min() >= 0 and p.sum() == pytest.approx(1)
@@ -43,7 +45,9 @@ def test_the_probabilities_of_vowpal_wabbits_tests(matrix, f, gamma, published, 
 
 
 def test_known_optima():
-    g, cycle, hub = 20 * (F - F.min()), np.eye(5) + np.roll(np.eye(5), 1, 1), np.zeros((5, 5))
+    g = 20 * (F - F.min())
+    cycle = np.eye(5) + np.roll(np.eye(5), 1, 1)
+    hub = np.zeros((5, 5))
     hub[0] = 1
     assert exploration(F, np.ones((5, 5)), 20)[1] == pytest.approx(1, abs=1e-5)
     assert values(exploration(F, cycle, 20), cycle, g).max() == pytest.approx(1.9295, abs=1e-4)
@@ -55,11 +59,13 @@ def test_known_optima():
 @pytest.mark.parametrize("seed", range(20))
 def test_a_general_optimiser_finds_nothing_better(seed):
     rng = np.random.default_rng(seed)
-    k, gamma = rng.integers(2, 8), 10 ** rng.uniform(0, 3)
+    k = rng.integers(2, 8)
+    gamma = 10 ** rng.uniform(0, 3)
     matrix = rng.random((k, k)) * (rng.random((k, k)) < 0.4)
     matrix[rng.integers(k, size=k), np.arange(k)] = 1
     f = rng.random(k)
-    g, uniform = gamma * (f - f.min()), np.full(k, 1 / k)
+    g = gamma * (f - f.min())
+    uniform = np.full(k, 1 / k)
     found = minimize(
         lambda z: z[-1],
         np.append(uniform, values(uniform, matrix, g).max()),
@@ -79,9 +85,11 @@ def test_a_general_optimiser_finds_nothing_better(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_closed_forms_keep_their_bounds(seed):
     rng = np.random.default_rng(seed)
-    k, gamma = rng.integers(2, 9), 10 ** rng.uniform(0, 4)
+    k = rng.integers(2, 9)
+    gamma = 10 ** rng.uniform(0, 4)
     f = rng.random(k).round(1 + seed % 2)  # With ties.
-    g, lower = gamma * (f - f.min()), np.tril(np.ones((k, k)))
+    g = gamma * (f - f.min())
+    lower = np.tril(np.ones((k, k)))
     random = np.maximum(rng.random((k, k)) < 0.3, np.eye(k))
     both_ways = np.maximum(random, random.T)
     bounds = [
@@ -120,8 +128,10 @@ def test_bad_programs_are_refused(f, matrix, message):
 
 @pytest.mark.parametrize("scale", [1, 1e9])
 def test_ridge_is_the_batch_regression(scale):
-    rng, ridge = np.random.default_rng(0), Ridge(1, 4)
-    x, y = rng.normal(size=(41, 4)) * [1, 1, 1, scale], rng.random(40)
+    rng = np.random.default_rng(0)
+    ridge = Ridge(1, 4)
+    x = rng.normal(size=(41, 4)) * [1, 1, 1, scale]
+    y = rng.random(40)
     for row, outcome in zip(x, y, strict=False):
         ridge.learn(0, row, outcome)
     units = np.array([1, 1, 1, scale])

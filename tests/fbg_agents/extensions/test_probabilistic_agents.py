@@ -46,7 +46,8 @@ def test_a_round_by_hand():
 
 def test_a_round_with_exploration_by_hand():
     agent, _ = started(EXP3, [[0.5, 0.5, 0.5], [0, 0, 0], [0, 0, 0]])  # x = (2, 0, 0).
-    gamma, u = (log(3) / 1000) ** (1 / 3), np.array([1, 0, 0])
+    gamma = (log(3) / 1000) ** (1 / 3)
+    u = np.array([1, 0, 0])
     p = (1 - gamma) / 3 + gamma * u
     same(agent.probabilities, p)
     agent.update(Feedback(1, 0, [2], [1.0]))
@@ -56,7 +57,10 @@ def test_a_round_with_exploration_by_hand():
 
 def test_an_unknown_matrix_is_estimated_from_earlier_rounds():
     agent, episode = started(EXP3, SMALL, known=False, losses="beta")
-    L, hits, plays, sum_Q = np.zeros(3), np.zeros((3, 3)), np.zeros((3, 1)), 0
+    L = np.zeros(3)
+    hits = np.zeros((3, 3))
+    plays = np.zeros((3, 1))
+    sum_Q = 0
     for t in range(1, 200):
         p = softmin(sqrt(log(3) / (3 + sum_Q)) * L)
         same(agent.probabilities, p)
@@ -99,7 +103,9 @@ def test_the_estimates_have_no_bias_without_sure_loops():
     [(EVEN, MEANS, 3.077, 0), (SKEW, MEANS, 6.429, 0), (HUB, HUB_MEANS, 2, 9.177)],
 )
 def test_the_values_of_the_programs(G, means, f, C):
-    ones, need, gaps = np.ones(10), np.empty(10), means - 0.3
+    ones = np.ones(10)
+    need = np.empty(10)
+    gaps = means - 0.3
     assert cheapest_plays(G, ones, ones).sum() == pytest.approx(f, abs=1e-3)
     assert cheapest_plays(G / 2, ones, ones).sum() == pytest.approx(2 * f, abs=2e-3)
     set_needs(means, 1.0, need)
@@ -119,9 +125,15 @@ def test_the_smaller_bound_chooses_the_tuning():
 def test_tracking_takes_the_step_that_its_definition_gives():
     G = np.array([[0.6, 0.7, 0.5], [0, 0.05, 0], [0, 0, 0.1]])
     agent, episode = started(TRACKING, G, losses="bernoulli:0.9,0.6,0.2")
-    N, n, totals, k, steps = np.zeros(3), np.zeros(3), np.zeros(3), 0, set()
+    N = np.zeros(3)
+    n = np.zeros(3)
+    totals = np.zeros(3)
+    k = 0
+    steps = set()
     for t in range(1, 600):
-        arm, M, m = agent.choose(Context(t)), N @ G, (totals + 0.5) / (n + 1)
+        arm = agent.choose(Context(t))
+        M = N @ G
+        m = (totals + 0.5) / (n + 1)
         need = log(t) / np.maximum(rel_entr(m, m.min()) + rel_entr(1 - m, 1 - m.min()), 1e-6)
         need[m.argmin()] = np.delete(need, m.argmin()).max()
         step = 1 if ((n == 0) | (n < M / 2)).any() else 2 if (need <= M).all() else 4

@@ -42,7 +42,8 @@ def test_closed_forms():
 def test_it_agrees_with_slsqp(seed):
     rng, k = np.random.default_rng(seed), 6
     G = rng.random((k, k)) * (rng.random((k, k)) < 0.4) + 0.1 * np.eye(k)[rng.permutation(k)]
-    G, gaps = G.clip(max=1), rng.uniform(0.2, 1, k - 1)
+    G = G.clip(max=1)
+    gaps = rng.uniform(0.2, 1, k - 1)
 
     def slack(x):
         w = x[:k] @ G

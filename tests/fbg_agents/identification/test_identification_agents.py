@@ -61,15 +61,14 @@ def test_a_table_gets_the_radius_rule_and_risky_options_get_a_note():
 def test_with_self_loops_only_it_is_successive_elimination():
     env = gym.make(ENV, graph="bandit", losses="bernoulli:0,1,0.5").unwrapped
     actions, _ = by_engine("dominating-elimination", env, 0)
-    rows, active, n, sums = (
-        env.game.run(0).losses.rows(1, len(actions)),
-        {0, 1, 2},
-        [0] * 3,
-        [0] * 3,
-    )
+    rows = env.game.run(0).losses.rows(1, len(actions))
+    active = {0, 1, 2}
+    n = [0] * 3
+    sums = [0] * 3
     for arm, row in zip(actions[:-1], rows, strict=False):
         assert len(active) > 1 and arm in active and n[arm] == min(n[v] for v in active)
-        n[arm], sums[arm] = n[arm] + 1, sums[arm] + row[arm]
+        n[arm] = n[arm] + 1
+        sums[arm] = sums[arm] + row[arm]
         if min(n):
             top = min(sums[v] / n[v] + radius(n[v], 3, 0.05) for v in active)
             active = {v for v in active if sums[v] / n[v] - radius(n[v], 3, 0.05) <= top}

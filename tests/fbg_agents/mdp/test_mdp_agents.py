@@ -96,7 +96,8 @@ def test_evaluate_policy_on_many_envs_replays_single_runs(agent):
 def test_pickling_midway_and_asking_twice_change_nothing(agent):
     env = gym.make(TABULAR, horizon=60)
     expected, _ = by_hand(agent, env, 2)
-    policy, (obs, _) = fbg_agents.make(agent, env, seed=2), env.reset(seed=2)
+    policy = fbg_agents.make(agent, env, seed=2)
+    (obs, _) = env.reset(seed=2)
     for t, action in enumerate(expected):
         if t == 22:
             env, policy = pickle.loads(pickle.dumps((env, policy)))
@@ -106,7 +107,9 @@ def test_pickling_midway_and_asking_twice_change_nothing(agent):
 
 @contract
 def test_reset_forgets_the_last_run(agent):
-    game, learner, played = gym.make(TABULAR, horizon=60).unwrapped.game, as_player(agent).agent, []
+    game = gym.make(TABULAR, horizon=60).unwrapped.game
+    learner = as_player(agent).agent
+    played = []
     for seed in (1, 0, 1):
         actor = engine.Actor(learner, game.problem, np.random.default_rng(seed))
         played.append(next(engine.play(actor, game.run(seed)))[0].tolist())
@@ -115,7 +118,8 @@ def test_reset_forgets_the_last_run(agent):
 
 @contract
 def test_ties_do_not_go_to_the_first_action(agent):
-    game, player = gym.make(TABULAR).unwrapped.game, as_player(agent)
+    game = gym.make(TABULAR).unwrapped.game
+    player = as_player(agent)
     firsts = [player.fresh(game, seed).act(0, 0) for seed in range(450)]
     assert np.bincount(firsts) == pytest.approx([150] * 3, abs=40)  # 4 sigma.
 
@@ -123,7 +127,8 @@ def test_ties_do_not_go_to_the_first_action(agent):
 @contract
 def test_what_is_not_revealed_changes_no_action(agent):
     rng = np.random.default_rng(0)
-    transitions, losses = np.zeros((3, 2, 3)), rng.random((3, 2))
+    transitions = np.zeros((3, 2, 3))
+    losses = rng.random((3, 2))
     transitions[:, :, :2] = rng.dirichlet(np.ones(2), (3, 2))  # Nothing leads to state 2.
     played = []
     for losses[2] in ([0, 1], [1, 0]):
@@ -174,7 +179,8 @@ def test_a_bad_policy_is_named(policy, message):
 
 def test_predict_refuses_observations_that_it_cannot_follow():
     env = gym.make(INVENTORY)
-    policy, start = fbg_agents.make("optimistic-vi", env), env.reset()
+    policy = fbg_agents.make("optimistic-vi", env)
+    start = env.reset()
     for obs, message in [
         (start, "pass obs"),
         (env.step(0)[0], "from reset"),
@@ -199,7 +205,8 @@ def test_the_compiled_loop_equals_the_python_one_across_blocks(monkeypatch):
 
 def test_compare_scores_each_policy_by_exact_evaluation():
     env = gym.make(TABULAR, episodes=30)
-    policy, (obs, _) = fbg_agents.make("optimistic-vi:scale=0.05", env, seed=0), env.reset(seed=0)
+    policy = fbg_agents.make("optimistic-vi:scale=0.05", env, seed=0)
+    (obs, _) = env.reset(seed=0)
     mdp, expected = env.unwrapped.mdp, 0.0
     for t in range(150):
         obs, *_ = env.step(policy.predict(obs)[0])
@@ -210,7 +217,8 @@ def test_compare_scores_each_policy_by_exact_evaluation():
 def test_the_env_s_regret_has_the_expectation_of_the_exact_one():
     env = gym.make(INVENTORY, episodes=1000, oracle_info=True)
     agent = Fixed(np.random.default_rng(0).dirichlet(np.ones(6), (5, 6)))
-    policy, (obs, _) = fbg_agents.make(agent, env, seed=0), env.reset(seed=0)
+    policy = fbg_agents.make(agent, env, seed=0)
+    (obs, _) = env.reset(seed=0)
     regrets = [0.0]
     for _ in range(5000):
         obs, *_, info = env.step(policy.predict(obs)[0])
@@ -245,12 +253,15 @@ def test_one_state_and_one_step_is_ucb_n_with_a_fixed_logarithm():
     env = gym.make(TABULAR, n_states=1, n_actions=4, episode_length=1, graph="cycle", horizon=400)
     actions, _ = by_engine("optimistic-vi:ties=lowest", env, 0)
     env.reset(seed=0)
-    total, count, log_term = np.zeros(4), np.zeros(4), math.log(2 * 4 * 400 / 0.05)
+    total = np.zeros(4)
+    count = np.zeros(4)
+    log_term = math.log(2 * 4 * 400 / 0.05)
     for action in actions:
         n = np.maximum(count, 1)
         assert action == np.where(count, total / n - np.sqrt(log_term / (2 * n)), -np.inf).argmin()
         obs, *_ = env.step(action)
-        total, count = total + obs["losses"], count + obs["observed"]
+        total = total + obs["losses"]
+        count = count + obs["observed"]
 
 
 def test_the_baseline_plays_as_if_the_graph_were_empty():
@@ -262,7 +273,8 @@ def test_the_baseline_plays_as_if_the_graph_were_empty():
 def test_values_stay_optimistic_as_they_rise(monkeypatch):
     monkeypatch.setattr(engine, "_WORK_PER_BLOCK", 216 * 50)
     game = gym.make(INVENTORY, episodes=10_000).unwrapped.game
-    actor, run = as_player("optimistic-vi").fresh(game, 0), game.run(0)
+    actor = as_player("optimistic-vi").fresh(game, 0)
+    run = game.run(0)
     values = np.array([actor.agent.values for _ in engine.play(actor, run)])
     assert (values <= run.mdp.optimal_q.min(axis=2)).all()
     assert values[-1, 0, 0] > 0.7 * run.mdp.optimal_value

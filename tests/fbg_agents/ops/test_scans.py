@@ -24,7 +24,9 @@ def plain_argmin(values, stream):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_argmin_and_least_equal_numpy(size):
-    rng, ours, plain = np.random.default_rng(size), np.array([7, 0]), np.array([7, 0])
+    rng = np.random.default_rng(size)
+    ours = np.array([7, 0])
+    plain = np.array([7, 0])
     for levels in [1, 2, 10, size, 100 * size] * 30:
         values = rng.integers(levels, size=size) + 1.0
         assert least(values) == values.min()
@@ -44,7 +46,8 @@ def test_argmin_finds_each_place_and_reads_no_further(size):
 
 @pytest.mark.parametrize("size", [5, 70])
 def test_argmin_takes_strided_arrays_and_refuses_nan(size):
-    values, stream = np.random.default_rng(size).random((size, 2)), np.array([0, 0])
+    values = np.random.default_rng(size).random((size, 2))
+    stream = np.array([0, 0])
     assert argmin(values[:, 1], stream) == values[:, 1].argmin()
     with pytest.raises(ValueError, match="NaN"):
         argmin(np.full(size, np.nan), stream)
@@ -55,10 +58,14 @@ def test_argmin_takes_strided_arrays_and_refuses_nan(size):
 @pytest.mark.parametrize("first", [1, 2**17 - 2000])
 def test_ucb_plays_the_least_index_of_the_formula_in_every_round(agent, c, k, first):
     """Now and then another arm is played than the one chosen, as a wrapper might have it."""
-    rng, learner = np.random.default_rng(k), agent(c=c)
+    rng = np.random.default_rng(k)
+    learner = agent(c=c)
     learner.reset(Problem(n_arms=k, reveal="hidden", self_loops=True), rng)
-    stream, means = learner.stream.copy(), np.linspace(0.1, 0.9, k) ** 0.5
-    counts, total, barred = np.zeros(k), np.zeros(k), 0
+    stream = learner.stream.copy()
+    means = np.linspace(0.1, 0.9, k) ** 0.5
+    counts = np.zeros(k)
+    total = np.zeros(k)
+    barred = 0
     for t in range(first, first + 4000):
         with np.errstate(divide="ignore", invalid="ignore"):
             index = np.where(

@@ -52,14 +52,17 @@ def test_after_a_phase_of_ucb_lp_every_survivor_has_its_observations(seed):
 def check_bandit_phases(arms, table, target, margin):
     """Check that phase k brings the survivors to ``target(k)`` plays each, round-robin, and then
     drops those more than ``margin(k)`` above the best. Returns the survivors."""
-    alive, arms = np.arange(table.shape[1]), np.array(arms)
+    alive = np.arange(table.shape[1])
+    arms = np.array(arms)
     t = n = phase = 0
     while len(alive) > 1:
         for _ in range(target(phase) - n):
             assert sorted(arms[t : t + len(alive)]) == alive.tolist()
             t += len(alive)
         means = np.array([table[:t][arms[:t] == v, v].mean() for v in alive])
-        alive, n, phase = alive[means - means.min() <= margin(phase)], target(phase), phase + 1
+        alive = alive[means - means.min() <= margin(phase)]
+        n = target(phase)
+        phase = phase + 1
     assert set(arms[t:]) == set(alive)
     return alive.tolist()
 
@@ -76,14 +79,16 @@ def test_ucb_lp_on_a_bandit_is_improved_ucb():
 
 
 def test_independent_sets_on_a_bandit_give_successive_elimination():
-    table, log = coins(MEANS, 8000), math.log(10 * 8000**2)
+    table = coins(MEANS, 8000)
+    log = math.log(10 * 8000**2)
     arms = actions("independent-set-elimination", "bandit:5", table)
     left = check_bandit_phases(arms, table, lambda k: k + 1, lambda k: (2 * log / (k + 1)) ** 0.5)
     assert left == [1]
 
 
 def test_phased_lp_on_a_bandit_is_phased_elimination():
-    table, log = coins([0.5, 0.1, 0.95], 8000), math.log(6 * 8000**2)
+    table = coins([0.5, 0.1, 0.95], 8000)
+    log = math.log(6 * 8000**2)
     arms = actions("phased-lp-elimination", "bandit:3", table)
     left = check_bandit_phases(arms, table, lambda k: math.ceil(8 * log * 4**k), lambda k: 0.5**k)
     assert left == [1]
@@ -105,7 +110,9 @@ def test_each_set_reveals_all_survivors_and_is_independent_if_undirected(directe
     network = nx.gnp_random_graph(10, 0.3, seed=1, directed=directed)
     graph = FeedbackGraph.from_networkx(network)
     agent = taught("independent-set-elimination", graph, horizon=1500)
-    alive, chosen, sizes = set(range(10)), [], set()
+    alive = set(range(10))
+    chosen = []
+    sizes = set()
     for arm, _ in rounds(agent, graph, coins(np.linspace(0, 1, 10), 1500)):
         chosen.append(arm)
         if agent.rota.size == 0:
@@ -162,7 +169,8 @@ def test_ucb_lp_lands_near_another_implementation(graph, trial):
 
 def test_phased_lp_lands_near_another_implementation():
     """It gave 3,300 on the star at T = 1e6. Regret stops growing once one arm is left."""
-    graph, means = FeedbackGraph(np.arange(50)[:, None] == np.zeros(50)), np.full(50, 0.6)
+    graph = FeedbackGraph(np.arange(50)[:, None] == np.zeros(50))
+    means = np.full(50, 0.6)
     means[2] = 0.4
     agent = taught("phased-lp-elimination", graph, horizon=1_000_000)
     arms = [arm for arm, _ in rounds(agent, graph, coins(means, 17_000))]

@@ -38,8 +38,8 @@ AGENTS = [
     *NEED_LOOPS,
     *NEED_REVEALERS,
     "ts-u",
-    "ids-n:samples=9",
-    "idsn-lp:samples=9",
+    "ids-n",
+    "idsn-lp",
     "layered-ucb-n",
 ]
 
@@ -63,7 +63,8 @@ def level(name, env):
     ],
 )
 def test_mean_regret_stays_under_each_finite_time_bound(name, graph):
-    env, marks = problem(graph, horizon=1_000_000), np.array([100, 10_000, 1_000_000])
+    env = problem(graph, horizon=1_000_000)
+    marks = np.array([100, 10_000, 1_000_000])
     bound = theory.guarantee(name, env)
     results = fbg_agents.compare(env, [name], seeds=3, workers=1, checkpoints=marks)
     assert bound.kind == "finite-time"
@@ -73,7 +74,8 @@ def test_mean_regret_stays_under_each_finite_time_bound(name, graph):
 
 def test_the_bounds_by_hand():
     # The heaviest independent set is arms 1, 3 and 5, with three gaps of 0.8.
-    env, log = problem(), math.log(12e8) * math.log2(1e4)
+    env = problem()
+    log = math.log(12e8) * math.log2(1e4)
     assert level("layered-ucb-n", env) == pytest.approx(8 * log * 3.75 + 2)
     assert level(LEAST_OBSERVED, env) == pytest.approx(32 * log * 3.75 + 2)
     close = problem(losses="bernoulli:gap=0.01")
@@ -94,7 +96,8 @@ def test_the_bounds_by_hand():
 @pytest.mark.parametrize("seed", range(8))
 def test_w_is_the_heaviest_independent_set_or_above_it(seed, monkeypatch):
     network = nx.gnp_random_graph(9, 0.4, seed=seed)
-    graph, weights = FeedbackGraph.from_networkx(network), np.random.default_rng(seed).random(9)
+    graph = FeedbackGraph.from_networkx(network)
+    weights = np.random.default_rng(seed).random(9)
     heaviest = max(weights[arms].sum() for arms in nx.find_cliques(nx.complement(network)))
     assert layering.heaviest_independent_set(graph, weights) == pytest.approx(heaviest, rel=2e-4)
     monkeypatch.setattr(layering, "_MOST_EDGES_SEARCHED", 0)
@@ -188,7 +191,7 @@ def test_each_plays_in_the_compiled_loop(name):
     [
         "kl-ucb:c=-1",
         "ts-u:eps=2",
-        "ids-n:samples=1",
+        "ids-n:a=0",
         "epsilon-greedy-lp:d=0",
         "layered-ucb-n:delta=0",
         "phased-lp-elimination:delta=2",

@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from fbg_agents import Context
 from fbg_agents.ops import new_stream
 from fbg_agents.stochastic.ids import least_ratio, least_regret
-from fbg_agents.stochastic.information import Integrated
+from fbg_agents.stochastic.information import Information
 from fbg_gym.graphs import FeedbackGraph, as_graph
 from playing import CHAIN, FORK, frequencies, regret, taught
 
@@ -21,27 +21,26 @@ def distribution(mix, n_arms):
     return np.bincount([i, j], [q, 1 - q], n_arms)
 
 
-def estimates(graph, history=(), samples=None, seed=0):
-    agent = taught(f"ids-n:samples={samples}" if samples else "ids-n", graph, history, seed=seed)
+def estimates(graph, history=(), seed=0):
+    agent = taught("ids-n", graph, history, seed=seed)
     agent.choose(Context(1, graph))
-    return SimpleNamespace(**vars(agent.posterior), g=agent.g)
+    return SimpleNamespace(**vars(agent.information), g=agent.g)
 
 
-@pytest.mark.parametrize("samples", [None, 200_000])
-def test_two_uniform_priors(samples):
-    state = estimates(as_graph("bandit:2"), samples=samples)
+def test_two_uniform_priors():
+    state = estimates(as_graph("bandit:2"))
     assert state.a == pytest.approx([1 / 2] * 2, abs=0.005)
     assert state.d == pytest.approx([1 / 6] * 2, abs=0.003)
     assert state.h == pytest.approx([0.0566] * 2, abs=0.002)
 
 
-@pytest.mark.parametrize("samples", [None, 200_000])
-def test_the_estimates_by_hand(samples):
+def test_the_estimates_by_hand():
     def kl(p):
         return p * math.log(2 * p) + (1 - p) * math.log(2 - 2 * p)
 
     # The least of three uniform draws has mean 1/4, and the other two have mean 5/8.
-    state, h = estimates(FORK, samples=samples), kl(1 / 4) / 3 + 2 * kl(5 / 8) / 3
+    state = estimates(FORK)
+    h = kl(1 / 4) / 3 + 2 * kl(5 / 8) / 3
     assert state.d == pytest.approx([1 / 4] * 3, abs=0.003)
     assert state.g == pytest.approx([2 * h, h, 2 * h], abs=0.003)
 
@@ -63,33 +62,40 @@ POSTERIORS = [
 
 @pytest.mark.parametrize(("alpha", "beta"), POSTERIORS)
 def test_quadrature_against_sampling(alpha, beta):
-    graph, found = as_graph(f"bandit:{len(alpha)}"), []
-    for name in ("ids-n", "ids-n:samples=300000"):
-        agent = taught(name, graph)
-        agent.alpha[:], agent.beta[:] = alpha, beta
-        agent.choose(Context(1, graph))
-        found.append(agent.posterior)
-    integrated, sampled = found
-    assert integrated.a == pytest.approx(sampled.a, abs=0.004)
-    assert integrated.d == pytest.approx(sampled.d, rel=0.03)
-    assert integrated.h == pytest.approx(sampled.h, rel=0.05, abs=0.007 * sampled.h.max())
+    theta = np.random.default_rng(0).beta(alpha, beta, (300_000, len(alpha)))
+    is_best = theta == theta.min(axis=1, keepdims=True)
+    a = is_best.mean(axis=0)
+    e = theta.mean(axis=0)
+    given_best = (is_best.T @ theta)[a > 0] / is_best.sum(axis=0)[a > 0, None]
+    h = a[a > 0] @ (special.rel_entr(given_best, e) + special.rel_entr(1 - given_best, 1 - e))
+    found = computed(Information(len(alpha)), alpha, beta)
+    assert found.a == pytest.approx(a, abs=0.004)
+    assert found.d == pytest.approx(e - theta.min(axis=1).mean(), rel=0.03)
+    assert found.h == pytest.approx(h, rel=0.05, abs=0.007 * h.max())
 
 
 @pytest.mark.parametrize(("alpha", "beta"), POSTERIORS[1:])
 def test_quadrature_against_the_definitions_on_a_fine_grid(alpha, beta):
-    alpha, beta, k = np.float64(alpha), np.float64(beta), len(alpha)
+    alpha = np.float64(alpha)
+    beta = np.float64(beta)
+    k = len(alpha)
     z = 0.1 * np.sinh(np.linspace(-8, 8, 40_001)) + np.log(min(alpha / beta))
-    x, y, e = special.expit(z)[:, None], special.expit(-z)[:, None], alpha / (alpha + beta)
+    x = special.expit(z)[:, None]
+    y = special.expit(-z)[:, None]
+    e = alpha / (alpha + beta)
     mass = np.gradient(z)[:, None] * np.exp(
         np.log(x) * alpha + np.log(y) * beta - special.betaln(alpha, beta)
     )
-    above, mean_above = special.betainc(beta, alpha, y), e * special.betainc(beta, alpha + 1, y)
-    a, joint = np.zeros(k), np.zeros((k, k))
+    above = special.betainc(beta, alpha, y)
+    mean_above = e * special.betainc(beta, alpha + 1, y)
+    a = np.zeros(k)
+    joint = np.zeros((k, k))
     for i, v in np.ndindex(k, k):
         weights = mass[:, i] * np.delete(above, [i, v], axis=1).prod(axis=1)
         joint[i, v] = weights @ (x[:, 0] if i == v else mean_above[:, v])
         a[i] += weights.sum() * (i == v)
-    c, found = joint / a[:, None], computed(Integrated(k), alpha, beta)
+    c = joint / a[:, None]
+    found = computed(Information(k), alpha, beta)
     h = a @ (special.rel_entr(c, e) + special.rel_entr(1 - c, 1 - e))
     for ours, exact in (found.a, a), (found.d, e - np.trace(joint)), (found.h, h):
         assert ours == pytest.approx(exact, rel=0.01, abs=1e-11)
@@ -100,10 +106,11 @@ def test_quadrature_against_the_definitions_on_a_fine_grid(alpha, beta):
     [([300, 30], [700, 20]), ([1, 9], [500, 200]), ([30_000, 360], [70_000, 640])],
 )
 def test_quadrature_keeps_its_digits_for_an_arm_that_is_very_unlikely_to_be_best(alpha, beta):
-    leader, rival = stats.beta(alpha[0], beta[0]), stats.beta(alpha[1], beta[1])
+    leader = stats.beta(alpha[0], beta[0])
+    rival = stats.beta(alpha[1], beta[1])
     x = np.linspace(0, 1, 200_001)
     chance, regret = (np.mean(f(x) * leader.sf(x)) for f in (rival.pdf, rival.cdf))
-    found = computed(Integrated(2), alpha, beta)
+    found = computed(Information(2), alpha, beta)
     assert chance < 1e-3
     assert (found.a[1], found.d[0]) == pytest.approx((chance, regret), rel=0.03, abs=0)
 
@@ -115,7 +122,8 @@ def test_quadrature_favours_none_among_equal_arms(name):
 
 
 def test_the_mixes_by_hand():
-    d, g = np.array([0.5, 0.1, 0.4]), np.array([1, 0.02, 0.1])
+    d = np.array([0.5, 0.1, 0.4])
+    g = np.array([1, 0.02, 0.1])
     q = 0.1 / 0.4 - 2 * 0.02 / 0.98
     assert distribution(least_ratio(d, g), 3) == pytest.approx([q, 1 - q, 0], abs=1e-12)
     assert distribution(least_regret(d, g, 0.51), 3) == pytest.approx([0.5, 0.5, 0], abs=1e-12)
@@ -123,10 +131,10 @@ def test_the_mixes_by_hand():
 
 def test_the_draws_follow_the_mixes():
     # Arm 0 reveals all, so g = (3h, h, h) with equal d. The program needs a.g = 5h/3, a third of
-    # arm 0; it takes no more unless sampling noise makes d(0) the least, as it does 1 time in 3.
+    # arm 0; it takes no more unless the tie-break makes d(0) the least, as it does 1 time in 3.
     star = as_graph("star:3")
-    assert frequencies(taught("ids-n:samples=300", star), star, 1, 200).tolist() == [1, 0, 0]
-    by_program = frequencies(taught("idsn-lp:samples=300", star), star, 1)
+    assert frequencies(taught("ids-n", star), star, 1, 200).tolist() == [1, 0, 0]
+    by_program = frequencies(taught("idsn-lp", star), star, 1)
     assert by_program == pytest.approx([5 / 9, 2 / 9, 2 / 9], abs=0.03)
 
 
@@ -135,8 +143,10 @@ def test_the_mixes_are_optimal_and_no_worse_than_thompson_sampling(seed):
     rng = np.random.default_rng(seed)
     graph = FeedbackGraph(rng.random((5, 5)) < 0.3)
     history = [(int(rng.integers(5)), rng.random(5)) for _ in range(12)]
-    state = estimates(graph, history, 300, seed)
-    a, d, g = state.a, state.d, state.g
+    state = estimates(graph, history, seed)
+    a = state.a
+    d = state.d
+    g = state.g
     assert d == pytest.approx(state._e - np.trace(state._joint))
     rivals = np.vstack([a, np.eye(5), rng.dirichlet(np.full(5, 0.2), 5000)])
     p = distribution(least_ratio(d, g), 5)
@@ -147,7 +157,7 @@ def test_the_mixes_are_optimal_and_no_worse_than_thompson_sampling(seed):
     assert p @ d == pytest.approx(linprog(d, [-g], [-target], [np.ones(5)], [1]).fun)
 
 
-@pytest.mark.parametrize("name", ["ids-n", "idsn-lp", "ids-n:samples=50", "idsn-lp:samples=50"])
+@pytest.mark.parametrize("name", ["ids-n", "idsn-lp"])
 def test_once_nothing_is_left_to_learn_it_plays_the_best_arm(name):
     agent = taught(name, CHAIN, [(0, [1, 0, 1]), (1, [1, 0, 1])] * 100)
     assert frequencies(agent, CHAIN, 201, 20).tolist() == [0, 1, 0]
@@ -158,7 +168,5 @@ def test_reading_the_graph_pays_on_a_star():
     problem = {"graph": "star:8", "horizon": 400}
     blind = regret("ts-n", 40, **problem)
     assert blind == pytest.approx(13, abs=4)
-    assert regret("ids-n:samples=100", 40, **problem) == pytest.approx(5, abs=3)
     assert regret("ids-n", 40, **problem) == pytest.approx(5, abs=3)
-    assert regret("idsn-lp:samples=100", 40, **problem) < blind
     assert regret("idsn-lp", 40, **problem) < blind

@@ -40,7 +40,8 @@ def test_a_sweep_of_the_loopless_clique_takes_three_rounds():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_sweep_averages_at_most_ten_alpha_ln_k_rounds(seed):
     rng = np.random.default_rng(seed)
-    adjacency, loopless = rng.random((30, 30)) < 0.5, rng.random(30) < 0.4
+    adjacency = rng.random((30, 30)) < 0.5
+    loopless = rng.random(30) < 0.4
     adjacency[:, loopless] = True
     np.fill_diagonal(adjacency, ~loopless)
     graph = FeedbackGraph(adjacency, self_loops="as-given")

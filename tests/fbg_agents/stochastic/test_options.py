@@ -9,7 +9,6 @@ import pytest
 
 import fbg_agents
 from fbg_agents import extensions, stochastic, theory
-from fbg_agents.core.registry import build
 from fbg_gym.errors import InputError
 from fbg_gym.losses import Bernoulli
 from playing import CHAIN, FORK, plays, taught
@@ -58,12 +57,6 @@ def test_c_by_hand():
     assert plays("phased-lp-elimination:c=0.1", "bandit:2", [1, 0], 1000)[0] == two_phases
     agent = taught("kl-ucb:scale=0.5", FORK, [(0, [1, 1, 1])])
     assert agent.indices(16).tolist() == [pytest.approx(1 / 4), -math.inf, -math.inf]
-
-
-def test_b_is_another_name_for_c():
-    assert build("auer-n:b=3").c == build("ucb-slg:c=3").c == 3
-    with pytest.raises(InputError, match="two names for one option"):
-        build("auer-n:b=3,c=2")
 
 
 @pytest.mark.parametrize("name", THOMPSON)

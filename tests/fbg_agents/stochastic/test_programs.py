@@ -65,8 +65,10 @@ def test_actions_may_reveal_other_things_than_actions_and_only_sometimes():
 
 
 def test_twins_take_turns_but_a_dearer_one_gets_nothing():
-    reveals, rng = as_graph("complete:3").to_scipy(), np.random.default_rng(0)
-    cost, need = np.array([1.0, 2.0, 1.0]), np.ones(3)
+    reveals = as_graph("complete:3").to_scipy()
+    rng = np.random.default_rng(0)
+    cost = np.array([1.0, 2.0, 1.0])
+    need = np.ones(3)
     dealt = {tuple(covering.cheapest_cover(reveals, cost, need, rng)) for _ in range(20)}
     assert dealt == {(1, 0, 0), (0, 0, 1)}
     assert covering.cheapest_cover(reveals, cost, need).tolist() == [0.5, 0, 0.5]

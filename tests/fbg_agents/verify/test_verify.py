@@ -79,7 +79,8 @@ def test_a_failure_gives_a_verdict_and_status_1(monkeypatch, tmp_path, capsys):
 
 
 def test_the_exponents_interval_covers_the_truth_as_often_as_it_says():
-    rng, sizes = np.random.default_rng(0), np.array([1, 10, 100])
+    rng = np.random.default_rng(0)
+    sizes = np.array([1, 10, 100])
     fits = [
         exponent(sizes, np.sqrt(sizes)[:, None] * rng.gamma(4, size=(3, 30))) for _ in range(400)
     ]

@@ -27,7 +27,9 @@ def _sweeps(agent: AlphaSample, graph: str, count: int) -> tuple[Ints, float]:
     game = Task.create("FeedbackGraph-Hidden-v0", options).game
     episode = game.run(0)
     agent.reset(game.problem, agent_rng(0))
-    ends, share, lacking = [0], 1.0, np.ones(N_ARMS, bool)
+    ends = [0]
+    share = 1.0
+    lacking = np.ones(N_ARMS, bool)
     while len(ends) <= count:
         if episode.t < 500:  # Whole graphs are costly.
             adjacency = episode.graphs.graph(episode.t + 1).to_numpy()
@@ -41,12 +43,15 @@ def _sweeps(agent: AlphaSample, graph: str, count: int) -> tuple[Ints, float]:
 
 
 def _lengths(trial: Trial) -> list[Finding]:
-    findings, lines, ax = [], [], trial.figure.add_subplot()
+    findings = []
+    lines = []
+    ax = trial.figure.add_subplot()
     for i, (graph, alpha) in enumerate(ALPHAS.items()):
         lengths, share = _sweeps(
             trial.stand_ins.get("alpha-sample", AlphaSample)(), graph, trial.size(100, 1000)
         )
-        mean_bound, tail_bound = 10 * alpha * math.log(N_ARMS), 4 * alpha * math.log(N_ARMS / DELTA)
+        mean_bound = 10 * alpha * math.log(N_ARMS)
+        tail_bound = 4 * alpha * math.log(N_ARMS / DELTA)
         long = proportion(int(np.sum(lengths > tail_bound)), len(lengths))
         findings += [
             finding(f"{graph}: mean length (Lemma 7)", lengths, most=mean_bound),
@@ -54,7 +59,8 @@ def _lengths(trial: Trial) -> list[Finding]:
             finding(f"{graph}: least share seen (Lemma 13)", share, least=1 / (2 * alpha)),
         ]
         rounds = np.arange(1, 200)
-        tail, colour = (lengths[:, None] >= rounds).mean(axis=0), series_style(i)["color"]
+        tail = (lengths[:, None] >= rounds).mean(axis=0)
+        colour = series_style(i)["color"]
         lines += ax.step(rounds, tail, where="post", color=colour, label=f"{graph}, alpha {alpha}")
         ax.plot(rounds, np.minimum(1, N_ARMS * np.exp(-rounds / (4 * alpha))), "--", color=colour)
     ax.set(xscale="log", xlabel=f"Rounds n (K = {N_ARMS}; dashed: Theorem 12)", ylim=(0, 1.35))

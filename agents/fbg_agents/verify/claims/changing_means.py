@@ -3,7 +3,9 @@
 from fbg_agents.results.plot_style import COLOURS
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 
-SEGMENTS, HORIZON, METRIC = 5, 20_000, "dynamic-regret"
+SEGMENTS = 5
+HORIZON = 20_000
+METRIC = "dynamic-regret"
 PARENTS = {
     "discounted-ts-n": "ts-n",
     "sliding-ucb-n": "ucb-n:c=0.6",  # The same radius, so that only the window differs.
@@ -13,7 +15,8 @@ PARENTS = {
 
 def _changing_means(trial: Trial) -> list[Finding]:
     trial.figure.set_size_inches(10, 3.4)
-    axes, findings = trial.figure.subplots(1, len(PARENTS), sharey=True), []
+    axes = trial.figure.subplots(1, len(PARENTS), sharey=True)
+    findings = []
     for ax, (agent, parent) in zip(axes, PARENTS.items(), strict=True):
         results = trial.compare(
             "FeedbackGraph-Uninformed-v0",

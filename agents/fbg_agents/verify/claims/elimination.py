@@ -22,7 +22,8 @@ def _survivors(trial: Trial) -> list[Finding]:
     options = {"losses": Bernoulli(np.linspace(0.4, 1, 30)), "horizon": 150_000}
     game, worst = Task.create(LONG, options).game, {}
     for seed in range(trial.size(8, 200)):
-        agent, episode = trial.agent(NAME), game.run(seed)
+        agent = trial.agent(NAME)
+        episode = game.run(seed)
         agent.reset(game.problem, agent_rng(seed))
         means = episode.losses.means
         assert means is not None

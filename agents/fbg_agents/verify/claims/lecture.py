@@ -23,7 +23,8 @@ def _exposure(graph: FeedbackGraph, p: Floats) -> float:
 
 
 def _q_and_mas(trial: Trial) -> list[Finding]:
-    rng, points = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    points = []
     for _ in range(trial.size(150, 3000)):
         graph = FeedbackGraph(rng.random((10, 10)) < rng.random())
         p = np.exp(rng.normal(0, rng.uniform(0, 8), 10))
@@ -44,10 +45,12 @@ def _q_and_mas(trial: Trial) -> list[Finding]:
 
 
 def _exp3_set_bound(trial: Trial, graphs: list[str], directed: bool) -> list[Finding]:
-    horizon, findings = trial.size(5_000, 20_000), []
+    horizon = trial.size(5_000, 20_000)
+    findings = []
     for text in graphs:
         graph = as_graph(text)
-        k, invariant = graph.n_arms, mas_number if directed else independence_number
+        k = graph.n_arms
+        invariant = mas_number if directed else independence_number
         size = invariant(graph, time_limit=math.inf).upper
         means = np.where(np.arange(k) == 7, 0.3, 0.6)
         shifting = Piecewise([np.roll(means, 3), means], changes=[horizon // 4])
@@ -78,7 +81,8 @@ def _exp3_set_undirected(trial: Trial) -> list[Finding]:
 
 
 def _exp3_set_scaling(trial: Trial) -> list[Finding]:
-    alphas, horizon = [1, 2, 4, 8, 16], trial.size(30_000, 200_000)
+    alphas = [1, 2, 4, 8, 16]
+    horizon = trial.size(30_000, 200_000)
     regrets = [
         trial.compare(
             UNINFORMED,
@@ -96,7 +100,8 @@ def _exp3_set_scaling(trial: Trial) -> list[Finding]:
 
 
 def _ucb_n_bound(trial: Trial) -> list[Finding]:
-    horizon, findings = trial.size(20_000, 200_000), []
+    horizon = trial.size(20_000, 200_000)
+    findings = []
     for graph in ("complete:20", "cliques:20,count=4", "grid:20", "bandit:20"):
         options: dict[str, Any] = {
             "graph": graph,

@@ -54,7 +54,8 @@ def _inventory(trial: Trial) -> list[Finding]:
 def _draw(ax: Axes, runs: dict[str, Results], episode_length: int, title: str) -> None:
     lines = []
     for i, (label, results) in enumerate(runs.items()):
-        episodes, style = np.append(0, results.checkpoints) / episode_length, series_style(i)
+        episodes = np.append(0, results.checkpoints) / episode_length
+        style = series_style(i)
         mean, low, high = student(np.pad(results.regret[0], ((0, 0), (1, 0))))
         style |= {"markevery": (0.03 * i, 0.2), "ls": ":" if BASELINE in results.labels else "-"}
         lines += ax.plot(episodes, mean, lw=1.6, ms=4, label=label, **style)

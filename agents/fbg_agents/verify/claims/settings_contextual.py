@@ -8,7 +8,8 @@ STOCK, AUCTION = "FeedbackGraph-ContextualInventory-v0", "FeedbackGraph-FirstPri
 
 
 def _contextual(trial: Trial) -> list[Finding]:
-    seeds, agents = trial.size(8, 40), ["squarecb-g", "squarecb"]
+    seeds = trial.size(8, 40)
+    agents = ["squarecb-g", "squarecb"]
     coarse, fine = (
         trial.compare(STOCK, agents, seeds=seeds, env_kwargs={"n_arms": k}) for k in (11, 101)
     )

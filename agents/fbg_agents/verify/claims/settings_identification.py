@@ -11,7 +11,8 @@ from fbg_agents.results.statistics import proportion
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_gym.graphs import ProbabilisticGraph
 
-ENV, DELTA = "FeedbackGraph-Identification-v0", math.exp(-7)
+ENV = "FeedbackGraph-Identification-v0"
+DELTA = math.exp(-7)
 _PUBLISHED = {
     "Clique": (128.01, 2120),
     "Star": (64.98, 1448),
@@ -24,7 +25,8 @@ _PUBLISHED = {
 def _identification(trial: Trial) -> list[Finding]:
     agents = {"tas-fg": trial.agent("tas-fg"), "round robin": "tas-fg:sampling=uniform"}
     trial.figure.set_size_inches(9, 3)
-    axes, findings = trial.figure.subplots(1, 4, sharey=True), []
+    axes = trial.figure.subplots(1, 4, sharey=True)
+    findings = []
     for ax, (name, (time, mean)) in zip(axes, _PUBLISHED.items(), strict=True):
         G, means = INSTANCES[name](5)
         options = {"graph": ProbabilisticGraph(G, known=False), "means": means, "delta": DELTA}
@@ -54,7 +56,8 @@ def _identification(trial: Trial) -> list[Finding]:
     trial.figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
     options = {"graph": "bandit", "means": [0.0, 0.3], "delta": 0.1}
-    rule, seeds = {"it": trial.agent("tas-fg")}, trial.size(100, 1000)
+    rule = {"it": trial.agent("tas-fg")}
+    seeds = trial.size(100, 1000)
     failed = ~trial.compare(ENV, rule, seeds=seeds, env_kwargs=options).metric("correct", "it")
     rate = proportion(int(failed.sum()), seeds)
     return [*findings, finding("Two arms: error rate at delta = 0.1", rate, most=0.1)]

@@ -9,7 +9,8 @@ NOISY, GAUSSIAN = "FeedbackGraph-Noisy-v0", "FeedbackGraph-Gaussian-v0"
 
 
 def _bounded(trial: Trial) -> list[Finding]:
-    seeds, agents = trial.size(16, 200), ["exp3-wix", "exp3"]
+    seeds = trial.size(16, 200)
+    agents = ["exp3-wix", "exp3"]
     grid = trial.compare(NOISY, [*agents, "exp3-set"], seeds=seeds, horizon=5000)
     even = trial.compare(NOISY, agents, seeds=seeds, horizon=5000, env_kwargs={"weights": 0.7})
     plot_panels(trial, {"25 arms, every side weight 0.7": even, "The paper's 5 x 5 grid": grid})

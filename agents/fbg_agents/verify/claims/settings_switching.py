@@ -15,7 +15,8 @@ N_ARMS = 100
 
 def _switching(trial: Trial) -> list[Finding]:
     seeds, horizon = trial.size((6, 50_000), (30, 200_000))
-    arms, agents = np.arange(N_ARMS), ["switching-cover", "mini-batch", "exp3-set"]
+    arms = np.arange(N_ARMS)
+    agents = ["switching-cover", "mini-batch", "exp3-set"]
     stars = {"graph": FeedbackGraph.from_edges(N_ARMS, arms % 2, arms), "horizon": horizon}
     two = trial.compare(SWITCHING, agents, seeds=seeds, **stars)
     one = trial.compare(
