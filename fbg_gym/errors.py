@@ -15,6 +15,20 @@ class InputError(ValueError):
     """A value, file or combination that cannot be used. The message names it and the fix."""
 
 
+class AmbiguousInput(InputError):
+    """Input that can be read in several ways. The message asks, and names the answers.
+
+    Attributes:
+        options: The names of the options that settle it, such as ``("directed", "header")``.
+        path: The absolute path of the graph file that is asked about, if it is one.
+    """
+
+    def __init__(self, message: str, options: Iterable[str] = (), path: str | None = None) -> None:
+        super().__init__(message)
+        self.options = tuple(options)
+        self.path = path
+
+
 class UnknownOption(InputError, TypeError):
     """A keyword that an env does not take. TorchRL and SB3 try again only after a TypeError."""
 

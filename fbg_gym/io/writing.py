@@ -5,11 +5,14 @@ A command checks each output before its work with :func:`check_outputs`, takes d
 """
 
 import contextlib
+import glob
 import itertools
 import os
+import platform
 import re
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -70,13 +73,24 @@ def guarded(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -
 
 @contextlib.contextmanager
 def atomic(path: FilePath) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of ``path``, and its mode, once it is completely written."""
+    """Open a file that takes the place of ``path``, and its mode, once it is completely written.
+
+    An OSError in writing, as on a full disk, names ``path``.
+    """
     check_not_input(path)
     target = check_writable(path).resolve()
-    if target.exists() and not target.is_file():  # A pipe or a device must not be replaced.
-        with target.open("wb") as stream:
-            yield stream
-        return
+    is_device = target.exists() and not target.is_file()  # It, or a pipe, must not be replaced.
+    try:
+        with target.open("wb") if is_device else _replacing(target) as file:
+            yield file
+    except OSError as error:
+        if error.errno is None or error.filename is not None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+@contextlib.contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
@@ -87,6 +101,10 @@ def atomic(path: FilePath) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.filename == str(draft):  # The user has never heard of the draft.
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -95,22 +113,34 @@ def atomic(path: FilePath) -> Iterator[BinaryIO]:
 def claimed_stem(stem: str, suffixes: tuple[str, ...]) -> Iterator[str]:
     """``stem``, or ``stem-2`` and so on: the first that has no file with any of these suffixes.
 
-    Until the block ends, a hidden file keeps other processes from taking the same name.
+    Until the block ends, a hidden file keeps other processes from taking the same name. It names
+    its machine and process, so the claim of a process that was killed does not count.
     """
+    machine = zlib.crc32(platform.node().encode())
     for number in itertools.count(1):
         name = stem if number == 1 else f"{stem}-{number}"
-        claim = Path(name).with_name(f".{Path(name).name}.claim")
+        prefix = f".{Path(name).name}.claim"
+        claim = Path(name).with_name(f"{prefix}-{machine}-{os.getpid()}-{uuid.uuid4().hex}")
         check_writable(claim)
+        claim.touch()
         try:
-            claim.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        try:
-            if not any(os.path.lexists(name + suffix) for suffix in suffixes):
+            rivals = set(claim.parent.glob(f"{glob.escape(prefix)}-*-*-*")) - {claim}
+            for stale in [rival for rival in rivals if _is_stale(rival, machine)]:
+                rivals.remove(stale)
+                with contextlib.suppress(OSError):
+                    stale.unlink()
+            if not rivals and not any(os.path.lexists(name + suffix) for suffix in suffixes):
                 yield name
                 return
         finally:
             claim.unlink(missing_ok=True)
+
+
+def _is_stale(claim: Path, machine: int) -> bool:
+    import psutil
+
+    _, its_machine, process, _ = claim.name.rsplit("-", 3)
+    return its_machine == str(machine) and not psutil.pid_exists(int(process))
 
 
 def _inherit(old: Path, new: Path) -> None:

@@ -6,10 +6,9 @@ import textwrap
 from collections.abc import Hashable, Sequence
 
 from fbg_agents.results.tables import aligned
-from fbg_agents.results.types import PathLike
 from fbg_agents.teaching.diagnosis import NUMBERS, Diagnosis
 from fbg_gym.errors import InputError, check_choice
-from fbg_gym.io.writing import check_writable
+from fbg_gym.io.writing import FilePath, check_writable
 
 _CLASSES = {"strong": "strongly observable", "weak": "weakly observable"}
 _FAULTS = {
@@ -20,7 +19,7 @@ _SHOWN_ARMS = 5
 _WIDTH = 100
 
 
-def check_picture(path: PathLike | None, mark: str | None) -> None:
+def check_picture(path: FilePath | None, mark: str | None) -> None:
     """Refuse a picture that could not be drawn, before any time is spent."""
     if mark is not None:
         check_choice("invariant", mark, NUMBERS)
@@ -33,7 +32,7 @@ def check_picture(path: PathLike | None, mark: str | None) -> None:
         check_writable(path)
 
 
-def draw(found: Diagnosis, path: PathLike, mark: str | None = None) -> None:
+def draw(found: Diagnosis, path: FilePath, mark: str | None = None) -> None:
     """Save a picture, with the witness of ``mark``; by default, of what sets the rate."""
     from fbg_agents.results.plot_style import save_figure
     from fbg_gym.graphs.drawing import draw_graph

@@ -152,7 +152,7 @@ def _read(
         check_choice("format", format, ["edgelist", "adjacency", *_READERS])
     if format in _READERS:
         listing = call(_READERS[format], f"a file in the format {format}", [file], options)
-        return listing.settle(file.name, directed, self_loops)
+        return listing.settle(file, directed, self_loops)
     if file.suffix not in WORKBOOKS:
         check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
     cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
@@ -167,7 +167,7 @@ def _read(
         listing = call(_matrices.read_adjacency, "an adjacency matrix", [cells], options)
     else:
         listing = call(read_edge_list, "an edge list", [cells], options)
-    return listing.settle(file.name, directed, self_loops)
+    return listing.settle(file, directed, self_loops)
 
 
 def _format(file: InputFile, options: Sequence[str]) -> str | None:

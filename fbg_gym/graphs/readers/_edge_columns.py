@@ -52,7 +52,8 @@ def edge_table(
     sheet: Sheet, header: bool | None, source: Column | None, target: Column | None
 ) -> tuple[Sheet, list[int], list[str]]:
     """The rows that are edges, the positions of their ends, and any question about the header."""
-    top, questions = sheet.cells[0].tolist(), []
+    top = sheet.cells[0].tolist()
+    questions = []
     if (source is None) != (target is None):
         raise InputError("Give both source= and target=, the columns of an edge's two ends.")
     if sheet.width < 2:

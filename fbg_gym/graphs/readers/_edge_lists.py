@@ -58,7 +58,8 @@ def read_edge_list(
         notes.append(f"Read line {sheet.rows[0]} as the numbers of nodes and edges.")
         sheet, header = sheet.take(slice(1, None)), False
         sheet.cells = sheet.cells[:, (sheet.cells != "").any(axis=0)]
-    sheet, ends, questions = edge_table(sheet, header, source, target)
+    sheet, ends, about_header = edge_table(sheet, header, source, target)
+    questions = {"header": about_header[0]} if about_header else {}
     if declared:
         notes += check_header(sheet.name, *declared, len(sheet.rows))
     edges, names = sheet.names(ends, ignore_case)
@@ -156,7 +157,7 @@ def _directions(sheet: Sheet, others: list[int]) -> Flags | None:
 
 
 def _weights(
-    sheet: Sheet, others: list[int], given: Column | None, questions: list[str]
+    sheet: Sheet, others: list[int], given: Column | None, questions: dict[str, str]
 ) -> Floats | None:
     """The column with a name such as weight, or else the numbers that follow the ends."""
     if given is not None:
@@ -177,7 +178,7 @@ def _weights(
     unsure |= not sheet.header and all(map(str.isdecimal, plain)) and max(values.values()) > 999
     if unsure and 0 in values.values():
         name = sheet.called(named[0])
-        questions.append(
+        questions["weight"] = (
             f"If 0 in column {name!r} means no edge, set weight={name}; else weight=false."
         )
     return np.fromiter(map(values.__getitem__, cells), float)

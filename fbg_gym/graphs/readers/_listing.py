@@ -1,5 +1,6 @@
 """What a parser finds in a file, and the rules that make a graph of it in every format."""
 
+import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Floats, Ints
-from fbg_gym.errors import InputError
+from fbg_gym.errors import AmbiguousInput, InputError
 from fbg_gym.graphs.graph import ASK_SELF_LOOPS, WEIGHTS_NOTE, FeedbackGraph, SelfLoops, loops_open
+from fbg_gym.io.files import InputFile
 from fbg_gym.labels import order_by_number
 from fbg_gym.limits import check_graph_size
 
@@ -30,7 +32,7 @@ class Listing:
         directed: What the file says, for all edges or for each, or None if it does not.
         matrix: Whether the edges are cells of a matrix, where a missing reverse is deliberate.
         notes: What the parser assumed or left out.
-        questions: What only the user can settle, each with its option.
+        questions: What only the user can settle, by the option that answers it.
     """
 
     labels: Sequence[Hashable]
@@ -39,10 +41,10 @@ class Listing:
     directed: ArrayLike | None = None
     matrix: bool = False
     notes: list[str] = field(default_factory=list)
-    questions: list[str] = field(default_factory=list)
+    questions: dict[str, str] = field(default_factory=dict)
 
     def settle(
-        self, name: str, directed: bool | None, self_loops: SelfLoops | None
+        self, file: InputFile, directed: bool | None, self_loops: SelfLoops | None
     ) -> tuple[FeedbackGraph, Ints, Floats]:
         """The graph, and its listed edges (two-way ones both ways) with their weights."""
         labels, edges, notes = self.labels, self.edges, self.notes
@@ -64,12 +66,14 @@ class Listing:
         elif one_way.any() != one_way.all() and one_way.size:
             notes.append("The file mixes directed and undirected edges; each keeps its kind.")
         back = ~one_way & (edges[:, 0] != edges[:, 1])
-        check_graph_size(name, len(labels), len(edges) + int(back.sum()))
+        check_graph_size(file.name, len(labels), len(edges) + int(back.sum()))
         both = np.concatenate([edges, edges[back, ::-1]])
         if self_loops is None and loops_open(len(labels), *both.T):
-            self.questions.append(ASK_SELF_LOOPS)
+            self.questions["self_loops"] = ASK_SELF_LOOPS
         if self.questions:
-            raise InputError(f"{name} can be read in several ways. {' '.join(self.questions)}")
+            asked = " ".join(self.questions.values())
+            message = f"{file.name} can be read in several ways. {asked}"
+            raise AmbiguousInput(message, self.questions, os.path.abspath(file.path))
         graph = FeedbackGraph.from_edges(
             len(labels),
             *(both if one_way.any() else edges).T,
@@ -95,7 +99,7 @@ class Listing:
                 "ways. To make every edge two-way, set directed=false (--undirected)."
             )
         else:
-            self.questions.append(ASK_DIRECTION)
+            self.questions["directed"] = ASK_DIRECTION
         return bool(listed != 2 * pairs and (self.matrix or listed > pairs))
 
 

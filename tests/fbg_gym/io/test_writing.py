@@ -1,8 +1,10 @@
 """No output replaces an input or another output, and a rewritten file keeps its mode."""
 
+import errno
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from fbg_gym import InputError
@@ -69,3 +71,16 @@ def test_a_name_that_is_used_or_claimed_is_not_given_again():
     with claimed_stem("r", suffixes) as first, claimed_stem("r", suffixes) as second:
         assert (first, second) == ("r-2", "r-3")
     assert set(os.listdir()) == before
+
+
+def test_the_claim_of_a_process_that_died_does_not_count(monkeypatch):
+    with claimed_stem("r", (".csv",)):
+        monkeypatch.setattr(psutil, "pid_exists", lambda process: False)
+        with claimed_stem("r", (".csv",)) as name:
+            assert name == "r"
+
+
+def test_a_failed_write_names_the_file_and_keeps_the_old_one():
+    with pytest.raises(OSError, match=r"No space.*a=1,b\.csv"), atomic("a=1,b.csv"):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert os.listdir() == ["a=1,b.csv"] and Path("a=1,b.csv").read_text() == "kept"

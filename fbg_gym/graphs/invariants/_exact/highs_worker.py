@@ -2,31 +2,20 @@
 
 import os
 import pickle
+import queue
 import signal
 import sys
+import threading
 import warnings
 from typing import Any
 
 
-def solve(covers: Any, need: Any, whole: bool, seconds: float) -> tuple[Any, float]:
-    """Minimise sum(x) with covers @ x >= need and 0 <= x <= 1: the best x or None, and a bound."""
-    import numpy as np
-    from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+def solve(function: str, keywords: dict[str, Any], seconds: float) -> Any:
+    """Call ``linprog`` or ``milp`` of ``scipy.optimize``, with a time limit."""
+    import scipy.optimize
 
-    ones = np.ones(covers.shape[1])
-    options = {"time_limit": min(seconds, 1e9)}
-    if not whole:
-        method = "highs-ipm" if len(ones) > 500 else "highs-ds"
-        result = linprog(ones, -covers, -need, bounds=(0, 1), method=method, options=options)
-        return (result.x, result.fun) if result.success else (None, 0.0)
-    result = milp(
-        ones,
-        constraints=LinearConstraint(covers, need),
-        integrality=ones,
-        bounds=Bounds(0, 1),
-        options=options | {"mip_rel_gap": 0},
-    )
-    return result.x, max(result.mip_dual_bound or 0.0, 0.0)
+    options = {"time_limit": min(seconds, 1e9), **keywords.get("options", {})}
+    return getattr(scipy.optimize, function)(**{**keywords, "options": options})
 
 
 def serve() -> None:
@@ -38,11 +27,22 @@ def serve() -> None:
     sys.path[:] = pickle.load(sys.stdin.buffer)
     import scipy.optimize  # noqa: F401
 
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     reply: object = "ready"
     while True:
         pickle.dump(reply, replies)
         replies.flush()
-        reply = solve(*pickle.load(sys.stdin.buffer))
+        reply = dict(solve(*requests.get()))  # So that the parent need not import the solver.
+
+
+def _listen(requests: queue.SimpleQueue[Any]) -> None:
+    """Pass the requests on. If the parent dies, end the process, even in the middle of a solve."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":

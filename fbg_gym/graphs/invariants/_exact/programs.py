@@ -1,31 +1,18 @@
-"""Covering programs: minimise sum(x), where each row's entries of x add up to its need.
+"""Covering programs: minimise sum(x), where each row's entries of x add up to its need."""
 
-HiGHS can overrun its time limit by minutes, ignores Ctrl-C and prints to standard output. So it
-runs in a child process, which can be killed, and which waits for the next program otherwise.
-"""
-
-import atexit
-import contextlib
-import os
-import pickle
-import subprocess
-import sys
+import math
 import warnings
-from collections import defaultdict
-from typing import IO, Any, cast
+from typing import Any
 
 import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
-from fbg_gym.graphs.invariants import _sparse
+from fbg_gym.graphs.invariants import _sparse, highs
 from fbg_gym.graphs.invariants._exact import highs_worker
 from fbg_gym.graphs.invariants._exact.clock import Clock
 from fbg_gym.graphs.invariants._greedy import round_up
 
-_GRACE = 0.25
-"""Seconds that HiGHS may overrun before it is killed, and what it found is lost."""
-_SHORTEST_RUN = 0.02
 _SMALL_LP = 5_000
 """Entries up to which a linear program takes milliseconds, and is solved in this process."""
 _ENTRIES_PER_SECOND = 40_000
@@ -55,7 +42,7 @@ def relax(rows: Rows, need: Floats, n: int, goal: int, clock: Clock) -> tuple[Fl
 def worth_trying(rows: Rows, clock: Clock, *, whole: bool) -> bool:
     """Whether HiGHS has a chance in the time left."""
     rate = _ENTRIES_PER_SECOND * (1 if whole else 10)
-    return clock.left >= max(_SHORTEST_RUN, len(rows.indices) / rate)
+    return clock.left >= max(highs.SHORTEST_RUN, len(rows.indices) / rate)
 
 
 def solve(
@@ -63,79 +50,34 @@ def solve(
 ) -> tuple[Floats | None, float]:
     """The best x that HiGHS finds in time, if any, and the lower bound that it proves."""
     covers = _sparse.matrix(rows, n)
+    function = "milp" if whole else "linprog"
+    keywords = _keywords(covers, need, whole)
+    result = None
     if not whole and covers.nnz <= _SMALL_LP:
-        return highs_worker.solve(covers, need, whole, np.inf)
-    if not worth_trying(rows, clock, whole=whole):
-        return None, 0.0
-    reply = None
-    idle = _idle[os.getpid()]
-    worker = None
-    try:
-        worker = _take(idle) or _Worker()
-        if worker.ready or worker.ask(sys.path, clock.whole(), 0):
-            seconds = max(0.95 * clock.left, _SHORTEST_RUN)
-            reply = worker.ask((covers, need, whole, seconds), clock, _GRACE)
-    except (OSError, EOFError, pickle.UnpicklingError) as error:
-        message = f"The process that runs HiGHS failed ({error!r}), so the bounds may be loose."
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
-    finally:
-        if worker and reply and not worker.killed:
-            idle.append(worker)
-        elif worker:
-            worker.close()
-    return reply or (None, 0.0)
-
-
-class _Worker:
-    def __init__(self) -> None:
-        command = [sys.executable, "-P", highs_worker.__file__]
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        self.requests = cast(IO[bytes], self.process.stdin)
-        self.replies = cast(IO[bytes], self.process.stdout)
-        self.ready = self.killed = False
-
-    def ask(self, request: object, clock: Clock, grace: float) -> Any:
-        """The reply, or None if the time ran out."""
-
-        def exchange() -> Any:
-            pickle.dump(request, self.requests)
-            self.requests.flush()
-            return pickle.load(self.replies)
-
-        self.ready = True
+        result = highs_worker.solve(function, keywords, math.inf)
+    elif worth_trying(rows, clock, whole=whole):
         try:
-            return clock.call(exchange, self.kill, grace)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            if self.killed:
-                return None
-            raise
-
-    def kill(self) -> None:
-        self.killed = True
-        self.process.kill()
-
-    def close(self) -> None:
-        self.kill()
-        self.process.wait()
-        self.replies.close()
-        with contextlib.suppress(OSError):  # Part of a request may still be in the buffer.
-            self.requests.close()
+            result = highs.solve_in_child(function, keywords, clock)
+        except highs.CHILD_FAILURES as error:
+            message = f"The process that runs HiGHS failed ({error!r}), so the bounds may be loose."
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+    if result is None:
+        return None, 0.0
+    if whole:
+        return result["x"], max(result["mip_dual_bound"] or 0.0, 0.0)
+    return (result["x"], result["fun"]) if result["success"] else (None, 0.0)
 
 
-_idle: defaultdict[int, list[_Worker]] = defaultdict(list)
-"""By the id of the process that started them, since a fork must not share its parent's."""
-
-
-def _take(idle: list[_Worker]) -> _Worker | None:
-    with contextlib.suppress(IndexError):
-        while (worker := idle.pop()).process.poll() is not None:
-            worker.close()
-        return worker
-    return None
-
-
-@atexit.register
-def _close_idle() -> None:
-    for worker in _idle.pop(os.getpid(), []):
-        worker.close()
+def _keywords(covers: Any, need: Floats, whole: bool) -> dict[str, Any]:
+    """SciPy's arguments to minimise sum(x), with covers @ x >= need and 0 <= x <= 1."""
+    ones = np.ones(covers.shape[1])
+    if whole:
+        return {
+            "c": ones,
+            "constraints": (covers, need, np.inf),
+            "integrality": ones,
+            "bounds": (0, 1),
+            "options": {"mip_rel_gap": 0},
+        }
+    method = "highs-ipm" if len(ones) > 500 else "highs-ds"
+    return {"c": ones, "A_ub": -covers, "b_ub": -need, "bounds": (0, 1), "method": method}

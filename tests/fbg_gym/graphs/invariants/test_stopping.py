@@ -3,6 +3,8 @@
 import _thread
 import math
 import os
+import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -10,11 +12,13 @@ import threading
 import networkx as nx
 import numpy as np
 import pytest
+import scipy.optimize
 
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.invariants import (
     clique_cover_number,
     domination_number,
+    highs,
     independence_number,
     mas_number,
 )
@@ -32,9 +36,13 @@ def solve(graph, seconds):
 
 @pytest.fixture
 def interrupt_soon():
+    before = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # A background job ignores it.
     timer = threading.Timer(0.3, _thread.interrupt_main)
     yield timer.start
     timer.cancel()
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +66,7 @@ def test_ctrl_c_stops_a_compiled_search(interrupt_soon):
 
 def test_ctrl_c_ends_the_highs_process(interrupt_soon, capfd):
     assert solve(RING, 60)[1] == pytest.approx(3)
-    worker = programs._idle[os.getpid()][-1]
+    worker = highs._idle[os.getpid()][-1]
     interrupt_soon()
     with pytest.raises(KeyboardInterrupt):
         solve(HOPELESS, math.inf)
@@ -67,16 +75,50 @@ def test_ctrl_c_ends_the_highs_process(interrupt_soon, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
+def test_ctrl_c_stops_a_program_that_outlasts_its_try_in_this_process(interrupt_soon, monkeypatch):
+    monkeypatch.setattr(highs, "_SECONDS_HERE", 0.01)
+    constraints = (HOPELESS.to_scipy(), 1, np.inf)
+    interrupt_soon()
+    with pytest.raises(KeyboardInterrupt):
+        highs.milp(np.ones(HOPELESS.n_arms), constraints=constraints, integrality=1)
+
+
+@pytest.mark.parametrize("limit", [{}, {"_SECONDS_HERE": 0.0}, {"_ENTRIES_HERE": 0}])
+def test_a_program_has_scipys_solution_wherever_it_is_solved(monkeypatch, limit):
+    for name, value in limit.items():
+        monkeypatch.setattr(highs, name, value)
+    rng = np.random.default_rng(0)
+    program = rng.random(60), -1.0 * (rng.random((60, 60)) < 0.2), -np.ones(60)
+    assert highs.linprog(*program).x.tolist() == scipy.optimize.linprog(*program).x.tolist()
+
+
+@pytest.mark.slow
+def test_the_child_ends_with_its_parent_even_while_it_solves():
+    solve(RING, 60)
+    worker = highs._idle[os.getpid()].pop()
+    keywords = programs._keywords(HOPELESS.to_scipy(), np.ones(HOPELESS.n_arms), whole=True)
+    pickle.dump(("milp", keywords, math.inf), worker.requests)
+    worker.requests.flush()
+    try:
+        with pytest.raises(subprocess.TimeoutExpired):
+            worker.process.wait(0.5)
+        worker.requests.close()
+        assert worker.process.wait(30) == 0
+    finally:
+        worker.close()
+
+
 def test_highs_is_killed_if_it_overruns(monkeypatch):
     solve(RING, 60)
-    worker = programs._idle[os.getpid()][-1]
-    monkeypatch.setattr(programs, "_GRACE", -59.9)
+    worker = highs._idle[os.getpid()][-1]
+    monkeypatch.setattr(highs, "_GRACE", -59.9)
     assert solve(HOPELESS, 60) == (None, 0)
     assert worker.process.poll() is not None
 
 
 def test_a_process_that_cannot_start_is_reported(monkeypatch, tmp_path):
-    programs._close_idle()
+    highs._close_idle()
     monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
     with pytest.warns(RuntimeWarning, match="HiGHS failed"):
         assert solve(RING, 60) == (None, 0)
