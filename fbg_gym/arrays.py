@@ -1,4 +1,6 @@
-"""Short names for the array types that annotations use."""
+"""Short names for the array types that annotations use, and a lock for shared arrays."""
+
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +12,11 @@ Arms = NDArray[np.int32]
 Places = NDArray[np.uint64]
 """Indices that spare compiled code the test for a negative one."""
 Losses = NDArray[np.float32]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def read_only(array: Array) -> Array:
+    """Lock an array that learners get to see, and return it."""
+    array.flags.writeable = False
+    return array

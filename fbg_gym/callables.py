@@ -95,7 +95,8 @@ def fresh_copy(what: str, function: Any) -> Any:
 
     for old in originals:
         new = memo[id(old)]
-        new.__defaults__, new.__kwdefaults__ = copied(old.__defaults__), copied(old.__kwdefaults__)
+        new.__defaults__ = copied(old.__defaults__)
+        new.__kwdefaults__ = copied(old.__kwdefaults__)
         new.__dict__ = copied(old.__dict__)
         new.__globals__.update({name: copied(value) for name, value in _globals(old).items()})
         for cell in old.__closure__ or ():
@@ -112,7 +113,8 @@ def check_repeatable(what: str, function: Any, play: Callable[[Any, int, Any], o
     """
     runs: list[list[object]] = [[], []]
     for rounds in runs:
-        own, rng = fresh_copy(what, function), np.random.default_rng(0)
+        own = fresh_copy(what, function)
+        rng = np.random.default_rng(0)
         with contextlib.suppress(Exception):  # The episode reports it, if it comes to that round.
             for t in range(1, _TRIAL_ROUNDS + 1):
                 rounds.append(play(own, t, rng))

@@ -113,7 +113,9 @@ class Episode:
     """
 
     def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
-        self.game, self.graphs, self.losses = game, graphs, losses
+        self.game = game
+        self.graphs = graphs
+        self.losses = losses
         self.ledger = losses.ledger()
         self.rules: tuple[Rule, ...] = ()
         self.t = 0

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold
+
 
 class Setup(NamedTuple):
     """The size of an episode, and the two keys from which all of its randomness follows."""
@@ -22,3 +25,9 @@ class Setup(NamedTuple):
     def noise_rng(self) -> np.random.Generator:
         """A fresh generator for a plain Python process, which is asked once a round, in order."""
         return np.random.default_rng(self.noise_key)
+
+
+@kernel
+def setting_key(noise_key: int, t: int) -> int:
+    """A key for round t that no loss and no edge uses, as their rounds start at 1."""
+    return fold(fold(fold(noise_key, 0), 0), t)

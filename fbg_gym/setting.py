@@ -7,7 +7,7 @@ game with :meth:`fbg_gym.game.Game.extended` and adds their fields to its observ
 from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple
 
-from fbg_gym.arrays import Flags, Floats
+from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.kernels.function_pointers import with_state
 from fbg_gym.kernels.structs import kind_of
 from fbg_gym.kernels.types import INT
@@ -38,14 +38,17 @@ class Setting:
 
     Attributes:
         name: Its name in ``Problem.setting`` and in an agent's ``settings``.
-        caveat: What an agent for the standard setting gives up here, in words that follow "its
-            guarantee is void here:". None if such an agent cannot play.
+        caveat: What an agent for the standard setting gives up here, as a clause of a note. None
+            if such an agent cannot play.
+        keeps_guarantees: Whether a standard agent's regret bound still holds here, as it sees
+            exact losses and is scored as usual.
         stacks: Whether it goes on top of any other setting, and leaves ``Problem.setting`` alone.
         trial: The id of a small env on which ``check_agent`` tries an agent written for it.
     """
 
     name: str = "standard"
     caveat: str | None = None
+    keeps_guarantees: bool = False
     stacks: bool = False
     trial: str | None = None
 
@@ -92,6 +95,14 @@ class Rule:
     def settle(self, feedback: Feedback, loss: float) -> float:
         """Add to the round's feedback, and return what the learner pays in place of ``loss``."""
         return loss
+
+    def fees(self, arms: Ints) -> Floats | float | None:
+        """What :meth:`settle` adds to the losses of these next rounds, all at once.
+
+        A rule that gives them must leave the revealed arms alone. With None, the metrics
+        ``loss`` and ``observations`` are found by playing the run again round by round.
+        """
+        return 0.0 if type(self).settle is Rule.settle else None
 
     def concerns(self, fields: Set[str]) -> bool:
         """Whether it can change a run of a learner that reads only these fields of the records."""

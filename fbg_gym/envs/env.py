@@ -115,7 +115,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode, view = render_mode, check_choice("view", view, VIEWS)
-        self.display = None if render_mode is None else Display(render_mode, view)
+        self.display = None if render_mode is None else Display(render_mode, view, self.oracle_info)
         self.episode: Episode | None = None
         self.feedback: Feedback | None = None
         self._unscored: list[int] = []
@@ -129,10 +129,10 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         return observer(self.game.n_arms, self.game.horizon, with_graph)
 
     def _refuse(self, unexpected: Mapping[str, Any]) -> None:
-        for key in unexpected:
+        if unexpected:
             classes = [cls for cls in type(self).__mro__ if issubclass(cls, FeedbackGraphEnv)]
             known = [name for cls in classes for name in keywords(cls.__init__)[1:]]
-            raise unknown_option(key, known)
+            raise unknown_option(next(iter(unexpected)), known)
 
     @property
     def disclosed_graph(self) -> FeedbackGraph | None:
@@ -147,9 +147,13 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         """Start an episode: keep what was given, and redraw what is random."""
         super().reset(seed=None if seed is None else operator.index(seed))
         self.episode = self.game.start(self.np_random)
-        self.feedback, self._unscored, self._regret = None, [], 0.0
+        self.feedback = None
+        self._unscored = []
+        self._regret = 0.0
         if self.display is not None:
-            self.display.follow(self)
+            self.display.start(self.episode)
+            if self.render_mode == "human":  # Gymnasium asks for a frame at each reset and step.
+                self.render()
         return self._observe(self.episode), {"regret": 0.0} if self.oracle_info else {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -168,12 +172,17 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         elif len(self._unscored) == episode.ledger.batch:
             self._score(episode)
         if self.display is not None:
-            self.display.follow(self)
+            self.display.add(self.feedback)
+            if self.render_mode == "human":
+                self.render()
         return self._observe(episode), 0.0 - loss, over, False, info
 
     def render(self) -> Any:
         """The graph, the played arm, the revealed losses and the running regret."""
-        return None if self.display is None else self.display.render(self)
+        if self.display is None:
+            return None
+        self.running_regret()  # A frame needs every round scored.
+        return self.display.draw(self.metadata["render_fps"])
 
     def close(self) -> None:
         """Close the human mode's window."""
@@ -194,5 +203,5 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             regret = episode.ledger.add(np.array(self._unscored))
             self._regret, self._unscored = float(regret[-1]), []
             if self.display is not None:
-                self.display.history.add_regret(regret)
+                self.display.add_regret(regret)
         return self._regret

@@ -55,13 +55,13 @@ class _Spec(EnvSpec):
         return EnvSpec(**fields).to_json()
 
 
-def _keep(env: Any, spec: EnvSpec | None) -> None:
+def _set_spec(env: Any, spec: EnvSpec | None) -> None:
     if spec is not None and not _is_plain(spec.kwargs):
         spec = _Spec(**{f.name: getattr(spec, f.name) for f in dataclasses.fields(spec) if f.init})
     env._spec = spec
 
 
-json_spec: Any = property(lambda env: getattr(env, "_spec", None), _keep)
+json_spec: Any = property(lambda env: getattr(env, "_spec", None), _set_spec)
 """An env class's ``spec``. Its ``kwargs`` stay as they were given."""
 
 
@@ -85,13 +85,13 @@ def _written(value: Any) -> Any:
         return _written(value.item())
     if isinstance(value, list | range):
         return [_written(item) for item in value]
-    if _is_plain(value) or (found := _recipe(value)) is None:
+    if _is_plain(value) or (found := _as_call(value)) is None:
         return value
     kind, values, options = found
     return {_TAG: [kind, _written(values), {key: _written(options[key]) for key in options}]}
 
 
-def _recipe(value: Any) -> tuple[str, list[Any], Mapping[str, Any]] | None:
+def _as_call(value: Any) -> tuple[str, list[Any], Mapping[str, Any]] | None:
     """A kind, and the arguments with which it makes ``value`` again."""
     if isinstance(value, tuple | set | frozenset):
         return "tuple" if isinstance(value, tuple) else "set", [list(value)], {}
@@ -105,8 +105,8 @@ def _recipe(value: Any) -> tuple[str, list[Any], Mapping[str, Any]] | None:
         cells = value.tocoo()
         return "sparse", [(cells.data, (cells.row, cells.col)), cells.shape], {}
     if _is_a(value, "networkx:Graph"):
-        sort = [value.is_directed(), value.is_multigraph()]
-        return "networkx", [*sort, list(value.nodes(data=True)), list(value.edges(data=True))], {}
+        flags = [value.is_directed(), value.is_multigraph()]
+        return "networkx", [*flags, list(value.nodes(data=True)), list(value.edges(data=True))], {}
     if _is_a(value, "pandas:Index"):
         named = {} if value.nlevels > 1 else {"name": value.name}
         return "index", [value.tolist()], named
@@ -144,7 +144,8 @@ def _read(value: Any) -> Any:
 
 
 def _networkx(directed: bool, multiple: bool, nodes: list[Any], edges: list[Any]) -> Any:
-    graph = resolve_name(f"networkx:{'Multi' * multiple}{'Di' * directed}Graph")()
+    name = "DiGraph" if directed else "Graph"
+    graph = resolve_name(f"networkx:Multi{name}" if multiple else f"networkx:{name}")()
     graph.add_nodes_from(nodes)
     graph.add_edges_from(edges)
     return graph

@@ -47,7 +47,8 @@ def star(n_arms: int, *, hub: int = 0, directed: bool = True) -> FeedbackGraph:
 
 def cycle(n_arms: int, *, directed: bool = False) -> FeedbackGraph:
     """Each arm reveals the next; if undirected, the previous one too."""
-    arms, directed = np.arange(n_arms), check_flag("directed", directed)
+    arms = np.arange(n_arms)
+    directed = check_flag("directed", directed)
     return FeedbackGraph.from_edges(n_arms, arms, (arms + 1) % n_arms, directed=directed)
 
 

@@ -59,7 +59,8 @@ class ProbabilisticGraph(GraphProcess, KeepsArguments):
     ) -> None:
         if isinstance(matrix, str):
             matrix, _, written = parse_path(matrix)
-            known, self_loops = written.pop("known", known), written.pop("self_loops", self_loops)
+            known = written.pop("known", known)
+            self_loops = written.pop("self_loops", self_loops)
             written.pop("probabilistic", None)  # As other envs need it, a path may well say so.
             options = written | options
         known = check_flag("known", known)
@@ -74,10 +75,13 @@ class ProbabilisticGraph(GraphProcess, KeepsArguments):
             np.fill_diagonal(G, np.where(G.diagonal() == 0, 1, G.diagonal()))
         _check(G, self.labels)
 
-        self.n_arms, self._params, self.matrix = len(G), G, G.copy()
+        self.n_arms = len(G)
+        self._params = G
+        self.matrix = G.copy()
         self.matrix.flags.writeable = False
         self.edge_probabilities = self.matrix if known else None
-        self.self_loops, self.full_information = bool(G.diagonal().min() == 1), bool(G.min() == 1)
+        self.self_loops = bool(G.diagonal().min() == 1)
+        self.full_information = bool(G.min() == 1)
         self.loopless_arm = None if self.self_loops else int(np.argmax(G.diagonal() < 1))
         sides = G[~np.eye(len(G), dtype=bool)]
         if self.self_loops and sides.size and sides.min() == sides.max():
@@ -107,12 +111,14 @@ def _read(given: Any, options: dict[str, Any]) -> tuple[Floats, Labels, tuple[st
     """The numbers on the edges as they are given, the arms' names, and what was assumed."""
     if not isinstance(given, str | os.PathLike):
         key = options.pop("weight", "weight") if hasattr(given, "is_directed") else None
-        for option in options:
+        if options:
+            option = next(iter(options))
             raise InputError(f"ProbabilisticGraph takes no option {option!r} with these data.")
         G, labels = edge_values("graph", given, 0.0, key)
         return np.ascontiguousarray(G), labels, ()
-    for option in sorted(options.keys() - set(allowed := keywords(read_graph)[1:])):
-        raise unknown_option(option, [*allowed, "known"])
+    allowed = keywords(read_graph)[1:]
+    if unexpected := options.keys() - set(allowed):
+        raise unknown_option(min(unexpected), [*allowed, "known"])
     graph, weights = read_weights(given, self_loops="as-given", **options)
     check_dense_size("A probabilistic graph", graph.n_arms, "Use fewer arms.")
     notes = tuple(note for note in graph.notes if note != WEIGHTS_NOTE)
@@ -123,12 +129,16 @@ def _read(given: Any, options: dict[str, Any]) -> tuple[Floats, Labels, tuple[st
 
 def _check(G: Floats, labels: Labels) -> None:
     names = range(len(G)) if labels is None else labels
-    for u, v in np.argwhere(~((G >= 0) & (G <= 1)))[:1].tolist():
+    valid = (G >= 0) & (G <= 1)
+    if not valid.all():
+        u, v = np.argwhere(~valid)[0].tolist()
         raise InputError(
             f"Edge probabilities must lie in [0, 1], but the edge from arm {names[u]!r} to arm "
             f"{names[v]!r} has {G[u, v]}.{' For no edge, put 0.' if np.isnan(G[u, v]) else ''}"
         )
-    for v in np.flatnonzero(~G.any(axis=0))[:1].tolist():
+    revealed = G.any(axis=0)
+    if not revealed.all():
+        v = int(np.argmin(revealed))
         raise InputError(
             f"Nothing can reveal arm {names[v]!r}: every edge into it has probability 0. Give one "
             "of them a positive probability, or pass self_loops='add'."

@@ -119,10 +119,13 @@ class KernelGraphs(GraphStream):
     def _draw(self, first: int) -> None:
         k = self.n_arms
         count = max(1, min(32, 4096 // k**2, self._horizon - first + 1))
-        indptrs, room = np.empty((count, k + 1), np.int64), np.empty(count * k**2, np.int32)
+        indptrs = np.empty((count, k + 1), np.int64)
+        room = np.empty(count * k**2, np.int32)
         flats = np.zeros((count, k**2 if count > 1 else 0), np.int8)
         total = _graph_filler(self.edge)(self.params, self.key, first, indptrs, room, flats)
-        indices, start, self._drawn = room[:total].copy(), 0, {}
+        indices = room[:total].copy()
+        start = 0
+        self._drawn = {}
         for t, indptr, size, flat in zip(
             range(first, first + count), indptrs, indptrs[:, k].tolist(), flats, strict=True
         ):

@@ -41,7 +41,8 @@ def erdos_renyi(
 ) -> FeedbackGraph | GraphProcess:
     """Each edge exists with probability `p`. Directed and drawn each round by default."""
     p = check_real("p", p, 0, 1)
-    directed, loops = check_flag("directed", directed), check_flag("loops", loops)
+    directed = check_flag("directed", directed)
+    loops = check_flag("loops", loops)
     redraw = _settled(redraw, seed, "round")
     if redraw != "round":
         check_graph_size("This Erdős-Rényi graph", n_arms, p * n_arms**2)
@@ -145,14 +146,17 @@ class _Redrawn(GraphStream):
 
 @kernel
 def _erdos_renyi_edge(params: Floats, key: int, t: int, u: int, v: int) -> bool:
-    p, directed, loops = params[0, 0], params[0, 1], params[0, 2]
+    p = params[0, 0]
+    directed = params[0, 1]
+    loops = params[0, 2]
     pair = u << 32 | v if directed else min(u, v) << 32 | max(u, v)
     return bool(loops if u == v else unit(fold(fold(key, t), pair)) < p)
 
 
 @kernel
 def _same_clique(params: Floats, key: int, t: int, u: int, v: int) -> bool:
-    count, round_key = int(params[0, 0]), fold(key, t)
+    count = int(params[0, 0])
+    round_key = fold(key, t)
     return below(fold(round_key, u), count) == below(fold(round_key, v), count)
 
 

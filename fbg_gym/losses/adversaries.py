@@ -130,5 +130,6 @@ class _CalledLosses(LossStream):
         return ledger_for(self.means, self._n_arms, self._take_rows)
 
     def _take_rows(self, first: int, count: int) -> Losses:
-        rows, self._unscored = self._unscored[:count], self._unscored[count:]
+        rows = self._unscored[:count]
+        self._unscored = self._unscored[count:]
         return np.stack(rows)

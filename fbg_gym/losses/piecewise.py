@@ -88,7 +88,8 @@ class _SegmentLedger(Ledger):
     def __init__(self, params: Floats) -> None:
         self._params, self._rounds = params, 0
         self._least = params[:, :-1].min(axis=1)
-        self._totals, self._sums = np.zeros(params.shape[1] - 1), np.zeros(2)
+        self._totals = np.zeros(params.shape[1] - 1)
+        self._sums = np.zeros(2)
         self.batch = min(self.batch, max(1, 2**24 // len(self._totals)))
 
     def add(self, actions: Ints) -> Floats:
@@ -96,7 +97,8 @@ class _SegmentLedger(Ledger):
             raise IndexError("An action is no arm.")
         regrets = np.empty((2, len(actions)))
         _score(self._params, self._least, self._rounds, actions, self._totals, self._sums, regrets)
-        self._rounds, self._dynamic = self._rounds + len(actions), regrets[1]
+        self._rounds = self._rounds + len(actions)
+        self._dynamic = regrets[1]
         fixed: Floats = regrets[0]
         return fixed
 
@@ -115,7 +117,9 @@ def _score(
     regrets: Floats,
 ) -> None:
     """Write both regrets after each round. ``sums`` carries the means paid, and their gaps."""
-    segment, paid, gaps = 0, sums[0], sums[1]
+    segment = 0
+    paid = sums[0]
+    gaps = sums[1]
     for i in range(len(actions)):
         while segment < len(params) - 1 and params[segment, -1] <= done + i:
             segment += 1

@@ -29,11 +29,14 @@ class Measure(NamedTuple):
         axes: ``("t",)`` for a curve, ``("arm",)`` for a number per arm, or ``()`` for one number.
             A summary takes True and False for the trials of a frequency.
         shown: Record it unasked, and show it beside regret in summaries.
+        more_is_better: Whether a larger value is the better one. Tuning, tables and the worst run
+            follow it.
     """
 
     read: Callable[[], ArrayLike]
     axes: tuple[str, ...] = ()
     shown: bool = False
+    more_is_better: bool = False
 
 
 class Ledger(ABC):
@@ -54,17 +57,21 @@ class Ledger(ABC):
 
 
 class GapLedger(Ledger):
-    """Pseudo-regret for constant means: the sum of the gaps of the arms played."""
+    """Pseudo-regret for constant means: the sum of the gaps of the arms played.
+
+    Attributes:
+        gaps: Each arm's mean less the least mean.
+    """
 
     kind = PSEUDO_REGRET
 
     def __init__(self, means: Floats) -> None:
-        self._gaps = means - means.min()
+        self.gaps = self._gaps = means - means.min()
         self._total = 0.0
 
     def add(self, actions: Ints) -> Floats:
         regret = np.empty(len(actions))
-        self._total = _add_gaps(self._gaps, actions, self._total, regret)
+        self._total = _add_gaps(self.gaps, actions, self._total, regret)
         return regret
 
 
@@ -87,7 +94,8 @@ class RowLedger(Ledger):
         self._dynamic = 0.0
 
     def add(self, actions: Ints) -> Floats:
-        rows, regret = self._rows(self._rounds + 1, len(actions)), np.empty(len(actions))
+        rows = self._rows(self._rounds + 1, len(actions))
+        regret = np.empty(len(actions))
         self._paid = _add_rows(rows, actions, self._paid, self._totals, regret)
         self._rounds, self._latest = self._rounds + len(actions), (rows, actions)
         return regret
@@ -122,7 +130,8 @@ def _add_gaps(gaps: Floats, actions: Ints, total: float, regret: Floats) -> floa
 @functools.partial(kernel, boundscheck=True)
 def _add_rows(rows: Floats, actions: Ints, paid: float, totals: Floats, regret: Floats) -> float:
     for t in range(len(actions)):
-        paid, best = paid + np.float64(rows[t, actions[t]]), np.inf
+        paid += np.float64(rows[t, actions[t]])
+        best = np.inf
         for arm in range(len(totals)):
             totals[arm] += rows[t, arm]
             best = min(best, totals[arm])

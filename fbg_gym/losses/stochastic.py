@@ -110,7 +110,8 @@ class Beta(_WithMeans):
 
 @kernel
 def _beta_loss(shapes: Floats, key: int, t: int, arm: int) -> np.float32:
-    a, b = shapes[0, arm], shapes[1, arm]
+    a = shapes[0, arm]
+    b = shapes[1, arm]
     if a == 0.0 or b == 0.0:
         return np.float32(b == 0.0)
     return np.float32(beta(fold(fold(key, t), arm), a, b))
@@ -146,6 +147,8 @@ class Correlated(_WithMeans):
 
 @kernel
 def _correlated_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
-    cut, rho = params[0, arm], params[1, arm]
-    shared, own = normal(fold(fold(key, t), 0)), normal(fold(fold(key, t), arm + 1))
+    cut = params[0, arm]
+    rho = params[1, arm]
+    shared = normal(fold(fold(key, t), 0))
+    own = normal(fold(fold(key, t), arm + 1))
     return np.float32(math.sqrt(rho) * shared + math.sqrt(1.0 - rho) * own < cut)

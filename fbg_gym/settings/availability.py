@@ -12,7 +12,7 @@ from fbg_gym.errors import InputError, check_int, check_real
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold, unit
 from fbg_gym.losses.checks import unit_array
-from fbg_gym.settings.helpers import setting_key
+from fbg_gym.seeding import setting_key
 
 
 class Schedule(ABC):
@@ -27,7 +27,7 @@ class Schedule(ABC):
         """A bound on the expected number of different sets in so many rounds."""
 
 
-class Coins(Schedule):
+class Independent(Schedule):
     """Each arm wakes with its own chance, given that at least one does."""
 
     def __init__(self, chances: Floats) -> None:
@@ -38,7 +38,7 @@ class Coins(Schedule):
 
     def rows(self, key: int, first: int, count: int) -> Flags:
         awake = np.zeros((count, len(self._chances)), np.bool_)
-        _toss(self._chances, self._first, key, first, awake)
+        _draw_awake(self._chances, self._first, key, first, awake)
         return awake
 
     def variety(self, rounds: int) -> int:
@@ -47,7 +47,9 @@ class Coins(Schedule):
         flips = np.minimum(self._chances, 1 - self._chances)
         flips = flips[flips > 0]
         some_awake = -np.expm1(np.log1p(-self._chances.clip(max=0.5)).sum())  # Its chance, or less.
-        bound, near, beyond = float(rounds), 0, 1.0
+        bound = float(rounds)
+        near = 0
+        beyond = 1.0
         for j in range(len(flips) + 1):
             near += math.comb(len(flips), j)
             if near >= bound:
@@ -104,11 +106,11 @@ def as_schedule(awake: Any, chances: Any, n_arms: int) -> Schedule:
     if chances is not None:
         raise InputError("chances= weighs a list of awake sets; give awake= such a list.")
     if np.ndim(awake) == 0:
-        return Coins(np.full(n_arms, check_real("awake", awake, 0, 1, above=True)))
+        return Independent(np.full(n_arms, check_real("awake", awake, 0, 1, above=True)))
     each = unit_array("The chances in awake=", awake, ("arm",))
     if len(each) != n_arms:
         raise InputError(f"awake= has {len(each)} chances for {n_arms} arms; give one per arm.")
-    return Coins(each)
+    return Independent(each)
 
 
 def listed_sets(sets: Any, n_arms: int | None = None) -> list[list[int]]:
@@ -135,7 +137,9 @@ def _cumulative(chances: Floats) -> Floats:
 @kernel
 def pick(cumulative: Floats, key: int, t: int) -> int:
     """Round t's draw from the distribution with these running sums, the last of which is 1."""
-    u, low, high = unit(setting_key(key, t)), 0, len(cumulative) - 1
+    u = unit(setting_key(key, t))
+    low = 0
+    high = len(cumulative) - 1
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if cumulative[middle] <= u else (low, middle)
@@ -149,10 +153,11 @@ def _draw_sets(cumulative: Floats, key: int, first: int, numbers: Ints) -> None:
 
 
 @kernel
-def _toss(chances: Floats, is_first: Floats, key: int, first: int, awake: Flags) -> None:
-    """Draw the first arm awake, then toss for the later ones: no round has to be drawn again."""
+def _draw_awake(chances: Floats, is_first: Floats, key: int, first: int, awake: Flags) -> None:
+    """Draw the first arm awake, then each later one: no round has to be drawn again."""
     for i in range(len(awake)):
-        leader, round_key = pick(is_first, key, first + i), setting_key(key, first + i)
+        leader = pick(is_first, key, first + i)
+        round_key = setting_key(key, first + i)
         awake[i, leader] = True
         for v in range(leader + 1, len(chances)):
             awake[i, v] = unit(fold(round_key, v)) < chances[v]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats, Losses, read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.observations import Observer
@@ -22,10 +22,9 @@ from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.records import BaseArms, Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.setting import Drawing
-from fbg_gym.settings.helpers import losses_as_rule, read_only
 from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
-from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Predrawn, PredrawnRule, losses_as_rule, readings, rows_of
 
 MAX_ACTIONS = 5000
 """Actions are compared in pairs, to see which reveal which."""
@@ -60,7 +59,9 @@ class Combinations(PublicStructure):
             first, second = np.triu_indices(6, 1)
             costs = (np.eye(6)[first] + np.eye(6)[second]) / 2
         weights = unit_array("The costs", costs, ("action", "base arm"))
-        for j in np.flatnonzero((weights.sum(axis=1) > 1 + 1e-9) | ~weights.any(axis=1))[:1]:
+        wrong = (weights.sum(axis=1) > 1 + 1e-9) | ~weights.any(axis=1)
+        if wrong.any():
+            j = np.argmax(wrong)
             raise InputError(
                 f"The costs of action {j} sum to {weights[j].sum():g}. Each row must sum to more "
                 "than 0 and at most 1, so that losses lie in [0, 1]: rescale them."
@@ -110,7 +111,10 @@ class Combinations(PublicStructure):
 
 
 class _Setting(WithReadings):
-    name, caveat, trial = "base-arms", "it ignores the base arms", "FeedbackGraph-Combinations-v0"
+    name = "base-arms"
+    caveat = "it ignores the base arms"
+    trial = "FeedbackGraph-Combinations-v0"
+    keeps_guarantees = True
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         if feedback is None or feedback.readings is None or problem.base_arms is None:
@@ -127,9 +131,14 @@ class _Combined(LossProcess):
                 f"losses= covers {inner.n_arms} base arms, but there are {self._width}. Give the "
                 "losses of the base arms, such as links, and not those of the actions."
             )
-        self.horizon, self.notes, self.iid = inner.horizon, inner.notes, inner.iid
-        self._inner, self.costs, self.graph = inner, base.costs, graph
-        self.observes, self.paid = rows_of(base.observes), rows_of(base.costs > 0)
+        self.horizon = inner.horizon
+        self.notes = inner.notes
+        self.iid = inner.iid
+        self._inner = inner
+        self.costs = base.costs
+        self.graph = graph
+        self.observes = rows_of(base.observes)
+        self.paid = rows_of(base.costs > 0)
         self.weights = base.costs[base.costs > 0]
 
     def start(self, setup: Setup) -> LossStream:
@@ -142,7 +151,7 @@ class _Combined(LossProcess):
         return _Sums(self, base)
 
 
-class _Sums(LossStream, TapedRule):
+class _Sums(LossStream, PredrawnRule):
     def __init__(self, process: _Combined, base: KernelLosses) -> None:
         super().__init__(max(process.costs.shape))
         self._process, self._base = process, base
@@ -168,11 +177,11 @@ class _Sums(LossStream, TapedRule):
     def graph(self) -> Rows:
         return self._process.graph.rows
 
-    def exact(self, first: int, count: int) -> Tape:
-        return Tape(self.graph(), self.rows(first, count))
+    def exact(self, first: int, count: int) -> Predrawn:
+        return Predrawn(self.graph(), self.rows(first, count))
 
-    def inexact(self, first: int, count: int) -> Tape:
-        return Tape(self._process.observes, self._base.rows(first, count))
+    def inexact(self, first: int, count: int) -> Predrawn:
+        return Predrawn(self._process.observes, self._base.rows(first, count))
 
 
 @kernel

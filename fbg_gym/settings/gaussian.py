@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Arms, Floats
+from fbg_gym.arrays import Arms, Floats, read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError, check_int
@@ -23,10 +23,9 @@ from fbg_gym.losses.stochastic import Bernoulli
 from fbg_gym.records import Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.setting import Setting
-from fbg_gym.settings.helpers import losses_as_rule, read_only
 from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import ReadingStats
-from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Predrawn, PredrawnRule, losses_as_rule, readings, rows_of
 from fbg_gym.settings.weights import settle_values
 
 _TAIL = 40
@@ -77,7 +76,9 @@ class Gaussian(PublicStructure):
         valid = (values == np.inf) | ((values >= 1e-6) & (values <= 1e6))
         refuse_cells(values, valid, "sigma must be from 1e-6 to 1e6, or inf for unseen")
         seen = FeedbackGraph(np.isfinite(values), labels=labels, self_loops="as-given")
-        for v in np.flatnonzero(np.isinf(values).all(axis=0))[:1]:
+        unseen = np.isinf(values).all(axis=0)
+        if unseen.any():
+            v = int(np.argmax(unseen))
             raise InputError(f"No arm sees arm {seen.labels[v]!r}; give it a finite sigma.")
         self._sigma = read_only(values)
         super().__init__(seen, _Normal(centres, values), n_arms=n_arms, **options)
@@ -108,7 +109,8 @@ class _Normal(LossProcess):
 
     def __init__(self, centres: Bernoulli, sigma: Floats) -> None:
         self._centres, self.n_arms = centres, centres.n_arms
-        self._rows, self._spread = rows_of(np.isfinite(sigma)), sigma[np.isfinite(sigma)]
+        self._rows = rows_of(np.isfinite(sigma))
+        self._spread = sigma[np.isfinite(sigma)]
         self.labels = centres.labels
 
     def _reorder(self, columns: list[int]) -> None:
@@ -117,16 +119,18 @@ class _Normal(LossProcess):
     def start(self, setup: Setup) -> LossStream:
         means = cast(Floats, self._centres.start(setup).means)
         ones = np.ones((1, len(means)), np.float32)  # The gains hold the means, in full precision.
-        blank = Tape(self._rows, ones, means[self._rows.indices], self._spread)
+        blank = Predrawn(self._rows, ones, means[self._rows.indices], self._spread)
         return _Draws(means, blank, setup.noise_key)
 
 
-class _Draws(LossStream, TapedRule):
+class _Draws(LossStream, PredrawnRule):
     means: Floats
 
-    def __init__(self, means: Floats, blank: Tape, key: int) -> None:
+    def __init__(self, means: Floats, blank: Predrawn, key: int) -> None:
         super().__init__(len(means))
-        self.means, self._blank, self._key = means, blank, key
+        self.means = means
+        self._blank = blank
+        self._key = key
 
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Floats]:
         sources, values = readings(self.exact(t, 1), arm)
@@ -139,7 +143,7 @@ class _Draws(LossStream, TapedRule):
     def graph(self) -> Rows:
         return self._blank.rows
 
-    def exact(self, first: int, count: int) -> Tape:
+    def exact(self, first: int, count: int) -> Predrawn:
         noise = np.empty((count, len(self.means)))
         _fill_normal(self._key, first, noise)
         return self._blank._replace(values=self._blank.values.repeat(count, axis=0), noise=noise)

@@ -59,7 +59,10 @@ def effective_independence_number(
     limit = math.inf if time_limit == math.inf else check_real("time_limit", time_limit, 0)
     values = unit_weights(edge_values("weights", weights, 0.0)[0])
     levels = np.unique(values[values > 0]).tolist()
-    end, tried, best, settled = time.monotonic() + limit, 0, (math.inf, 1.0), math.inf
+    end = time.monotonic() + limit
+    tried = 0
+    best = (math.inf, 1.0)
+    settled = math.inf
     ranges = [(1.0, 0, len(levels) - 1, 1)]  # A lower bound, the ends, and one on alpha there.
     while ranges and ranges[0][0] < best[0]:
         left = max(0.0, end - time.monotonic()) if limit else 0.0
@@ -70,7 +73,8 @@ def effective_independence_number(
         eps = levels[middle]
         alpha = independence_number(FeedbackGraph(values >= eps), time_limit=left / 4)
         tried, least = tried + 1, max(floor, alpha.lower)
-        best, settled = min(best, (alpha.upper / eps**2, eps)), min(settled, least / eps**2)
+        best = min(best, (alpha.upper / eps**2, eps))
+        settled = min(settled, least / eps**2)
         for low, high, bound in (first, middle - 1, floor), (middle + 1, last, least):
             if low <= high:
                 heapq.heappush(ranges, (bound / levels[high] ** 2, low, high, bound))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats, Ints, Losses, read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import check_int, check_real
@@ -20,10 +20,9 @@ from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing
-from fbg_gym.settings.helpers import read_only
 from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
-from fbg_gym.settings.predrawn import Tape, TapedRule, readings, rows_of
+from fbg_gym.settings.predrawn import Predrawn, PredrawnRule, readings, rows_of
 from fbg_gym.settings.weights import settle_values, unit_weights
 
 
@@ -76,7 +75,8 @@ class Noisy(PublicStructure):
         )
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
-        game, join = Game(parts, reveal, instance_seed), _Channel(self._weights, self._noise)
+        game = Game(parts, reveal, instance_seed)
+        join = _Channel(self._weights, self._noise)
         return game.extended(_Setting(), join, weights=self._weights, noise=self._noise)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
@@ -89,7 +89,10 @@ class Noisy(PublicStructure):
 
 
 class _Setting(WithReadings):
-    name, caveat, trial = "noisy", "it ignores the noisy observations", "FeedbackGraph-Noisy-v0"
+    name = "noisy"
+    caveat = "it ignores the noisy observations"
+    trial = "FeedbackGraph-Noisy-v0"
+    keeps_guarantees = True
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         values = np.full(problem.n_arms, np.nan)
@@ -110,13 +113,15 @@ class _Channel:
     """The weights by edge. Called on an episode, it makes that one's observations noisy."""
 
     def __init__(self, weights: Floats, noise: float) -> None:
-        self.rows, self.gain = rows_of(weights > 0), weights[weights > 0]
+        self.rows = rows_of(weights > 0)
+        self.gain = weights[weights > 0]
         self.spread = (1 - self.gain) * noise
 
     def __call__(self, episode: Episode, rng: np.random.Generator) -> None:
         if not isinstance(episode.losses, KernelLosses):
             episode.losses = _Remembered(episode.losses, episode.game.n_arms)
-        key, exact = int(rng.integers(KEY_LIMIT)), episode.graphs.graph(1).rows
+        key = int(rng.integers(KEY_LIMIT))
+        exact = episode.graphs.graph(1).rows
         episode.rules += (_Noise(self, exact, episode.losses, key),)
 
 
@@ -125,7 +130,8 @@ class _Remembered(LossStream):
 
     def __init__(self, inner: LossStream, n_arms: int) -> None:
         self._inner, self.means = inner, inner.means
-        self._all, self._row = np.arange(n_arms, dtype=np.int32), np.zeros(n_arms, np.float32)
+        self._all = np.arange(n_arms, dtype=np.int32)
+        self._row = np.zeros(n_arms, np.float32)
 
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
         loss, row = self._inner.play(t, arm, self._all)
@@ -139,16 +145,22 @@ class _Remembered(LossStream):
         return self._inner.ledger()
 
 
-class _Noise(TapedRule):
+class _Noise(PredrawnRule):
     def __init__(
         self, channel: _Channel, exact: Rows, losses: KernelLosses | _Remembered, key: int
     ) -> None:
         super().__init__(len(exact.indptr) - 1)
-        self._channel, self._exact, self._losses, self._key = channel, exact, losses, key
+        self._channel = channel
+        self._exact = exact
+        self._losses = losses
+        self._key = key
 
     def settle(self, feedback: Feedback, loss: float) -> float:
         feedback.readings = readings(self.inexact(feedback.t, 1), feedback.arm)
         return loss
+
+    def fees(self, arms: Ints) -> float:
+        return 0.0
 
     def concerns(self, fields: Set[str]) -> bool:
         return "readings" in fields
@@ -159,14 +171,14 @@ class _Noise(TapedRule):
     def graph(self) -> Rows:
         return self._exact
 
-    def exact(self, first: int, count: int) -> Tape:
-        return Tape(self._exact, self._losses.rows(first, count))
+    def exact(self, first: int, count: int) -> Predrawn:
+        return Predrawn(self._exact, self._losses.rows(first, count))
 
-    def inexact(self, first: int, count: int) -> Tape:
+    def inexact(self, first: int, count: int) -> Predrawn:
         channel, losses = self._channel, self._losses.rows(first, count)
         noise = np.empty(losses.shape)
         _fill_noise(self._key, first, noise)
-        return Tape(channel.rows, losses, channel.gain, channel.spread, noise)
+        return Predrawn(channel.rows, losses, channel.gain, channel.spread, noise)
 
 
 @kernel

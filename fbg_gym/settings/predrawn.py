@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Set
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from fbg_gym.arrays import Arms, Flags, Floats, Losses
+from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.view import shown
 from fbg_gym.kernels.hints import part
@@ -15,12 +16,12 @@ from fbg_gym.records import Context, Feedback, Readings
 from fbg_gym.setting import Rounds, Rule
 
 
-class Tape(NamedTuple):
-    """Playing u in the i-th round reads each source v in row u, through the edge e = (u, v), as
+class Predrawn(NamedTuple):
+    """The values of a block of rounds, and which arm reads which. No learner gets to see it.
 
-    ``gain[e] * values[i, v] + spread[e] * noise[i, v]``.
-
-    No learner ever gets a tape. The last four arrays are empty where a setting has no use for them.
+    Playing u in the i-th round reads each source v in row u, through the edge e = (u, v), as
+    ``gain[e] * values[i, v] + spread[e] * noise[i, v]``. The last four arrays are empty where a
+    setting has no use for them.
     """
 
     rows: Rows
@@ -31,12 +32,12 @@ class Tape(NamedTuple):
     awake: Flags = np.empty((0, 0), np.bool_)
 
 
-BLANK = Tape(Rows(np.zeros(0, np.int64), np.zeros(0, np.int32)), np.zeros((0, 0), np.float32))
+BLANK = Predrawn(Rows(np.zeros(0, np.int64), np.zeros(0, np.int32)), np.zeros((0, 0), np.float32))
 """Stands for what a learner does not read."""
 
 
-class TapedRule(Rule, ABC):
-    """A rule that gives the compiled loop its rounds on tapes.
+class PredrawnRule(Rule, ABC):
+    """A rule that gives the compiled loop its rounds as blocks that are drawn ahead.
 
     Args:
         width: The most arms or sources that a round has.
@@ -46,10 +47,10 @@ class TapedRule(Rule, ABC):
         self.block, self._width = max(1, 2**16 // width), width
 
     @abstractmethod
-    def exact(self, first: int, count: int) -> Tape:
+    def exact(self, first: int, count: int) -> Predrawn:
         """The revealed arms and their losses, in ``count`` rounds from ``first`` on."""
 
-    def inexact(self, first: int, count: int) -> Tape:
+    def inexact(self, first: int, count: int) -> Predrawn:
         """The same for the readings, if it has any."""
         return BLANK
 
@@ -63,17 +64,23 @@ class TapedRule(Rule, ABC):
     def rounds(self, fields: Set[str], first: int, count: int) -> Rounds:
         exact = self.exact(first, count) if fields & {"losses", "arms", "awake"} else BLANK
         inexact = self.inexact(first, count) if "readings" in fields else BLANK
-        places, values = np.empty((3, self._width), np.int32), np.empty((2, self._width))
-        state = _Tapes(first, exact, inexact, self.graph(), *places, *values)
+        places = np.empty((3, self._width), np.int32)
+        values = np.empty((2, self._width))
+        state = _State(first, exact, inexact, self.graph(), *places, *values)
         return Rounds(_context, _feedback, state)
 
 
-class _Tapes(NamedTuple):
+def losses_as_rule(episode: Episode, rng: np.random.Generator) -> None:
+    """The ``join`` of a setting whose loss stream is its rule too."""
+    episode.rules += (cast(Rule, episode.losses),)
+
+
+class _State(NamedTuple):
     first: int
-    exact: Tape
-    inexact: Tape
+    exact: Predrawn
+    inexact: Predrawn
     graph: Rows
-    awake: Arms  # From here on, room for a round's records.
+    awake: Arms  # From here on, buffers for a round's records.
     arms: Arms
     sources: Arms
     losses: Floats
@@ -81,48 +88,51 @@ class _Tapes(NamedTuple):
 
 
 @kernel
-def _context(tapes: _Tapes, t: int) -> Context:
-    count, awake = 0, tapes.exact.awake
+def _context(state: _State, t: int) -> Context:
+    count, awake = 0, state.exact.awake
     for v in range(awake.shape[1]):
-        tapes.awake[count] = v
-        count += awake[t - tapes.first, v]
-    return Context(t, shown(tapes.graph), part(tapes.awake, 0, count) if count else None)
+        state.awake[count] = v
+        count += awake[t - state.first, v]
+    return Context(t, shown(state.graph), part(state.awake, 0, count) if count else None)
 
 
 @kernel
-def _feedback(tapes: _Tapes, t: int, arm: int) -> Feedback:
-    n = read(tapes.exact, t - tapes.first, arm, tapes.arms, tapes.losses)
-    m = read(tapes.inexact, t - tapes.first, arm, tapes.sources, tapes.values)
-    arms, losses, graph = part(tapes.arms, 0, n), part(tapes.losses, 0, n), shown(tapes.graph)
-    if not len(tapes.inexact.values):
+def _feedback(state: _State, t: int, arm: int) -> Feedback:
+    n = read(state.exact, t - state.first, arm, state.arms, state.losses)
+    m = read(state.inexact, t - state.first, arm, state.sources, state.values)
+    arms = part(state.arms, 0, n)
+    losses = part(state.losses, 0, n)
+    graph = shown(state.graph)
+    if not len(state.inexact.values):
         return Feedback(t, arm, arms, losses, graph)
-    noted = Readings(part(tapes.sources, 0, m), part(tapes.values, 0, m))
+    noted = Readings(part(state.sources, 0, m), part(state.values, 0, m))
     return Feedback(t, arm, arms, losses, graph, noted)
 
 
 @kernel
-def read(tape: Tape, i: int, arm: int, sources: Arms, values: Floats) -> int:
-    """Write what ``arm`` reads in the i-th round of the tape, and return the number of values."""
-    if not len(tape.values):
+def read(drawn: Predrawn, i: int, arm: int, sources: Arms, values: Floats) -> int:
+    """Write what ``arm`` reads in the i-th round of the block, and return how many values."""
+    if not len(drawn.values):
         return 0
     count = 0
-    for e in range(tape.rows.indptr[arm], tape.rows.indptr[arm + 1]):
-        v = tape.rows.indices[e]
-        if len(tape.awake) and v != arm and not (tape.awake[i, arm] and tape.awake[i, v]):
+    for e in range(drawn.rows.indptr[arm], drawn.rows.indptr[arm + 1]):
+        v = drawn.rows.indices[e]
+        if len(drawn.awake) and v != arm and not (drawn.awake[i, arm] and drawn.awake[i, v]):
             continue
-        sources[count], values[count] = v, tape.values[i, v]
-        if len(tape.noise):
-            value = tape.gain[e] * tape.values[i, v] + tape.spread[e] * tape.noise[i, v]
+        sources[count], values[count] = v, drawn.values[i, v]
+        if len(drawn.noise):
+            value = drawn.gain[e] * drawn.values[i, v] + drawn.spread[e] * drawn.noise[i, v]
             values[count] = np.float32(value)  # As an observation holds it.
         count += 1
     return count
 
 
-def readings(tape: Tape, arm: int) -> Readings:
-    """What ``arm`` reads in the first round of the tape, as new arrays."""
-    width = tape.values.shape[1]
-    sources, values = np.empty(width, np.int32), np.empty(width)
-    count = read(tape, 0, arm, sources, values)
+def readings(drawn: Predrawn, arm: int) -> Readings:
+    """What ``arm`` reads in the first round of the block, as new arrays."""
+    width = drawn.values.shape[1]
+    sources = np.empty(width, np.int32)
+    values = np.empty(width)
+    count = read(drawn, 0, arm, sources, values)
     return Readings(sources[:count], values[:count])
 
 

@@ -72,6 +72,8 @@ class Probabilistic(FeedbackGraphEnv):
             )
         check_dense_size("A probabilistic graph", parts.n_arms, "Use fewer arms.")
         G = parts.graphs.constant.to_numpy() * np.where(np.eye(parts.n_arms, dtype=bool), 1.0, p)
-        for arm in np.flatnonzero(~G.any(axis=0))[:1].tolist():
+        revealed = G.any(axis=0)
+        if not revealed.all():
+            arm = int(np.argmin(revealed))
             raise InputError(f"Nothing can reveal arm {parts.labels[arm]!r} with p={p:g}.")
         return ProbabilisticGraph(G, self._known)

@@ -57,7 +57,8 @@ class Routing(Combinations):
     ) -> None:
         if network is None:
             network = PAPER_NETWORK
-            source, target = 1 if source is None else source, 6 if target is None else target
+            source = 1 if source is None else source
+            target = 6 if target is None else target
         net = Network(network, directed)
         count = None if n_paths is None else check_int("n_paths", n_paths, 1, MAX_ACTIONS)
         paths = net.paths(source, target, count, _UNASKED_PATHS)

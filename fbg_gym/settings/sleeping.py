@@ -133,7 +133,8 @@ class _BySet(LossProcess):
         self.n_arms = means.shape[1]
         self._params = np.vstack([listed.cumulative, means.T])
         shares = listed.chances[:, None] * listed.members
-        total, never = shares.sum(axis=0), np.full(self.n_arms, ASLEEP)
+        total = shares.sum(axis=0)
+        never = np.full(self.n_arms, ASLEEP)
         self._overall = np.divide((shares * means).sum(axis=0), total, never, where=total > 0)
 
     def start(self, setup: Setup) -> KernelLosses:

@@ -17,7 +17,7 @@ from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
 from fbg_gym.setting import Drawing, Setting
 from fbg_gym.settings.availability import Listed, Schedule
-from fbg_gym.settings.predrawn import Tape, TapedRule
+from fbg_gym.settings.predrawn import Predrawn, PredrawnRule
 
 SLEEPING_REGRET = "sleeping regret"
 GENERALISED_REGRET = "generalised sleeping regret"
@@ -39,7 +39,8 @@ def sleeping_game(
         dependent: Whether the losses depend on the awake set.
         by_set: Sets x arms means to score by, in place of each arm's overall mean.
     """
-    graphs, losses = _AwakeGraphs(parts.graphs), _AwakeLosses(parts.losses, schedule, by_set)
+    graphs = _AwakeGraphs(parts.graphs)
+    losses = _AwakeLosses(parts.losses, schedule, by_set)
     graphs.independent &= not dependent
     game = Game(parts._replace(graphs=graphs, losses=losses), reveal, instance_seed)
     losses.start(Setup(parts.n_arms, parts.horizon, 0, 0))  # Refuses losses without means.
@@ -68,7 +69,9 @@ class _AwakeLosses(LossProcess):
     iid = True
 
     def __init__(self, inner: LossProcess, schedule: Schedule, by_set: Floats | None) -> None:
-        self._inner, self._schedule, self._by_set = inner, schedule, by_set
+        self._inner = inner
+        self._schedule = schedule
+        self._by_set = by_set
 
     def start(self, setup: Setup) -> LossStream:
         return Sleepers(self._inner.start(setup), self._schedule, setup.noise_key, self._by_set)
@@ -88,7 +91,9 @@ class Sleepers(LossStream):
                 "Use i.i.d. losses such as 'bernoulli', or give a table order='iid'."
             )
         self.inner, self.means = inner, inner.means
-        self._schedule, self._key, self._by_set = schedule, key, by_set
+        self._schedule = schedule
+        self._key = key
+        self._by_set = by_set
         self._last = 0, np.zeros(0, np.bool_)
 
     def awake(self, t: int) -> Flags:
@@ -120,7 +125,9 @@ class _AwakeLedger(Ledger):
     """Regret against each round's best awake arm."""
 
     def __init__(self, kind: str, n_arms: int, means: Callable[[int, int], Floats]) -> None:
-        self.kind, self.batch, self._means = kind, max(1, 2**17 // n_arms), means
+        self.kind = kind
+        self.batch = max(1, 2**17 // n_arms)
+        self._means = means
         self._rounds, self._total = 0, 0.0
 
     def add(self, actions: Ints) -> Floats:
@@ -128,7 +135,8 @@ class _AwakeLedger(Ledger):
         gaps = means[np.arange(len(actions)), actions] - means.min(axis=1)
         gaps[0] += self._total
         regret: Floats = np.cumsum(gaps)
-        self._rounds, self._total = self._rounds + len(actions), regret[-1]
+        self._rounds = self._rounds + len(actions)
+        self._total = regret[-1]
         return regret
 
 
@@ -153,13 +161,15 @@ class _Among(GraphStream):
         self._last: tuple[int, FeedbackGraph] | None = None
 
     def reveals(self, t: int, arm: int) -> Arms:
-        arms, awake = self.inner.reveals(t, arm), self._sleepers.awake(t)
+        arms = self.inner.reveals(t, arm)
+        awake = self._sleepers.awake(t)
         revealed: Arms = arms[awake[arms] if awake[arm] else arms == arm]
         return revealed
 
     def graph(self, t: int) -> FeedbackGraph:
         if self._last is None or self._last[0] != t:
-            whole, awake = self.inner.graph(t), self._sleepers.awake(t)
+            whole = self.inner.graph(t)
+            awake = self._sleepers.awake(t)
             sources, targets = whole.edges()
             kept = (sources == targets) | (awake[sources] & awake[targets])
             indptr = np.append(0, np.cumsum(kept))[whole.rows.indptr]
@@ -167,7 +177,7 @@ class _Among(GraphStream):
         return self._last[1]
 
 
-class _Sleep(TapedRule):
+class _Sleep(PredrawnRule):
     def __init__(self, sleepers: Sleepers, graphs: _Among) -> None:
         super().__init__(len(sleepers.means))
         self._sleepers, self._graphs = sleepers, graphs.inner
@@ -179,7 +189,7 @@ class _Sleep(TapedRule):
         fixed = isinstance(self._graphs, StoredGraphs) and len(self._graphs.graphs) == 1
         return fixed and "graph" not in fields and isinstance(self._sleepers.inner, KernelLosses)
 
-    def exact(self, first: int, count: int) -> Tape:
+    def exact(self, first: int, count: int) -> Predrawn:
         awake = self._sleepers.awake_rows(first, count)
         losses = cast(KernelLosses, self._sleepers.inner).rows(first, count)
-        return Tape(self._graphs.graph(1).rows, np.where(awake, losses, ASLEEP), awake=awake)
+        return Predrawn(self._graphs.graph(1).rows, np.where(awake, losses, ASLEEP), awake=awake)

@@ -74,12 +74,15 @@ class Misses(Ledger):
     kind = "missed turns"
 
     def __init__(self, k):
-        self.k, self.t, self.total = k, 0, 0.0
+        self.k = k
+        self.t = 0
+        self.total = 0.0
 
     def add(self, actions):
         turns = (self.t + 1 + np.arange(len(actions))) % self.k
         regret = self.total + np.cumsum(actions != turns)
-        self.t, self.total = self.t + len(actions), regret[-1]
+        self.t = self.t + len(actions)
+        self.total = regret[-1]
         return regret
 
 
@@ -90,7 +93,10 @@ class ShowsTurn(Extended):
 
 
 class RotaEnv(FeedbackGraphEnv):
-    default_graph, default_arms, default_horizon, reveals = "bandit", 4, 200, ("hidden",)
+    default_graph = "bandit"
+    default_arms = 4
+    default_horizon = 200
+    reveals = ("hidden",)
 
     def __init__(self, *, compiled=False, **options):
         self.compiled = compiled

@@ -1,4 +1,4 @@
-"""An episode as the compiled loop sees it, and that loop. No agent ever gets a world."""
+"""An episode as the compiled loop sees it, and that loop. No agent gets to see the state."""
 
 from collections.abc import Set
 from typing import Any, NamedTuple
@@ -15,7 +15,15 @@ from fbg_gym.kernels.function_pointers import by_address
 from fbg_gym.kernels.hints import only_if, part, seldom
 from fbg_gym.kernels.jit import inlined
 from fbg_gym.kernels.types import ARMS, FLOATS, INT, NOTHING, TABLE, whole
-from fbg_gym.losses.coins import NO_COINS, PADDING, STRETCH, Coins, coins_of, prepare, toss
+from fbg_gym.losses.bernoulli_cache import (
+    NO_CACHE,
+    PADDING,
+    STRETCH,
+    BernoulliCache,
+    cache_for,
+    draw_losses,
+    prepare,
+)
 from fbg_gym.losses.process import KernelLosses, filler
 from fbg_gym.records import Context, Feedback
 from fbg_gym.setting import Rounds, bind_context, bind_feedback, context_at, feedback_at
@@ -29,8 +37,8 @@ _row_address, _fill_row = by_address(INT(TABLE, INT, INT, INT, INT, ARMS))
 _losses_address, _fill_losses = by_address(NOTHING(TABLE, INT, INT, ARMS, FLOATS))
 
 
-class World(NamedTuple):
-    """It has one type whatever is played, so that an agent compiles once."""
+class GameState(NamedTuple):
+    """All that the loop reads. It has one type for every problem, so an agent compiles once."""
 
     n_arms: int
     answers: bool  # Whether an agent's answer ends the episode.
@@ -38,29 +46,33 @@ class World(NamedTuple):
     context: Ints = np.zeros(2, np.int64)
     feedback: Ints = np.zeros(2, np.int64)
     period: int = 1  # The number of stored graphs, or 0 if each round samples its own.
-    rows: Rows = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))  # Those, or room for one.
+    # The stored graphs as stacked CSR rows, or a buffer for a sampled one.
+    rows: Rows = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
     fill_row: int = 0  # The address of the kernel that samples one row.
     edge_params: Floats = np.zeros((0, 0))
     edge_key: int = 0
-    fill_losses: int = 0  # And of the one that gives the losses of some arms.
+    fill_losses: int = 0  # The address of the kernel that gives the losses of some arms.
     loss_params: Floats = np.zeros((0, 0))
     loss_key: int = 0
-    coins: Coins = NO_COINS  # The commonest losses, which the loop draws itself.
-    losses: Floats = np.zeros(0)  # Room for a round's revealed losses.
-    graph_before: bool = False  # Whether choose gets the graph,
-    graph_after: bool = False  # and whether update does.
+    cache: BernoulliCache = NO_CACHE  # For Bernoulli losses, which the loop draws itself.
+    losses: Floats = np.zeros(0)  # A buffer for a round's revealed losses.
+    graph_before: bool = False  # Whether choose gets the graph.
+    graph_after: bool = False  # Whether update gets it.
 
 
-def has_world(episode: Episode) -> bool:
+def is_compilable(episode: Episode) -> bool:
     """Whether the episode's own graphs and losses are compiled."""
     return isinstance(episode.losses, KernelLosses) and isinstance(
         episode.graphs, StoredGraphs | KernelGraphs
     )
 
 
-def standard_world(episode: Episode, fields: Set[str]) -> World:
+def standard_state(episode: Episode, fields: Set[str]) -> GameState:
     """The rounds that the episode's graphs and losses give, to a learner that reads ``fields``."""
-    game, graphs, losses, k = episode.game, episode.graphs, episode.losses, episode.game.n_arms
+    game = episode.game
+    graphs = episode.graphs
+    losses = episode.losses
+    k = episode.game.n_arms
     assert isinstance(losses, KernelLosses)
     shown = "graph" in fields and game.reveal != "hidden"
     if isinstance(graphs, KernelGraphs):
@@ -69,23 +81,25 @@ def standard_world(episode: Episode, fields: Set[str]) -> World:
     else:
         assert isinstance(graphs, StoredGraphs)
         edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    coins = coins_of(losses)
-    fill = 0 if len(coins.limits) else _losses_address(filler(losses.loss))
+    cache = cache_for(losses)
+    fill = 0 if len(cache.limits) else _losses_address(filler(losses.loss))
     source = fill, losses.params, losses.key
-    start = World(k, game.problem.takes_answers)[:5]
+    start = GameState(k, game.problem.takes_answers)[:5]
     views = shown and game.reveal == "informed", shown
-    return World(*start, *edges, *source, coins, np.empty(k + PADDING), *views)
+    return GameState(*start, *edges, *source, cache, np.empty(k + PADDING), *views)
 
 
-def setting_world(episode: Episode, rounds: Rounds) -> World:
-    """The rounds that a setting gives. Keep ``rounds`` for as long as the world is played."""
+def setting_state(episode: Episode, rounds: Rounds) -> GameState:
+    """The rounds that a setting gives. Keep ``rounds`` for as long as the state is in use."""
     context = bind_context(rounds.context, rounds.state)
     feedback = bind_feedback(rounds.feedback, rounds.state)
-    return World(episode.game.n_arms, episode.game.problem.takes_answers, True, context, feedback)
+    return GameState(
+        episode.game.n_arms, episode.game.problem.takes_answers, True, context, feedback
+    )
 
 
 def play_rounds(
-    agent: Agent, world: World, first: int, actions: Ints, resume: int, only_choose: bool
+    agent: Agent, state: GameState, first: int, actions: Ints, resume: int, only_choose: bool
 ) -> tuple[int, int]:
     """Play from round ``first`` on, until ``actions`` is full or Python is needed.
 
@@ -95,23 +109,24 @@ def play_rounds(
         The number of rounds played, and why no more. An answer, or a choice not yet played, is
         left in the next place of ``actions``.
     """
-    graph, last = world.rows, _NO_ARM
-    arms, losses = part(graph.indices, 0, 0), part(world.losses, 0, 0)
-    usual = world.period == 1 and not (world.has_rule or world.answers)
+    graph, last = state.rows, _NO_ARM
+    arms = part(graph.indices, 0, 0)
+    losses = part(state.losses, 0, 0)
+    usual = state.period == 1 and not (state.has_rule or state.answers)
     unusual = True  # Whether this round has more to it than a fixed graph and its losses.
     i = 0
     while i < len(actions):  # A range would cost three more counters.
         t, arm = first + i, _NO_ARM
-        context = Context(t, _shown(graph, world.graph_before))
+        context = Context(t, _shown(graph, state.graph_before))
         if seldom(unusual):
-            if world.has_rule:
-                context = context_at(world.context, (t,))
-            elif world.period != 1:
-                graph, last = _graph(world, t), _NO_ARM
-                context = Context(t, _shown(graph, world.graph_before))
+            if state.has_rule:
+                context = context_at(state.context, (t,))
+            elif state.period != 1:
+                graph, last = _graph(state, t), _NO_ARM
+                context = Context(t, _shown(graph, state.graph_before))
             if i == 0 and resume == CHOSEN:
                 arm = actions[0]
-            elif world.answers:
+            elif state.answers:
                 actions[i] = _arm_if_any(agent.answer())
                 if actions[i] != _NO_ARM:
                     return i, ANSWERED
@@ -122,17 +137,17 @@ def play_rounds(
             arm = whole(agent.choose(context))
         actions[np.uint64(i)] = arm
         if arm != last or t % STRETCH == 0:  # Else the same arms are revealed, and prepared.
-            if seldom(not 0 <= arm < world.n_arms):
+            if seldom(not 0 <= arm < state.n_arms):
                 return i, NO_SUCH_ARM
             if seldom(only_choose):
                 return i, CHOSEN
-            if not world.has_rule:
-                last, (arms, losses) = arm, _revealed(world, graph, t, arm)
-        if seldom(unusual) and world.has_rule:
-            feedback = feedback_at(world.feedback, (t, arm))
+            if not state.has_rule:
+                last, (arms, losses) = arm, _revealed(state, graph, t, arm)
+        if seldom(unusual) and state.has_rule:
+            feedback = feedback_at(state.feedback, (t, arm))
         else:
-            _write_losses(world, t, arms, losses)
-            feedback = Feedback(t, arm, arms, losses, _shown(graph, world.graph_after))
+            _write_losses(state, t, arms, losses)
+            feedback = Feedback(t, arm, arms, losses, _shown(graph, state.graph_after))
         agent.update(feedback)
         i += 1
     return len(actions), PLAYED
@@ -151,35 +166,35 @@ def _arm_if_any(answer: int | None) -> int:
 
 
 @inlined
-def _graph(world: World, t: int) -> Rows:
+def _graph(state: GameState, t: int) -> Rows:
     """The graph of round t. One that is sampled and that nobody sees is left undrawn."""
-    k, (indptr, indices) = world.n_arms, world.rows
-    if world.period > 1:
-        start = (t - 1) % world.period * k
+    k, (indptr, indices) = state.n_arms, state.rows
+    if state.period > 1:
+        start = (t - 1) % state.period * k
         return Rows(part(indptr, start, start + k + 1), indices)
-    if world.graph_after:
+    if state.graph_after:
         for u in range(k):
-            row = world.edge_params, world.edge_key, t, u, k, part(indices, indptr[u], k * k)
-            indptr[u + 1] = indptr[u] + _fill_row(world.fill_row, row)
-    return world.rows
+            row = state.edge_params, state.edge_key, t, u, k, part(indices, indptr[u], k * k)
+            indptr[u + 1] = indptr[u] + _fill_row(state.fill_row, row)
+    return state.rows
 
 
 @inlined
-def _write_losses(world: World, t: int, arms: Arms, losses: Floats) -> None:
-    if len(world.coins.limits):
-        toss(world.coins, world.loss_key, t, arms, world.losses)
+def _write_losses(state: GameState, t: int, arms: Arms, losses: Floats) -> None:
+    if len(state.cache.limits):
+        draw_losses(state.cache, state.loss_key, t, arms, state.losses)
     else:
-        _fill_losses(world.fill_losses, (world.loss_params, world.loss_key, t, arms, losses))
+        _fill_losses(state.fill_losses, (state.loss_params, state.loss_key, t, arms, losses))
 
 
 @inlined
-def _revealed(world: World, graph: Rows, t: int, arm: int) -> tuple[Arms, Floats]:
+def _revealed(state: GameState, graph: Rows, t: int, arm: int) -> tuple[Arms, Floats]:
     """The arms that ``arm`` reveals in round t, and room for their losses, ready to write."""
-    if world.period > 0 or world.graph_after:
+    if state.period > 0 or state.graph_after:
         arms = part(graph.indices, graph.indptr[arm], graph.indptr[arm + 1])
     else:
-        row = world.edge_params, world.edge_key, t, arm, world.n_arms, graph.indices
-        arms = part(graph.indices, 0, _fill_row(world.fill_row, row))
-    if len(world.coins.limits):
-        prepare(world.coins, world.loss_key, t, arms)
-    return arms, part(world.losses, 0, len(arms))
+        row = state.edge_params, state.edge_key, t, arm, state.n_arms, graph.indices
+        arms = part(graph.indices, 0, _fill_row(state.fill_row, row))
+    if len(state.cache.limits):
+        prepare(state.cache, state.loss_key, t, arms)
+    return arms, part(state.losses, 0, len(arms))

@@ -45,7 +45,8 @@ def play(
     k, horizon = episode.game.n_arms, episode.game.horizon
     rounds = _CompiledRounds.of(agent, episode) or _PythonRounds(agent, episode)
     known = known or Pace()
-    pace, most = known.first or max(1, 2048 // k), min(episode.ledger.batch, rounds.block)
+    pace = known.first or max(1, 2048 // k)
+    most = min(episode.ledger.batch, rounds.block)
     while episode.t < horizon:
         place = bisect.bisect_right(cuts, episode.t)
         end = cuts[place] if place < len(cuts) else horizon
@@ -83,7 +84,9 @@ class _PythonRounds:
 
     def advance(self, actions: Ints) -> int:
         """Play at least one round and at most enough to fill ``actions``; return how many."""
-        agent, episode, problem = self.agent, self.episode, self.episode.game.problem
+        agent = self.agent
+        episode = self.episode
+        problem = self.episode.game.problem
         for i in range(len(actions)):
             actions[i] = action = next_action(agent, episode.context(), problem)
             if action >= problem.n_arms:
@@ -102,7 +105,7 @@ class _CompiledRounds:
         self.agent, self.episode = agent, episode
         self._program: Program | None = program
         self._fields, self._rule = fields, rule
-        self._world: compiled_loop.World | None = None
+        self._state: compiled_loop.GameState | None = None
         if rule is not None:
             self.block = rule.block
 
@@ -117,7 +120,7 @@ class _CompiledRounds:
         elif not program.checked:
             fields = fields - {"graph"}
         rules = [rule for rule in episode.rules if rule.concerns(fields)]
-        if not rules and compiled_loop.has_world(episode):
+        if not rules and compiled_loop.is_compilable(episode):
             return cls(agent, episode, program, fields, None)
         if len(rules) == 1 and rules[0].has_rounds(fields):
             return cls(agent, episode, program, fields, rules[0])
@@ -129,7 +132,9 @@ class _CompiledRounds:
 
     def advance(self, actions: Ints) -> int:
         """As for the rounds in Python."""
-        agent, episode, k = self.agent, self.episode, self.episode.game.n_arms
+        agent = self.agent
+        episode = self.episode
+        k = self.episode.game.n_arms
         # An agent plans on the graph at the moment of round 1 at which it needs it.
         plans = agent.needs.graph if agent.plans and episode.t == 0 else "never"
         if plans == "before":
@@ -137,13 +142,13 @@ class _CompiledRounds:
             self.refresh()
         if self._rule is not None:
             rounds = self._rule.rounds(self._fields, episode.t + 1, len(actions))
-            self._world = compiled_loop.setting_world(episode, rounds)
-        elif self._world is None:
-            self._world = compiled_loop.standard_world(episode, self._fields)
+            self._state = compiled_loop.setting_state(episode, rounds)
+        elif self._state is None:
+            self._state = compiled_loop.standard_state(episode, self._fields)
         done, why = 0, compiled_loop.PLAYED
         while True:
             assert self._program is not None
-            block = self._world, episode.t + 1, actions[done:], why, plans == "after"
+            block = self._state, episode.t + 1, actions[done:], why, plans == "after"
             count, why = self._program.call(compiled_loop.play_rounds, agent, *block)
             done, episode.t = done + count, episode.t + count
             if why == compiled_loop.REPLAN:

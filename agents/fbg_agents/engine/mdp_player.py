@@ -23,7 +23,10 @@ class MDPPlayer(Player):
     """Plays a fresh copy of an :class:`MDPAgent` for each seed."""
 
     def __init__(self, agent: MDPAgent) -> None:
-        self.agent, self.needs, self.about = agent, agent.needs, agent.about
+        self.agent = agent
+        self.needs = agent.needs
+        self.about = agent.about
+        self.more_is_better = getattr(agent, "more_is_better", ())
 
     def refusal(self, game: Game | MDPGame) -> str | None:
         if not isinstance(game, MDPGame):
@@ -31,8 +34,10 @@ class MDPPlayer(Player):
         unmet = self.needs.unmet(game.facts)
         if not unmet:
             return None
-        hidden = self.needs.graph != "never" and game.reveal == "hidden"
-        return f"it needs {' and '.join(unmet)}" + ", but reveal is 'hidden'" * hidden
+        reason = f"it needs {' and '.join(unmet)}"
+        if self.needs.graph != "never" and game.reveal == "hidden":
+            reason += ", but reveal is 'hidden'"
+        return reason
 
     def notes(self, game: Game | MDPGame) -> list[str]:
         unmet = self.agent.unmet_assumption(_checked(game))
@@ -46,7 +51,8 @@ class MDPPlayer(Player):
         return engine.Actor(copy.deepcopy(self.agent), game.problem, agent_rng(seed))
 
     def reports(self, task: Task) -> Mapping[str, Any]:
-        actor = self.fresh(game := _checked(task.game), 0)
+        game = _checked(task.game)
+        actor = self.fresh(game, 0)
         next(engine.play(actor, game.run(0), [1]))
         return report_of(actor.agent, task.metrics)
 
@@ -55,7 +61,8 @@ class MDPPlayer(Player):
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
         for seed in seeds:
-            recorder = Recorder(task, seed, run := game.run(seed))
+            run = game.run(seed)
+            recorder = Recorder(task, seed, run)
             actor = self.fresh(game, seed)
             report = functools.partial(report_of, actor.agent, task.metrics)
             cuts = recorder.cuts or task.checkpoints[-1:].tolist()

@@ -33,6 +33,8 @@ class Player(ABC):
     """The number of seeds that it likes to be given at once."""
     is_told_graph: bool = False
     """Whether its ``policy`` takes the graph as an argument, so observations may leave it out."""
+    more_is_better: tuple[str, ...] = ()
+    """Those of its own metrics of which more is better."""
     trained_on: Training = Training()
     """What it must not be scored on. :func:`~fbg_agents.engine.held_out.admit` sees to that."""
 
@@ -71,7 +73,10 @@ class AgentPlayer(Player):
     is_told_graph = True
 
     def __init__(self, agent: Agent) -> None:
-        self.agent, self.needs, self.about = agent, agent.needs, agent.about
+        self.agent = agent
+        self.needs = agent.needs
+        self.about = agent.about
+        self.more_is_better = getattr(agent, "more_is_better", ())
 
     def refusal(self, game: Game) -> str | None:
         return compatibility.refusal(self.agent, game)
@@ -90,7 +95,8 @@ class AgentPlayer(Player):
         return agent
 
     def reports(self, task: Task) -> Mapping[str, Any]:
-        agent, episode = self.fresh(task.game, 0), task.game.run(0)
+        agent = self.fresh(task.game, 0)
+        episode = task.game.run(0)
         for actions in loop.play(agent, episode, [min(2, task.game.horizon)]):
             episode.ledger.add(actions)
             if episode.t >= 2:
@@ -100,7 +106,10 @@ class AgentPlayer(Player):
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
-        game, runs, pace, size = task.game, list[Run](), loop.Pace(), 1
+        game = task.game
+        runs = list[Run]()
+        pace = loop.Pace()
+        size = 1
         # Setting up is faster if no run has flushed the processor's caches in between. Our own
         # agents share no state, so several small ones can wait. A user's process or agent might.
         may_wait = game.n_arms <= 16 and "seconds" not in task.metrics

@@ -54,7 +54,10 @@ class Recorder:
 
     def __init__(self, task: Task, seed: int, episode: Any) -> None:
         self.task, self.episode = task, episode
-        self.t, self.passed, self.overhead, self.share = 0, slice(0, 0), 0.0, 1.0
+        self.t = 0
+        self.passed = slice(0, 0)
+        self.overhead = 0.0
+        self.share = 1.0
         measures = metrics.measures_of(episode)
         names = [*task.metrics, *(name for name, measure in measures.items() if measure.shown)]
         self._regret = metrics.Regret(self)
@@ -73,7 +76,9 @@ class Recorder:
     def add(self, actions: Ints, regret: Floats, report: Report = dict) -> None:
         """Take in a block of actions, which the ledger has just scored with ``regret``."""
         marks, before = self.task.checkpoints, self.t
-        self.t, self.actions, self.regret = before + len(actions), actions, regret
+        self.t = before + len(actions)
+        self.actions = actions
+        self.regret = regret
         self.passed = slice(self.passed.stop, int(marks.searchsorted(self.t, "right")))
         self.places = marks[self.passed] - (before + 1)
         self._regret.add(self)
@@ -195,7 +200,8 @@ def with_metrics(
     if names is not None and not all(isinstance(name, str) for name in listed):
         raise InputError(f"metrics must be a list of names, such as ['pulls'], got {names!r}.")
     asked = dict.fromkeys(name for name in listed if name is not None and name != "regret")
-    task, players = dataclasses.replace(task, metrics=tuple(asked)), list(players)
+    task = dataclasses.replace(task, metrics=tuple(asked))
+    players = list(players)
     if not task.metrics:
         return task
     episode, game = task.game.run(0), task.game

@@ -130,7 +130,8 @@ class WeakLowerBound(_BuiltOnGraph):
         sources, targets = graph.edges()
         v, eps = arms[0], self._eps or horizon ** (-1 / 3) / 2
         steady = np.setdiff1d(np.arange(k), [v, *sources[targets == v]])[0]
-        means, constant = np.ones(k), np.arange(k) != v
+        means = np.ones(k)
+        constant = np.arange(k) != v
         means[steady] = 1 / 2
         return _Worlds(means, [(v, 1 / 2 - eps), (v, 1 / 2 + eps)], constant)
 
@@ -179,7 +180,9 @@ class _Worlds(LossProcess):
     def __init__(
         self, means: Floats, changes: Sequence[tuple[int, float]], constant: Flags
     ) -> None:
-        self._means, self._changes, self._constant = means, changes, constant
+        self._means = means
+        self._changes = changes
+        self._constant = constant
         self.n_arms = len(means)
 
     def start(self, setup: Setup) -> KernelLosses:

@@ -133,7 +133,8 @@ class _MaskingGraphs(DependentGraphs):
 
 @kernel
 def _masking_edge(params: Floats, key: int, t: int, u: int, v: int) -> bool:
-    mean, eps = params[0, v], params[1, v]
+    mean = params[0, v]
+    eps = params[1, v]
     chance = 1.0 - 2.0 * eps
     if mean < 0.5:
         chance = 1.0 if bernoulli_loss(params, key, t, v) else chance / (1.0 + 2.0 * eps)
@@ -171,7 +172,8 @@ def _case(params: Floats, key: int, t: int) -> int:
 
 @kernel
 def _two_world_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
-    world, case = params[0, 0], _case(params, key, t)
+    world = params[0, 0]
+    case = _case(params, key, t)
     return np.float32(0.5 if arm == 0 else 1.0 - world if case == 0 else world)
 
 

@@ -109,7 +109,8 @@ class Auction(FeedbackGraphEnv):
             table = unit_array("The bids", _read("bids", bids), ("round", "bidder"))
             check_table_size("The table of auctions x reserves", len(table) * len(x))
             ranked = np.sort(np.pad(table, ((0, 0), (1, 0))), axis=1)
-            first, second = ranked[:, -1:], ranked[:, -2:-1]
+            first = ranked[:, -1:]
+            second = ranked[:, -2:-1]
             losses = Table(1 - np.maximum(x, second) * (first >= x), order=order)
         super().__init__("total-order", losses, **options)
         self.game.labels = _labels(x)
@@ -148,7 +149,9 @@ class _Market(LossProcess):
     iid = True
 
     def __init__(self, loss: LossKernel, params: Floats, means: Floats) -> None:
-        self._loss, self._params, self._means = loss, params, means
+        self._loss = loss
+        self._params = params
+        self._means = means
         self.n_arms = len(means)
 
     def start(self, setup: Setup) -> KernelLosses:
@@ -157,13 +160,15 @@ class _Market(LossProcess):
 
 @kernel
 def _posted_loss(prices: Floats, key: int, t: int, arm: int) -> np.float32:
-    price, value = prices[0, arm], unit(fold(key, t))
+    price = prices[0, arm]
+    value = unit(fold(key, t))
     return np.float32(1.0 - price if value >= price else 1.0)
 
 
 @kernel
 def _reserve_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
-    reserve, n = params[0, arm], params[1, arm]
+    reserve = params[0, arm]
+    n = params[1, arm]
     first = unit(fold(fold(key, t), 0)) ** (1.0 / n)  # The greatest of n uniform bids,
     second = first * unit(fold(fold(key, t), 1)) ** (1.0 / (n - 1.0)) if n > 1 else 0.0  # the next.
     return np.float32(1.0 - max(reserve, second) if first >= reserve else 1.0)

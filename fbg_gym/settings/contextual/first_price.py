@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats, Ints, Losses, read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
@@ -21,7 +21,7 @@ from fbg_gym.kernels.samplers import normal
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.records import Context, Feedback, Readings, Reveal
-from fbg_gym.seeding import Setup
+from fbg_gym.seeding import Setup, setting_key
 from fbg_gym.setting import Rounds
 from fbg_gym.settings.contextual.base import ContextualEnv, WithFeatures
 from fbg_gym.settings.contextual.rounds import (
@@ -32,7 +32,6 @@ from fbg_gym.settings.contextual.rounds import (
     context_of,
     feedback_of,
 )
-from fbg_gym.settings.helpers import read_only, setting_key
 from fbg_gym.settings.observations import LastReadings, WithReadings
 
 _SPREAD = 0.05
@@ -63,7 +62,8 @@ class FirstPrice(ContextualEnv):
     def __init__(self, *, n_arms: int | None = None, **options: Any) -> None:
         refuse_fixed("FirstPrice", options, "graph", "losses")
         k = check_int("n_arms", self.default_arms if n_arms is None else n_arms, 2, MAX_DENSE_ARMS)
-        self._bids, graphs = read_only(np.arange(k) / (k - 1)), _Outcomes()
+        self._bids = read_only(np.arange(k) / (k - 1))
+        graphs = _Outcomes()
         graphs.labels = self._bids.round(10).tolist()
         super().__init__(graphs, _Items(self._bids), **options)
 
@@ -84,7 +84,8 @@ class _Items(ContextualProcess):
     feature_names = ("x1", "x2", "constant")
 
     def __init__(self, bids: Floats) -> None:
-        self._bids, self.n_arms = np.array(bids), len(bids)
+        self._bids = np.array(bids)
+        self.n_arms = len(bids)
 
     def start(self, setup: Setup) -> ContextualLosses:
         return _Auctions(_loss, _mean, self._bids, setup)
@@ -149,7 +150,8 @@ def _edge(bids: Floats, key: int, t: int, u: int, v: int) -> bool:
 @kernel
 def _read(bids: Floats, key: int, t: int, arm: int, prices: Floats) -> int:
     """Write the price and the value, and return how many of the two the bidder sees."""
-    prices[0], prices[1] = _price(key, t), _value(key, t)
+    prices[0] = _price(key, t)
+    prices[1] = _value(key, t)
     return 2 if bids[0, arm] >= prices[0] else 1
 
 
@@ -164,11 +166,15 @@ class _ShowsPrices(ShowsFeatures):
         feedback.readings = Readings(np.arange(seen, dtype=np.int32), prices[:seen].copy())
         return loss
 
+    def fees(self, arms: Ints) -> float:
+        return 0.0
+
     def concerns(self, fields: Set[str]) -> bool:
         return "readings" in fields or super().concerns(fields)
 
     def rounds(self, fields: Set[str], first: int, count: int) -> Rounds:
-        block, room = super().rounds(fields, first, count).state, np.empty(2)
+        block = super().rounds(fields, first, count).state
+        room = np.empty(2)
         sources = np.arange(2, dtype=np.int32)
         state = _Priced(block, self.losses.params, self.losses.key, sources, room)
         return Rounds(_context, _feedback, state)

@@ -11,12 +11,13 @@ from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import below, fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
-from fbg_gym.seeding import Setup
+from fbg_gym.seeding import Setup, setting_key
 from fbg_gym.settings.contextual.base import ContextualEnv
 from fbg_gym.settings.contextual.rounds import ContextualLosses, ContextualProcess
-from fbg_gym.settings.helpers import setting_key
 
-_KINDS, _STEP, _SPAN = 4, 0.2, 0.4
+_KINDS = 4
+_STEP = 0.2
+_SPAN = 0.4
 """On a day of kind k, demand is uniform from ``k * _STEP`` to ``_SPAN`` above that."""
 
 
@@ -75,13 +76,15 @@ def _fill_kinds(key: int, first: int, kinds: Ints) -> None:
 
 @kernel
 def _loss(levels: Floats, key: int, t: int, arm: int) -> np.float32:
-    stock, demand = levels[0, arm], _STEP * _kind(key, t) + _SPAN * unit(fold(key, t))
+    stock = levels[0, arm]
+    demand = _STEP * _kind(key, t) + _SPAN * unit(fold(key, t))
     return np.float32(max(0.0, 0.75 + stock / 4 - min(stock, demand)))
 
 
 @kernel
 def _mean(levels: Floats, key: int, t: int, arm: int) -> np.float32:
-    stock, least = levels[0, arm], _STEP * _kind(key, t)
+    stock = levels[0, arm]
+    least = _STEP * _kind(key, t)
     at_risk = min(max(stock - least, 0.0), _SPAN)
     sales = min(stock, least) + at_risk - at_risk**2 / (2 * _SPAN)
     return np.float32(0.75 + stock / 4 - sales)

@@ -10,9 +10,8 @@ from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold, unit
 from fbg_gym.kernels.samplers import normal
 from fbg_gym.limits import check_table_size
-from fbg_gym.seeding import Setup
+from fbg_gym.seeding import Setup, setting_key
 from fbg_gym.settings.contextual.rounds import ContextualLosses, ContextualProcess
-from fbg_gym.settings.helpers import setting_key
 
 
 class Linear(ContextualProcess):
@@ -50,7 +49,9 @@ def _fill_directions(key: int, first: int, out: Floats) -> None:
 
 @kernel
 def _mean(weights: Floats, key: int, t: int, arm: int) -> np.float32:
-    round_key, product, square = setting_key(key, t), 0.0, 0.0
+    round_key = setting_key(key, t)
+    product = 0.0
+    square = 0.0
     for j in range(weights.shape[1]):
         z = normal(fold(round_key, j))
         product, square = product + weights[arm, j] * z, square + z * z

@@ -56,13 +56,16 @@ class _PolicyLedger(Ledger):
 
     def __init__(self, kind: str, means: KernelLosses) -> None:
         self.kind, self.batch = kind, max(1, 2**17 // means.n_arms)
-        self._means, self._rounds, self._total = means, 0, 0.0
+        self._means = means
+        self._rounds = 0
+        self._total = 0.0
 
     def add(self, actions: Ints) -> Floats:
         means = self._means.rows(self._rounds + 1, len(actions)).astype(np.float64)
         gaps = means[np.arange(len(actions)), actions] - means.min(axis=1)
         regret = np.cumsum(np.append(self._total, gaps))[1:]
-        self._rounds, self._total = self._rounds + len(actions), regret[-1]
+        self._rounds = self._rounds + len(actions)
+        self._total = regret[-1]
         return regret
 
 

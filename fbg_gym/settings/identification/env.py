@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fbg_gym.arrays import read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Observer
@@ -17,7 +18,6 @@ from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing, Setting
-from fbg_gym.settings.helpers import read_only
 from fbg_gym.settings.identification.chances import with_chances
 from fbg_gym.settings.identification.ledger import AnswerLedger
 from fbg_gym.settings.identification.normal import NormalLosses, NormalStats
@@ -44,7 +44,9 @@ class Identification(FeedbackGraphEnv):
         reveal: By default a fixed graph is shown, and one that is drawn each round is hidden.
     """
 
-    default_graph, default_losses, default_horizon = "cycle", "bernoulli:gap=0.2", 100_000
+    default_graph = "cycle"
+    default_losses = "bernoulli:gap=0.2"
+    default_horizon = 100_000
 
     def __init__(
         self,
@@ -145,7 +147,8 @@ def _join(episode: Episode, rng: np.random.Generator) -> None:
         raise InputError("Identification needs losses with known means, to tell a right answer.")
     if isinstance(episode.graphs, StoredGraphs):
         revealers = np.bincount(episode.graphs.rows.indices, minlength=game.n_arms)
-        for arm in np.flatnonzero(revealers == 0)[:1].tolist():
+        if not revealers.all():
+            arm = int(np.argmin(revealers))
             raise InputError(
                 f"Nothing can reveal arm {game.labels[arm]!r}, so the best arm cannot be "
                 "identified. Add an edge into it, or pass self_loops='add'."

@@ -16,7 +16,10 @@ class AnswerLedger(Ledger):
 
     def __init__(self, means: Floats, horizon: int) -> None:
         self._best, self._horizon = means == means.min(), horizon
-        self._rounds, self._latest, self._answered, self._correct = 0, 0, False, False
+        self._rounds = 0
+        self._latest = 0
+        self._answered = False
+        self._correct = False
 
     def add(self, actions: Ints) -> Floats:
         cost = self._rounds + np.arange(1.0, len(actions) + 1)
@@ -35,7 +38,7 @@ class AnswerLedger(Ledger):
     def measures(self) -> dict[str, Measure]:
         return {
             "stopping-time": Measure(lambda: self._rounds, shown=True),
-            "correct": Measure(lambda: self._correct, shown=True),
+            "correct": Measure(lambda: self._correct, shown=True, more_is_better=True),
             "capped": Measure(lambda: not self._answered, shown=True),
             "wrong": Measure(lambda: self._answered and not self._correct),
             "loss": Measure(self._losses, ("t",)),

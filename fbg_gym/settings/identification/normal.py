@@ -44,8 +44,10 @@ class NormalLosses(LossProcess):
     iid = independent_arms = True
 
     def __init__(self, means: ArrayLike, sigma: float) -> None:
-        self._means, self.sigma = checked_means(means), check_real("sigma", sigma, 1e-6, 1e6)
-        self.n_arms, self.labels = len(self._means), pandas_labels(means) or None
+        self._means = checked_means(means)
+        self.sigma = check_real("sigma", sigma, 1e-6, 1e6)
+        self.n_arms = len(self._means)
+        self.labels = pandas_labels(means) or None
         if (size := np.abs(self._means).max()) > 1e4 * self.sigma:
             raise InputError(
                 f"Losses have float32 precision, in which sigma={sigma:g} is lost beside a mean of "
@@ -74,7 +76,8 @@ class NormalStats(Observer):
         sizes = [n_arms, n_arms + 1 + with_graph * n_arms**2]
         low, high = np.repeat([[-reach, 0], [reach, 1]], sizes, axis=1).astype(np.float32)
         self.space = spaces.Box(low, high)
-        self._sums, self._counts = np.full(n_arms, 0.5), np.ones(n_arms)
+        self._sums = np.full(n_arms, 0.5)
+        self._counts = np.ones(n_arms)
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
         if feedback is None:

@@ -49,7 +49,8 @@ def test_exp_is_within_rounding_of_the_library():
 @pytest.mark.parametrize("size", SIZES)
 def test_sums_are_right(size):
     rng = np.random.default_rng(size)
-    values, members = rng.random(size), rng.random((3, size)) < 0.5
+    values = rng.random(size)
+    members = rng.random((3, size)) < 0.5
     sets = as_sets(members)
     assert total(values) == pytest.approx(math.fsum(values), rel=1e-15)
     assert total(values) == total(values.repeat(2)[::2])
@@ -76,14 +77,16 @@ def test_sums_have_the_same_bits_without_the_compiler(capsys):
 @pytest.mark.parametrize(("size", "count"), [(8, 4), (45, 7), (100, 16), (600, 257), (600, 600)])
 def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
     rng = np.random.default_rng(count)
-    values, arms = rng.random(size), np.sort(rng.permutation(size)[:count]).astype(np.uint64)
+    values = rng.random(size)
+    arms = np.sort(rng.permutation(size)[:count]).astype(np.uint64)
     sets = as_sets(rng.random((size, size)) < 0.3)
     sums, expected = np.zeros((2, size))
     rows = rng.permutation(size).astype(np.int32)
     totals_over(sets, rows, arms, values, sums)
     expected[arms] = [total_over(sets, i, values) for i in rows[arms]]
     assert np.array_equal(sums, expected)
-    many, single = ExponentialWeights(size, 900.0), ExponentialWeights(size, 900.0)
+    many = ExponentialWeights(size, 900.0)
+    single = ExponentialWeights(size, 900.0)
     for i in arms[1:]:  # One arm keeps its weight, and some of the others underflow.
         many.add_loss(i, values[i])
         single.add_loss(i, values[i])
@@ -95,14 +98,16 @@ def test_many_sums_and_weights_have_the_bits_of_single_ones(size, count):
 @pytest.mark.parametrize("size", [5, 16, 17, 70])
 def test_draw_follows_p(size):
     p = np.random.default_rng(size).uniform(0.5, 1, size) * (np.arange(size) % 3 > 0)
-    p, stream = p / p.sum(), np.array([size, 0])
+    p = p / p.sum()
+    stream = np.array([size, 0])
     counts = np.bincount([draw(p, stream) for _ in range(20_000)], minlength=size)
     assert not counts[p == 0].any()
     assert stats.chisquare(counts[p > 0], 20_000 * p[p > 0]).pvalue > 1e-4
 
 
 def test_draw_survives_a_short_sum_and_refuses_nan():
-    p, stream = np.zeros(40), np.array([0, 0])
+    p = np.zeros(40)
+    stream = np.array([0, 0])
     p[3] = 0.5
     assert {draw(p, stream) for _ in range(50)} == {3}
     with pytest.raises(ValueError, match="NaN"):
@@ -126,7 +131,8 @@ def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed,
     rng = np.random.default_rng(0)
     edges = np.nonzero(rng.random((k, k)) < density)
     graph = FeedbackGraph.from_edges(k, *edges, directed=directed)
-    dense, learner = graph.to_numpy(), agent(eta=eta)
+    dense = graph.to_numpy()
+    learner = agent(eta=eta)
     promises = {"self_loops": True, "undirected": not directed, "fixed_graph": fixed}
     learner.reset(Problem(n_arms=k, horizon=600, reveal="uninformed", **promises), rng)
     for t in range(1, 601):
@@ -145,7 +151,8 @@ def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed,
 @pytest.mark.parametrize("count", [1, 12, 200])
 @pytest.mark.parametrize("gain", [0.5, 30.0, 5000.0])
 def test_weights_follow_negative_losses_of_any_size(count, gain):
-    weights, stream = ExponentialWeights(40, 1.0), np.array([0, 0])
+    weights = ExponentialWeights(40, 1.0)
+    stream = np.array([0, 0])
     for n in range(count):
         weights.add_loss(n % 20, -gain * (1 + n / 1000))
     weights.draw(stream)
@@ -175,7 +182,8 @@ def test_roots_beyond_their_table_are_exact_to_rounding():
 
 def test_ledgers_equal_running_sums():
     rng = np.random.default_rng(0)
-    table, actions = rng.random((50, 4), np.float32), rng.integers(4, size=50)
+    table = rng.random((50, 4), np.float32)
+    actions = rng.integers(4, size=50)
     rows = RowLedger("any", 4, lambda first, count: table[first - 1 :][:count])
     exact = table.astype(float)
     expected = exact[np.arange(50), actions].cumsum() - exact.cumsum(axis=0).min(axis=1)
@@ -207,7 +215,8 @@ def test_graphs_drawn_ahead_equal_their_edges_and_stop_at_the_horizon(k):
 
 @pytest.mark.parametrize("count", [0, 7, 8, 256, 257, 600])
 def test_the_losses_of_many_arms_equal_those_of_each(count):
-    means, arms = np.full((1, 1200), 0.5), np.arange(count, dtype=np.int32) * 2
+    means = np.full((1, 1200), 0.5)
+    arms = np.arange(count, dtype=np.int32) * 2
     out = np.empty(count)
     filler(bernoulli_loss)(means, 5, 3, arms, out)
     assert out.tolist() == [bernoulli_loss(means, 5, 3, int(arm)) for arm in arms]
@@ -216,7 +225,8 @@ def test_the_losses_of_many_arms_equal_those_of_each(count):
 @pytest.mark.parametrize("k", [1, 5, 16, 17, 300])
 def test_coins_tossed_together_equal_the_losses_of_each_round(k):
     means = np.append(np.random.default_rng(k).random(k), [0, 1])[-k:]
-    stream, rng = Bernoulli(means).start(Setup(k, 1000, 1, 2)), np.random.default_rng(k)
+    stream = Bernoulli(means).start(Setup(k, 1000, 1, 2))
+    rng = np.random.default_rng(k)
     room = coins.coins_of(stream)
     for t in [*range(1, 3 * coins.STRETCH), 10**12]:
         arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)

@@ -18,7 +18,9 @@ from support import INFORMED, by_engine, by_hand
 @jit
 class Always(Agent):
     def __init__(self, arm, named=-1):
-        self.arm, self.named, self.t = arm, named, 0
+        self.arm = arm
+        self.named = named
+        self.t = 0
 
     def choose(self, context):
         self.t = context.t

@@ -61,7 +61,8 @@ def test_a_time_limit_is_refused_however_it_is_given(monkeypatch):
 
 def test_an_env_keeps_the_data_that_it_was_made_with():
     table = np.tile([0.0, 1.0], (30, 1))
-    env, expected = gym.make(HIDDEN, losses=table), regrets(HIDDEN, losses=table)
+    env = gym.make(HIDDEN, losses=table)
+    expected = regrets(HIDDEN, losses=table)
     table[:] = 0
     assert regrets(env) == expected != [0, 0]
     played = Task.create(env, {}).make_env(observation="stats")
@@ -72,7 +73,8 @@ def test_an_env_keeps_the_data_that_it_was_made_with():
 class Outside(gym.Env):
     """It shares no class, id prefix or option with the package's envs."""
 
-    observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Discrete(1)
+    action_space = gym.spaces.Discrete(2)
 
     def __init__(self, rounds=5):
         sizes = {"n_arms": 2, "horizon": rounds, "self_loops": "add"}

@@ -72,7 +72,8 @@ def test_disclosing_the_lower_bounds_graphs_gives_the_reference_gain():
     [(False, {1 / 3, 2 / 3}, [1 / 3] * 3), (True, {3 / 8, 5 / 8}, [3 / 8, 3 / 8, 1 / 4])],
 )
 def test_both_worlds_of_the_unlearnable_problem_look_alike(paper, means, chances):
-    env, worlds = make("Unlearnable", horizon=4000, paper=paper), set()
+    env = make("Unlearnable", horizon=4000, paper=paper)
+    worlds = set()
     for seed in range(5):
         actions, seen, paid = table(env, seed)
         worlds.add(mean := env.unwrapped.episode.losses.means[1])

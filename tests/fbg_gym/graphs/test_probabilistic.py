@@ -181,7 +181,8 @@ NAMED = pd.DataFrame(CHAIN, NAMES, NAMES)
     ],
 )
 def test_a_dataframe_is_named_by_either_side(frame):
-    graph, sure = ProbabilisticGraph(frame), as_graph(frame > 0)
+    graph = ProbabilisticGraph(frame)
+    sure = as_graph(frame > 0)
     assert graph.matrix.tolist() == CHAIN and np.array_equal(sure.to_numpy(), graph.matrix > 0)
     assert list(graph.labels) == list(sure.labels) == NAMES
 

@@ -43,11 +43,9 @@ def test_regret_in_the_inventory_is_by_each_kinds_mean_losses():
 
 
 def test_regret_in_the_auction_is_by_the_mean_losses_given_the_features():
-    (losses, x, rows), rng, bids = (
-        drawn(AUCTION, 20_000),
-        np.random.default_rng(0),
-        np.arange(11) / 10,
-    )
+    (losses, x, rows) = drawn(AUCTION, 20_000)
+    rng = np.random.default_rng(0)
+    bids = np.arange(11) / 10
     prices = 0.4 + 0.2 * x[:10, :1] + 0.05 * rng.standard_normal(20_000)
     means = (1 - (bids >= prices[..., None]).mean(axis=1) * (0.6 + 0.3 * x[:10, 1:2] - bids)) / 2
     assert gaps(losses, 4, 10) == pytest.approx(means[:, 4] - means.min(axis=1), abs=0.004)

@@ -17,16 +17,21 @@ def test_the_best_arm_is_revealed_exactly_when_it_loses():
     assert sorted(episode.losses.means) == [0.3, 0.5, 0.5, 0.5]
     for t, losses in enumerate(episode.losses.rows(1, 50), 1):
         expected = np.ones((4, 4))
-        expected[:, best], expected[best] = losses[best], np.eye(4)[best]
+        expected[:, best] = losses[best]
+        expected[best] = np.eye(4)[best]
         assert (episode.graphs.graph(t).to_numpy() == expected).all()
 
 
 def test_the_gate_against_a_plain_transcription():
     horizon, k = 1500, 3
     game = gym.make(TRAP, n_arms=k, horizon=horizon).unwrapped.game
-    agent, episode = as_player("bias-gated-ucb").fresh(game, 0), game.run(0)
-    log, graphs = math.log(2 * k**2 * horizon**2), np.zeros((horizon, k, k))
-    samples, biases, refused = [[] for _ in range(k)], np.zeros(k), 0
+    agent = as_player("bias-gated-ucb").fresh(game, 0)
+    episode = game.run(0)
+    log = math.log(2 * k**2 * horizon**2)
+    graphs = np.zeros((horizon, k, k))
+    samples = [[] for _ in range(k)]
+    biases = np.zeros(k)
+    refused = 0
     for t in range(1, horizon + 1):
         index = [
             np.mean(taken) - math.sqrt(log / (2 * len(taken))) - bias / len(taken)

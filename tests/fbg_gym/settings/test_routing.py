@@ -39,8 +39,11 @@ def test_a_path_reveals_its_links_and_pays_their_sum():
 
 def test_ucb_n_against_a_plain_transcription():
     game = gym.make(ROUTING, horizon=300).unwrapped.game
-    agent, episode = as_player("ucb-n").fresh(game, 0), game.run(0)
-    uses, counts, totals = game.problem.base_arms.observes, np.zeros(12), np.zeros(12)
+    agent = as_player("ucb-n").fresh(game, 0)
+    episode = game.run(0)
+    uses = game.problem.base_arms.observes
+    counts = np.zeros(12)
+    totals = np.zeros(12)
     for t in range(1, 301):
         index = [
             sum(totals[path] / counts[path]) / 5 - math.sqrt(2 * math.log(t) / counts[path].min())

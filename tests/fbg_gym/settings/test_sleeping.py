@@ -26,11 +26,14 @@ def test_awake_sets_are_independent_coins_given_that_one_is_awake():
 
 
 def test_every_round_follows_the_rules():
-    means, row = np.array([0.2, 0.4, 0.6, 0.8]), np.float32([0.2, 0.4, 0.6, 0.8])
+    means = np.array([0.2, 0.4, 0.6, 0.8])
+    row = np.float32([0.2, 0.4, 0.6, 0.8])
     losses = Table([row], order="iid")
     options = {"graph": "cycle:4", "losses": losses, "reveal": "informed", "oracle_info": True}
-    env, rng = gym.make(SLEEPING, horizon=200, **options), np.random.default_rng(0)
-    cycle, loops = np.abs(np.subtract.outer(range(4), range(4))) != 2, np.eye(4, dtype=bool)
+    env = gym.make(SLEEPING, horizon=200, **options)
+    rng = np.random.default_rng(0)
+    cycle = np.abs(np.subtract.outer(range(4), range(4))) != 2
+    loops = np.eye(4, dtype=bool)
     (obs, _), regret = env.reset(seed=0), 0.0
     for arm in rng.integers(4, size=200):
         awake = env.unwrapped.action_masks()
@@ -48,7 +51,7 @@ def test_every_round_follows_the_rules():
 def test_with_everyone_awake_auer_n_is_ucb_n():
     options = {"graph": "cycle:6", "horizon": 2000}
     plain = by_hand("ucb-n", gym.make(HIDDEN, **options), 4)
-    assert by_engine("auer-n:b=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
+    assert by_engine("auer-n:c=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
     assert by_engine("ucb-slg:c=2", gym.make(SLEEPING, awake=1, **options), 4) == plain
 
 
@@ -56,7 +59,7 @@ def test_a_guarantee_is_a_curve_or_says_why_not():
     env = gym.make(HIDDEN, graph="bandit", losses=Bernoulli([0.25, 0.75]))
     bound = theory.guarantee("auer-n", env).curve(np.array([1, np.e]))
     assert bound[1] - bound[0] == pytest.approx(4 * 5 / 0.5)
-    assert "c of at least 2" in theory.guarantee("auer-n:b=1", env)
+    assert "c of at least 2" in theory.guarantee("auer-n:c=1", env)
     assert "awake sets" in theory.guarantee("ucb-slg", DEPENDENT)
 
 

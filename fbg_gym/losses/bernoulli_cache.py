@@ -22,7 +22,7 @@ _MOST_ARMS = 16
 PADDING = 8
 
 
-class Coins(NamedTuple):
+class BernoulliCache(NamedTuple):
     """Each arm's chance, and what has been prepared for the arms revealed last."""
 
     limits: Ints  # The chances times 2^53: integers compare faster. Empty for other losses.
@@ -33,51 +33,54 @@ class Coins(NamedTuple):
 
 
 _NONE = np.empty(0, np.int64)
-NO_COINS = Coins(_NONE, np.empty(0), _NONE, np.empty(0, np.uint64), _NONE)
+NO_CACHE = BernoulliCache(_NONE, np.empty(0), _NONE, np.empty(0, np.uint64), _NONE)
 
 
-def coins_of(stream: KernelLosses) -> Coins:
-    """The coins of a stream of Bernoulli losses, and none for any other."""
+def cache_for(stream: KernelLosses) -> BernoulliCache:
+    """The cache for a stream of Bernoulli losses, and an empty one for any other."""
     if stream.loss is not bernoulli_loss:
-        return NO_COINS
+        return NO_CACHE
     limits, k = np.ceil(stream.params[0] * 2.0**53).astype(np.int64), stream.n_arms
     if k > _MOST_ARMS:
-        rooms = np.zeros(k + PADDING, np.int64), np.zeros(k + PADDING, np.uint64)
-        return Coins(limits, NO_COINS.ahead, *rooms, _NONE)
+        buffers = np.zeros(k + PADDING, np.int64), np.zeros(k + PADDING, np.uint64)
+        return BernoulliCache(limits, NO_CACHE.ahead, *buffers, _NONE)
     keys = np.empty(STRETCH, np.int64)
-    return Coins(limits, np.empty(k * STRETCH), keys, NO_COINS.strides, np.full(k + 1, -1))
+    return BernoulliCache(limits, np.empty(k * STRETCH), keys, NO_CACHE.strides, np.full(k + 1, -1))
 
 
 @inlined
-def prepare(coins: Coins, key: int, t: int, arms: Arms) -> None:
-    """Let :func:`toss` give the losses of ``arms``, from round t to the end of its stretch."""
-    if len(coins.ahead):
+def prepare(cache: BernoulliCache, key: int, t: int, arms: Arms) -> None:
+    """Get ready to draw the losses of ``arms``, from round t to the end of its stretch."""
+    if len(cache.ahead):
         for j in range(len(arms)):
-            if seldom(coins.stretches[np.uint32(arms[j])] != t // STRETCH):
-                _draw(coins.limits, coins.ahead, coins.numbers, coins.stretches, key, t, arms[j])
+            if seldom(cache.stretches[np.uint32(arms[j])] != t // STRETCH):
+                _draw_stretch(
+                    cache.limits, cache.ahead, cache.numbers, cache.stretches, key, t, arms[j]
+                )
     elif len(arms) > 1:
-        _gather(coins.limits, arms, coins.numbers, coins.strides)
+        _gather(cache.limits, arms, cache.numbers, cache.strides)
 
 
 @inlined
-def toss(coins: Coins, key: int, t: int, arms: Arms, out: Floats) -> None:
+def draw_losses(cache: BernoulliCache, key: int, t: int, arms: Arms, out: Floats) -> None:
     """Write the losses of ``arms`` in round t, and junk in up to ``PADDING`` further places."""
-    if len(coins.ahead):
-        j, row = 0, part(coins.ahead, t % STRETCH, len(coins.ahead))
+    if len(cache.ahead):
+        j, row = 0, part(cache.ahead, t % STRETCH, len(cache.ahead))
         if len(arms) == 1:  # Entering the loop would take longer than its one turn.
             out[0], j = row[np.uint32(arms[0] * STRETCH)], 1
         while j < len(arms):
             out[np.uint64(j)] = row[np.uint32(arms[np.uint64(j)] * STRETCH)]
             j += 1
     elif len(arms) == 1:
-        draw, limit = fold(fold(key, t), arms[0]) >> 10, coins.limits[np.uint32(arms[0])]
+        draw = fold(fold(key, t), arms[0]) >> 10
+        limit = cache.limits[np.uint32(arms[0])]
         out[0] = np.float64(draw) < np.float64(limit)  # As integers it would be a branch.
     else:
-        _toss_many(coins.numbers, coins.strides, fold(key, t), len(arms), out)
+        _draw_many(cache.numbers, cache.strides, fold(key, t), len(arms), out)
 
 
 @inlined
-def _coin(round_key: int, stride: np.uint64, limit: int) -> float:
+def _loss(round_key: int, stride: np.uint64, limit: int) -> float:
     return 1.0 if mix(round_key, stride) >> 10 < limit else 0.0
 
 
@@ -90,18 +93,22 @@ def _gather(limits: Ints, arms: Arms, own: Ints, strides: Places) -> None:
 
 
 @kernel
-def _toss_many(limits: Ints, strides: Places, round_key: int, count: int, out: Floats) -> None:
+def _draw_many(limits: Ints, strides: Places, round_key: int, count: int, out: Floats) -> None:
     for j in range(padded(count)):
-        out[j] = _coin(round_key, strides[j], limits[j])
+        out[j] = _loss(round_key, strides[j], limits[j])
 
 
 @kernel
-def _draw(limits: Ints, ahead: Floats, keys: Ints, held: Ints, key: int, t: int, arm: int) -> None:
+def _draw_stretch(
+    limits: Ints, ahead: Floats, keys: Ints, held: Ints, key: int, t: int, arm: int
+) -> None:
     stretch = t // STRETCH
     if held[-1] != stretch:
         for step in range(STRETCH):
             keys[step] = fold(key, stretch * STRETCH + step)
-    limit, held[arm], held[-1] = limits[arm], stretch, stretch
+    limit = limits[arm]
+    held[arm] = stretch
+    held[-1] = stretch
     row = part(ahead, arm * STRETCH, (arm + 1) * STRETCH)
     for step in range(STRETCH):
-        row[step] = _coin(keys[step], stride(arm), limit)
+        row[step] = _loss(keys[step], stride(arm), limit)
