@@ -10,6 +10,8 @@ from sphinx.ext.napoleon import Config, GoogleDocstring
 from fbg_agents.experiments.catalogue import catalogue
 from fbg_agents.teaching import picture
 from fbg_agents.teaching.course import notebooks, write_course
+from fbg_gym.envs.registry import RANKED_IDS
+from fbg_gym.wrappers import ranked_ids
 
 WHEN = {
     "informed": "before the round (informed)",
@@ -21,15 +23,23 @@ WHEN = {
 def env_page(entry: dict[str, Any]) -> str:
     """The page of one id, in reStructuredText."""
     env_id = entry["id"]
-    env = gym.make(entry["id"]).unwrapped
-    summary, _, body = (inspect.getdoc(type(env)) or "").partition("\n")
+    made = gym.make(env_id)
+    env = made.unwrapped
+    documented = ranked_ids.make if env_id in RANKED_IDS else type(env)
+    body = (inspect.getdoc(documented) or "").partition("\n")[2]
     title = env_id.removeprefix("FeedbackGraph-")
-    fits = ", ".join(f"``{name}``" + r"\*" * (name in entry["notes"]) for name in entry["agents"])
-    keys = ", ".join(f"``{key}`` [{box.shape[0]}]" for key, box in env.observation_space.items())
+    fits = ", ".join(
+        rf"``{name}``\*" if name in entry["notes"] else f"``{name}``" for name in entry["agents"]
+    )
+    space = made.observation_space
+    if isinstance(space, gym.spaces.Dict):
+        keys = ", ".join(f"``{key}`` [{box.shape[0]}]" for key, box in space.items())
+    else:
+        keys = f"a Box [{space.shape[0]}]"
     return f"""{title}
 {"=" * len(title)}
 
-{summary}
+{entry["summary"]}
 
 .. image:: {env_id}.png
    :alt: A round of {env_id}
@@ -61,8 +71,9 @@ def write_pages(app: Any) -> None:
     folder.mkdir(exist_ok=True)
     for entry in catalogue()["envs"]:
         (folder / f"{entry['id']}.rst").write_text(env_page(entry), encoding="utf-8")
-        view = "learner" if entry["id"].split("-")[1].lower() in WHEN else "teacher"
-        picture(entry["id"], view=view).save(folder / f"{entry['id']}.png")
+        problem = RANKED_IDS.get(entry["id"], entry["id"])
+        view = "learner" if problem.split("-")[1].lower() in WHEN else "teacher"
+        picture(problem, view=view).save(folder / f"{entry['id']}.png")
 
 
 def write_lessons(app: Any) -> None:

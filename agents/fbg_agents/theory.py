@@ -70,7 +70,7 @@ def lower_bounds(env: Any, *, seeds: int | Iterable[int] = 1) -> dict[str, Bound
     if game.settings or not game.facts.fixed_graph:
         return {}
     found = {"minimax": _averaged(_minimax, game, seeds)}
-    if isinstance(game.losses, Bernoulli) and game.facts.self_loops:
+    if game.facts.self_loops:
         found["LP lower bound"] = _averaged(_lp_bound, game, seeds)
     return {name: bound for name, bound in found.items() if isinstance(bound, Bound)}
 
@@ -120,7 +120,9 @@ def _minimax(instance: Instance) -> Bound | str:
     return Bound("sqrt(alpha t)", "rate only", lambda t: np.sqrt(alpha * t))
 
 
-def _lp_bound(instance: Instance) -> Bound:
+def _lp_bound(instance: Instance) -> Bound | str:
+    if not isinstance(instance.losses, Bernoulli):
+        return "it is for Bernoulli losses"
     assert instance.means is not None
     constant = c_mu(instance.graph, instance.means)
     return Bound("c_mu ln t", "asymptotic", lambda t: constant * np.log(t))

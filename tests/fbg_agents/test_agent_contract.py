@@ -14,15 +14,15 @@ import fbg_agents
 import fbg_gym
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.experiments.resolve_agents import as_player
+from fbg_gym.envs.registry import problem_ids
 from fbg_gym.errors import InputError
-from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.losses import Bernoulli
 from support import HIDDEN, INFORMED, UNINFORMED, by_engine, by_hand
 
 HORIZON = 60
 AGENTS = [name for name in fbg_agents.names() if isinstance(as_player(name), AgentPlayer)]
-PROBLEMS = [(env_id, {}) for env_id in fbg_gym.env_ids()] + [
+PROBLEMS = [(env_id, {}) for env_id in problem_ids()] + [
     (UNINFORMED, {"graph": "cycle:5", "losses": "beta"}),
     (UNINFORMED, {"graph": "erdos-renyi:6,p=0.4,directed=false"}),
     (INFORMED, {"graph": ["star:4", "cycle:4", "bandit:4"] * 20, "losses": "piecewise"}),
@@ -59,21 +59,76 @@ def test_the_engine_and_a_step_loop_play_the_same_actions(name):
         assert by_engine(name, env, seed) == by_hand(name, env, seed), env.spec
 
 
+# What each algorithm cannot do without, from its paper. Nothing here is read from the agents.
+GRAPH_BEFORE = {
+    *("expban", "elp", "elp-p", "exp3-dom", "switching-star", "switching-cover"),
+    *("epsilon-greedy-lp", "ucb-lp", "ucb-maxn", "ts-maxn", "ids-n", "idsn-lp"),
+    *("independent-set-elimination", "phased-lp-elimination"),
+}
+GRAPH_AFTER = {"exp3-set", "exp3-g", "exp3-ix", "q-ftrl", "best-of-both-worlds", "bias-gated-ucb"}
+FIXED_GRAPH = {
+    *("expban", "switching-star", "switching-cover", "epsilon-greedy-lp", "ucb-lp"),
+    *("independent-set-elimination", "phased-lp-elimination"),
+}
+SELF_LOOPS = {
+    *("hedge", "exp3", "exp3-set", "expban", "elp", "elp-p", "exp3-dom", "exp3-ix", "exp3-res"),
+    *("tsallis-inf", "mini-batch", "bias-gated-ucb", "ucb1", "ts", "alpha-elimination", "ucb-lp"),
+    *("kl-ucb", "ucb-maxn", "ts-maxn", "independent-set-elimination"),
+}
+NOT_STANDARD = {
+    *("squarecb", "squarecb-g", "squarecb-ug", "lin-ucb-n", "lin-ts-n", "exp3-wix", "lp-tracking"),
+    *("tas-fg", "dominating-elimination"),
+}
+
+
+def refusals(env_id, **options):
+    game = gym.make(env_id, horizon=HORIZON, **options).unwrapped.game
+    reasons = {name: as_player(name).refusal(game) for name in AGENTS}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def test_who_is_refused_on_the_easiest_problem():
+    found = refusals(INFORMED, graph="complete:3")
+    assert set(found) == NOT_STANDARD | {"exp3-g-fractional"}  # That one is for loopless arms.
+    assert found["exp3-wix"] == "it plays the noisy setting, not the standard one"
+
+
+@pytest.mark.parametrize(
+    ("env_id", "graph", "expected", "words"),
+    [
+        (UNINFORMED, "complete:3", GRAPH_BEFORE, "the graph before each round"),
+        (HIDDEN, "complete:3", GRAPH_BEFORE | GRAPH_AFTER, "but reveal is 'hidden'"),
+        (INFORMED, "star:3", {"hedge"}, "all losses every round"),
+        (INFORMED, ["star:3", "cycle:3"] * 30, FIXED_GRAPH | {"hedge"}, "it needs"),
+        (INFORMED, "loopless-clique:3", SELF_LOOPS | {"switching-star"}, "it needs"),
+    ],
+)
+def test_who_else_is_refused_when_something_is_taken_away(env_id, graph, expected, words):
+    found = refusals(env_id, graph=graph)
+    assert set(found) - NOT_STANDARD - {"exp3-g-fractional"} == expected
+    assert all(words in found[name] for name in expected)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["ids-n", "bias-gated-ucb", "exp3-probabilistic", "probabilistic-tracking", "sliding-ucb-n"],
+)
+@pytest.mark.parametrize("form", ["{}", "mini-batch:agent={}"])
+def test_a_problem_too_large_for_its_tables_is_refused_before_any_work(name, form):
+    env = gym.make(INFORMED, graph="star:20000", horizon=10**9, graph_in_obs=False)
+    with pytest.raises(InputError, match=r"cannot play this problem: .*(at most|the limit is)"):
+        fbg_agents.make(form.format(name), env)
+
+
 @pytest.mark.parametrize("name", AGENTS)
 def test_it_refuses_before_round_one_and_names_agents_that_fit(name):
-    agent = as_player(name).agent
     refused = [env for env in map(problem, range(len(PROBLEMS))) if not fits(name, env)]
     assert refused  # No bandit agent plays an MDP.
-    for env in map(problem, range(len(PROBLEMS))):  # What it declares that it needs is enforced.
-        game = env.unwrapped.game
-        if isinstance(game, Game) and agent.suited_to(game.problem).needs.unmet(game.facts):
-            assert env in refused
     for env in {as_player(name).refusal(env.unwrapped.game): env for env in refused}.values():
         with pytest.raises(InputError) as error:
             fbg_agents.make(name, env)
         reason, others = str(error.value).removesuffix(".").split(". Agents that fit: ")
-        why = as_player(name).refusal(env.unwrapped.game)
-        assert reason == f"{name} cannot play this problem: {why}"
+        assert reason.startswith(f"{name} cannot play this problem: it")
         others = others.split(", ")
         assert name not in others
         assert fits(others[0], env) and fits(others[-1], env)
@@ -162,13 +217,13 @@ def test_degenerate_graphs_are_played_or_refused(name, adjacency):
     graph = FeedbackGraph(adjacency, self_loops="as-given")
     env = gym.make(INFORMED, graph=graph, horizon=HORIZON)
     reason = as_player(name).refusal(env.unwrapped.game)
-    agent, game = as_player(name).agent, env.unwrapped.game
-    if "standard" not in agent.settings:
-        assert f"plays the {agent.settings[0]} setting" in reason
-    elif unmet := agent.needs.unmet(game.facts):
-        assert all(need in reason for need in unmet)
-        if "every arm to reveal its own loss" in unmet:
-            assert f"arm {np.argmin(graph.has_self_loop)} has no self-loop" in reason
+    game = env.unwrapped.game
+    if name in NOT_STANDARD:
+        assert "setting, not the standard one" in reason
+    elif name == "hedge" and graph.n_arms > 1:
+        assert reason == "it needs all losses every round"
+    elif name in SELF_LOOPS and not graph.has_self_loop.all():
+        assert f"arm {np.argmin(graph.has_self_loop)} has no self-loop" in reason
     elif name == "exp3-g-fractional" and graph.has_self_loop.all():
         assert "every arm has one" in reason
     elif name == "switching-star" and graph.n_arms > 1:

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import fbg_agents
-import fbg_gym
 from fbg_agents import theory
 from fbg_agents.cli import main
+from fbg_agents.extensions import MiniBatch
+from fbg_agents.stochastic import TSN, UCBN
+from fbg_gym.envs.registry import problem_ids
 from fbg_gym.losses import Bernoulli
 from support import HIDDEN, INFORMED
 
@@ -57,7 +59,7 @@ def test_the_assumption_that_fails_is_named():
     assert "scale" in theory.guarantee("alpha-elimination:scale=0.1", HIDDEN)
 
 
-@pytest.mark.parametrize("env_id", fbg_gym.env_ids())
+@pytest.mark.parametrize("env_id", problem_ids())
 def test_every_agent_reports_a_curve_or_a_reason_on_every_id(env_id):
     for name, bound in theory.bounds(gym.make(env_id, horizon=200), fbg_agents.names()).items():
         if not isinstance(bound, str):
@@ -83,3 +85,59 @@ def test_the_command_overlays_bounds(tmp_path, capsys):
     assert main(["compare", "star", "--bounds", *options]) == 0
     assert "No bound is drawn for greedy-n" in capsys.readouterr().err
     assert all(kind in plot.read_text() for kind in ("finite-time", "rate only", "asymptotic"))
+
+
+class Restless(UCBN):
+    def choose(self, context):
+        return context.t % 4 if context.t % 5 == 0 else super().choose(context)
+
+
+class Forgetful(TSN):
+    def observe(self, i, loss):
+        """A helper of the rule, and none of reset, choose and update."""
+
+
+class Cautious(UCBN):
+    def __init__(self):
+        super().__init__(c=3)
+
+    def metrics(self):
+        return {"seen": self.bounds.counts}
+
+
+class Proved(Restless):
+    def guarantee(self, instance):
+        return theory.Bound("t", "finite-time", lambda t: t)
+
+
+@pytest.mark.parametrize(
+    ("agent", "words"),
+    [
+        (Restless, "overrides choose of UCBN"),
+        (fbg_agents.jit(Restless), "overrides choose of UCBN"),
+        (Forgetful, "overrides observe of TSN"),
+        (MiniBatch(Restless, tau=1), "overrides choose of UCBN"),
+    ],
+)
+def test_a_subclass_that_changes_the_rule_claims_no_bound(agent, words):
+    assert words in theory.guarantee(agent, cliques())
+
+
+def test_a_subclass_keeps_the_bound_of_an_unchanged_rule_and_may_state_its_own():
+    expected = at_horizon(theory.guarantee("ucb-n:c=3", cliques()))
+    assert at_horizon(theory.guarantee(Cautious, cliques())) == expected
+    assert at_horizon(theory.guarantee(Proved, cliques())) == T
+
+
+def test_a_bound_survives_a_setting_that_only_adds_observations():
+    env = gym.make("FeedbackGraph-Noisy-v0", horizon=T)
+    k = env.action_space.n
+    bound = theory.guarantee("exp3", env)
+    assert at_horizon(bound) == pytest.approx(math.sqrt(2 * k * T * math.log(k)))
+    notes = fbg_agents.compare(env, ["exp3"], seeds=1, horizon=20).notes
+    assert "exp3: it ignores the noisy observations." in notes
+
+
+def test_no_bound_for_unit_losses_is_claimed_on_unbounded_ones():
+    env = gym.make(INFORMED, graph="cliques:4", losses="normal:sigma=5")
+    assert "it assumes losses in [0, 1]" in theory.guarantee("ucb-n", env)

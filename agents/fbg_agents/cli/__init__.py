@@ -8,9 +8,11 @@ import itertools
 import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+import fbg_gym
 from fbg_agents.cli import commands
 from fbg_gym.errors import InputError
 
@@ -24,10 +26,26 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         command = importlib.import_module(f"{commands.__name__}.{module.name}").command
         app.command(module.name)(command)
     return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fbg-gym {fbg_gym.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_print_version),
+    ] = False,
+) -> None:
+    """The options that come before a subcommand."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

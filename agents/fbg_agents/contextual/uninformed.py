@@ -80,7 +80,9 @@ class SquareCBUG(GapAgent):
         ICML 2024.
     """
 
-    about = About("sqrt(alpha T E), E both models' error", "K^3 + K^2 n", "Zhang et al. 2024")
+    about = About(
+        "sqrt(alpha T E), E both models' error", "K^3 to solve, + K^2 n", "Zhang et al. 2024"
+    )
 
     def __init__(
         self,

@@ -45,6 +45,7 @@ class Instance:
         self.n_arms = game.n_arms
         self.horizon = game.horizon
         episode = game.run(seed)
+        self.losses = episode.game.losses
         self.means = episode.losses.means
         self.graphs = episode.graphs.graphs if isinstance(episode.graphs, StoredGraphs) else ()
 

@@ -3,6 +3,10 @@
 from fbg_agents.core.agent import Agent
 from fbg_gym.game import Game
 from fbg_gym.graphs.process import StoredGraphs
+from fbg_gym.setting import Setting
+
+_UNBOUNDED = frozenset({"gaussian", "identification"})
+"""The settings whose agents' guarantees allow for losses outside [0, 1]."""
 
 
 def refusal(agent: Agent, game: Game) -> str | None:
@@ -28,22 +32,37 @@ def refusal(agent: Agent, game: Game) -> str | None:
     return reason
 
 
+def notes(agent: Agent, game: Game) -> list[str]:
+    """What the results should say of ``agent``: a void guarantee, or what it ignores."""
+    form = agent.suited_to(game.problem)
+    if void := void_guarantee(agent, game):
+        return [void]
+    return [setting.caveat for setting in _ignored_settings(form, game) if setting.caveat]
+
+
 def void_guarantee(agent: Agent, game: Game) -> str | None:
     """Why the guarantee of ``agent`` does not cover ``game``, or None if its assumptions hold."""
     facts = game.facts
     form = agent.suited_to(game.problem)
-    void = "" if form.about.guarantee == "none" else "its guarantee is void here: "
-    for setting in reversed(game.settings):
-        if setting.name not in form.settings and setting.caveat:
-            return void + setting.caveat
-    unmet = form.assumes.unmet(facts)
-    if unmet:
-        return f"its guarantee is void here: it assumes {' and '.join(unmet)}"
+    has_guarantee = form.about.guarantee != "none"
+    void = "its guarantee is void here: "
+    for setting in _ignored_settings(form, game):
+        if setting.caveat and not setting.keeps_guarantees:
+            return void + setting.caveat if has_guarantee else setting.caveat
+    if has_guarantee and not facts.unit_losses and _UNBOUNDED.isdisjoint(form.settings):
+        return f"{void}it assumes losses in [0, 1]"
+    if unmet := form.assumes.unmet(facts):
+        return f"{void}it assumes {' and '.join(unmet)}"
     if reason := form.unmet_assumption(game):
-        return f"its guarantee is void here: it assumes {reason}"
-    if facts.setting not in agent.settings:
+        return f"{void}it assumes {reason}"
+    if facts.setting in form.settings and facts.setting not in agent.settings:
         return f"it plays in its form for the {facts.setting} setting, which claims no bound"
     return None
+
+
+def _ignored_settings(agent: Agent, game: Game) -> list[Setting]:
+    """The settings of ``game`` that ``agent`` is not written for, the outermost first."""
+    return [setting for setting in reversed(game.settings) if setting.name not in agent.settings]
 
 
 def _graph_refusal(agent: Agent, game: Game) -> str | None:

@@ -1,5 +1,6 @@
 """What there is: the envs, the agents, and which fit which."""
 
+import dataclasses
 import inspect
 import itertools
 import textwrap
@@ -8,15 +9,23 @@ from typing import Any
 import gymnasium as gym
 
 from fbg_agents.core import registry
+from fbg_agents.core.agent import Agent
+from fbg_agents.core.needs import Needs
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.results.tables import aligned
-from fbg_gym.envs.registry import PREFIX, env_ids
+from fbg_gym.envs.env import FeedbackGraphEnv
+from fbg_gym.envs.registry import PREFIX, RANKED_IDS, env_ids
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.losses.convert import LOSS_FAMILIES
 
 _WIDTH = 80
 _SHOWN = {"informed": "before a round", "uninformed": "after a round", "hidden": "never"}
+_WHEN = {
+    "informed": "shown before each round",
+    "uninformed": "shown after each round",
+    "hidden": "never shown",
+}
 
 
 def catalogue(ids: list[str] | None = None) -> dict[str, Any]:
@@ -31,7 +40,7 @@ def catalogue(ids: list[str] | None = None) -> dict[str, Any]:
         envs.append(
             {
                 "id": env_id,
-                "summary": _summary(type(env)),
+                "summary": _env_summary(env_id, env),
                 "reveal": game.reveal,
                 "n_arms": game.n_arms,
                 "horizon": game.horizon,
@@ -54,12 +63,17 @@ def catalogue(ids: list[str] | None = None) -> dict[str, Any]:
 
 
 def overview(listing: dict[str, Any]) -> str:
-    """A table of the envs, then the names of the agents, graphs and losses."""
+    """Each env with a line that describes it, then the names of the agents, graphs and losses."""
+    envs = listing["envs"]
     rows = [
         (env["id"], f"{env['n_arms']:,}", f"{env['horizon']:,}", _SHOWN[env["reveal"]])
-        for env in listing["envs"]
+        for env in envs
     ]
-    lines = [aligned([("env", "arms", "rounds", "graph shown"), *rows], "<>><"), ""]
+    header, *table = aligned([("env", "arms", "rounds", "graph shown"), *rows], "<>><").split("\n")
+    lines = [header, *table[: -len(envs)]]
+    for row, env in zip(table[-len(envs) :], envs, strict=True):
+        lines += [row, textwrap.indent(textwrap.fill(env["summary"], _WIDTH - 4), "    ")]
+    lines.append("")
     lines += _group("Agents", [agent["name"] for agent in listing["agents"]])
     for kind in ("graphs", "losses"):
         lines += _group(f"Named {kind}", listing[kind])
@@ -102,13 +116,13 @@ def markdown_table() -> str:
     lines = ["| Name | Needs | Regret | If also | Cost of a round | Source |", "|---" * 6 + "|"]
     for name in registry.names():
         player = as_player(name)
-        assumes = str(player.agent.assumes) if isinstance(player, AgentPlayer) else ""
+        assumes = _further_assumptions(player.agent) if isinstance(player, AgentPlayer) else ""
         guarantee, cost, source, _ = player.about
         cells = [
             f"`{name}`",
             str(player.needs),
             guarantee,
-            assumes.replace("nothing", ""),
+            assumes,
             cost,
             source,
         ]
@@ -117,10 +131,32 @@ def markdown_table() -> str:
     return "\n".join(lines)
 
 
+def _further_assumptions(agent: Agent) -> str:
+    """What its guarantee assumes beyond its needs, with one word for the usual three."""
+    assumes = agent.assumes
+    usual = assumes.iid and assumes.independent_graphs and assumes.self_loops
+    if usual:
+        assumes = dataclasses.replace(
+            assumes, iid=False, independent_graphs=False, self_loops=False
+        )
+    words = ["stochastic"] if usual else []
+    if assumes != Needs():
+        words.append(str(assumes))
+    return ", ".join(words)
+
+
 def _group(title: str, names: list[str]) -> list[str]:
     """The lines of a title with names under it, or none if there are no names."""
     wrapped = textwrap.wrap(", ".join(names), _WIDTH - 4, break_on_hyphens=False)
     return [textwrap.fill(f"{title}:", _WIDTH), *(f"    {row}" for row in wrapped)] if names else []
+
+
+def _env_summary(env_id: str, env: gym.Env[Any, Any]) -> str:
+    if env_id in RANKED_IDS:
+        return f"{RANKED_IDS[env_id]} with its arms ranked, for any RL library."
+    if type(env) is FeedbackGraphEnv:  # The three basic ids are one class.
+        return f"Any graph and losses, with the graph {_WHEN[env.game.reveal]}."
+    return _summary(type(env))
 
 
 def _summary(documented: Any) -> str:

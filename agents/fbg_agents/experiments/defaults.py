@@ -12,7 +12,7 @@ _ENOUGH = 5
 
 def default_env(env_kwargs: Mapping[str, Any]) -> str:
     """A real social network, unless the options describe another problem."""
-    own = env_kwargs.keys() & {"graph", "losses", "n_arms"}
+    own = env_kwargs.keys() & {"graph", "losses", "n_arms", "instance", "adversary"}
     return "FeedbackGraph-Informed-v0" if own else "FeedbackGraph-SocialNetwork-v0"
 
 

@@ -61,7 +61,7 @@ class ProbabilisticTracking(Agent):
     needs = Needs(independent_graphs=True)
     assumes = Needs(iid=True)
     unit_losses = True
-    about = About("none", "K^2; an LP now and then", "after Li et al. 2020")
+    about = About("none", "K times the arms played; an LP now and then", "after Li et al. 2020")
 
     def __init__(self, *, c: float = 1.0) -> None:
         self.c = check_real("c", c, 0, 1e6, above=True)

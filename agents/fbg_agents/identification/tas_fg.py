@@ -62,7 +62,9 @@ class TaSFG(Agent):
     """
 
     settings = ("identification",)
-    about = About("wrong with a chance of at most delta", "K^2 on average", "Russo et al. 2025")
+    about = About(
+        "wrong with a chance of at most delta", "K + d; K^3 every 5K rounds", "Russo et al. 2025"
+    )
 
     def __init__(self, *, sampling: str = "exact", stopping: str | None = None) -> None:
         self.sampling = check_choice("sampling", sampling, _SAMPLING)

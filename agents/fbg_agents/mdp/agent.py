@@ -20,6 +20,7 @@ class MDPAgent(ABC):
     Attributes:
         needs: What it cannot play without, such as ``Needs(graph="before")`` to read
             ``problem.graph``. Other problems are refused before the first step.
+        more_is_better: The names in :meth:`metrics` of which a greater value is the better one.
 
     Example:
         >>> class Myopic(MDPAgent):
@@ -39,6 +40,7 @@ class MDPAgent(ABC):
 
     needs: Needs = Needs()
     about: About = About()
+    more_is_better: tuple[str, ...] = ()
 
     def reset(self, problem: MDPProblem, rng: np.random.Generator) -> None:
         """Forget everything and get ready for the first episode. Draw from ``rng`` alone."""

@@ -14,6 +14,7 @@ import numpy as np
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.graphs import FeedbackGraph
+from fbg_gym.graphs.invariants import highs
 
 _KEPT_NUMBERS = 2**23
 """The most recently used solutions are kept, up to about this many numbers in all."""
@@ -91,14 +92,12 @@ def _solution(matrix: Any, cost: Floats, need: Floats) -> Floats:
 
 
 def _solve(matrix: Any, cost: Floats, need: Floats) -> Floats:
-    from scipy.optimize import linprog
-
     # Tiny gaps give tiny costs and huge needs, and the solver's tolerances are absolute.
     unit = max(1.0, need.max() / 1e9)
     paid = cost[cost > 0]
     price = np.sqrt(paid.min() * paid.max()) if paid.size else 1.0
     method = "highs-ipm" if min(matrix.shape) > 1000 else "highs-ds"
-    result = linprog(cost / price, A_ub=-matrix.T, b_ub=-need / unit, method=method)
+    result = highs.linprog(cost / price, A_ub=-matrix.T, b_ub=-need / unit, method=method)
     if not result.success:
         raise RuntimeError(f"HiGHS failed on a covering program: {result.message}")
     x: Floats = np.where(result.x > 0, result.x * unit, 0.0)

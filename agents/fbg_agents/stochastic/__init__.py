@@ -6,6 +6,7 @@ from fbg_agents.core.agent import Agent
 from fbg_agents.stochastic.alpha_elimination import AlphaElimination
 from fbg_agents.stochastic.alpha_sample import AlphaSample
 from fbg_agents.stochastic.epsilon_greedy_lp import EpsilonGreedyLP
+from fbg_agents.stochastic.gaussian_thompson import GaussianTSN
 from fbg_agents.stochastic.greedy import GreedyN
 from fbg_agents.stochastic.ids import IDSN, IDSNLP
 from fbg_agents.stochastic.kl_ucb import KLUCB
@@ -32,6 +33,7 @@ __all__ = [
     "AlphaSample",
     "EpsilonGreedyLP",
     "ExploreThenCommit",
+    "GaussianTSN",
     "GreedyN",
     "IndependentSetElimination",
     "LayeredUCBN",
@@ -48,6 +50,7 @@ NAMES: dict[str, Callable[..., Agent]] = {
     "ucb-n": UCBN,
     "ts": ThompsonSampling,
     "ts-n": TSN,
+    "gaussian-ts-n": GaussianTSN,
     "greedy-n": GreedyN,
     "alpha-elimination": AlphaElimination,
     "epsilon-greedy-lp": EpsilonGreedyLP,

@@ -18,6 +18,7 @@ from fbg_gym.errors import check_flag
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
 from fbg_gym.graphs.graph import Rows
+from fbg_gym.graphs.invariants import highs
 from fbg_gym.records import Context, Feedback, Problem
 
 _MOST_EDGES_SEARCHED = 1000
@@ -202,7 +203,6 @@ def heaviest_independent_set(graph: FeedbackGraph, weights: Floats) -> float:
 
     The search has a fixed work limit, so the bound is the same on every run.
     """
-    from scipy.optimize import milp
     from scipy.sparse import csr_array
 
     cliques = invariants.clique_cover_number(graph, time_limit=0).witness
@@ -215,7 +215,7 @@ def heaviest_independent_set(graph: FeedbackGraph, weights: Floats) -> float:
     members = np.concatenate(groups)
     ends = np.cumsum([0, *map(len, groups)])
     matrix = csr_array((np.ones(len(members)), members, ends), (len(groups), graph.n_arms))
-    result = milp(
+    result = highs.milp(
         -weights / upper,
         integrality=1,
         bounds=(0, 1),

@@ -206,3 +206,14 @@ def test_refusals():
     for G, message in [([[1, 2], [0, 1]], r"in \[0, 1\]"), ([[1, 0], [1, 0]], "reveal arm 1")]:
         with pytest.raises(InputError, match=message):
             build(EXP3).reset(Problem(n_arms=2, edge_probabilities=G), agent_rng(0))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_dense_program_solved_in_parts_has_the_value_of_the_whole(seed):
+    rng = np.random.default_rng(seed)
+    G = rng.random((150, 150)) ** 4
+    cost = rng.random(150) + 0.01
+    need = rng.exponential(size=150)
+    x = cheapest_plays(G, cost, need, rng)
+    assert np.all(x @ G >= need * (1 - 1e-6))
+    assert cost @ x == pytest.approx(linprog(cost, -G.T, -need).fun, rel=1e-6)
