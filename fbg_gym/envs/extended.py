@@ -33,7 +33,8 @@ class Extended(Observer):
         raise NotImplementedError
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
-        observation, fields = self._inner.observe(feedback, graph), self.fields(feedback)
+        observation = self._inner.observe(feedback, graph)
+        fields = self.fields(feedback)
         if isinstance(observation, dict):
             return observation | fields
         return np.concatenate([observation, *fields.values()], dtype=np.float32)

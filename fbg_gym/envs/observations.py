@@ -28,7 +28,9 @@ class Observer(ABC):
     space: spaces.Space[Any]
 
     def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
-        self.n_arms, self.horizon, self.with_graph = n_arms, horizon, with_graph
+        self.n_arms = n_arms
+        self.horizon = horizon
+        self.with_graph = with_graph
 
     @abstractmethod
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
@@ -64,7 +66,10 @@ class RoundObserver(Observer):
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> dict[str, Any]:
         floats, bits, start = self._blank
-        losses, observed, played, progress = floats.copy(), bits.copy(), bits.copy(), start.copy()
+        losses = floats.copy()
+        observed = bits.copy()
+        played = bits.copy()
+        progress = start.copy()
         if feedback is not None:
             _write_round(feedback.arms, feedback.losses, losses, observed)
             played[feedback.arm] = 1
@@ -94,7 +99,8 @@ class StatsObserver(Observer):
         return self._stats.copy()
 
     def _forget(self) -> None:
-        self._tally, self._stats = np.zeros((self.n_arms, 2)), initial_stats(self.n_arms)
+        self._tally = np.zeros((self.n_arms, 2))
+        self._stats = initial_stats(self.n_arms)
 
 
 OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver, "stats": StatsObserver}

@@ -22,7 +22,9 @@ def with_switching_cost(game: Game, observer: Observer, cost: float) -> tuple[Ga
 
 
 class _Switching(Setting):
-    name, caveat, stacks = "switching", "it assumes that switching arms is free", True
+    name = "switching"
+    caveat = "it assumes that switching arms is free"
+    stacks = True
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         return Drawing(caption=f"a switch costs {problem.switching_cost:g}")
@@ -56,7 +58,8 @@ class _SwitchingLedger(Ledger):
 
     def add(self, actions: Ints) -> Floats:
         switches = self._switches + np.cumsum(np.diff(actions, prepend=self._held) != 0)
-        self._held, self._switches = int(actions[-1]), int(switches[-1])
+        self._held = int(actions[-1])
+        self._switches = int(switches[-1])
         self._fees = self._cost * switches
         regret: Floats = self._inner.add(actions) + self._fees
         return regret

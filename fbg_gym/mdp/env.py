@@ -64,9 +64,9 @@ class MDPEnv(gym.Env[Any, Any]):
         view: View = "learner",
         **unexpected: Any,
     ) -> None:
-        for key in unexpected:
+        if unexpected:
             known = keywords(type(self).__init__)[1:] + keywords(MDPEnv.__init__)
-            raise unknown_option(key, known)
+            raise unknown_option(next(iter(unexpected)), known)
         if observation != "round":
             raise InputError(
                 f"An MDP has only observation='round', got {observation!r}. Train on it with "

@@ -70,8 +70,12 @@ class MDPGame:
         if instance_seed is not None:
             rng = np.random.default_rng(check_int("instance_seed", instance_seed, 0))
             mdps = mdps if isinstance(mdps, TabularMDP) else mdps.draw(rng)
-        self._mdps, self.graph, self.graphs = mdps, graph, GraphSequence([graph], cycle=True)
-        self.n_arms, self.labels, self.notes = mdps.n_actions, range(mdps.n_actions), graph.notes
+        self._mdps = mdps
+        self.graph = graph
+        self.graphs = GraphSequence([graph], cycle=True)
+        self.n_arms = mdps.n_actions
+        self.labels = range(mdps.n_actions)
+        self.notes = graph.notes
         if self.horizon % length:
             self.notes += (
                 f"The horizon counts steps: it cuts the last episode after "
@@ -133,17 +137,24 @@ class MDPRun:
     """
 
     def __init__(self, game: MDPGame, mdp: TabularMDP, key: int) -> None:
-        self.game, self.mdp, self.key, self.ledger = game, mdp, key, PolicyLedger(mdp)
+        self.game = game
+        self.mdp = mdp
+        self.key = key
+        self.ledger = PolicyLedger(mdp)
         self.t, self.gap_regret = 0, 0.0
         self.state = int(first_state(mdp.law, key, 0))
 
     def play(self, action: int) -> tuple[MDPFeedback, float]:
         """Take a valid action. Returns the learner's feedback, and the loss of its own step."""
-        law, state, n_actions = self.mdp.law, self.state, self.mdp.n_actions
+        law = self.mdp.law
+        state = self.state
+        n_actions = self.mdp.n_actions
         episode, step = divmod(self.t, self.mdp.episode_length)
-        pair, (indptr, indices) = state * n_actions + action, self.game.graph.rows
+        pair = state * n_actions + action
+        indptr, indices = self.game.graph.rows
         pairs = indices[indptr[pair] : indptr[pair + 1]]
-        losses, next_states = np.empty(len(pairs), np.float32), np.empty(len(pairs), np.int32)
+        losses = np.empty(len(pairs), np.float32)
+        next_states = np.empty(len(pairs), np.int32)
         self.t += 1
         sample(law, self.key, self.t, pairs, losses, next_states)
         own = pairs.searchsorted(pair)

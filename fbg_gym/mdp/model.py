@@ -68,7 +68,8 @@ class TabularMDP:
         self.losses = _losses(losses, self.transitions.shape)
         self.start = _start(start, self.n_states)
         self.mean_losses: Floats = (self.transitions * self.losses).sum(axis=2)
-        self.optimal_q, values = np.empty(shape), np.zeros(self.n_states)
+        self.optimal_q = np.empty(shape)
+        values = np.zeros(self.n_states)
         for step in reversed(range(self.episode_length)):
             self.optimal_q[step] = self._backup(values)
             values = self.optimal_q[step].min(axis=1)

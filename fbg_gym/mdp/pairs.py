@@ -46,7 +46,8 @@ def pair_graph(
             "family takes one, as in 'erdos-renyi:p=0.1,seed=0'."
         )
     pairs = _pairs(given.labels, n_states, n_actions)
-    for arm in np.flatnonzero(~given.has_self_loop)[:1]:
+    if not given.has_self_loop.all():
+        arm = given.has_self_loop.argmin()
         raise InputError(
             f"The pair {labels[pairs[arm]]} has no self-loop, but a learner always sees the "
             "step that it takes. Add all self-loops."

@@ -52,19 +52,23 @@ class Scene(NamedTuple):
 
     def text(self) -> str:
         """A row for each state and a column for each action. A large MDP gets only the heading."""
-        lines, (n_states, n_actions) = list(self.heading), self.losses.shape
+        lines = list(self.heading)
+        n_states, n_actions = self.losses.shape
         if n_actions <= _MAX_WRITTEN and n_states <= 4 * _MAX_WRITTEN:
             rows = [["", *(f"action {a}" for a in range(n_actions))]]
             for s in range(n_states):
                 rows.append([f"state {s}", *(self._cell(s, a) for a in range(n_actions))])
             lines += ["".join(f"{cell:^11}" for cell in row).rstrip() for row in rows]
             key = "loss>next state; [ ] taken; . not revealed"
-            lines.append(key + "; * optimal at this step" * (self.gaps is not None))
+            if self.gaps is not None:
+                key += "; * optimal at this step"
+            lines.append(key)
         return "\n".join(lines) + "\n"
 
     def picture(self) -> Image:
         """The same table, in which a higher loss is darker."""
-        canvas, (n_states, n_actions) = Canvas(800, 480), self.losses.shape
+        canvas = Canvas(800, 480)
+        n_states, n_actions = self.losses.shape
         canvas.text((14, 20), self.heading[0], 14)
         canvas.text((14, 42), self.heading[1], 12, MUTED)
         unseen = np.isnan(self.losses)[:, :, None]
@@ -75,7 +79,8 @@ class Scene(NamedTuple):
         if max(n_states, n_actions) <= _MAX_WRITTEN:
             self._write(canvas, xs, ys)
             key = "Cells: loss → next state. Framed: taken. White: not revealed."
-            key += " Dot: optimal at this step." * (self.gaps is not None)
+            if self.gaps is not None:
+                key += " Dot: optimal at this step."
         else:
             _frame(canvas, _TABLE, FAINT, 1)
         if self.taken is not None:
@@ -85,7 +90,9 @@ class Scene(NamedTuple):
         return canvas.finish()
 
     def _cell(self, s: int, a: int) -> str:
-        sample = self.samples.get((s, a), ".") + "*" * self._optimal(s, a)
+        sample = self.samples.get((s, a), ".")
+        if self._optimal(s, a):
+            sample += "*"
         return f"[{sample}]" if (s, a) == self.taken else sample
 
     def _optimal(self, s: int, a: int) -> bool:
@@ -93,7 +100,8 @@ class Scene(NamedTuple):
 
     def _write(self, canvas: Canvas, xs: list[float], ys: list[float]) -> None:
         for s, a in itertools.product(range(len(ys) - 1), range(len(xs) - 1)):
-            x, y = (xs[a] + xs[a + 1]) / 2, (ys[s] + ys[s + 1]) / 2
+            x = (xs[a] + xs[a + 1]) / 2
+            y = (ys[s] + ys[s + 1]) / 2
             _frame(canvas, Box(xs[a], ys[s], xs[a + 1], ys[s + 1]), FAINT, 1)
             if s == 0:
                 canvas.text((x, _TABLE.top - 12), f"action {a}", 12, MUTED, "mm")
@@ -119,9 +127,11 @@ def _heading(run: MDPRun, last: MDPFeedback | None, with_regret: bool) -> tuple[
     when = (
         f"Episode {(run.t - 1) // length + 1:,} of {episodes:,}, step {last.step + 1} of {length}"
     )
+    if with_regret:
+        when += f"; {GAP_REGRET} {run.gap_regret:,.2f}"
     where = "the next episode starts in" if last.step + 1 == length else "now in"
     return (
-        when + f"; {GAP_REGRET} {run.gap_regret:,.2f}" * with_regret,
+        when,
         f"Took action {last.action} in state {last.state}, saw {len(last.losses):,} of "
         f"{run.game.graph.n_arms:,} pairs; {where} state {run.state}",
     )

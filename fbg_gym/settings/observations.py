@@ -23,7 +23,8 @@ class LastReadings(Extended):
         super().__init__(inner, {"readings": readings, "read": flags(n_sources)})
 
     def fields(self, feedback: Feedback | None) -> Fields:
-        values, read = np.zeros(self._n_sources, np.float32), np.zeros(self._n_sources, np.int8)
+        values = np.zeros(self._n_sources, np.float32)
+        read = np.zeros(self._n_sources, np.int8)
         if feedback is not None and feedback.readings is not None:
             values[feedback.readings.sources] = feedback.readings.values
             read[feedback.readings.sources] = 1
@@ -45,10 +46,13 @@ class ReadingStats(Observer):
 
     def __init__(self, horizon: int, trust: Floats, mass: Floats, reach: float) -> None:
         super().__init__(len(trust), horizon, False)
-        self._trust, self._mass, n = trust, mass, trust.shape[1]
+        self._trust = trust
+        self._mass = mass
+        n = trust.shape[1]
         low, high = np.repeat([[-reach, 0], [1 + reach, 1]], [n, n + 1], axis=1).astype(np.float32)
         self.space = spaces.Box(low, high)
-        self._sums, self._masses = np.full(n, 0.5), np.ones(n)
+        self._sums = np.full(n, 0.5)
+        self._masses = np.ones(n)
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
         if feedback is None:

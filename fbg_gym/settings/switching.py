@@ -68,7 +68,9 @@ class _Walk(LossProcess):
     iid = False
 
     def __init__(self, sigma: float | None, eps: float | None, cost: float) -> None:
-        self._sigma, self._eps, self._cost = sigma, eps, cost
+        self._sigma = sigma
+        self._eps = eps
+        self._cost = cost
 
     def start(self, setup: Setup) -> KernelLosses:
         sigma, eps = self._sigma, self._eps
@@ -89,7 +91,9 @@ class _WalkLosses(KernelLosses):
 
 @kernel
 def _walk_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
-    sigma, eps, best = params[0, 0], params[0, 1], params[0, 2]
+    sigma = params[0, 0]
+    eps = params[0, 1]
+    best = params[0, 2]
     level = 0.5 - eps * (arm == best)
     while t:
         level += sigma * normal(fold(key, t))

@@ -63,7 +63,9 @@ def row(title: str, turns: list[tuple[float, float]]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="a folder with the other version's source")
-    here, other, ratios = Path(__file__).parents[2], parser.parse_args().checkout, []
+    here = Path(__file__).parents[2]
+    other = parser.parse_args().checkout
+    ratios = []
     print("| Case | Here | There | Ratio |\n|---|--:|--:|--:|")
     with serve(here) as ours, serve(other) as theirs:
         for cell in ((agent, k) for agent in RULES for k in HORIZONS):

@@ -80,7 +80,8 @@ def facebook(options: argparse.Namespace) -> Iterator[Row]:
     what = "ego-Facebook, `ucb1` and `ucb-n`, T = 1e5, 20 seeds"
     yield Row(what, str(ucb), "20 s, 600 MB", ucb.seconds < 20 and ucb.megabytes < 600)
     short = "--horizon 10000 --seeds 2 --agents"
-    exp3, base = command(f"{short} exp3-set", *graph), command(f"{short} ucb-n", *graph)
+    exp3 = command(f"{short} exp3-set", *graph)
+    base = command(f"{short} ucb-n", *graph)
     extra, dense = exp3.megabytes - base.megabytes, 4039**2 / 1e6
     what = "ego-Facebook, `exp3-set`, T = 1e4, 2 seeds"
     target = f"under the {dense:.0f} MB of K x K bytes"

@@ -155,7 +155,8 @@ def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> Lead
         reference = ours.regrets if name in rivals else cell.ours(LIBRARY_HORIZON)
         other_rule = name in libraries and cell.agent == "exp3"  # It estimates gains, and explores.
         if not other_rule and not agree(reference, timings[name].regrets):
-            theirs, mine = timings[name].regrets.mean(), reference.mean()
+            theirs = timings[name].regrets.mean()
+            mine = reference.mean()
             faults.append(f"{where}: {name} has regret {theirs:.1f}, and we have {mine:.1f}")
     times = {name: f"{np.median(timing.nanoseconds):,.0f}" for name, timing in timings.items()}
     over = {name: np.median(timings[name].nanoseconds / ours.nanoseconds) for name in libraries}
@@ -202,7 +203,8 @@ def main() -> int:
     ]
     if leads:
         medians, bests = zip(*leads, strict=True)
-        mean, reached = statistics.geometric_mean(medians), sum(lead >= 3 for lead in medians)
+        mean = statistics.geometric_mean(medians)
+        reached = sum(lead >= 3 for lead in medians)
         print(f"\nThe lead is {mean:.2f}x in geometric mean, and {min(medians):.2f}x at least.")
         print(f"Between best runs: {statistics.geometric_mean(bests):.2f}x and {min(bests):.2f}x.")
         print(f"{reached} of {len(leads)} cells reach 3x.")

@@ -67,7 +67,8 @@ def compile_regrets(
     rule: str, means: Array, graph: Array | None, horizon: int, seeds: int, eta: float
 ) -> Callable[[], Array]:
     """Compile, and return the function that gives each seed's final pseudo-regret."""
-    k, arms = len(means), jnp.arange(len(means))
+    k = len(means)
+    arms = jnp.arange(len(means))
     means = jnp.asarray(means, jnp.float32)
     graph = None if graph is None else jnp.asarray(graph, jnp.float32)
 

@@ -75,7 +75,8 @@ class Drawer:
         seeds, k = batch.shape
         self.blocks = 1 if k <= 100 else max(n for n in range(1, math.isqrt(k) + 1) if k % n == 0)
         self.size = k // self.blocks
-        self.ones, self.rows = np.ones(self.size, F), np.arange(seeds) * self.blocks
+        self.ones = np.ones(self.size, F)
+        self.rows = np.arange(seeds) * self.blocks
         self.outer, self.inner = (np.triu(np.ones((n, n), F)) for n in (self.blocks, self.size))
         self.uniforms = iter(batch.rng.random((2 * batch.horizon, seeds, 1), F))
 
@@ -92,8 +93,11 @@ class Drawer:
 
 
 def exp3(batch: Batch, eta: float) -> Iterator[Array]:
-    logs, weights, draw = np.zeros(batch.shape, F), np.ones(batch.shape, F), Drawer(batch)
-    flat_logs, flat_weights = logs.ravel(), weights.ravel()
+    logs = np.zeros(batch.shape, F)
+    weights = np.ones(batch.shape, F)
+    draw = Drawer(batch)
+    flat_logs = logs.ravel()
+    flat_weights = weights.ravel()
     for t in range(batch.horizon):
         if t % 64 == 0:
             logs -= logs.max(axis=1, keepdims=True)
@@ -117,7 +121,8 @@ def _gamma_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Iterator[t
     while True:
         raw = rng.bit_generator.random_raw(count * math.prod(shape)).view(np.uint32)
         u = (raw.astype(F) + F(0.5)).reshape(4, -1) * F(2.0**-32)
-        radius, angle = np.sqrt(-2 * np.log(u[0])), u[1] * F(2 * math.pi)
+        radius = np.sqrt(-2 * np.log(u[0]))
+        angle = u[1] * F(2 * math.pi)
         x = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)]).reshape(count, *shape)
         yield from zip(x, np.log(u[2:]).reshape(x.shape) - 0.5 * x * x, strict=True)
 
@@ -125,7 +130,8 @@ def _gamma_noise(rng: np.random.Generator, shape: tuple[int, ...]) -> Iterator[t
 def thompson(batch: Batch, eta: float) -> Iterator[Array]:
     """Marsaglia and Tsang's Gamma method on whole arrays, which beats ``Generator.beta``."""
     d = np.full((2, *batch.shape), 2 / 3, F)  # The posterior's two shapes, less 1/3.
-    flat, noise = d.ravel(), _gamma_noise(batch.rng, d.shape)
+    flat = d.ravel()
+    noise = _gamma_noise(batch.rng, d.shape)
     for _ in range(batch.horizon):
         x, bar = next(noise)
         v = x / np.sqrt(9 * d)

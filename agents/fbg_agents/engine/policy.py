@@ -78,8 +78,12 @@ class _Row:
     """One env's agent, and where it stands in the episode."""
 
     def __init__(self, agent: Agent, problem: Problem, setting: Setting, seed: int | None) -> None:
-        self.agent, self._problem, self._setting = agent, problem, setting
-        self._rng, self._t, self._arm = agent_rng(seed), -1, 0
+        self.agent = agent
+        self._problem = problem
+        self._setting = setting
+        self._rng = agent_rng(seed)
+        self._t = -1
+        self._arm = 0
         self._graph: FeedbackGraph | None = None
         self._flat_graph: tuple[bytes, FeedbackGraph] | None = None
         self._told: dict[str, Any] = {}
@@ -88,7 +92,8 @@ class _Row:
         problem, before = self._problem, self._graph
         informed = problem.reveal == "informed"
         t = self._rounds_played(obs)
-        graph, told = self._disclosed(obs, given, t), self._setting.decode_context(obs)
+        graph = self._disclosed(obs, given, t)
+        told = self._setting.decode_context(obs)
         if t == self._t and (t > 0 or (not start and graph is before and self._was(told))):
             return self._arm  # The same observation again.
         if t == 0:
@@ -98,9 +103,12 @@ class _Row:
         else:
             arms: Any = np.flatnonzero(obs["observed"])
             played = int(np.argmax(obs["played"]))
-            shown, more = before if informed else graph, self._setting.decode_feedback(obs)
+            shown = before if informed else graph
+            more = self._setting.decode_feedback(obs)
             self._driver.update(Feedback(t, played, arms, obs["losses"][arms], shown, **more))
-        self._t, self._graph, self._told = t, graph, told
+        self._t = t
+        self._graph = graph
+        self._told = told
         if t != problem.horizon:
             self._arm = self._driver.choose(Context(t + 1, graph if informed else None, **told))
         return self._arm

@@ -30,7 +30,8 @@ def make(agent: Any, env: Any, *, seed: int | None = None, **options: Any) -> An
         >>> env.action_space.contains(action)
         True
     """
-    label, player = label_of(agent), as_player(agent, options)
+    label = label_of(agent)
+    player = as_player(agent, options)
     if isinstance(env, str):
         env = gym.make(resolve_id(env))
     game = game_of(env)

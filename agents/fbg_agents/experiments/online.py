@@ -39,7 +39,9 @@ class Learner:
         graph: FeedbackGraph | None,
         seed: int | None,
     ) -> None:
-        self.labels, self.t, self._seed = labels, 0, seed
+        self.labels = labels
+        self.t = 0
+        self._seed = seed
         self._driver, self._fixed = Driver(agent, problem, agent_rng(seed)), graph
         self._named = {} if isinstance(labels, range) else {x: i for i, x in enumerate(labels)}
         self._chosen: tuple[int, FeedbackGraph | None] | None = None
@@ -61,8 +63,8 @@ class Learner:
         if self.t == problem.horizon:
             raise InputError(f"All {self.t:,} rounds of the horizon have been played.")
         fields = [field.name for field in dataclasses.fields(Context)][1:]
-        for key in context.keys() - fields:
-            raise unknown("argument of choose:", key, fields)
+        if strange := context.keys() - fields:
+            raise unknown("argument of choose:", min(strange), fields)
         if self._chosen is None:
             shown = self._graph(graph, "informed")
             driver = self._driver if self.t else self._sized_for(context.get("features"))
@@ -104,7 +106,8 @@ class Learner:
                     f"Arm {self.labels[wrong]!r} is {'given' if wrong in seen else 'missing'}, but "
                     f"the arm played, {self.labels[arm]!r}, {fault}."
                 )
-        arms, values = np.array(list(seen), np.int32), np.array(list(seen.values()))
+        arms = np.array(list(seen), np.int32)
+        values = np.array(list(seen.values()))
         self._driver.update(Feedback(self.t + 1, arm, arms, values, shown))
         self.t, self._chosen = self.t + 1, None
 
@@ -122,7 +125,8 @@ class Learner:
         return Driver(copy.deepcopy(self.agent), problem, agent_rng(self._seed))
 
     def _number(self, key: Any, by: str | None) -> int:
-        k, named = len(self.labels), self._named.get(key)
+        k = len(self.labels)
+        named = self._named.get(key)
         whole = isinstance(key, int | np.integer) and not isinstance(key, bool)
         number = operator.index(key) if whole and 0 <= key < k else None
         if by is not None and self._named:
@@ -255,6 +259,7 @@ def _in_order(graph: FeedbackGraph, labels: Sequence[Hashable]) -> FeedbackGraph
     place = {label: arm for arm, label in enumerate(labels)}
     for label in (label for label in own if label not in place):
         raise InputError(f"The graph has an arm {label!r}, which is not among the labels.")
-    arms, (sources, targets) = np.array([place[label] for label in own]), graph.edges()
+    arms = np.array([place[label] for label in own])
+    (sources, targets) = graph.edges()
     options: Any = {"directed": graph.directed, "labels": labels, "self_loops": "as-given"}
     return FeedbackGraph.from_edges(len(own), arms[sources], arms[targets], **options)

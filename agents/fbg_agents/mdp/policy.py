@@ -22,7 +22,9 @@ class MDPPolicy:
     """
 
     def __init__(self, agent: MDPAgent, problem: MDPProblem, seed: int | None) -> None:
-        self._agent, self._problem, self._seed = agent, problem, seed
+        self._agent = agent
+        self._problem = problem
+        self._seed = seed
         self._shapes = {key: box.shape for key, box in observation_space(problem, False).items()}
         self._rows: list[_Row] = []
 
@@ -77,11 +79,16 @@ class _Row:
     _actor: Actor
 
     def __init__(self, agent: MDPAgent, problem: MDPProblem, seed: int | None) -> None:
-        self.agent, self._problem, self._rng = agent, problem, agent_rng(seed)
-        self._t, self._state, self._action = -1, 0, 0
+        self.agent = agent
+        self._problem = problem
+        self._rng = agent_rng(seed)
+        self._t = -1
+        self._state = 0
+        self._action = 0
 
     def act(self, obs: dict[str, Any], start: bool) -> int:
-        t, state = self._steps_taken(obs), int(np.argmax(obs["state"]))
+        t = self._steps_taken(obs)
+        state = int(np.argmax(obs["state"]))
         if t == self._t and (t > 0 or (not start and state == self._state)):
             return self._action  # The same observation again.
         if t == 0:

@@ -44,7 +44,9 @@ class Batch:
     """``n_envs`` copies of a batchable env. Copy e has the episodes of one env with its seed."""
 
     def __init__(self, env: FeedbackGraphEnv, n_envs: int) -> None:
-        self.game, self.n_envs, self._env = env.game, n_envs, env
+        self.game = env.game
+        self.n_envs = n_envs
+        self._env = env
         self._with_graph = env.observer.with_graph
         self._with_stats = isinstance(env.observer, StatsObserver)
         self._rounds = Rounds(self.game, n_envs)

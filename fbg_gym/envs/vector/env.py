@@ -34,7 +34,9 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         *,
         autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
     ) -> None:
-        self.num_envs, self.game, self.oracle_info = num_envs, env.game, env.oracle_info
+        self.num_envs = num_envs
+        self.game = env.game
+        self.oracle_info = env.oracle_info
         self.autoreset_mode = autoreset_mode
         self.metadata = {**env.metadata, "autoreset_mode": autoreset_mode}
         self.single_observation_space = env.observation_space
@@ -69,16 +71,20 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
             raise gym.error.ResetNeeded(f"The episode of env {stale[0]} has ended; reset it first.")
         rewards = batch.step(actions)
         batch.reset(stale)
-        observations, over, info = batch.observe(), batch.over, {}
+        observations = batch.observe()
+        over = batch.over
+        info = {}
         scored = over | self.oracle_info
         if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
-            ended, final = np.flatnonzero(over), np.full(self.num_envs, None, object)
+            ended = np.flatnonzero(over)
+            final = np.full(self.num_envs, None, object)
             for e in ended.tolist():
                 final[e] = row_of(observations, e)
             info = {"final_obs": final, "final_info": self._regret_info(over)}
             info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
             batch.reset(ended)
-            observations, scored = batch.observe(), np.full(self.num_envs, self.oracle_info)
+            observations = batch.observe()
+            scored = np.full(self.num_envs, self.oracle_info)
         return observations, rewards, over, np.zeros_like(over), info | self._regret_info(scored)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:

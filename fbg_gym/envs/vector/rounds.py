@@ -40,8 +40,10 @@ class Rounds:
         self._compiled = np.zeros(n_envs, np.bool_)
         self._kernels: tuple[LossKernel, EdgeKernel | None] | None = None
         self._loss_keys, self._edge_keys = np.zeros((2, n_envs), np.int64)
-        self._loss_params, self._edge_params = _Stack(n_envs), _Stack(n_envs)
-        self._indptr, self._indices = _Stack(n_envs), _Stack(n_envs, padded=True)
+        self._loss_params = _Stack(n_envs)
+        self._edge_params = _Stack(n_envs)
+        self._indptr = _Stack(n_envs)
+        self._indices = _Stack(n_envs, padded=True)
 
     def start(self, e: int, episode: Episode) -> None:
         """Make ``episode`` the one that env e plays."""
@@ -155,7 +157,8 @@ def _reveal_stored(
     cycle = (indptrs.shape[1] - 1) // n_arms
     for e in range(len(chosen)):
         if chosen[e]:
-            indptr, targets = indptrs[e % len(indptrs)], indices[e % len(indices)]
+            indptr = indptrs[e % len(indptrs)]
+            targets = indices[e % len(indices)]
             first, stop = _sources(arms[e], n_arms)
             for cell in range(out.shape[1]):
                 out[e, cell] = 0

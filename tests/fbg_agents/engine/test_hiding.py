@@ -64,7 +64,8 @@ def test_a_policy_holds_nothing_of_a_hidden_problem():
 def test_the_graph_arrives_only_when_the_mode_discloses_it(play, env_id, before, after):
     spy = Spy()
     play(spy, gym.make(env_id, graph="erdos-renyi:p=0.5", horizon=5), 0)
-    contexts, feedbacks = spy.told[2::2], spy.told[3::2]
+    contexts = spy.told[2::2]
+    feedbacks = spy.told[3::2]
     assert [context.t for context in contexts] == [1, 2, 3, 4, 5]
     assert all((context.graph is not None) == before for context in contexts)
     for feedback in feedbacks:

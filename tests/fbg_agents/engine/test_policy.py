@@ -46,7 +46,8 @@ def test_evaluate_policy_through_subprocesses():
 
 def test_a_gymnasium_vector_env_across_an_autoreset():
     venv = gym.make_vec(UNINFORMED, 2, vectorization_mode="sync", horizon=20)
-    policy, (obs, _) = fbg_agents.make("exp3-set", venv, seed=4), venv.reset(seed=4)
+    policy = fbg_agents.make("exp3-set", venv, seed=4)
+    obs, _ = venv.reset(seed=4)
     regrets = []
     for _ in range(41):
         obs, _, over, _, info = venv.step(policy.predict(obs)[0])
@@ -64,7 +65,8 @@ def test_without_the_graph_in_the_observation(env_id):
     env = gym.make(env_id, horizon=50, graph_in_obs=False)
     with pytest.raises(ValueError, match="disclosed_graph"):
         by_hand("exp3-set", env, 0)
-    policy, (obs, _) = fbg_agents.make("exp3-set", env, seed=0), env.reset(seed=0)
+    policy = fbg_agents.make("exp3-set", env, seed=0)
+    obs, _ = env.reset(seed=0)
     for action in by_engine("exp3-set", env, 0)[0]:
         assert policy.predict(obs, graph=env.unwrapped.disclosed_graph)[0] == action
         obs, *_ = env.step(action)
@@ -72,7 +74,8 @@ def test_without_the_graph_in_the_observation(env_id):
 
 def test_the_same_observation_twice_is_learned_once_and_a_skipped_one_is_refused():
     env = gym.make(HIDDEN, horizon=30)
-    policy, (obs, _) = fbg_agents.make("ts-n", env, seed=0), env.reset(seed=0)
+    policy = fbg_agents.make("ts-n", env, seed=0)
+    obs, _ = env.reset(seed=0)
     for action in by_engine("ts-n", env, 0)[0][:20]:
         assert policy.predict(obs)[0] == policy.predict(obs)[0] == action
         obs, *_ = env.step(action)
@@ -86,12 +89,11 @@ def test_make_takes_options_as_keywords():
 
 
 def test_a_models_file_takes_its_options_in_the_string_or_as_keywords():
-    env, path = gym.make(HIDDEN), files("fbg_agents.learned") / "weights" / "ppo-hidden-v1.npz"
+    env = gym.make(HIDDEN)
+    path = files("fbg_agents.learned") / "weights" / "ppo-hidden-v1.npz"
     written = by_hand(f"{path}:deterministic=true", env, 0)[0]
-    policy, (obs, _) = (
-        fbg_agents.make(str(path), env, seed=0, deterministic=True),
-        env.reset(seed=0),
-    )
+    policy = fbg_agents.make(str(path), env, seed=0, deterministic=True)
+    obs, _ = env.reset(seed=0)
     for arm in written[:50]:
         assert policy.predict(obs)[0] == arm
         obs = env.step(arm)[0]

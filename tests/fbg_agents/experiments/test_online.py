@@ -64,7 +64,8 @@ def test_the_graph_says_which_losses_are_due_and_is_matched_by_name():
     graph = nx.DiGraph([("x", "y"), ("y", "z"), ("z", "x")])
     learner = online("exp3-set", graph=graph, labels=["z", "y", "x"], seed=0)
     played = learner.labels[learner.choose()]
-    (shown,), (unseen,) = graph.successors(played), graph.predecessors(played)
+    (shown,) = graph.successors(played)
+    (unseen,) = graph.predecessors(played)
     with pytest.raises(InputError, match=f"'{shown}' is missing"):
         learner.observe({played: 1})
     with pytest.raises(InputError, match=f"'{unseen}' is given"):

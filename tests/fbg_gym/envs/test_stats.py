@@ -42,7 +42,8 @@ def test_statistics_follow_from_the_round_observations(mode):
     total, count = np.zeros((2, 10))
     for arm in np.random.default_rng(0).integers(10, size=40):
         last, stats = (env.step(arm)[0] for env in envs)
-        total, count = total + last["losses"], count + last["observed"]
+        total = total + last["losses"]
+        count = count + last["observed"]
         assert stats in envs[1].observation_space
         np.testing.assert_allclose(stats[20:30] ** -2 - 1, count, atol=1e-4)
         np.testing.assert_allclose(stats[:10] * (count + 2) - 1, total, atol=1e-4)
@@ -77,7 +78,8 @@ def test_a_pickled_env_keeps_its_statistics():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_flat_observation_is_gymnasiums(mode):
-    ours, theirs = FlatObservation(make(mode)), gym.wrappers.FlattenObservation(make(mode))
+    ours = FlatObservation(make(mode))
+    theirs = gym.wrappers.FlattenObservation(make(mode))
     assert ours.observation_space == theirs.observation_space
     assert ours.observation_space != make(mode, observation="stats").observation_space
     np.testing.assert_array_equal(ours.reset(seed=1)[0], theirs.reset(seed=1)[0])

@@ -161,8 +161,9 @@ def without_times(step):
 @pytest.mark.parametrize("kind", ["bare", "shaped", "foreign"])
 def test_the_sb3_vec_env_is_sb3s_own(problem, observation, kind):
     options = {"observation": observation, **PROBLEMS[problem]}
-    used = [wrappers.FlatObservation, wrappers.RegretReward] * (kind != "bare")
-    used += [gym.Wrapper] * (kind == "foreign")
+    used = [wrappers.FlatObservation, wrappers.RegretReward] if kind != "bare" else []
+    if kind == "foreign":
+        used.append(gym.Wrapper)
     ours = make_vec_env("informed", N, seed=5, wrappers=used, training=False, **options)
     assert isinstance(ours, DummyVecEnv) == (kind == "foreign")
     wrap = (lambda env: used[1](used[0](env))) if used else None

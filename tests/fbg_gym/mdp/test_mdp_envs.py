@@ -67,7 +67,8 @@ def test_censored_samples_are_just_what_the_sales_imply(n):
     level, state = np.maximum(stock, order), 0
     for t, (action, obs, reward, _) in enumerate(rounds(env, 0), 1):
         own = state * (n + 1) + action
-        seen, sold = level <= level[own], np.minimum(level, level[own] - obs["next_states"][own])
+        seen = level <= level[own]
+        sold = np.minimum(level, level[own] - obs["next_states"][own])
         losses = (0.3 * (level - stock) + 0.1 * (level - sold) + n - sold) / (1.4 * n)
         assert np.flatnonzero(obs["played"]).tolist() == [own]
         assert np.array_equal(obs["observed"], seen)

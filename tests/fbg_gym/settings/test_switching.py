@@ -185,7 +185,8 @@ def test_a_batch_of_the_star_by_hand():
     env = gym.make(SWITCHING, graph="star:2", losses=np.tile([0.5, 0.25], (8, 1)))
     game = env.unwrapped.game
     for seed in range(8):
-        agent, episode = as_player("switching-star:tau=4").fresh(game, seed), game.run(0)
+        agent = as_player("switching-star:tau=4").fresh(game, seed)
+        episode = game.run(0)
         arms = []
         for _ in range(2):  # p(centre) = 3/8 + 1/4, so the batch has floor(2.5) rounds.
             arms.append(agent.choose(episode.context()))
