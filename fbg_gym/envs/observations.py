@@ -8,9 +8,11 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
-from fbg_gym.envs.stats import Stats, initial_stats, record_round, stats_space
+from fbg_gym.envs.stats import Bounds, Stats, arm_ranges, initial_stats, record_round, stats_space
+from fbg_gym.errors import check_choice
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Feedback
 
 Bits = NDArray[np.int8]
@@ -23,14 +25,16 @@ class Observer(ABC):
         n_arms: K.
         horizon: T.
         with_graph: Whether observations hold the disclosed graph.
+        bounds: The least and the greatest loss, where losses can leave [0, 1].
     """
 
     space: spaces.Space[Any]
 
-    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:
         self.n_arms = n_arms
         self.horizon = horizon
         self.with_graph = with_graph
+        self.bounds = bounds
 
     @abstractmethod
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Any:
@@ -50,10 +54,12 @@ class Observer(ABC):
 class RoundObserver(Observer):
     """The last round, as a flat Dict of 1-D boxes."""
 
-    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
-        super().__init__(n_arms, horizon, with_graph)
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:
+        super().__init__(n_arms, horizon, with_graph, bounds)
+        low, high = bounds or (0, 1)
         boxes: dict[str, spaces.Space[Any]] = {
-            "losses": spaces.Box(0, 1, (n_arms,), np.float32),
+            # An arm that was not revealed shows 0.
+            "losses": spaces.Box(np.float32(min(low, 0)), np.float32(max(high, 0)), (n_arms,)),
             "observed": spaces.Box(0, 1, (n_arms,), np.int8),
             "played": spaces.Box(0, 1, (n_arms,), np.int8),
             "progress": spaces.Box(0, 1, (1,), np.float32),
@@ -62,14 +68,15 @@ class RoundObserver(Observer):
             boxes["graph"] = spaces.Box(0, 1, (n_arms**2,), np.int8)
         self.space = spaces.Dict(boxes)
         # Copying these is quicker than making zeros, which counts in so small a step.
-        self._blank = np.zeros(n_arms, np.float32), np.zeros(n_arms, np.int8), np.zeros(1, "f4")
+        self._no_losses = np.zeros(n_arms, np.float32)
+        self._no_arms = np.zeros(n_arms, np.int8)
+        self._no_progress = np.zeros(1, np.float32)
 
     def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> dict[str, Any]:
-        floats, bits, start = self._blank
-        losses = floats.copy()
-        observed = bits.copy()
-        played = bits.copy()
-        progress = start.copy()
+        losses = self._no_losses.copy()
+        observed = self._no_arms.copy()
+        played = self._no_arms.copy()
+        progress = self._no_progress.copy()
         if feedback is not None:
             _write_round(feedback.arms, feedback.losses, losses, observed)
             played[feedback.arm] = 1
@@ -80,31 +87,88 @@ class RoundObserver(Observer):
         return obs
 
 
-class StatsObserver(Observer):
-    """Per-arm sufficient statistics of all rounds so far, laid out as ``envs.stats`` says."""
+class _WithStats(Observer):
+    """Keeps the statistics of the episode so far."""
 
-    def __init__(self, n_arms: int, horizon: int, with_graph: bool) -> None:
-        super().__init__(n_arms, horizon, with_graph)
-        self.space = stats_space(n_arms, with_graph)
-        self._forget()
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:
+        super().__init__(n_arms, horizon, with_graph, bounds)
+        self._initial = initial_stats(n_arms, bounds)
+        self._stats = self._initial.copy()
+        self._sums = np.zeros((n_arms, 2))
 
-    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Stats:
+    def _record(self, feedback: Feedback | None) -> None:
         if feedback is None:
-            self._forget()
+            self._stats = self._initial.copy()
+            self._sums = np.zeros((self.n_arms, 2))
         else:
             progress = feedback.t / self.horizon
-            record_round(self._tally, self._stats, feedback.arms, feedback.losses, progress)
+            record_round(self._sums, self._stats, feedback.arms, feedback.losses, progress)
+
+
+class StatsObserver(_WithStats):
+    """Per-arm sufficient statistics of all rounds so far, laid out as ``envs.stats`` says."""
+
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:
+        super().__init__(n_arms, horizon, with_graph, bounds)
+        self.space = stats_space(n_arms, with_graph, bounds)
+
+    def observe(self, feedback: Feedback | None, graph: FeedbackGraph | None) -> Stats:
+        self._record(feedback)
         if self.with_graph:
             return np.concatenate([self._stats, self.flat_graph(graph)])
         return self._stats.copy()
 
-    def _forget(self) -> None:
-        self._tally = np.zeros((self.n_arms, 2))
-        self._stats = initial_stats(self.n_arms)
+
+class GraphObserver(_WithStats):
+    """The statistics and the disclosed graph in Gymnasium's ``Graph`` space, for graph networks.
+
+    ``nodes`` has a row for each arm: its statistics as in ``envs.stats`` (mean, deviation and
+    width), and the progress. ``edge_links`` has a row (u, v) for each edge u -> v, self-loops
+    included, and ``edges`` a 1 for each. Both have no rows where no graph is disclosed.
+    """
+
+    def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:
+        super().__init__(n_arms, horizon, with_graph, bounds)
+        low, high = np.array([*arm_ranges(bounds), (0, 1)], np.float32).T
+        self.space = spaces.Graph(spaces.Box(low, high), spaces.Box(0, 1, (1,), np.float32))
+        self._n_columns = len(low)
+
+    def observe(
+        self, feedback: Feedback | None, graph: FeedbackGraph | None
+    ) -> spaces.GraphInstance:
+        self._record(feedback)
+        return self.instance(self._stats, graph)
+
+    def instance(self, stats: Stats, graph: FeedbackGraph | None) -> spaces.GraphInstance:
+        """The observation that holds these flat statistics and this graph."""
+        nodes = np.empty((self.n_arms, self._n_columns), np.float32)
+        _write_nodes(stats, nodes)
+        n_edges = 0 if graph is None else len(graph.rows.indices)
+        edges = np.empty((n_edges, 1), np.float32)
+        links = np.empty((n_edges, 2), np.int32)
+        if graph is not None:
+            edges.fill(1)
+            _write_links(*graph.rows, links.reshape(-1))
+        return spaces.GraphInstance(nodes, edges, links)
 
 
-OBSERVERS: dict[str, type[Observer]] = {"round": RoundObserver, "stats": StatsObserver}
+OBSERVERS: dict[str, type[Observer]] = {
+    "round": RoundObserver,
+    "stats": StatsObserver,
+    "graph": GraphObserver,
+}
 """The values of ``observation=``."""
+
+
+def make_observer(
+    observation: str, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None
+) -> Observer:
+    """The observer that ``observation=`` names. The other arguments are those of ``Observer``."""
+    observer = OBSERVERS[check_choice("observation", observation, OBSERVERS)]
+    if with_graph and observer is not GraphObserver:
+        fix = "Pass graph_in_obs=False, or observation='graph', which lists the edges."
+        check_dense_size("The observation's graph", n_arms, fix)
+    return observer(n_arms, horizon, with_graph, bounds)
 
 
 @kernel
@@ -120,3 +184,21 @@ def _write_graph(indptr: Ints, indices: Arms, flat: Bits) -> None:
     for u in range(n_arms):
         for j in range(indptr[u], indptr[u + 1]):
             flat[u * n_arms + indices[j]] = 1
+
+
+@kernel
+def _write_nodes(stats: Stats, nodes: Stats) -> None:
+    n_arms, n_columns = nodes.shape
+    for column in range(n_columns - 1):
+        for arm in range(n_arms):
+            nodes[arm, column] = stats[np.uint64(column * n_arms + arm)]
+    nodes[:, -1] = stats[-1]
+
+
+@kernel
+def _write_links(indptr: Ints, indices: Arms, links: Arms) -> None:
+    """Write each edge's source and target, one after the other."""
+    for u in range(len(indptr) - 1):
+        for j in range(indptr[u], indptr[u + 1]):
+            links[np.uint64(2 * j)] = u
+            links[np.uint64(2 * j + 1)] = indices[np.uint64(j)]

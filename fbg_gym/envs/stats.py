@@ -14,6 +14,8 @@ the K * K after the disclosed graph, row-major, if the observation has one
 
 The mean and the width give back S and n. No entry's scale depends on K or T, so one policy can
 read problems of any size.
+
+Where losses can leave [0, 1], the mean is (S + 1/2) / (n + 1), and the deviations are left out.
 """
 
 import math
@@ -27,14 +29,25 @@ from fbg_gym.arrays import Arms, Floats
 from fbg_gym.kernels.jit import kernel
 
 Stats = NDArray[np.float32]
+Bounds = tuple[float, float] | None
+"""The least and the greatest loss, or None for losses in [0, 1]."""
 PER_ARM = 3
 
 
-def stats_space(n_arms: int, with_graph: bool) -> Box:
+def arm_ranges(bounds: Bounds = None) -> list[tuple[float, float]]:
+    """The least and the greatest value of each of an arm's statistics."""
+    if bounds is None:
+        return [(0, 1), (0, 0.5), (0, 1)]
+    low, high = bounds
+    return [(min(low, 0.5), max(high, 0.5)), (0, 1)]
+
+
+def stats_space(n_arms: int, with_graph: bool, bounds: Bounds = None) -> Box:
     """The space. Its bound on the deviations tells it from a flattened round of the same size."""
-    high = np.ones(PER_ARM * n_arms + 1 + with_graph * n_arms**2, np.float32)
-    high[n_arms : 2 * n_arms] = 0.5
-    return Box(np.zeros_like(high), high)
+    ranges = arm_ranges(bounds)
+    sizes = [n_arms] * len(ranges) + [1 + with_graph * n_arms**2]
+    low, high = np.array([*ranges, (0, 1)], np.float32).T
+    return Box(low.repeat(sizes), high.repeat(sizes))
 
 
 def has_graph(space: Space[Any], n_arms: int) -> bool:
@@ -47,27 +60,34 @@ def is_stats(space: Space[Any], n_arms: int) -> bool:
     return stats_space(n_arms, has_graph(space, n_arms)) == space
 
 
-def initial_stats(n_arms: int) -> Stats:
+def initial_stats(n_arms: int, bounds: Bounds = None) -> Stats:
     """The statistics and the progress before round 1."""
-    return np.repeat([1 / 2, math.sqrt(1 / 12), 1, 0], [n_arms] * PER_ARM + [1]).astype(np.float32)
+    prior = [1 / 2, math.sqrt(1 / 12), 1] if bounds is None else [1 / 2, 1]
+    return np.append(np.repeat(prior, n_arms), 0).astype(np.float32)
 
 
 @kernel
-def record(tally: Floats, stats: Stats, arm: int, loss: float) -> None:
-    """Add a revealed loss to ``tally``, which holds each arm's S and n, and refresh ``stats``."""
-    n_arms = len(tally)
-    tally[arm, 0] += float(loss)
-    tally[arm, 1] += 1.0
-    count = tally[arm, 1]
-    mean = (tally[arm, 0] + 1.0) / (count + 2.0)
-    stats[arm] = mean
-    stats[n_arms + arm] = math.sqrt(mean * (1.0 - mean) / (count + 3.0))
-    stats[2 * n_arms + arm] = 1.0 / math.sqrt(count + 1.0)
+def record(sums: Floats, stats: Stats, arm: int, loss: float) -> None:
+    """Add a revealed loss to ``sums``, which holds each arm's S and n, and refresh ``stats``."""
+    n_arms = len(sums)
+    sums[arm, 0] += float(loss)
+    sums[arm, 1] += 1.0
+    total = sums[arm, 0]
+    count = sums[arm, 1]
+    width = 1.0 / math.sqrt(count + 1.0)
+    if len(stats) > PER_ARM * n_arms:
+        mean = (total + 1.0) / (count + 2.0)
+        stats[arm] = mean
+        stats[n_arms + arm] = math.sqrt(mean * (1.0 - mean) / (count + 3.0))
+        stats[2 * n_arms + arm] = width
+    else:  # The shorter layout, for losses that can leave [0, 1].
+        stats[arm] = (total + 0.5) / (count + 1.0)
+        stats[n_arms + arm] = width
 
 
 @kernel
-def record_round(tally: Floats, stats: Stats, arms: Arms, losses: Floats, progress: float) -> None:
+def record_round(sums: Floats, stats: Stats, arms: Arms, losses: Floats, progress: float) -> None:
     """Add all that one round revealed."""
     for j in range(len(arms)):
-        record(tally, stats, int(arms[j]), losses[j])
+        record(sums, stats, int(arms[j]), losses[j])
     stats[-1] = progress

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from fbg_gym.envs.vector.batch import batchable
+from fbg_gym.envs.vector.batch import batchable, check_batch_size
 from fbg_gym.envs.vector.env import FeedbackGraphVectorEnv
 from fbg_gym.errors import check_choice, check_int
 
@@ -26,7 +26,9 @@ def _make(
         names = [mode.value for mode in AutoresetMode]
         autoreset_mode = AutoresetMode(check_choice("autoreset_mode", autoreset_mode, names))
     make = functools.partial(gym.make, env_id, **options)
-    env = batchable(make())
+    first = make()
+    check_batch_size(first, num_envs)
+    env = batchable(first)
     if env is None:
         return SyncVectorEnv([make] * num_envs, autoreset_mode=autoreset_mode)
     return FeedbackGraphVectorEnv(env, num_envs, autoreset_mode=autoreset_mode)

@@ -1,6 +1,7 @@
 """The core of both vector envs: many copies of one env, with no rule about when they reset."""
 
 import inspect
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -12,57 +13,97 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from fbg_gym.arrays import Flags, Floats, Ints, Losses
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.observations import Bits, RoundObserver, StatsObserver
+from fbg_gym.envs.extended import with_fields
+from fbg_gym.envs.observations import OBSERVERS, Bits, GraphObserver, Observer, RoundObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
+from fbg_gym.envs.switching_cost import ShowsPlayed, SwitchingCost, remove_switching_cost
 from fbg_gym.envs.vector.rounds import Rounds
+from fbg_gym.envs.vector.scores import Scores
 from fbg_gym.errors import InputError
-from fbg_gym.game import Game
+from fbg_gym.game import Episode, Game
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.losses.regret import GapLedger, Ledger
 from fbg_gym.record_checks import check_arm
 
-_LOG_ROUNDS = 256
+MAX_OBSERVATION_CELLS = 2**30
+"""The most numbers in the stacked observations of one step."""
+
 _PER_EPISODE = ("episode", "feedback", "disclosed_graph", "unwrapped")
 _RANDOMNESS = ("np_random", "np_random_seed")
+_REPLACED_METHODS = ("reset", "step", "_observe", "_score")
+"""What a batch does in place of the env. An env that overrides one is played copy by copy."""
 
 
 def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
     """The bare env, if a :class:`Batch` of it would do exactly what ``env`` does."""
     while isinstance(env, OrderEnforcing | PassiveEnvChecker):
         env = env.env
-    if not isinstance(env, FeedbackGraphEnv) or env.render_mode is not None or env.game.settings:
+    if not isinstance(env, FeedbackGraphEnv):
         return None
-    # A batch stands in for these methods, so whatever has its own plays single envs.
-    observer = StatsObserver if isinstance(env.observer, StatsObserver) else RoundObserver
-    replaced: list[Any] = [(env.game, Game, "start"), (env.observer, observer, "observe")]
-    replaced += [(env, FeedbackGraphEnv, name) for name in ("reset", "step", "_observe", "_score")]
-    own = any(getattr(type(it), name) is not getattr(base, name) for it, base, name in replaced)
-    return None if own or hasattr(env, "action_masks") else env
+    if env.render_mode is not None or hasattr(env, "action_masks"):
+        return None
+    if not all(isinstance(setting, SwitchingCost) for setting in env.game.settings):
+        return None
+    if type(env.game).start is not Game.start:
+        return None
+    if type(_basic_observer(env)) not in OBSERVERS.values():
+        return None
+    for name in _REPLACED_METHODS:
+        if getattr(type(env), name) is not getattr(FeedbackGraphEnv, name):
+            return None
+    return env
+
+
+def check_batch_size(env: gym.Env[Any, Any], n_envs: int) -> None:
+    """Refuse more copies of ``env`` than their stacked observations leave room for."""
+    space = env.observation_space
+    if isinstance(space, gym.spaces.Graph):
+        cells = env.get_wrapper_attr("game").n_arms * math.prod(space.node_space.shape or ())
+    else:
+        cells = gym.spaces.flatdim(space)
+    if n_envs * cells > MAX_OBSERVATION_CELLS:
+        raise InputError(
+            f"The observations of {n_envs:,} envs would hold {n_envs * cells:,} numbers; the limit "
+            f"is {MAX_OBSERVATION_CELLS:,}. Use fewer envs. If the K x K graph takes the room, "
+            "pass observation='graph' or graph_in_obs=False."
+        )
 
 
 class Batch:
-    """``n_envs`` copies of a batchable env. Copy e has the episodes of one env with its seed."""
+    """``n_envs`` copies of a batchable env. Copy e has the episodes of one env with its seed.
+
+    The arrays below are updated in place: read them, and copy what you keep.
+
+    Attributes:
+        t: The number of rounds that each copy has played.
+        observed: Copies x arms: which arms each last round revealed.
+        losses: Their losses, and 0 elsewhere.
+        episodes: Each copy's running episode, for its losses and graphs. It is not for learners.
+    """
 
     def __init__(self, env: FeedbackGraphEnv, n_envs: int) -> None:
+        check_batch_size(env, n_envs)
         self.game = env.game
         self.n_envs = n_envs
         self._env = env
-        self._with_graph = env.observer.with_graph
-        self._with_stats = isinstance(env.observer, StatsObserver)
+        self._observer = _basic_observer(env)
         self._rounds = Rounds(self.game, n_envs)
-        self._scores = _Scores(n_envs, self.game.n_arms)
+        self.t = self._rounds.t
+        self.observed = self._rounds.observed
+        self.losses = self._rounds.losses
+        self.episodes: dict[int, Episode] = {}
+        self._scores = Scores(n_envs, self.game.n_arms, self.game.facts.switching_cost)
         self._rngs: dict[int, tuple[np.random.Generator, int]] = {}
-        self._begun: set[int] = set()
         self._arms = np.zeros(n_envs, np.int64)
+        self._with_stats = not isinstance(self._observer, RoundObserver)
         if self._with_stats:
-            self._initial = initial_stats(self.game.n_arms)
+            self._initial = initial_stats(self.game.n_arms, self._observer.bounds)
             self._stats = np.tile(self._initial, (n_envs, 1))
-            self._tally = np.zeros((n_envs, self.game.n_arms, 2))
+            self._sums = np.zeros((n_envs, self.game.n_arms, 2))
 
     @property
     def over(self) -> Flags:
         """Which episodes have played their last round."""
-        over: Flags = self._rounds.t == self.game.horizon
+        over: Flags = self.t == self.game.horizon
         return over
 
     def reset(self, envs: Iterable[int], seeds: list[int | None] | None = None) -> None:
@@ -72,44 +113,57 @@ class Batch:
             if seed is not None:
                 self._rngs[e] = seeding.np_random(operator.index(seed))
             episode = self.game.start(self._rng(e)[0])
-            self._begun.add(e)
+            remove_switching_cost(episode)
+            self.episodes[e] = episode
             self._rounds.start(e, episode)
             self._scores.start(e, episode.ledger)
             if self._with_stats:
-                self._stats[e], self._tally[e] = self._initial, 0
+                self._stats[e] = self._initial
+                self._sums[e] = 0
 
     def step(self, actions: Any) -> Floats:
         """Play a round in each episode that is not over, and return the rewards."""
-        if len(self._begun) < self.n_envs:
+        if len(self.episodes) < self.n_envs:
             raise gym.error.ResetNeeded("The episodes have not begun; call reset() before step().")
-        rounds, active = self._rounds, ~self.over
+        active = self.t != self.game.horizon
         self._arms = self._checked(actions, active)
-        paid = rounds.play(self._arms, active)
-        self._scores.add(self._arms, active)
+        paid = self._rounds.play(self._arms, active)
+        self._scores.add(self._arms, active, paid)
         if self._with_stats:
-            _record_all(self._tally, self._stats, active, rounds.observed, rounds.losses)
+            _record_all(self._sums, self._stats, active, self.observed, self.losses)
         return 0.0 - paid
 
     def observe(self) -> Any:
-        """The stacked observations, as new arrays."""
-        rounds = self._rounds
-        progress = (rounds.t / self.game.horizon).astype(np.float32)
-        graphs = [rounds.disclosed_graphs()] if self._with_graph else []
-        if self._with_stats:
-            self._stats[:, -1] = progress
-            return np.concatenate([self._stats, *graphs], axis=1, dtype=np.float32)
-        played = np.zeros_like(rounds.observed)
-        played[np.arange(self.n_envs), self._arms] = rounds.t > 0
-        return dict(zip(["graph"], graphs, strict=False)) | {
-            "losses": rounds.losses.copy(),
-            "observed": rounds.observed.copy(),
-            "played": played,
-            "progress": progress[:, None],
-        }
+        """The stacked observations, as new arrays. Those of a ``Graph`` space come as a tuple."""
+        progress = np.empty((self.n_envs, 1), np.float32)
+        played = np.zeros(self.observed.shape, np.int8)
+        _write_last_round(self.t, self.game.horizon, self._arms, progress, played)
+        if not self._with_stats:
+            stacked: dict[str, Any] = {}
+            if self._observer.with_graph:
+                stacked["graph"] = self.disclosed_graphs()
+            stacked["losses"] = self.losses.copy()
+            stacked["observed"] = self.observed.copy()
+            stacked["played"] = played
+            stacked["progress"] = progress
+            return stacked
+        self._stats[:, -1:] = progress
+        if isinstance(self._observer, GraphObserver):
+            return tuple(self._graph_instance(e, played[e]) for e in range(self.n_envs))
+        parts: list[Any] = [self._stats]
+        if self._observer.with_graph:
+            parts.append(self.disclosed_graphs())
+        if self.game.facts.switching_cost:
+            parts.append(played)
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def disclosed_graphs(self) -> Bits:
+        """Each copy's disclosed graph as a row-major row of a new array; zeros for none."""
+        return self._rounds.disclosed_graphs()
 
     def saw_own_loss(self) -> Flags:
         """In which episodes the last round revealed the arm that it played."""
-        return self._rounds.observed[np.arange(self.n_envs), self._arms].astype(np.bool_)
+        return self.observed[np.arange(self.n_envs), self._arms].astype(np.bool_)
 
     def regret(self) -> Floats:
         """Each episode's regret so far. It is not for learners."""
@@ -126,66 +180,39 @@ class Batch:
             )
         return (value,) * self.n_envs
 
+    def _graph_instance(self, e: int, played: Bits) -> Any:
+        assert isinstance(self._observer, GraphObserver)
+        graph = None
+        if self._observer.with_graph and e in self.episodes:
+            episode = self.episodes[e]
+            episode.t = self.t.item(e)  # The compiled loops count rounds only in the array.
+            graph = episode.disclosed_graph()
+        instance = self._observer.instance(self._stats[e], graph)
+        if self.game.facts.switching_cost:
+            return with_fields(instance, {"played": played})
+        return instance
+
     def _rng(self, e: int) -> tuple[np.random.Generator, int]:
         if e not in self._rngs:
             self._rngs[e] = seeding.np_random()
         return self._rngs[e]
 
     def _checked(self, actions: Any, active: Flags) -> Ints:
+        """The arms as a new array. The action of an env that is not active may be anything."""
         given = np.asarray(actions)
         if given.shape != (self.n_envs,):
             raise InputError(
                 f"The actions have shape {given.shape}; give one per env, {(self.n_envs,)}."
             )
-        arms = np.where(active, given, 0) if given.dtype.kind in "iu" else None
-        if arms is None or arms.min() < 0 or arms.max() >= self.game.n_arms:
-            n_arms, arms = self.game.n_arms, np.zeros(self.n_envs, np.int64)
-            for e in np.flatnonzero(active):
-                arms[e] = check_arm(given.item(e), n_arms, f"The action of env {e}")
-        return arms.astype(np.int64, copy=False)
-
-
-class _Scores:
-    """The regrets of a batch. Constant gaps are summed for all envs at once, as a ledger would."""
-
-    def __init__(self, n_envs: int, n_arms: int) -> None:
-        self._gaps = np.zeros((n_envs, n_arms))
-        self._regret = np.zeros(n_envs)
-        self._envs = np.arange(n_envs)
-        self._ledgers: dict[int, Ledger] = {}
-        self._log = np.zeros((n_envs, _LOG_ROUNDS), np.int64)
-        self._logged = np.zeros(n_envs, np.int64)
-
-    def start(self, e: int, ledger: Ledger) -> None:
-        self._regret[e] = self._logged[e] = 0
-        if type(ledger) is GapLedger:
-            self._gaps[e] = ledger._gaps
-            self._ledgers.pop(e, None)
-        else:
-            self._gaps[e], self._ledgers[e] = 0, ledger
-
-    def add(self, arms: Ints, active: Flags) -> None:
-        self._regret += self._gaps[self._envs, arms] * active
-        if self._ledgers:
-            self._log[self._envs, self._logged] = arms
-            self._logged += active
-            if self._logged.max() >= min(_LOG_ROUNDS, next(iter(self._ledgers.values())).batch):
-                self.regret()
-
-    def regret(self) -> Floats:
-        for e, ledger in self._ledgers.items():
-            if self._logged[e]:
-                self._regret[e] = ledger.add(self._log[e, : self._logged[e]])[-1]
-        self._logged[:] = 0
-        return self._regret.copy()
-
-
-@kernel
-def _record_all(tally: Floats, stats: Stats, active: Flags, observed: Bits, losses: Losses) -> None:
-    for e in range(len(active)):
-        for arm in range(observed.shape[1]):
-            if active[e] and observed[e, arm]:
-                record(tally[e], stats[e], arm, losses[e, arm])
+        n_arms = self.game.n_arms
+        if given.dtype.kind in "iu":
+            arms = given.astype(np.int64)
+            if _keep_active(arms, active, n_arms):
+                return arms
+        arms = np.zeros(self.n_envs, np.int64)
+        for e in np.flatnonzero(active):
+            arms[e] = check_arm(given.item(e), n_arms, f"The action of env {e}")
+        return arms
 
 
 def row_of(observations: Any, e: int) -> Any:
@@ -193,3 +220,33 @@ def row_of(observations: Any, e: int) -> Any:
     if isinstance(observations, dict):
         return {key: value[e] for key, value in observations.items()}
     return observations[e]
+
+
+def _basic_observer(env: FeedbackGraphEnv) -> Observer:
+    """The env's observer, less the field that a switching cost adds."""
+    return env.observer.inner if type(env.observer) is ShowsPlayed else env.observer
+
+
+@kernel
+def _keep_active(arms: Ints, active: Flags, n_arms: int) -> bool:
+    """Set the arms of inactive envs to 0, and return whether the others exist."""
+    valid = True
+    for e in range(len(arms)):
+        arms[e] *= active[e]
+        valid &= (arms[e] >= 0) & (arms[e] < n_arms)
+    return valid
+
+
+@kernel
+def _write_last_round(t: Ints, horizon: int, arms: Ints, progress: Stats, played: Bits) -> None:
+    for e in range(len(t)):
+        progress[e, 0] = t[e] / horizon
+        played[e, arms[e]] = t[e] > 0
+
+
+@kernel
+def _record_all(sums: Floats, stats: Stats, active: Flags, observed: Bits, losses: Losses) -> None:
+    for e in range(len(active)):
+        for arm in range(observed.shape[1]):
+            if active[e] and observed[e, arm]:
+                record(sums[e], stats[e], arm, losses[e, arm])

@@ -25,6 +25,9 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         env: The bare env to copy.
         num_envs: The number of copies.
         autoreset_mode: As in Gymnasium. Give it to ``make_vec`` as a keyword of its own.
+
+    Attributes:
+        batch: The copies.
     """
 
     def __init__(
@@ -43,7 +46,7 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, num_envs)
         self.action_space = batch_space(env.action_space, num_envs)
-        self._batch = Batch(env, num_envs)
+        self.batch = Batch(env, num_envs)
 
     def reset(
         self,
@@ -60,37 +63,33 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         mask = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise InputError(f"reset_mask must hold {self.num_envs} booleans, got {mask!r}.")
-        self._batch.reset(np.flatnonzero(mask), seeds)
-        return self._batch.observe(), self._regret_info(mask & self.oracle_info)
+        self.batch.reset(np.flatnonzero(mask), seeds)
+        return self.batch.observe(), self._regret_info(mask & self.oracle_info)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
         """Play one arm in each copy."""
-        batch = self._batch
-        stale = np.flatnonzero(batch.over)
-        if len(stale) and self.autoreset_mode is AutoresetMode.DISABLED:
-            raise gym.error.ResetNeeded(f"The episode of env {stale[0]} has ended; reset it first.")
+        batch = self.batch
+        ended_before = batch.over.nonzero()[0]
+        if len(ended_before) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(
+                f"The episode of env {ended_before[0]} has ended; reset it first."
+            )
         rewards = batch.step(actions)
-        batch.reset(stale)
-        observations = batch.observe()
+        batch.reset(ended_before)
         over = batch.over
+        scored = over
         info = {}
-        scored = over | self.oracle_info
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and over.any():
-            ended = np.flatnonzero(over)
-            final = np.full(self.num_envs, None, object)
-            for e in ended.tolist():
-                final[e] = row_of(observations, e)
-            info = {"final_obs": final, "final_info": self._regret_info(over)}
-            info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
-            batch.reset(ended)
-            observations = batch.observe()
-            scored = np.full(self.num_envs, self.oracle_info)
-        return observations, rewards, over, np.zeros_like(over), info | self._regret_info(scored)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(over):
+            info = self._final_info(over)
+            batch.reset(over.nonzero()[0])
+            scored = np.zeros(self.num_envs, np.bool_)
+        info |= self._regret_info(scored | self.oracle_info)
+        return batch.observe(), rewards, over, np.zeros(self.num_envs, np.bool_), info
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """An attribute that all copies share, such as ``game``, once for each."""
         fix = "Pass vectorization_mode='sync' to make_vec for that."
-        return self._batch.attribute(name, fix)
+        return self.batch.attribute(name, fix)
 
     @property  # type: ignore[misc]
     def np_random(self) -> Any:
@@ -102,7 +101,20 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         """The seed of each copy's generator."""
         return self.get_attr("np_random_seed")
 
+    def _final_info(self, over: Flags) -> dict[str, Any]:
+        """The last observations and infos of episodes that are about to be reset."""
+        observations = self.batch.observe()
+        final = np.full(self.num_envs, None, object)
+        for e in np.flatnonzero(over).tolist():
+            final[e] = row_of(observations, e)
+        return {
+            "final_obs": final,
+            "final_info": self._regret_info(over),
+            "_final_obs": over.copy(),
+            "_final_info": over.copy(),
+        }
+
     def _regret_info(self, mask: Flags) -> Any:
-        if not mask.any():
+        if not np.count_nonzero(mask):
             return {}
-        return {"regret": np.where(mask, self._batch.regret(), 0.0), "_regret": mask.copy()}
+        return {"regret": np.where(mask, self.batch.regret(), 0.0), "_regret": mask.copy()}

@@ -44,10 +44,15 @@ class Rounds:
         self._edge_params = _Stack(n_envs)
         self._indptr = _Stack(n_envs)
         self._indices = _Stack(n_envs, padded=True)
+        # Fixed graphs are written out once an episode, and then copied.
+        self._dense: Bits | None = None
+        self._in_dense = np.zeros(n_envs, np.bool_)
 
     def start(self, e: int, episode: Episode) -> None:
         """Make ``episode`` the one that env e plays."""
         self.t[e] = self.observed[e] = self.losses[e] = 0
+        if self._dense is not None:
+            self._dense[e] = self._in_dense[e] = 0
         self._compiled[e] = self._stack(e, episode)
         self._plain.pop(e, None)
         if not self._compiled[e]:
@@ -74,17 +79,33 @@ class Rounds:
     def disclosed_graphs(self) -> Bits:
         """Each env's disclosed graph as a row-major row; zeros where there is none."""
         n_envs, n_arms = self.observed.shape
-        graphs = np.zeros((n_envs, n_arms**2), np.int8)
-        if self._kernels is not None and self.game.reveal != "hidden":
-            t = self.t + (self.game.reveal == "informed")
-            shown = self._compiled & (t >= 1) & (t <= self.game.horizon)
-            self._reveal(shown, t, np.full(n_envs, _ALL_ARMS), graphs)
+        if self._kernels is None or self.game.reveal == "hidden":
+            graphs = np.zeros((n_envs, n_arms**2), np.int8)
+        else:
+            graphs = self._compiled_graphs()
         for e, episode in self._plain.items():
             graph = episode.disclosed_graph()
             if graph is not None:
                 sources, targets = graph.edges()
                 graphs[e].reshape(n_arms, n_arms)[sources, targets] = 1
         return graphs
+
+    def _compiled_graphs(self) -> Bits:
+        n_envs, n_arms = self.observed.shape
+        t = self.t + (self.game.reveal == "informed")
+        shown = self._compiled & (t >= 1) & (t <= self.game.horizon)
+        if self._indptr.data.shape[-1] != n_arms + 1:  # The graphs change from round to round.
+            graphs = np.zeros((n_envs, n_arms**2), np.int8)
+            self._reveal(shown, t, np.full(n_envs, _ALL_ARMS), graphs)
+            return graphs
+        if self._dense is None:
+            self._dense = np.zeros((n_envs, n_arms**2), np.int8)
+        changed = shown != self._in_dense
+        if changed.any():
+            self._dense[changed] = 0
+            self._reveal(changed & shown, t, np.full(n_envs, _ALL_ARMS), self._dense)
+            self._in_dense = shown
+        return self._dense.copy()
 
     def _reveal(self, chosen: Flags, t: Ints, arms: Ints, out: Bits) -> None:
         assert self._kernels is not None
@@ -114,7 +135,7 @@ class Rounds:
 
 
 class _Stack:
-    """One array per env, that of env e being ``data[e % len(data)]``.
+    """One array per env, that of env e being ``data[min(e, len(data) - 1)]``.
 
     While all envs give the very same array, such as a large table, it is held once.
     """
@@ -147,6 +168,7 @@ _ALL_ARMS = -1
 
 @kernel
 def _sources(arm: int, n_arms: int) -> tuple[int, int]:
+    """The range of arms whose rows are to be written."""
     return (0, n_arms) if arm == _ALL_ARMS else (arm, arm + 1)
 
 
@@ -157,13 +179,14 @@ def _reveal_stored(
     cycle = (indptrs.shape[1] - 1) // n_arms
     for e in range(len(chosen)):
         if chosen[e]:
-            indptr = indptrs[e % len(indptrs)]
-            targets = indices[e % len(indices)]
+            indptr = indptrs[min(e, len(indptrs) - 1)]
+            targets = indices[min(e, len(indices) - 1)]
             first, stop = _sources(arms[e], n_arms)
             for cell in range(out.shape[1]):
                 out[e, cell] = 0
+            offset = 0 if cycle == 1 else (t[e] - 1) % cycle * n_arms
             for u in range(first, stop):
-                row = (t[e] - 1) % cycle * n_arms + u
+                row = offset + u
                 for j in range(indptr[row], indptr[row + 1]):
                     out[e, (u - first) * n_arms + targets[j]] = 1
 
@@ -176,11 +199,14 @@ def _revealer(edge: EdgeKernel) -> Callable[..., None]:
     ) -> None:
         for e in range(len(chosen)):
             if chosen[e]:
-                own = params[e % len(params)]
+                own = params[min(e, len(params) - 1)]
+                key = keys[e]
+                now = t[e]
                 first, stop = _sources(arms[e], n_arms)
                 for u in range(first, stop):
+                    start = (u - first) * n_arms
                     for v in range(n_arms):
-                        out[e, (u - first) * n_arms + v] = edge(own, keys[e], t[e], u, v)
+                        out[e, np.uint64(start + v)] = edge(own, key, now, u, v)
 
     return reveal
 
@@ -200,9 +226,11 @@ def _payer(loss: LossKernel) -> Callable[..., None]:
     ) -> None:
         for e in range(len(chosen)):
             if chosen[e]:
-                own = params[e % len(params)]
-                paid[e] = loss(own, keys[e], t[e], arms[e])
+                own = params[min(e, len(params) - 1)]
+                key = keys[e]
+                now = t[e]
+                paid[e] = loss(own, key, now, arms[e])
                 for v in range(observed.shape[1]):
-                    losses[e, v] = loss(own, keys[e], t[e], v) if observed[e, v] else 0.0
+                    losses[e, v] = loss(own, key, now, v) if observed[e, v] else 0.0
 
     return pay

@@ -50,6 +50,14 @@ PROBLEMS = {
     },
     "python": {"graph": random_graph, "losses": random_losses, "n_arms": 4, "horizon": 4},
     "partly compiled": {"losses": TablesOfAnyLength(), "horizon": 3},
+    "switching cost": {"graph": "cycle:4", "horizon": 5, "switching_cost": 0.3},
+    "switching cost in python": {
+        "losses": random_losses,
+        "n_arms": 4,
+        "horizon": 4,
+        "switching_cost": 0.7,
+        "oracle_info": True,
+    },
     "one arm, one round": {"n_arms": 1, "horizon": 1},
 }
 
@@ -79,7 +87,7 @@ def pair(env_id, mode=AutoresetMode.NEXT_STEP, single=(), **options):
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
-@pytest.mark.parametrize("observation", ["round", "stats"])
+@pytest.mark.parametrize("observation", ["round", "stats", "graph"])
 @pytest.mark.parametrize("reveal", ["informed", "uninformed", "hidden"])
 def test_the_episodes_are_those_of_single_envs(problem, observation, reveal):
     for mode in AutoresetMode:
@@ -124,6 +132,13 @@ def test_bad_actions_are_refused_and_change_nothing(actions):
     assert_same(ours.step([1, 2, 3]), theirs.step([1, 2, 3]))
 
 
+def test_too_many_large_observations_are_refused_before_they_are_made():
+    with pytest.raises(InputError, match="observation='graph'"):
+        gym.make_vec(INFORMED, 2000, graph="cycle:1000")
+    with pytest.raises(InputError, match="fewer envs"):
+        gym.make_vec("FeedbackGraph-Sleeping-v0", 10**9)
+
+
 def test_stepping_without_an_episode_is_refused():
     envs = gym.make_vec(HIDDEN, 2, horizon=1, autoreset_mode="Disabled")
     with pytest.raises(gym.error.ResetNeeded):
@@ -156,7 +171,7 @@ def without_times(step):
     return [dict(step[0]) if isinstance(step[0], dict) else step[0], *step[1:]]
 
 
-@pytest.mark.parametrize("problem", ["default", "fixed graph", "sequence and table", "python"])
+@pytest.mark.parametrize("problem", ["default", "fixed graph", "sequence and table", "python", "switching cost"])
 @pytest.mark.parametrize("observation", ["round", "stats"])
 @pytest.mark.parametrize("kind", ["bare", "shaped", "foreign"])
 def test_the_sb3_vec_env_is_sb3s_own(problem, observation, kind):
