@@ -84,7 +84,7 @@ class MDPEnv(gym.Env[Any, Any]):
         if check_flag("graph_in_obs", graph_in_obs) and reveal != "hidden":
             n_pairs = self.game.graph.n_arms
             check_dense_size("The observation's graph", n_pairs, "Pass graph_in_obs=False.")
-            self._flat_graph = self.game.graph.to_numpy().ravel()
+            self._flat_graph = self.game.graph.to_numpy().astype(np.int8).ravel()
         self.observation_space = observation_space(self.game.problem, self._flat_graph is not None)
         self.action_space = gym.spaces.Discrete(mdps.n_actions)
         self.oracle_info = check_flag("oracle_info", oracle_info)

@@ -19,10 +19,10 @@ from fbg_gym.seeding import Setup
 class Switching(FeedbackGraphEnv):
     """A directed star on which every change of arm costs 1.
 
-    Switching costs raise the minimax regret from order sqrt(T) to gamma^(1/3) T^(2/3), up to
-    logarithms, where gamma is the domination number (Arora, Marinov and Mohri 2019). By default
-    there are 10 arms and 1,000 rounds; one arm, drawn each episode, has Bernoulli mean 0.3 and
-    the rest 0.5. The reward and the regret include the switches, and round 1 counts as one.
+    On a star, switching costs raise the minimax regret from order sqrt(T) to T^(2/3), up to
+    logarithms (Arora, Marinov and Mohri 2019). By default there are 10 arms and 1,000 rounds; one
+    arm, drawn each episode, has Bernoulli mean 0.3 and the rest 0.5. The reward and the regret
+    include the switches, and round 1 counts as one.
 
     Every other id takes ``switching_cost=`` too.
     """
@@ -50,6 +50,7 @@ class MultiScaleWalk(FeedbackGraphEnv):
             beats every learner at practical horizons: to see learning pay, try 0.1.
     """
 
+    own_parts = ("losses",)
     default_graph = "bandit"
     default_switching_cost = 1.0
 

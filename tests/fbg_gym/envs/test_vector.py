@@ -171,7 +171,9 @@ def without_times(step):
     return [dict(step[0]) if isinstance(step[0], dict) else step[0], *step[1:]]
 
 
-@pytest.mark.parametrize("problem", ["default", "fixed graph", "sequence and table", "python", "switching cost"])
+@pytest.mark.parametrize(
+    "problem", ["default", "fixed graph", "sequence and table", "python", "switching cost"]
+)
 @pytest.mark.parametrize("observation", ["round", "stats"])
 @pytest.mark.parametrize("kind", ["bare", "shaped", "foreign"])
 def test_the_sb3_vec_env_is_sb3s_own(problem, observation, kind):
