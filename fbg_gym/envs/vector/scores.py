@@ -33,7 +33,7 @@ class Scores:
         self._regret[e] = self._logged[e] = self._switches[e] = 0
         self._held[e] = NO_ARM
         if type(ledger) is GapLedger:
-            self._gaps[e] = ledger._gaps
+            self._gaps[e] = ledger.gaps
             self._ledgers.pop(e, None)
         else:
             self._gaps[e] = 0
