@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fbg_agents.experiments.user_code import load_functions
 from fbg_gym.errors import InputError
 from fbg_gym.strings import parse_value
 
@@ -21,6 +22,14 @@ Directed = Annotated[
 Losses = Annotated[
     str | None,
     typer.Option(help="A table file, or a process such as bernoulli:gap=0.2 or beta."),
+]
+Instance = Annotated[
+    str | None,
+    typer.Option(metavar="FILE.py:FUNCTION", help="Draws each run's losses, graph or both."),
+]
+Adversary = Annotated[
+    str | None,
+    typer.Option(metavar="FILE.py:FUNCTION", help="Picks each round's losses and graph together."),
 ]
 NArms = Annotated[int | None, typer.Option(help="Arms, unless the graph or losses fix them.")]
 Horizon = Annotated[float | None, typer.Option(metavar="INTEGER", help="Rounds per run.")]
@@ -52,7 +61,14 @@ def one_env(argument: str | None, option: str | None) -> str | None:
 def env_options(
     pairs: list[str] | None = None, directed: bool | None = None, **core: Any
 ) -> dict[str, Any]:
-    """The env's keywords: the ``core`` options that were given, and the ``--option`` pairs."""
+    """The env's keywords, as :func:`written_options` with each ``file.py:function`` loaded."""
+    return load_functions(written_options(pairs, directed, **core))
+
+
+def written_options(
+    pairs: list[str] | None = None, directed: bool | None = None, **core: Any
+) -> dict[str, Any]:
+    """The ``core`` options that were given, and the ``--option`` pairs."""
     options = {key: value for key, value in core.items() if value is not None}
     for pair in pairs or []:
         key, equals, value = pair.partition("=")

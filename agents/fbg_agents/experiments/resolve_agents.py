@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from fbg_agents.core import registry
 from fbg_agents.core.agent import Agent
+from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.mdp_player import MDPPlayer
 from fbg_agents.engine.players import AgentPlayer, Player
 from fbg_agents.experiments.user_code import Loaded, load_file
@@ -21,6 +22,12 @@ from fbg_agents.mdp.agent import MDPAgent
 from fbg_gym.errors import InputError, unknown
 from fbg_gym.game import Game
 from fbg_gym.strings import call, parse, parse_path
+
+
+class TunedText(str):
+    """An entry's text as ``tune`` chose it, which remembers the data that it was tuned on."""
+
+    tuned_on: Training
 
 
 class AgentSpec(NamedTuple):
@@ -31,12 +38,14 @@ class AgentSpec(NamedTuple):
         source: A built-in agent's name, a model file's ``Path``, a class, or a ready object.
         options: Those that the entry's text gives.
         code: The contents of the Python files that were run to find it.
+        tuned_on: The data that its options were chosen on, if a comparison could meet it too.
     """
 
     name: str
     source: Any
     options: Mapping[str, Any] = {}
     code: Mapping[Path, bytes] = {}
+    tuned_on: Training | None = None
 
     def with_options(self, options: Mapping[str, Any]) -> "AgentSpec":
         """The same entry with more options. None may be given twice."""
@@ -68,7 +77,10 @@ class AgentSpec(NamedTuple):
 
     def player(self) -> Player:
         """What :meth:`build` gives, as a player."""
-        return _wrapped(self.build())
+        player = _wrapped(self.build())
+        if self.tuned_on is not None:
+            player.trained_on = player.trained_on.followed_by(self.tuned_on)
+        return player
 
 
 Recipe = AgentSpec
@@ -90,6 +102,8 @@ def resolve(
     """
     if isinstance(entry, AgentSpec):
         return entry
+    if isinstance(entry, TunedText):
+        return resolve(str(entry), base, load)._replace(tuned_on=entry.tuned_on)
     if not isinstance(entry, str | os.PathLike):
         return AgentSpec(label_of(entry), entry)
     text = str(os.fspath(entry))

@@ -1,21 +1,26 @@
-"""The user's own code: telling it from what is installed, and loading an agent's file."""
+"""The user's own code: telling it from what is installed, and loading a file of it."""
 
 import contextlib
+import functools
+import inspect
+import os
+import re
 import sys
 import time
 import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fbg_gym.errors import InputError
+from fbg_gym.errors import InputError, unknown
 from fbg_gym.io.files import InputFile
 from fbg_gym.source_code import in_library
 
 OURS = ("fbg_gym", "fbg_agents")
 LOADED_AT = time.time()
 """When fbg_agents was imported."""
+_FUNCTION = re.compile(r"(?P<file>.+\.py):\s*(?P<name>\w+)")
 
 
 class Loaded(NamedTuple):
@@ -43,12 +48,43 @@ def load_file(path: Path) -> Loaded:
     same names, and their classes are pickled with their code.
     """
     if not path.is_file():
-        InputFile(path)  # It words the error, with a near match.
+        InputFile(path)  # Raises the error for a missing file, with a near match.
     path = path.absolute()
     source = path.read_bytes()
     with _neighbours(path.parent) as imported:
         module = _execute(path, source)
     return Loaded(module, {path: source} | {file: file.read_bytes() for file in sorted(imported)})
+
+
+def names_function(value: object) -> bool:
+    """Whether an option's value has the form ``file.py:function``."""
+    return isinstance(value, str) and _FUNCTION.fullmatch(value) is not None
+
+
+def load_functions(
+    options: Mapping[str, Any], base: Path = Path(), load: Callable[[Path], Loaded] | None = None
+) -> dict[str, Any]:
+    """An env's options, in which each ``file.py:function`` is replaced by what it names.
+
+    Args:
+        base: The folder that paths start from.
+        load: Runs a Python file. By default each is run once.
+    """
+    load = load or functools.cache(load_file)
+    loaded = dict(options)
+    for key, value in options.items():
+        if not isinstance(value, str):
+            continue
+        if value.endswith(".py"):
+            raise InputError(f"Name the function too, as in {key}={value}:my_{key}.")
+        if form := _FUNCTION.fullmatch(value):
+            path = base / os.path.expanduser(form["file"])
+            defined = vars(load(path).module)
+            if form["name"] not in defined:
+                functions = [name for name, item in defined.items() if inspect.isfunction(item)]
+                raise unknown(f"function in {path.name}:", form["name"], functions)
+            loaded[key] = defined[form["name"]]
+    return loaded
 
 
 @contextlib.contextmanager

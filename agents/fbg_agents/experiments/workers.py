@@ -52,6 +52,7 @@ def spread(
     """Yield each job with its outcome, in any order.
 
     One worker means this very thread. Otherwise compiled jobs get threads, and others processes.
+    No more of either are started than there are jobs, and no more threads than there are cores.
     """
     stopped = threading.Event()
     parcel = (packer or Packer()).parcel
@@ -73,7 +74,8 @@ def spread(
 
     with contextlib.ExitStack() as stack:
         if here:
-            threads = joblib.Parallel(workers, "threading", **_SETTINGS)
+            count = min(workers, len(here), count_workers(None))
+            threads = joblib.Parallel(count, "threading", **_SETTINGS)
             done = threads(joblib.delayed(_run)(i, jobs[i].run, tick_or_stop) for i in here)
             stack.callback(_abandon, done)
             stack.callback(stopped.set)
@@ -81,7 +83,8 @@ def spread(
                 yield jobs[i], outcome
         if away:  # Without memory maps, whose read-only arrays would need compiling anew.
             follow = {"initializer": _follow, "initargs": (os.getpid(),)}
-            processes = joblib.Parallel(workers, "loky", max_nbytes=None, **follow, **_SETTINGS)
+            count = min(workers, max(2, len(away)))  # Given 1, joblib would play in this process.
+            processes = joblib.Parallel(count, "loky", max_nbytes=None, **follow, **_SETTINGS)
             done = processes([joblib.delayed(_run)(i, run_packed, *packed(jobs[i])) for i in away])
             stack.callback(_abandon, done)
             for i, outcome in done:

@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbg_gym.errors import InputError
-from fbg_gym.io.writing import atomic
+from fbg_gym.io.writing import FilePath, atomic
 from fbg_gym.limits import MAX_FILE_BYTES
 
-PathLike = str | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -44,12 +43,12 @@ class Format(NamedTuple):
     what: str
     max_bytes: int = MAX_FILE_BYTES
 
-    def write(self, path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    def write(self, path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
         """Write exactly ``path``, in one step, so that a failure leaves an earlier file whole."""
         with atomic(path) as file:
             self._dump(file, header, arrays)
 
-    def is_format_of(self, path: PathLike) -> bool:
+    def is_format_of(self, path: FilePath) -> bool:
         """Whether the file's header names this format."""
         try:
             with np.load(path) as archive:
@@ -64,7 +63,7 @@ class Format(NamedTuple):
 
     @contextlib.contextmanager
     def open(
-        self, path: PathLike, contents: bytes | None = None
+        self, path: FilePath, contents: bytes | None = None
     ) -> Iterator[tuple[dict[str, Any], Arrays]]:
         """The header and the arrays of a file, or of its ``contents`` if those are at hand.
 
@@ -96,7 +95,7 @@ class Format(NamedTuple):
         text = json.dumps({"format": self.name, "version": self.version, **header})
         np.savez_compressed(file, header=text, **arrays)
 
-    def _load(self, source: PathLike | BinaryIO) -> tuple[dict[str, Any], Arrays]:
+    def _load(self, source: FilePath | BinaryIO) -> tuple[dict[str, Any], Arrays]:
         with zipfile.ZipFile(source) as archive:
             if sum(member.file_size for member in archive.infolist()) > self.max_bytes:
                 raise ValueError(f"it unpacks to more than {self.max_bytes:,} bytes")
@@ -112,6 +111,6 @@ class Format(NamedTuple):
             raise ValueError(f"its version is {header['version']!r}")
         return header, arrays
 
-    def _damaged(self, path: PathLike, error: Exception) -> InputError:
+    def _damaged(self, path: FilePath, error: Exception) -> InputError:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         return InputError(f"{os.fspath(path)} is not a {self.what}, or is damaged: {cause}.")

@@ -1,12 +1,10 @@
 """The figures of a comparison: a picture for each shape of metric."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -29,14 +27,11 @@ from fbg_agents.results.plot_style import (
     tidy,
 )
 from fbg_agents.results.problem import graph_of, in_words
+from fbg_agents.results.run_data import REGRET, RunData, Spread
 from fbg_agents.results.statistics import Estimate, estimate
-from fbg_agents.results.types import REGRET, Spread
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown
 from fbg_gym.graphs.drawing import draw_values
-
-if TYPE_CHECKING:
-    from fbg_agents.results.results import Results
 
 MAX_POINTS = 500
 """Of more checkpoints than this, a picture shows an even selection."""
@@ -65,7 +60,7 @@ class Panel(NamedTuple):
 
 
 def figure_of(
-    results: Results,
+    results: RunData,
     metric: str | None,
     look: Look,
     for_file: bool,
@@ -86,12 +81,12 @@ def figure_of(
         panels = painter.on_graph(metric or "pulls")
     else:
         shown = results.problem.get("shown", []) if metric is None and ax is None else []
-        beside = [n for n in shown if n in results.metrics and results._axes(n) == ("t",)]
+        beside = [n for n in shown if n in results.measured and results.axes(n) == ("t",)]
         panels = [panel for name in [metric or REGRET, *beside] for panel in painter.panels(name)]
     if ax is None:
         title = in_words(results.problem).removeprefix("FeedbackGraph-")
         title = title if look.title is None else str(look.title)
-        bars = not look.on_graph and results._axes(metric or REGRET) == ("arm",)
+        bars = not look.on_graph and results.axes(metric or REGRET) == ("arm",)
         axes = _new_axes(
             panels,
             for_file,
@@ -129,7 +124,7 @@ def _new_axes(
     return axes
 
 
-def _one_run(results: Results, seed: int) -> Results:
+def _one_run(results: RunData, seed: int) -> RunData:
     if seed not in results.seeds:
         raise unknown("seed", seed, map(str, results.seeds[:20]))
     at = [results.seeds.index(seed)]
@@ -140,7 +135,7 @@ def _one_run(results: Results, seed: int) -> Results:
 
 
 class _Painter:
-    def __init__(self, results: Results, look: Look, bounds: Mapping[str, Bound]) -> None:
+    def __init__(self, results: RunData, look: Look, bounds: Mapping[str, Bound]) -> None:
         self.results = results
         self.look = look
         self.bounds = bounds
@@ -153,8 +148,8 @@ class _Painter:
 
     def panels(self, metric: str) -> list[Panel]:
         """The picture that suits the metric's shape."""
-        by_agent = self.results._by_agent(metric)
-        axes = self.results._axes(metric)
+        by_agent = self.results.by_agent(metric)
+        axes = self.results.axes(metric)
         if axes == ("round",) or any(values.ndim > 2 for values in by_agent.values()):
             draw = self._rounds if axes == ("round",) else self._entries
             return [Panel(a, lambda ax, a=a: draw(ax, metric, a)) for a in by_agent]  # type: ignore[misc]
@@ -163,8 +158,8 @@ class _Painter:
 
     def on_graph(self, metric: str) -> list[Panel]:
         """The graph once for each agent, on one scale of colours."""
-        by_agent = self.results._by_agent(metric)
-        if self.results._axes(metric) != ("arm",):
+        by_agent = self.results.by_agent(metric)
+        if self.results.axes(metric) != ("arm",):
             raise InputError(f"on_graph draws a number per arm, such as pulls; not {metric!r}.")
         graph = graph_of(self.results.problem)
         means = {label: values.mean(axis=0) for label, values in by_agent.items()}
@@ -207,7 +202,7 @@ class _Painter:
         )
 
     def _name(self, metric: str) -> str:
-        kind = "dynamic regret" if metric == "dynamic-regret" else self.results._kind(metric)
+        kind = "dynamic regret" if metric == "dynamic-regret" else self.results.kind(metric)
         return printable(kind[:1].upper() + kind[1:], 45)
 
     def _curves(self, ax: Axes, metric: str) -> None:
@@ -215,7 +210,7 @@ class _Painter:
         from_zero = metric in (REGRET, "loss", "dynamic-regret")
         start = int(from_zero and not self.look.logx and not self.look.logy)
         t = np.pad(t, (start, 0))
-        for i, (label, values) in enumerate(self.results._by_agent(metric).items()):
+        for i, (label, values) in enumerate(self.results.by_agent(metric).items()):
             runs = np.pad(values[:, self.kept], ((0, 0), (start, 0)))
             style = self.styles[label]
             centre, low, high = self._centre(runs)
@@ -251,10 +246,10 @@ class _Painter:
 
     def _entries(self, ax: Axes, metric: str, label: str) -> None:
         """A line for each entry of an array that changes over time, such as each arm's chance."""
-        values = self.results._by_agent(metric)[label][:, self.kept].mean(axis=0)
+        values = self.results.by_agent(metric)[label][:, self.kept].mean(axis=0)
         values = values.reshape(len(values), -1)
         t = self.results.checkpoints[self.kept]
-        by_arm = "arm" in self.results._axes(metric)
+        by_arm = "arm" in self.results.axes(metric)
         names = arm_names(self.results.problem if by_arm else {}, values.shape[1])
         order = np.argsort(-np.nan_to_num(values).mean(axis=0), kind="stable")
         if len(order) > MAX_LINES:
@@ -269,7 +264,7 @@ class _Painter:
 
     def _rounds(self, ax: Axes, metric: str, label: str) -> None:
         """The arm of each round of the first run."""
-        actions = self.results._by_agent(metric)[label][0]
+        actions = self.results.by_agent(metric)[label][0]
         t = np.flatnonzero(actions >= 0)[:: math.ceil(len(actions) / 50_000)]
         colour = self.styles[label]["color"]
         name = f"Arm played, seed {self.results.seeds[0]}"
@@ -280,7 +275,7 @@ class _Painter:
     def _arms(self, ax: Axes, metric: str) -> None:
         """Bars by arm, or with many arms, lines."""
         results, keys = self.results, list[Any]()
-        by_agent = results._by_agent(metric)
+        by_agent = results.by_agent(metric)
         means = next(iter(results.measured.get("means", {}).values()), None)
         ranked = means is not None and bool(np.ptp(means, axis=0).any())
         k = next(iter(by_agent.values())).shape[1]
@@ -321,7 +316,7 @@ class _Painter:
 
     def _numbers(self, ax: Axes, metric: str) -> None:
         """One point for each agent."""
-        by_agent = self.results._by_agent(metric)
+        by_agent = self.results.by_agent(metric)
         found = {label: self._centre(values) for label, values in by_agent.items()}
         draw_points(ax, found, self.styles, f"{self._name(metric)} ({self._key().lower()})")
         for y, (label, values) in enumerate(by_agent.items() if self.look.spread == "runs" else ()):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from fbg_agents.core.bounds import Bound
 from fbg_agents.results.results import Results
+from fbg_agents.results.run_data import REGRET
 from fbg_agents.results.storage import check_replaceable, check_results_path
-from fbg_agents.results.types import REGRET
 from fbg_gym.errors import InputError
 from fbg_gym.io.files_read import unwatched
 from fbg_gym.io.writing import claimed_stem, guarded

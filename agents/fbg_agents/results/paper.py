@@ -3,17 +3,17 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fbg_agents.results.problem import in_words
-from fbg_agents.results.results import Results
+from fbg_agents.results.problem import in_words, more_is_better
+from fbg_agents.results.run_data import REGRET, RunData
 from fbg_agents.results.summary import Summary, fixed
 from fbg_agents.results.tables import csv_text
-from fbg_agents.results.types import REGRET, PathLike
 from fbg_gym.errors import InputError, check_flag, check_int
-from fbg_gym.io.writing import atomic, check_not_input
+from fbg_gym.io.text import printable
+from fbg_gym.io.writing import FilePath, atomic, check_not_input
 
 Columns = Mapping[str, Mapping[str, Summary]]
 """Each problem's lines, by agent."""
@@ -50,16 +50,18 @@ _LATEX = str.maketrans(
 
 def paper_table(
     results: Any,
-    path: PathLike | None = None,
+    path: FilePath | None = None,
     *,
     metric: str = REGRET,
     decimals: int | None = None,
     intervals: bool = True,
+    transpose: bool = False,
+    escape: bool = True,
 ) -> str:
     """One table of mean final regret, with a row per agent and a column per problem.
 
-    In LaTeX the best mean of each column is bold, with any that round to the same. That marks the
-    least mean and is no test: :meth:`Results.summary` has those.
+    In LaTeX the best mean on each problem is bold, with any that round to the same. That is no
+    test: :meth:`Results.summary` has those.
 
     Args:
         results: A dict ``{heading: Results}``, a list of :class:`Results` or one, or a
@@ -68,6 +70,9 @@ def paper_table(
         metric: Show this in place of regret.
         decimals: The decimals of every number. By default the least mean shows two digits or more.
         intervals: Give each mean's 95% interval too.
+        transpose: Give a row to each problem and a column to each agent.
+        escape: Make LaTeX print labels and headings as they are. With False they may hold TeX,
+            such as ``r"$\\alpha = 2$"``.
 
     Returns:
         The text: without a path, a ``tabular`` for LaTeX's ``booktabs`` package.
@@ -77,13 +82,20 @@ def paper_table(
         raise InputError(f"A table is LaTeX or CSV; end {path} in .tex or .csv.")
     problems = _by_heading(results)
     check_not_input(path, [r.problem.get("options") for r in problems.values()])
-    having = {name: r for name, r in problems.items() if metric in (REGRET, *r.metrics)}
-    columns = {name: r._summaries(metric) for name, r in (having or problems).items()}
+    having = {name: r for name, r in problems.items() if metric in (REGRET, *r.measured)}
+    columns = {name: r.summaries(metric) for name, r in (having or problems).items()}
     digits = _decimals(columns) if decimals is None else check_int("decimals", decimals, 0, 15)
+    for name, flag in ("intervals", intervals), ("transpose", transpose), ("escape", escape):
+        check_flag(name, flag)
     if suffix == ".csv":
-        text = _as_csv(columns, digits, check_flag("intervals", intervals))
+        text = _as_csv(columns, digits, intervals, transpose)
     else:
-        text = _as_latex(columns, having, metric, digits, check_flag("intervals", intervals))
+        grid = _latex_cells(columns, having, metric, digits, intervals)
+        kinds = [each.kind(metric) for each in having.values()]
+        text = _as_latex(columns, grid, kinds, transpose, latex_text if escape else _one_line)
+        what = latex_text(" and ".join(dict.fromkeys(kinds)))
+        spread = ", with 95% intervals" if intervals else ""
+        text = f"% Means of final {what}{spread}.\n{text}"
     if path is not None:
         with atomic(path) as file:
             file.write(text.encode(errors="backslashreplace"))
@@ -98,8 +110,11 @@ def latex_text(text: str) -> str:
     >>> print(latex_text("ε-greedy, c≤2"))
     $\varepsilon$-greedy, c$\leq$2
     """
-    line = unicodedata.normalize("NFC", " ".join(text.split()))
-    return re.sub("-(?=-)", "-{}", line.translate(_LATEX))
+    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+
+
+def _one_line(text: str) -> str:
+    return printable(unicodedata.normalize("NFC", " ".join(text.split())))
 
 
 def latex_number(text: str) -> str:
@@ -116,9 +131,9 @@ def tabular(head: Sequence[Sequence[str]], body: Iterable[Sequence[str] | str]) 
     return "\n".join([needs, begin, r"\toprule", *lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _by_heading(results: Any) -> dict[str, Results]:
-    items: Any = [results] if isinstance(results, Results) else results
-    if isinstance(items, list | tuple) and all(isinstance(item, Results) for item in items):
+def _by_heading(results: Any) -> dict[str, RunData]:
+    items: Any = [results] if isinstance(results, RunData) else results
+    if isinstance(items, list | tuple) and all(isinstance(item, RunData) for item in items):
         names = [re.sub(r"^FeedbackGraph-|-v\d+$", "", item.problem["env"]) for item in items]
         if len(set(names)) < len(names):
             names = [in_words(item.problem).removeprefix("FeedbackGraph-") for item in items]
@@ -129,7 +144,7 @@ def _by_heading(results: Any) -> dict[str, Results]:
         found = {str(heading): items[heading] for heading in items}
     except (TypeError, LookupError):
         found = {}
-    if not found or not all(isinstance(item, Results) for item in found.values()):
+    if not found or not all(isinstance(item, RunData) for item in found.values()):
         raise InputError(
             "A table needs the Results of compare, in a list or a dict {heading: results}, or a "
             f"Sweep; got {type(results).__name__} {str(results)[:60]!r}."
@@ -147,37 +162,56 @@ def _agents(columns: Columns) -> list[str]:
     return list(dict.fromkeys(label for lines in columns.values() for label in lines))
 
 
-def _as_csv(columns: Columns, digits: int, intervals: bool) -> str:
+def _as_csv(columns: Columns, digits: int, intervals: bool, transpose: bool) -> str:
     import pandas as pd
 
+    agents = _agents(columns)
+    first, rows = "agent", agents
+    if transpose:
+        first, rows = "problem", list(columns)
+        columns = {a: {h: of[a] for h, of in columns.items() if a in of} for a in agents}
     parts = {"mean": "", "low": " (low)", "high": " (high)"} if intervals else {"mean": ""}
     numbers = {
-        heading + suffix: {label: getattr(line, part) for label, line in lines.items()}
+        heading + suffix: {row: getattr(line, part) for row, line in lines.items()}
         for heading, lines in columns.items()
         for part, suffix in parts.items()
     }
-    frame = pd.DataFrame(numbers, index=_agents(columns))
-    frame.insert(0, "agent " if "agent" in numbers else "agent", frame.index)
+    frame = pd.DataFrame(numbers, index=rows)
+    frame.insert(0, f"{first} " if first in numbers else first, frame.index)
     return csv_text(frame, float_format=lambda number: f"{number:z.{digits}f}")
 
 
-def _as_latex(
-    columns: Columns, problems: Mapping[str, Results], metric: str, digits: int, intervals: bool
-) -> str:
-    kinds = [results._kind(metric) for results in problems.values()]
-    head = [["Agent", *map(latex_text, columns)]]
-    if len(set(kinds)) > 1:
-        head.append(["", *(rf"{{\scriptsize {latex_text(kind)}}}" for kind in kinds)])
-    rows = {label: [latex_text(label)] for label in _agents(columns)}
+def _latex_cells(
+    columns: Columns, problems: Mapping[str, RunData], metric: str, digits: int, intervals: bool
+) -> list[list[str]]:
+    """For each problem, the number of each agent."""
+    agents = _agents(columns)
+    grid = []
     for heading, lines in columns.items():
-        trials = all(v.dtype == bool for v in problems[heading]._finals(metric).values())
+        pick = max if more_is_better(problems[heading].problem, metric) else min
         means = [line.mean for line in lines.values() if not math.isnan(line.mean)]
-        best = fixed((max if trials else min)(means), digits) if means else None
-        for label, row in rows.items():
-            row.append(_cell(lines[label], best, digits, intervals) if label in lines else "--")
-    what = latex_text(" and ".join(dict.fromkeys(kinds)))
-    spread = ", with 95% intervals" * intervals
-    return f"% Means of final {what}{spread}.\n" + tabular(head, rows.values())
+        best = fixed(pick(means), digits) if means else None
+        found = {label: _cell(line, best, digits, intervals) for label, line in lines.items()}
+        grid.append([found.get(label, "--") for label in agents])
+    return grid
+
+
+def _as_latex(
+    columns: Columns,
+    grid: Sequence[Sequence[str]],
+    kinds: Sequence[str],
+    transpose: bool,
+    as_tex: Callable[[str], str],
+) -> str:
+    """The names around the numbers. Problems whose kinds of regret differ each say their own."""
+    names = [["Problem" if transpose else "Agent", *map(as_tex, columns)]]
+    if len(set(kinds)) > 1:
+        names.append(["", *(rf"{{\scriptsize {latex_text(kind)}}}" for kind in kinds)])
+    rows = list(zip(map(as_tex, _agents(columns)), *grid, strict=True))
+    if not transpose:
+        return tabular(names, rows)
+    head, *body = zip(*names, *rows, strict=True)
+    return tabular([head], body)
 
 
 def _cell(line: Summary, best: str | None, digits: int, intervals: bool) -> str:

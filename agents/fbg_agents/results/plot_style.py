@@ -13,9 +13,9 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
 
-from fbg_agents.results.types import PathLike
 from fbg_gym.errors import InputError, check_choice
-from fbg_gym.io.writing import atomic
+from fbg_gym.io.text import printable as without_controls
+from fbg_gym.io.writing import FilePath, atomic
 
 COLOURS = (
     "#0072B2",  # blue
@@ -102,10 +102,7 @@ def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure
 
 def printable(text: str, width: int) -> str:
     """Text in lines of at most ``width``, with escapes for what no font or file can hold."""
-    lines = (
-        "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
-        for line in text.splitlines()
-    )
+    lines = map(without_controls, text.splitlines())
     return "\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
 
 
@@ -136,13 +133,13 @@ def tidy(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def figure_format(path: PathLike) -> str:
+def figure_format(path: FilePath) -> str:
     """The picture format that the suffix of ``path`` names; PNG if it has none."""
     suffix = Path(path).suffix.lower().lstrip(".") or "png"
     return check_choice("picture format", suffix, FigureCanvasBase.get_supported_filetypes())
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
+def save_figure(figure: Figure, path: FilePath) -> None:
     """Save at print resolution, with the TrueType fonts that publishers ask for."""
     kind = figure_format(path)
     with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}), atomic(path) as file:

@@ -1,18 +1,24 @@
 """The intervals and tests that every table and plot uses."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fbg_gym.arrays import Floats, Ints
+from fbg_gym.arrays import Floats
 
 RESAMPLES = 9_999
 MAX_UNITS = 1_000
-"""More seeds than this are resampled in this many groups, as BCa's cost is quadratic in them."""
+"""More seeds than this are resampled in this many groups, which bounds the cost."""
 FEW_SEEDS = 30
 """With fewer, a bootstrap interval is noticeably too narrow."""
+MAX_SHARE = 0.1
+"""A mean is not to be trusted if a single run makes more than this share of the total."""
 _COLUMNS_AT_ONCE = 256
+_RESAMPLES_AT_ONCE = 1_000
+_TIE = 1e-12
+"""BCa counts the resamples that tie with the sample, so rounding error must not part them."""
 
 
 class Estimate(NamedTuple):
@@ -24,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: ArrayLike) -> Estimate:
-    """The mean along the first axis, with the interval of SciPy's BCa bootstrap.
+    """The mean along the first axis, with the interval of the BCa bootstrap.
 
     The resampling is seeded, so the same values always give the same interval. It follows their
     skew and stays within their range. True and False are trials, and get :func:`proportion`'s.
@@ -53,25 +59,66 @@ def estimate(values: ArrayLike) -> Estimate:
 
 
 def _bca(columns: Floats) -> Floats:
-    """The ends for each column, whose values lie in [0, 1]. All columns share their resamples."""
-    from scipy.stats import bootstrap
+    """The ends for each column, whose values lie in [0, 1].
 
-    units = min(len(columns), MAX_UNITS)
-    group = np.arange(len(columns)) % units
-    sizes = np.bincount(group)
-    sums = np.zeros((units, columns.shape[1]))
-    np.add.at(sums, group, columns)
+    This is the interval of ``scipy.stats.bootstrap(..., rng=0)``, on the same resamples. They are
+    drawn once, as counts, so that the means of all columns are one product of matrices.
+    """
+    from scipy.special import ndtr, ndtri
 
-    def means(drawn: Ints, axis: int) -> Floats:
-        rows = drawn.reshape(-1, drawn.shape[-1]).astype(np.int64)
-        cells = rows + units * np.arange(len(rows))[:, None]
-        times = np.bincount(cells.ravel(), minlength=len(rows) * units).reshape(-1, units)
-        found = sums.T @ times.T.astype(np.float64) / (times @ sizes)
-        # BCa counts the resamples that tie with the sample, so rounding error must not part them.
-        return found.round(12).reshape(-1, *drawn.shape[:-1])
+    sums, sizes = _grouped(columns)
+    totals = sums.sum(axis=0)
+    means = np.empty((columns.shape[1], RESAMPLES))
+    for start in range(0, RESAMPLES, _RESAMPLES_AT_ONCE):
+        batch = slice(start, start + _RESAMPLES_AT_ONCE)
+        counts = _resamples(len(sizes))[batch].T.astype(np.float64)
+        means[:, batch] = sums.T @ counts / (sizes @ counts)
+    means.sort(axis=1)
 
-    found = bootstrap((np.arange(units),), means, n_resamples=RESAMPLES, batch=1000, rng=0)
-    return np.array(found.confidence_interval)
+    jackknife = (totals - sums) / (len(columns) - sizes)[:, None]
+    influence = jackknife.mean(axis=0) - jackknife
+    accelerations = (influence**3).sum(axis=0) / (6 * (influence**2).sum(axis=0) ** 1.5)
+
+    ends = np.empty((2, columns.shape[1]))
+    ranks = np.arange(RESAMPLES, dtype=np.float64)
+    for j, mean in enumerate(totals / len(columns)):
+        bias = ndtri(means[j].searchsorted([mean - _TIE, mean + _TIE]).mean() / RESAMPLES)
+        z = bias + ndtri([0.025, 0.975])
+        levels = ndtr(bias + z / (1 - accelerations[j] * z))
+        ends[:, j] = np.interp(levels * (RESAMPLES - 1), ranks, means[j])
+    return ends
+
+
+def _grouped(columns: Floats) -> tuple[Floats, Floats]:
+    """The sums and the sizes of the units that are resampled: single rows, or else groups."""
+    if len(columns) <= MAX_UNITS:
+        return columns, np.ones(len(columns))
+    # Groups are drawn at random: a pattern in the order of the rows must not make them alike.
+    group = np.random.default_rng(0).permutation(len(columns)) % MAX_UNITS
+    sums = np.column_stack([np.bincount(group, column) for column in columns.T])
+    return sums.astype(np.float64), np.bincount(group).astype(np.float64)
+
+
+@functools.lru_cache(maxsize=4)
+def _resamples(units: int) -> NDArray[np.uint8]:
+    """How often each resample draws each unit."""
+    rng = np.random.default_rng(0)
+    counts = np.empty((RESAMPLES, units), np.uint8)
+    for start in range(0, RESAMPLES, _RESAMPLES_AT_ONCE):
+        batch = counts[start : start + _RESAMPLES_AT_ONCE]
+        cells = rng.integers(units, size=batch.shape) + units * np.arange(len(batch))[:, None]
+        batch[:] = np.bincount(cells.ravel(), minlength=batch.size).reshape(batch.shape)
+    return counts
+
+
+def rests_on_one_run(values: ArrayLike) -> bool:
+    """Whether a single value makes more than ``MAX_SHARE`` of the total, all taken as positive.
+
+    >>> rests_on_one_run([2.0] * 99 + [500.0]), rests_on_one_run([2.0] * 99 + [5.0])
+    (True, False)
+    """
+    sizes = np.abs(np.asarray(values, np.float64))
+    return bool(sizes.max() > MAX_SHARE * sizes.sum())
 
 
 def student(values: Floats) -> Estimate:

@@ -2,30 +2,25 @@
 
 Version 1 holds the arrays ``checkpoints`` and ``regret`` of :class:`Results`, with its other
 fields in the header. Version 2 adds ``metrics`` to the header: a list of [metric, agent] pairs,
-of which the i-th names the array ``metric-i``.
+of which the i-th names the array ``metric-i``. Version 3 adds ``more_is_better`` to the problem.
 """
-
-from __future__ import annotations
 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fbg_agents.results.archive import Format
-from fbg_agents.results.problem import in_words
-from fbg_agents.results.types import PathLike
+from fbg_agents.results.problem import add_directions, in_words
+from fbg_agents.results.run_data import RunData
 from fbg_gym.errors import InputError
 from fbg_gym.io.files_read import unwatched
-from fbg_gym.io.writing import check_not_input
+from fbg_gym.io.writing import FilePath, check_not_input
 
-if TYPE_CHECKING:
-    from fbg_agents.results.results import Results
-
-RESULTS = Format("fbg-gym results", 2, "results file", max_bytes=2**36)
+RESULTS = Format("fbg-gym results", 3, "results file", max_bytes=2**36)
 
 
-def check_results_path(path: PathLike) -> None:
+def check_results_path(path: FilePath) -> None:
     """Refuse a name that promises another format."""
     if Path(path).suffix.lower() in (".csv", ".json", ".png", ".pdf", ".svg", ".tex"):
         raise InputError(
@@ -35,7 +30,7 @@ def check_results_path(path: PathLike) -> None:
     check_replaceable(path, RESULTS.is_format_of)
 
 
-def check_replaceable(path: PathLike, is_alike: Callable[[str], bool]) -> None:
+def check_replaceable(path: FilePath, is_alike: Callable[[str], bool]) -> None:
     """Refuse to write over a file of another kind than the one that is to be written."""
     file = os.path.expanduser(path)
     if os.path.isfile(file) and os.path.getsize(file) and not is_alike(file):
@@ -45,7 +40,7 @@ def check_replaceable(path: PathLike, is_alike: Callable[[str], bool]) -> None:
         )
 
 
-def save_results(results: Results, path: PathLike) -> None:
+def save_results(results: RunData, path: FilePath) -> None:
     """Write ``results`` to exactly ``path``."""
     with unwatched():
         check_results_path(path)
@@ -65,7 +60,7 @@ def save_results(results: Results, path: PathLike) -> None:
     )
 
 
-def read_fields(path: PathLike) -> dict[str, Any]:
+def read_fields(path: FilePath) -> dict[str, Any]:
     """The fields of :class:`Results`, from a file of any version so far."""
     with RESULTS.open(path) as (header, arrays):
         labels = tuple(header["labels"])
@@ -78,7 +73,9 @@ def read_fields(path: PathLike) -> dict[str, Any]:
         shape = len(labels), len(seeds), len(arrays["checkpoints"])
         if arrays["regret"].shape != shape or not all(shape):
             raise ValueError(f"its regret has shape {arrays['regret'].shape}, not {shape}")
-        in_words(header["problem"])
+        in_words(header["problem"])  # It raises if the description is damaged.
+        if header["version"] < 3:
+            add_directions(header["problem"])
         return {
             "labels": labels,
             "seeds": seeds,

@@ -3,44 +3,48 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.summary import caution, cells
-from fbg_agents.results.types import REGRET, PathLike
-from fbg_gym.io.writing import atomic
+from fbg_agents.results.run_data import REGRET, RunData
+from fbg_agents.results.summary import caution, cells, counted, lopsided_caution
+from fbg_gym.io.text import printable
+from fbg_gym.io.writing import FilePath, atomic
 from fbg_gym.losses.regret import HINDSIGHT_REGRET, PSEUDO_REGRET
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fbg_agents.results.results import Results
 
-
-def as_text(results: Results, metric: str = REGRET, versus: str | None = None) -> str:
+def as_text(results: RunData, metric: str = REGRET, versus: str | None = None) -> str:
     """The summary table, with what it is of and its notes."""
-    kind = results._kind(metric)
-    count = len(results.seeds)
-    named = kind + " against the best fixed arm" * (kind in (PSEUDO_REGRET, HINDSIGHT_REGRET))
-    table = cells(results._summaries(metric), kind)
-    parts = [
-        f"{in_words(results.problem)}\nFinal {named}, over {count:,} seed{'s' * (count > 1)}",
-        aligned(table),
-    ]
+    kind = named = results.kind(metric)
+    if kind in (PSEUDO_REGRET, HINDSIGHT_REGRET):
+        named += " against the best fixed arm"
+    lines = results.summaries(metric)
+    head = [in_words(results.problem), f"Final {named}, over {counted(len(results.seeds), 'seed')}"]
+    parts = [as_lines(head), aligned(cells(lines, kind))]
     if versus is not None:
-        lines = results._summaries(metric, versus)
-        del lines[versus]
-        parts.append(aligned(cells(lines, f"minus {versus}")))
-    parts.append("\n".join([*(f"Note: {note}" for note in results.notes), *caution(count)]))
+        differences = results.summaries(metric, versus)
+        del differences[versus]
+        parts.append(aligned(cells(differences, f"minus {versus}")))
+    notes = [f"Note: {note}" for note in results.notes]
+    parts.append(as_lines([*notes, *caution(len(results.seeds)), *lopsided_caution(lines)]))
     return "\n\n".join(filter(None, parts))
 
 
+def as_lines(texts: Iterable[str]) -> str:
+    """One text to a line, with escapes in place of control characters."""
+    return "\n".join(map(printable, texts))
+
+
 def aligned(rows: Sequence[Sequence[str]], sides: str = "<") -> str:
-    """Rows in columns under a ruled header.
+    """Rows in columns under a ruled header, with escapes in place of control characters.
 
     ``sides`` has ``<`` or ``>`` for the first columns. Any others are set to the right.
     """
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
     sides = sides.ljust(len(widths), ">")
@@ -48,13 +52,13 @@ def aligned(rows: Sequence[Sequence[str]], sides: str = "<") -> str:
     return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in ruled)
 
 
-def as_json(results: Results, versus: str | None = None) -> dict[str, Any]:
+def as_json(results: RunData, versus: str | None = None) -> dict[str, Any]:
     """The summary table, for programs. A missing interval has null ends."""
     agents = [
         {"agent": label}
         | strict(line.record(results.regret_kind))
-        | {"final_regret": results.final_regret(label).tolist()}
-        for label, line in results._summaries().items()
+        | {"final_regret": results.finals(REGRET)[label].tolist()}
+        for label, line in results.summaries().items()
     ]
     table = {
         "version": 1,
@@ -65,8 +69,8 @@ def as_json(results: Results, versus: str | None = None) -> dict[str, Any]:
         "notes": list(results.notes),
     }
     if versus is not None:
-        kind = results._kind(REGRET, versus)
-        lines = results._summaries(REGRET, versus).items()
+        kind = results.kind(REGRET, versus)
+        lines = results.summaries(REGRET, versus).items()
         table["differences"] = [{"agent": a} | strict(line.record(kind, True)) for a, line in lines]
     return table
 
@@ -85,7 +89,7 @@ def csv_text(frame: pd.DataFrame, float_format: Callable[[float], str]) -> str:
     return str(safe.to_csv(index=False, lineterminator="\n", float_format=float_format))
 
 
-def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+def write_csv(frame: pd.DataFrame, path: FilePath) -> None:
     """Write a frame as :func:`csv_text` does, with all its digits."""
     with atomic(path) as file:
         _inert_frame(frame).to_csv(file, index=False, errors="backslashreplace")

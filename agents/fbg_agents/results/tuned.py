@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fbg_agents.results.problem import in_words, plain
-from fbg_agents.results.results import Results, not_one_number
-from fbg_agents.results.summary import cells
-from fbg_agents.results.tables import aligned, strict
-from fbg_agents.results.types import PathLike
+from fbg_agents.results.problem import in_words, more_is_better, plain
+from fbg_agents.results.results import Results
+from fbg_agents.results.run_data import not_one_number
+from fbg_agents.results.summary import cells, counted, lopsided_caution
+from fbg_agents.results.tables import aligned, as_lines, strict
 from fbg_gym.errors import InputError
+from fbg_gym.io.writing import FilePath
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +41,7 @@ class Tuning:
         edges: The options whose best value is the least or the greatest that was tried.
         notes: What a reader should know, such as that the grid should be widened.
         results: The runs of all candidates on the training seeds. The best one's regret there is
-            optimistic, since it was chosen for being low: report that of a comparison.
+            optimistic, since it was chosen for being good: report that of a comparison.
     """
 
     best: Any
@@ -66,21 +67,22 @@ class Tuning:
 
         :meta private:
         """
-        if not (finals := results._finals(metric)):
+        finals = results.finals(metric)
+        if not finals:
             raise not_one_number(metric)
         means = [np.mean(finals.get(candidate.label, np.nan)) for candidate in candidates]
         if np.isnan(means).all():
             raise InputError(f"No candidate gave a number for {metric!r} on every seed.")
-        trials = all(values.dtype == bool for values in finals.values())
-        best = candidates[int(np.nanargmax(means) if trials else np.nanargmin(means))]
-        edges, found = [], []
+        pick = np.nanargmax if more_is_better(results.problem, metric) else np.nanargmin
+        best = candidates[int(pick(means))]
+        edges: list[str] = []
+        found: list[str] = []
         points = {candidate.label: candidate.options for candidate in candidates}
         for key, chosen in best.options.items():
             line = _through(points, best.label, key)
             numbers = [value for value in line.values() if type(value) in (int, float)]
-            if len(line) > 1 and all(
-                np.array_equal(finals.get(a, ()), finals[best.label]) for a in line
-            ):
+            alike = (np.array_equal(finals.get(label, ()), finals[best.label]) for label in line)
+            if len(line) > 1 and all(alike):
                 found.append(f"The values of {key} made no difference.")
             elif len(numbers) > 1 and chosen in (min(numbers), max(numbers)):
                 edges.append(key)
@@ -107,7 +109,7 @@ class Tuning:
             frame.insert(place, f"grid.{key}" if key in frame or key == "agent" else key, values)
         return frame
 
-    def plot(self, path: PathLike | None = None, *, title: str | None = None) -> Figure:
+    def plot(self, path: FilePath | None = None, *, title: str | None = None) -> Figure:
         """Plot final regret against each option, with the others at their best.
 
         Args:
@@ -117,8 +119,8 @@ class Tuning:
         from fbg_agents.results.parameter_plot import draw_against
         from fbg_agents.results.plot_style import PLAIN, new_figure, printable, save_figure, styles
 
-        lines = self.results._summaries(self._metric)
-        kind = self.results._kind(self._metric)
+        lines = self.results.summaries(self._metric)
+        kind = self.results.kind(self._metric)
         down = len(self.options)
         figure = new_figure(path is not None, (7.0, 0.5 + 3.1 * down))
         if title is None:
@@ -139,18 +141,18 @@ class Tuning:
         return figure
 
     def __repr__(self) -> str:
-        lines = self.results._summaries(self._metric)
-        count = len(self.results.seeds)
-        kind = self.results._kind(self._metric)
-        head = f"Final {kind}, over {count:,} training seed{'s' * (count > 1)}"
-        table = aligned(cells(lines, kind))
-        notes = "".join(f"\nNote: {note}" for note in self.notes)
-        return f"{in_words(self.results.problem)}\n{head}\n\n{table}\n\nBest: {self.label}{notes}"
+        lines = self.results.summaries(self._metric)
+        kind = self.results.kind(self._metric)
+        seeds = counted(len(self.results.seeds), "training seed")
+        head = [in_words(self.results.problem), f"Final {kind}, over {seeds}"]
+        foot = [f"Best: {self.label}", *(f"Note: {note}" for note in self.notes)]
+        foot += lopsided_caution({self.label: lines[self.label]})
+        return "\n\n".join([as_lines(head), aligned(cells(lines, kind)), as_lines(foot)])
 
 
 def as_json(tuned: Tuning) -> dict[str, Any]:
     """A tuning, for programs."""
-    results, kind = tuned.results, tuned.results._kind(tuned._metric)
+    results, kind = tuned.results, tuned.results.kind(tuned._metric)
 
     def options(label: str) -> dict[str, Any]:
         point = tuned._points[label].items()
@@ -165,7 +167,7 @@ def as_json(tuned: Tuning) -> dict[str, Any]:
         "edges": list(tuned.edges),
         "candidates": [
             {"agent": label, "options": options(label)} | strict(line.record(kind))
-            for label, line in results._summaries(tuned._metric).items()
+            for label, line in results.summaries(tuned._metric).items()
         ],
         "notes": list(tuned.notes),
     }

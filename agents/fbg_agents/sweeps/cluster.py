@@ -53,7 +53,30 @@ def count_threads(client: Any) -> int:
 def run_on_cluster(
     jobs: Sequence[Job], tick: Tick, client: Any, packer: Packer
 ) -> Generator[tuple[Job, Outcome], None, None]:
-    """Yield each job with its outcome. The scheduler hands a dead worker's jobs to others."""
+    """Yield each job with its outcome. The scheduler hands a dead worker's jobs to others.
+
+    When workers keep dying, Dask gives up on all the jobs that they held. So each of those is then
+    played alone, and only one that still kills its worker fails.
+    """
+    from distributed import KilledWorker
+
+    suspects = []
+    with contextlib.closing(_submit_all(jobs, client, packer)) as done:
+        for job, outcome in done:
+            if isinstance(outcome, KilledWorker) and len(jobs) > 1:
+                suspects.append(job)
+                continue
+            tick(job.rounds)
+            failed = isinstance(outcome, BaseException)
+            yield job, Outcome().fail(job.seeds, outcome) if failed else outcome
+    for job in suspects:
+        yield from run_on_cluster([job], tick, client, packer)
+
+
+def _submit_all(
+    jobs: Sequence[Job], client: Any, packer: Packer
+) -> Generator[tuple[Job, Any], None, None]:
+    """Yield each job with its outcome, or with the error that Dask gives in its place."""
     from distributed import as_completed
 
     sent: dict[int, Any] = {}
@@ -91,9 +114,8 @@ def run_on_cluster(
                     raise ConnectionError(
                         "the Dask scheduler was lost, or cancelled the work"
                     ) from error
-                outcome = Outcome().fail(job.seeds, error)
+                outcome = error
             future.release()
-            tick(job.rounds)
             yield job, outcome
             for following in itertools.islice(waiting, 1):
                 submit(following)

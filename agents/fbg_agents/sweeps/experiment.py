@@ -16,11 +16,11 @@ import numpy as np
 from fbg_agents.engine.task import MAX_CHECKPOINTS, check_seeds
 from fbg_agents.experiments import tuning
 from fbg_agents.experiments.resolve_agents import labels_of
-from fbg_gym.errors import InputError, check_int, unknown
+from fbg_gym.errors import InputError, check_flag, check_int, unknown
 from fbg_gym.io.files import InputFile
 
-VERSION = 2
-DEFAULT_SEEDS = {1: 20, 2: 100}
+VERSION = 3
+DEFAULT_SEEDS = {1: 20, 2: 100, 3: 100}
 """By the file's version."""
 MAX_GRID_POINTS = 10_000
 MAX_SERIES = 200_000
@@ -42,6 +42,7 @@ class Entry(NamedTuple):
         agents: Who plays it, if it is a problem.
         metrics: What to record besides regret, if it is a problem.
         tune: The values among which its options are chosen, if it is an agent.
+        in_sample: Whether a tuned agent may be scored on the table or instance that tuned it.
     """
 
     key: str
@@ -51,6 +52,7 @@ class Entry(NamedTuple):
     agents: tuple["Entry", ...] = ()
     metrics: tuple[str, ...] = ()
     tune: Mapping[str, list[Any]] = {}
+    in_sample: bool = False
 
     def points(self) -> list[dict[str, Any]]:
         """Every combination of the grid's values."""
@@ -116,7 +118,7 @@ def fill(value: Any, point: Mapping[str, Any]) -> Any:
     """
     if isinstance(value, list) and placeholders(value):
         return [fill(item, point) for item in value]
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not placeholders(value):
         return value
     if whole := _PLACEHOLDER.fullmatch(value):
         return point[whole[1]]
@@ -262,7 +264,10 @@ def _tuned(agent: Entry, tune: Mapping[str, Any]) -> Entry:
         raise InputError(f"{agent.key}.tune: name an option, as in tune.c = [0.1, 0.5, 2].")
     if twice := sorted(tune.keys() & {*agent.options, *agent.grid}):
         raise InputError(f"{agent.key}.tune.{twice[0]}: {agent.key} sets it too; keep one.")
-    return agent._replace(tune=_grid(f"{agent.key}.tune", tune))
+    options = dict(agent.options)
+    in_sample = check_flag(f"{agent.key}.in_sample", options.pop("in_sample", False))
+    values = _grid(f"{agent.key}.tune", tune)
+    return agent._replace(options=options, tune=values, in_sample=in_sample)
 
 
 def _metrics(key: str, names: Any) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
-"""The figures of a report."""
+"""The figures of a sweep and of its report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -12,15 +12,16 @@ from fbg_agents.results.plot_style import PLAIN, new_figure, printable, styles
 from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.rows import Row, kind_of
+from fbg_gym.errors import InputError
 
 
 class Slice(NamedTuple):
-    """The rows in which one parameter varies and the problem's others stay fixed, by line."""
+    """A figure against one parameter: for each line, the parameter's values with their rows."""
 
     title: str
     parameter: str
     lines: dict[str, list[tuple[Any, Row]]]
-    of_agent: bool
+    of_agent: bool = False
 
 
 def slices(rows: Sequence[Row]) -> Iterator[Slice]:
@@ -45,6 +46,40 @@ def slices(rows: Sequence[Row]) -> Iterator[Slice]:
             yield part
 
 
+def over_parameter(rows: Sequence[Row], name: str, title: str) -> Slice:
+    """All rows that sweep ``name``. A line holds those that differ in nothing else."""
+    points = [(row, row.cell["parameters"] | row.agent["parameters"]) for row in rows]
+    points = [(row, point) for row, point in points if name in point]
+    several_problems = len({row.cell["problem"] for row, _ in points}) > 1
+    part = Slice(title, name, {})
+    for row, point in points:
+        label = row.agent["agent"]
+        if several_problems:
+            label += f" on {row.cell['problem']}"
+        part.lines.setdefault(labelled(label, _without(point, name)), []).append((point[name], row))
+    return part
+
+
+def over_invariant(
+    rows: Sequence[Row], places: Mapping[str, float], name: str, title: str
+) -> Slice:
+    """All rows, each at its cell's place. Parameters that never move a cell split the lines."""
+    cells = {row.cell["label"]: row.cell for row in rows}
+    first_places: dict[tuple[str, str], float] = {}
+    moving = set()
+    for label, cell in cells.items():
+        for parameter in cell["parameters"]:
+            others = labelled(cell["problem"], _without(cell["parameters"], parameter))
+            if first_places.setdefault((parameter, others), places[label]) != places[label]:
+                moving.add(parameter)
+    part = Slice(title, name, {})
+    for row in rows:
+        rest = {key: value for key, value in row.cell["parameters"].items() if key not in moving}
+        line = labelled(row.agent["agent"], rest | row.agent["parameters"])
+        part.lines.setdefault(line, []).append((places[row.cell["label"]], row))
+    return part
+
+
 def _without(point: dict[str, Any], name: str) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key != name}
 
@@ -54,29 +89,34 @@ def curves(label: str, results: Results, metric: str) -> Figure:
     return figure_of(results, metric, Look(title=label), for_file=True)
 
 
-def against(part: Slice) -> Figure:
+def against(part: Slice, for_file: bool = True, ax: Axes | None = None) -> Figure:
     """Final regret, or another metric, against one parameter."""
-    figure, ax = _axes(part.title, 7.5, max(3.8, 0.8 + 0.18 * len(part.lines)))
+    kinds = sorted({kind_of(row) for points in part.lines.values() for _, row in points})
+    if not kinds:
+        raise InputError("There are no runs to draw yet; `fbg run` plays them.")
+    if len(kinds) > 1:
+        raise InputError(f"One axis cannot show {' and '.join(kinds)}; run these problems apart.")
+    if ax is None:
+        ax = new_figure(for_file, (7.5, max(3.8, 0.8 + 0.18 * len(part.lines)))).add_subplot()
+    _set_title(ax, part.title)
     lines = {
         label: [(v if type(v) in (int, float) else shown(v), row.line) for v, row in points]
         for label, points in part.lines.items()
     }
-    kind = kind_of(next(iter(part.lines.values()))[0][1])
-    draw_against(ax, lines, styles(list(lines)), part.parameter, kind)
-    return figure
+    draw_against(ax, lines, styles(list(lines)), part.parameter, kinds[0])
+    return ax.figure.figure
 
 
 def differences(label: str, rows: Sequence[Row]) -> Figure:
     """Each agent's mean difference from the baseline, with its paired interval."""
-    figure, ax = _axes(label, 6.0, 1.3 + 0.3 * len(rows))
+    figure = new_figure(for_file=True, size=(6.0, 1.3 + 0.3 * len(rows)))
+    ax = figure.add_subplot()
+    _set_title(ax, label)
     lines = {row.agent["label"]: row.line for row in rows}
     draw_points(ax, lines, styles(list(lines)), f"Final {kind_of(rows[0])}")
     ax.axvline(0, color="0.3", lw=0.8)
     return figure
 
 
-def _axes(title: str, width: float, height: float) -> tuple[Figure, Axes]:
-    figure = new_figure(for_file=True, size=(width, height))
-    ax = figure.add_subplot()
+def _set_title(ax: Axes, title: str) -> None:
     ax.set_title(printable(title, 60), fontsize=9, loc="left", **PLAIN)
-    return figure, ax

@@ -1,4 +1,4 @@
-"""The results folder. ``docs/sweeps.md`` describes its format.
+"""The results folder. ``docs/formats.md`` describes its format.
 
 A shard is written once, atomically, under the hash of its own bytes, and never changed. So
 nobody needs a lock, damage always shows, and two writers can at worst do the same work twice.
@@ -17,14 +17,15 @@ import numpy as np
 
 from fbg_agents.engine.task import Run
 from fbg_agents.results.archive import Format
+from fbg_agents.results.problem import add_directions
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import atomic, check_outputs, check_writable
 
 FORMAT = "fbg-gym sweep"
-VERSION = 1
+VERSION = 2
 MANIFEST = "experiment.json"
 EXPORTED = "exported.txt"
-_SHARD = Format(FORMAT, VERSION, "shard")
+_SHARD = Format(FORMAT, 1, "shard")
 _DAY = 86_400
 
 log = logging.getLogger("fbg_agents.sweeps")
@@ -106,6 +107,9 @@ def read_manifest(path: Path) -> Manifest:
             )
         if stored.pop("sha256") != _checksum(stored):
             raise ValueError("its checksum is wrong")
+        if version == 1:
+            for cell in stored["cells"]:
+                add_directions(cell["description"])
     except NewerFormatError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -36,18 +36,13 @@ class Digests:
 
     The user's classes and functions count with their code and with the globals that it names.
     Installed ones count by name alone.
-
-    Attributes:
-        ours: The modules of fbg-gym that the latest value holds code from.
     """
 
     def __init__(self) -> None:
-        self.ours: set[str] = set()
         self._seen: dict[int, tuple[Any, str]] = {}
 
     def of(self, value: Any) -> str:
         """The SHA-256 digest of ``value``."""
-        self.ours = set()
         try:
             return self._digest(value)
         finally:
@@ -75,20 +70,20 @@ class Digests:
 
     def _code(self, value: Any) -> list[Any]:
         if isinstance(value, types.ModuleType):
-            if not self._is_users(value.__name__):
+            if is_installed(value.__name__):
                 return [value.__name__]
             return ["module", {k: v for k, v in vars(value).items() if not k.startswith("__")}]
         if isinstance(value, type):
             foreign = issubclass(value, Agent | MDPAgent) and not value.__module__.startswith(OURS)
-            if not self._is_users(value.__module__) and not foreign:
+            if is_installed(value.__module__) and not foreign:
                 return [value.__module__, value.__qualname__]
             members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)
-            source = _source_digest(value.__module__) if is_installed(value.__module__) else None
+            source = _module_source(value.__module__) if is_installed(value.__module__) else None
             return [value.__name__, value.__bases__, members, source]
         if isinstance(value, types.FunctionType):
             cells = [cell.cell_contents for cell in value.__closure__ or () if cell != _EMPTY]
             home = value.__globals__.get("__name__") or "__main__"  # A wrapper's __module__ lies.
-            if not self._is_users(home):
+            if is_installed(home):
                 return [home, value.__qualname__, cells]
             used = {name: each for name, each in globals_of(value).items() if name != "__file__"}
             lazy = [_user_source(module) for module in _imports(value.__code__)]
@@ -105,11 +100,6 @@ class Digests:
         if isinstance(value, types.MethodType):
             return [value.__func__, value.__self__]
         return [value.py_func] if is_compiled(value) else []
-
-    def _is_users(self, module: str) -> bool:
-        if module.startswith(OURS):
-            self.ours.add(module)
-        return not is_installed(module)
 
 
 _EMPTY = types.CellType()
@@ -142,7 +132,7 @@ def _user_source(module: str) -> bytes:
     return Path(spec.origin).read_bytes()
 
 
-def _source_digest(module: str) -> bytes:
+def _module_source(module: str) -> bytes:
     path = Path(getattr(sys.modules[module], "__file__", None) or "")
     return path.read_bytes() if path.is_file() else b""
 

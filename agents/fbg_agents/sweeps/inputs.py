@@ -12,14 +12,15 @@ import gymnasium as gym
 
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.packing import pack
-from fbg_agents.experiments.user_code import Loaded, load_file
+from fbg_agents.experiments.user_code import Loaded, load_file, load_functions
 from fbg_agents.sweeps.folder import file_hash
 from fbg_agents.sweeps.identity import Digests
-from fbg_agents.sweeps.own_code import AGENTS, GAMES, OwnCode
+from fbg_agents.sweeps.own_code import PACKAGES
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
 from fbg_gym.io.files_read import files_read
+from fbg_gym.io.named_files import leading_files
 from fbg_gym.io.sharing import Shelf, by_value, sharing
 from fbg_gym.losses.convert import LOSS_FAMILIES
 from fbg_gym.source_code import in_library
@@ -34,7 +35,7 @@ _FILE_OPTIONS: dict[str, Mapping[str, Any]] = {
     "data": {},
 }
 """Options whose text is a path unless it starts with one of these names."""
-_NOT_DATA = (GAMES, AGENTS, "/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share")
+_NOT_DATA = (*PACKAGES, "/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share")
 
 
 def swap_files(option: str, value: Any, base: Path, swap: Callable[[Path], str]) -> Any:
@@ -48,16 +49,14 @@ def swap_files(option: str, value: Any, base: Path, swap: Callable[[Path], str])
     head = value.partition(":")[0]
     if head.strip() in _FILE_OPTIONS.get(option, ()):
         return value
-    cuts = [len(value), *(i for i, mark in enumerate(value) if mark == ":")]
-    for cut in cuts:
-        path = base / os.path.expanduser(value[:cut])
-        if (option in _FILE_OPTIONS or _looks_like_path(value[:cut])) and os.path.isfile(path):
-            return swap(path) + value[cut:]
+    for path, rest in leading_files(value, base):
+        if option in _FILE_OPTIONS or _looks_like_path(value.removesuffix(rest)):
+            return swap(path) + rest
     # Left as it is, a missing file would be looked for in the working directory.
     if option in _FILE_OPTIONS or _looks_like_path(head):
-        elsewhere = any(os.path.isfile(value[:cut]) for cut in cuts)
+        elsewhere = any(leading_files(value))
         if elsewhere or (option in _FILE_OPTIONS and _looks_like_path(head)):
-            InputFile(base / os.path.expanduser(head))
+            InputFile(base / os.path.expanduser(head))  # Raises the error for a missing file.
     return value
 
 
@@ -71,18 +70,13 @@ class Inputs:
     def __init__(self, base: Path) -> None:
         self.base = base
         self.digests = Digests()
-        self._own_code = OwnCode()
         self._hashes: dict[Path, str] = {}
         self._stamps: dict[Path, tuple[int, int]] = {}
         self._contents: dict[Path, bytes] = {}
         self._modules: dict[Path, Loaded] = {}
 
     def digest(self, value: Any) -> str:
-        """What stands for an object, and for the code that it holds."""
-        return "".join(self.digests_of(value))
-
-    def digests_of(self, value: Any) -> tuple[str, str]:
-        """The digest of a value that can reach a worker, and that of our code behind it."""
+        """The digest of an object and of the user's code in it. It must be fit for a worker."""
         try:
             digest = self.digests.of(value)
             pack(value)
@@ -91,21 +85,25 @@ class Inputs:
                 f"It cannot be sent to a worker ({error}). Keep open files, locks and the like out "
                 "of it, and out of the globals that it uses."
             ) from error
-        return digest, self._own_code.digest(self.digests.ours)
+        return digest
+
+    def with_functions(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options with the function that each ``file.py:function`` names."""
+        return load_functions(options, self.base, self.load)
 
     def located(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options with absolute paths."""
         return {key: swap_files(key, value, self.base, str) for key, value in options.items()}
 
     def hashed(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The options with each path replaced by the file's hash and its telling suffixes."""
+        """The options with each path replaced by the file's hash and its suffixes."""
         return {key: swap_files(key, options[key], self.base, self.hash) for key in sorted(options)}
 
     def hash(self, path: Path) -> str:
-        """What stands for a file, wherever it lies."""
+        """A file's hash with its suffixes, which decide how it is read."""
         if path not in self._hashes:
             if not path.is_file():
-                InputFile(path)  # It words the error, with a near match.
+                InputFile(path)  # Raises the error for a missing file, with a near match.
             self._stamps[path] = _stamp(path)
             self._hashes[path] = file_hash(path)
         return self._hashes[path] + "".join(path.suffixes[-2:])

@@ -16,7 +16,7 @@ _PATIENCE = 10
 """Writes that may fail in a row before more play is held to be pointless."""
 
 
-class Keeper:
+class RunWriter:
     """Fills a folder, and keeps account of what failed.
 
     Attributes:

@@ -3,7 +3,10 @@
 import os
 from typing import Any
 
-_GUESSES = ("directed=false", "self_loops=add")
+from fbg_gym.errors import AmbiguousInput
+from fbg_gym.io.named_files import leading_files
+
+_GUESSES = {"directed": "directed=false", "self_loops": "self_loops=add"}
 """What version 1 means where a graph file leaves it open."""
 
 
@@ -13,13 +16,13 @@ class OldGuesses:
     def __init__(self) -> None:
         self._added: dict[str, list[str]] = {}
 
-    def answer(self, message: str, graph: Any) -> bool:
-        """Answer what the reader's ``message`` asks about a file. False if that adds nothing."""
-        name, _, questions = message.partition(" can be read in several ways.")
+    def answer(self, question: AmbiguousInput, graph: Any) -> bool:
+        """Answer what the reader asks about a file in ``graph``. False if that adds nothing."""
+        answers = [guess for option, guess in _GUESSES.items() if option in question.options]
         for text in _texts(graph):
-            asked = [guess for guess in _GUESSES if guess in questions]
-            if asked and os.path.basename(text).startswith(name) and text not in self._added:
-                self._added[text] = asked
+            paths = [os.path.abspath(path) for path, _ in leading_files(text)]
+            if answers and question.path in paths and text not in self._added:
+                self._added[text] = answers
                 return True
         return False
 

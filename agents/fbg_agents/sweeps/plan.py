@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,12 +11,19 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from fbg_agents.engine.held_out import check_task, held_out, leak_notes
+from fbg_agents.engine.held_out import (
+    check_task,
+    held_out,
+    in_sample_note,
+    leak_notes,
+    skipped_notes,
+)
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.jobs import versions
 from fbg_agents.experiments.resolve_agents import check_fit
+from fbg_agents.experiments.user_code import names_function
 from fbg_agents.results.problem import described
 from fbg_agents.sweeps.experiment import (
     Entry,
@@ -31,10 +37,13 @@ from fbg_agents.sweeps.experiment import (
 from fbg_agents.sweeps.folder import Manifest, StoredAgent, StoredCell
 from fbg_agents.sweeps.inputs import Inputs
 from fbg_agents.sweeps.old_guesses import OldGuesses
+from fbg_agents.sweeps.own_code import own_digest
 from fbg_agents.sweeps.series import Contender, Series
 from fbg_gym import __version__
+from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.envs.registry import resolve_id
-from fbg_gym.errors import InputError, unknown
+from fbg_gym.errors import AmbiguousInput, InputError, unknown
+from fbg_gym.game import Game
 from fbg_gym.io.files_read import files_read
 from fbg_gym.io.sharing import Shelf, sharing
 from fbg_gym.strings import keywords
@@ -45,11 +54,11 @@ MAX_NUMBERS = 2_000_000_000
 
 
 class Candidate(NamedTuple):
-    """One setting of an agent's options: its series, and the one that tries it out, if any."""
+    """One setting of an agent's options: its series, and if it is tuned, that on training seeds."""
 
     options: dict[str, Any]
     scored: Series
-    trial: Series | None
+    training: Series | None
 
 
 class Slot(NamedTuple):
@@ -62,7 +71,7 @@ class Slot(NamedTuple):
     @property
     def is_tuned(self) -> bool:
         """Whether its candidates must be tried first."""
-        return self.candidates[0].trial is not None
+        return self.candidates[0].training is not None
 
 
 class Plan(NamedTuple):
@@ -70,6 +79,11 @@ class Plan(NamedTuple):
 
     slots: list[Slot]
     manifest: Manifest
+
+    @property
+    def games(self) -> dict[str, Game]:
+        """The problem of each cell, by its label."""
+        return {slot.cell["label"]: slot.candidates[0].scored.task.game for slot in self.slots}
 
 
 def make_plan(experiment: Experiment) -> Plan:
@@ -104,6 +118,11 @@ def _held_out(slots: list[Slot], experiment: Experiment) -> list[int]:
         if (player := first.scored.player).trained_on.in_sample:
             notes = leak_notes(player, first.scored.task.game, seeds)
             cell["notes"] += [f"{agent['label']}: {note}." for note in notes]
+    if not listed:
+        agents = [(slot.agent["label"], slot.candidates[0].scored.player) for slot in slots]
+        skipped = skipped_notes(agents, seeds)
+        for cell in {slot.cell["label"]: slot.cell for slot in slots}.values():
+            cell["notes"] += skipped
     return seeds
 
 
@@ -112,9 +131,10 @@ class _Builder:
         self.experiment, self.inputs = experiment, Inputs(experiment.base)
         self.slots: list[Slot] = []
         self._contenders: dict[str, Contender] = {}
-        self._options: dict[tuple[str, int], tuple[Any, str]] = {}
+        self._options: dict[tuple[str, int], tuple[Any, Any, str]] = {}
         self._jsons: dict[int, tuple[Any, str]] = {}
         self._shelf: Shelf = {}
+        self._code = f"{__version__} {own_digest()}"
         self._numbers, self._guesses = 0, OldGuesses()
 
     def cell(self, entry: Entry, point: dict[str, Any]) -> StoredCell:
@@ -136,12 +156,19 @@ class _Builder:
         episode, game = bare.game.run(seeds[0]), bare.game
         fixed = [name for name, (agent, _) in agents.items() if not agent.tune]
         notes = [f"{name}: {note}." for name in fixed for note in players[name].notes(game)]
+        for name, (agent, _) in agents.items():
+            if agent.tune and data_of(game):
+                self._check_in_sample(agent, labelled(entry.key, point))
+                notes.append(f"{name}: {in_sample_note('tuned')}.")
         graph = self.inputs.located(options).get("graph")
         cell = StoredCell(
             label=label,
             problem=entry.label,
             parameters=point,
-            description={**described(task, episode), "options": self.as_json(options)},
+            description={
+                **described(task, episode, players.values()),
+                "options": self.as_json(options),
+            },
             regret_kind=episode.ledger.kind,
             notes=[*game.notes, *self._guesses.notes(graph), *notes],
             agents=[],
@@ -152,10 +179,12 @@ class _Builder:
             candidates = []
             for values, player, identity in tried[name]:
                 title = f"{labelled(name, values)} on {label}"
-                scored = Series(_key(digest, identity, sorted(task.metrics)), title, player, task)
-                trial = Series(_key(digest, identity, "tuning"), title, player, bare)
-                candidates.append(Candidate(values, scored, trial if agent.tune else None))
-            key = _key(*(each.scored.key for each in candidates)) if agent.tune else scored.key
+                key = self._key(digest, identity, sorted(task.metrics))
+                scored = Series(key, title, player, task)
+                training = Series(self._key(digest, identity, "tuning"), title, player, bare)
+                candidates.append(Candidate(values, scored, training if agent.tune else None))
+            if agent.tune:
+                key = self._key(*(each.scored.key for each in candidates))
             stored = StoredAgent(label=name, agent=agent.label, parameters=own, key=key)
             cell["agents"].append(stored)
             self.slots.append(Slot(cell, stored, candidates))
@@ -177,6 +206,21 @@ class _Builder:
             digest = self.inputs.digests.of(value)
             self._jsons[id(value)] = value, f"<{name} {digest[:16]}>"
         return self._jsons[id(value)][1]
+
+    def _key(self, *parts: object) -> str:
+        return hashlib.sha256(f"{self._code} {parts}".encode()).hexdigest()[:32]
+
+    def _check_in_sample(self, agent: Entry, problem: str) -> None:
+        """Refuse to score an agent on the data that tunes it, unless the file asks for that.
+
+        Versions 1 and 2 of the format had no way to ask, and always meant it.
+        """
+        if not agent.in_sample and self.experiment.written.get("version") not in (1, 2):
+            raise InputError(
+                f"{agent.key}.tune: every seed of {problem} plays the same table or instance, so "
+                "the agent would be scored on what it was tuned on. Tune it on other data and "
+                "give the best values here, or add in_sample = true to score it so all the same."
+            )
 
     def _count(self, numbers: int) -> None:
         self._numbers += numbers
@@ -204,47 +248,65 @@ class _Builder:
         used = placeholders([v for e in (entry, *entry.agents) for v in e.options.values()])
         used = used - _option_names(maker) | {"env"}
         options = {**{key: point[key] for key in point if key not in used}, **options}
+        located = {}
         hashed = {}
-        for key in sorted(options):
-            if (key, id(value := options[key])) not in self._options:
-                with at(where(key)):
-                    digest = self.inputs.digest(self.inputs.hashed({key: value}))
-                self._options[key, id(value)] = value, digest
-            hashed[key] = self._options[key, id(value)][1]
-        located = self.inputs.located(options)
-        if (graph := located.get("graph")) is not None:
-            located["graph"] = self._guesses.added_to(graph)
+        for key, value in options.items():
+            with at(where(key)):
+                located[key], hashed[key] = self._option(key, value)
         try:
             with files_read() as read:
-                task = self._create(spec.id, located)
+                task = self._create(spec.id, located, self.experiment.checkpoints)
         except (ValueError, TypeError) as error:
-            stated = self.experiment.written.get("version")
-            if stated == 1 and self._guesses.answer(str(error), graph):
-                return self._task(entry, point)
-            if str(error).startswith("A checkpoint"):
+            if isinstance(error, TypeError) and isinstance(error.__context__, TypeError):
+                error = error.__context__  # Gymnasium has added every option to the message.
+            if self._can_create(spec.id, located):
                 raise InputError(f"checkpoints: in {where(None)}: {error}") from None
-            message = str(error).partition(" was raised from the environment creator")[0]
-            raise InputError(
-                f"{where(self._blame(spec.id, located, message))}: {message}"
-            ) from None
+            raise InputError(f"{where(self._blame(spec.id, located))}: {error}") from None
         data = self.inputs.hashes_of_data(read)
-        parts = [spec.id, maker, spec.kwargs, hashed, data, task.checkpoints]
+        parts = [spec.id, maker, spec.kwargs, sorted(hashed.items()), data, task.checkpoints]
         return task, options, self.inputs.digest(parts)
 
-    def _create(self, env_id: str, options: Mapping[str, Any]) -> Task:
-        with sharing(self._shelf) as used:
-            task = Task.create(env_id, options, self.experiment.checkpoints)
+    def _option(self, key: str, value: Any) -> tuple[Any, str]:
+        """An env option as the env is to get it, and its digest. Cells share both."""
+        if (key, id(value)) not in self._options:
+            parts: list[Any] = [self.inputs.hashed({key: value})]
+            loaded = self.inputs.with_functions({key: value})
+            if names_function(value):
+                parts.append(loaded)  # With the globals that it uses, from any file.
+            located = self.inputs.located(loaded)[key]
+            # Holding the value keeps its id from being used again.
+            self._options[key, id(value)] = value, located, self.inputs.digest(parts)
+        return self._options[key, id(value)][1:]
+
+    def _create(
+        self, env_id: str, options: Mapping[str, Any], checkpoints: int | list[int]
+    ) -> Task:
+        """The task. A file of version 1 answers the graph reader's questions, one at a time."""
+        given = dict(options)
+        if "graph" in given:
+            given["graph"] = self._guesses.added_to(given["graph"])
+        try:
+            with sharing(self._shelf) as used:
+                task = Task.create(env_id, given, checkpoints)
+        except AmbiguousInput as question:
+            stated = self.experiment.written.get("version")
+            if stated == 1 and self._guesses.answer(question, options.get("graph")):
+                return self._create(env_id, options, checkpoints)
+            raise
         task.game.run(self.experiment.seeds[0])
         return self.inputs.portable(task, used)
 
-    def _blame(self, env_id: str, options: Mapping[str, Any], message: str) -> str | None:
-        """The option that the message names first, or else one without which all is well."""
-        named = re.search(rf"\b({'|'.join(re.escape(str(key)) for key in options)})\b", message)
-        if named and options:
-            return named[1]
-        for key in options:
-            with contextlib.suppress(ValueError, TypeError):
-                self._create(env_id, {name: options[name] for name in options if name != key})
+    def _can_create(self, env_id: str, options: Mapping[str, Any]) -> bool:
+        try:
+            self._create(env_id, options, checkpoints=1)
+        except (ValueError, TypeError):
+            return False
+        return True
+
+    def _blame(self, env_id: str, options: Mapping[str, Any]) -> str | None:
+        """The last option without which all is well, if there is one."""
+        for key in reversed(list(options)):
+            if self._can_create(env_id, {name: options[name] for name in options if name != key}):
                 return key
         return None
 
@@ -271,10 +333,6 @@ class _Builder:
             check_fit(name, contender.player, task.game)
             check_task(name, contender.player, task)
             return contender.player, contender.identity_on(task)
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(f"{__version__} {parts}".encode()).hexdigest()[:32]
 
 
 def _option_names(maker: Any) -> set[str]:

@@ -1,7 +1,5 @@
 """The report: one HTML page with no scripts and no outside files."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import json
@@ -12,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -20,35 +18,33 @@ from matplotlib.figure import Figure
 from fbg_agents.results.paper import paper_table
 from fbg_agents.results.plot_style import save_figure
 from fbg_agents.results.problem import in_words
-from fbg_agents.results.summary import caution
+from fbg_agents.results.run_data import REGRET
+from fbg_agents.results.summary import caution, counted
 from fbg_agents.results.tables import write_csv
-from fbg_agents.results.types import REGRET
 from fbg_agents.sweeps import figures, tables
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.rows import Row, kind_of
+from fbg_agents.sweeps.stored_sweep import StoredSweep
 from fbg_gym.errors import InputError
 from fbg_gym.io.writing import atomic, check_writable
-
-if TYPE_CHECKING:
-    from fbg_agents.sweeps.results import Sweep
 
 _TYPES = {".svg": "image/svg+xml", ".csv": "text/csv", ".tex": "application/x-tex"}
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fbg", "text.usetex": False}
 """Labels stay text in an SVG, and never reach TeX."""
 
 
-def write_report(sweep: Sweep, page: Path, export: Path | None, versus: str | None) -> None:
+def write_report(sweep: StoredSweep, page: Path, export: Path | None, versus: str | None) -> None:
     """See :meth:`Sweep.report`."""
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML page; end {page} in .html.")
     check_writable(page)
     if export is not None:
         check_writable(export / "summary.csv")
-    baselines = sweep._baselines(versus)
-    paired = [row for row in sweep._rows(baselines) if row.agent["label"] != row.versus]
+    baselines = sweep.baselines(versus)
+    paired = [row for row in sweep.rows(baselines) if row.agent["label"] != row.versus]
     with tempfile.TemporaryDirectory(prefix="fbg-") as scratch, mpl.rc_context(_STYLE):
         writer = _Writer(sweep, Path(scratch), with_pdf=export is not None)
-        text = writer.page(sweep._rows({}), paired)
+        text = writer.page(sweep.rows({}), paired)
         Folder(sweep.folder).check_not_inputs([page])
         if export is not None:
             Folder(sweep.folder).export(sorted(Path(scratch).iterdir()), export)
@@ -59,7 +55,7 @@ def write_report(sweep: Sweep, page: Path, export: Path | None, versus: str | No
 class _Writer:
     """Its methods give HTML. All text enters through ``escape``."""
 
-    def __init__(self, sweep: Sweep, folder: Path, with_pdf: bool) -> None:
+    def __init__(self, sweep: StoredSweep, folder: Path, with_pdf: bool) -> None:
         self.sweep = sweep
         self.folder = folder
         self.with_pdf = with_pdf
@@ -77,9 +73,9 @@ class _Writer:
         bodies = {name: body for name, parts in sections.items() if (body := "\n".join(parts))}
         links = "".join(f'<a href="#{_slug(name)}">{name}</a>' for name in bodies)
         sweep, style = self.sweep, resources.files(__package__).joinpath("report.css").read_text()
-        agents = {agent["label"] for _, agent in sweep._pairs()}
+        agents = {agent["label"] for _, agent in sweep.pairs()}
         sizes = {"problem": len(sweep), "agent": len(agents), "seed": len(sweep.seeds)}
-        size = ", ".join(f"{n:,} {word}{'s' * (n > 1)}" for word, n in sizes.items())
+        size = ", ".join(counted(n, word) for word, n in sizes.items())
         return "\n".join(
             [
                 '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
@@ -111,13 +107,14 @@ class _Writer:
             problem = escape(in_words(results.problem))
             yield f'<h3>{escape(label)}</h3><p class="quiet">{problem}</p>'
             more = [self._figure(f"{name}: {label}", draw, name) for name in results.metrics]
-            yield _grid([picture, *more]) + _table(group) + _list(results.notes, "quiet")
+            notes = [*results.notes, *tables.cautions(group)]
+            yield _grid([picture, *more]) + _table(group) + _list(notes, "quiet")
 
     def _parameters(self, rows: list[Row]) -> Iterator[str]:
         for metric in (REGRET, *self.sweep.metrics):
             pictures: dict[str, list[str]] = {}
             prefix = "Against" if metric == REGRET else f"{metric} against"
-            for part in figures.slices(rows if metric == REGRET else self.sweep._rows({}, metric)):
+            for part in figures.slices(rows if metric == REGRET else self.sweep.rows({}, metric)):
                 title = f"{prefix} {part.parameter}: {part.title}"
                 picture = self._figure(title, figures.against, part)
                 pictures.setdefault(part.parameter, []).append(picture)
@@ -140,7 +137,7 @@ class _Writer:
         kinds = ("summary", "Final regret", rows), ("differences", "Paired differences", paired)
         for name, title, group in (kind for kind in kinds if kind[2]):
             csv, tex = self.folder / f"{name}.csv", self.folder / f"{name}.tex"
-            write_csv(self.sweep._frame(group), csv)
+            write_csv(self.sweep.frame(group), csv)
             with atomic(tex) as file:
                 file.write(tables.as_latex(group).encode())
             yield f"<h3>{title}</h3>{_files(csv, tex)}"
@@ -162,7 +159,8 @@ class _Writer:
         name = stem = _slug(title)
         number = 1
         while name in self._names:
-            name = f"{stem}-{(number := number + 1)}"
+            number += 1
+            name = f"{stem}-{number}"
         self._names.add(name)
         path = self.folder / f"{name}.svg"
         try:

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from fbg_agents.results.run_data import REGRET
 from fbg_agents.results.summary import Summary
-from fbg_agents.results.types import REGRET
 from fbg_agents.sweeps.folder import StoredAgent, StoredCell
 
 

@@ -15,11 +15,11 @@ from fbg_agents.sweeps import cluster, tuning
 from fbg_agents.sweeps.experiment import Source, read_experiment
 from fbg_agents.sweeps.folder import MANIFEST, Folder, log, read_manifest
 from fbg_agents.sweeps.local import run_locally
-from fbg_agents.sweeps.missing_runs import Keeper
+from fbg_agents.sweeps.missing_runs import RunWriter
 from fbg_agents.sweeps.plan import Plan, Slot, make_plan
-from fbg_agents.sweeps.results import Sweep
 from fbg_agents.sweeps.series import Series
 from fbg_agents.sweeps.stale_runs import Play, settle_places
+from fbg_agents.sweeps.sweep import Sweep
 from fbg_gym.errors import InputError
 
 Backend = Callable[..., Generator[tuple[Job, Outcome], None, None]]
@@ -81,14 +81,14 @@ def run_experiment(
             backend = functools.partial(cluster.run_on_cluster, client=client)
             cores = cluster.count_threads(client)
         play = functools.partial(_play, backend, Packer(whole=True), progress)
-        keeper = None if dry_run else Keeper(store, play, cores)
+        writer = None if dry_run else RunWriter(store, play, cores)
         earlier = _keys_in_use(store)
-        if keeper:
+        if writer:
             store.tidy()
-            stack.callback(lambda: store.write_failures(keeper.failures()))
-        series = _settle(store, plan, play, keeper, written.tuning_seeds)
-        if keeper is None:
-            return Sweep(store, plan.manifest)
+            stack.callback(lambda: store.write_failures(writer.failures()))
+        series = _settle(store, plan, play, writer, written.tuning_seeds)
+        if writer is None:
+            return Sweep(store, plan.manifest, games=plan.games)
         if gone := [key for key in earlier - series.keys() if store.has_runs(key)]:
             log.warning(
                 "The experiment changed, or its inputs or fbg-gym did: the earlier runs of %d "
@@ -97,37 +97,38 @@ def run_experiment(
                 store.path / "history",
             )
         store.write_manifest(plan.manifest)
-        missing = keeper.missing(series, seeds := plan.manifest["seeds"])
+        seeds = plan.manifest["seeds"]
+        missing = writer.missing(series, seeds)
         total = len(seeds) * len(series)
         count = sum(map(len, missing.values()))
         log.info("%s", f"{total - count:,} of {total:,} runs are in {path}; {count:,} to play.")
-        keeper.fill("Playing", series, missing)
-        return Sweep(store, plan.manifest, keeper.failures(), keeper.played)
+        writer.fill("Playing", series, missing)
+        return Sweep(store, plan.manifest, writer.failures(), writer.played, plan.games)
 
 
 def _settle(
-    store: Folder, plan: Plan, play: Play, keeper: Keeper | None, training: list[int]
+    store: Folder, plan: Plan, play: Play, writer: RunWriter | None, training: list[int]
 ) -> dict[str, Series]:
     """Tune, test the stored runs, and enter each agent's folder in the manifest.
 
     Returns:
-        The series to score, by their folders. Without a keeper nothing is written.
+        The series to score, by their folders. Without a writer nothing is written.
     """
-    trials = [each.trial for slot in plan.slots for each in slot.candidates if each.trial]
-    places = settle_places(store, trials, play)
-    tried = {places[trial.key]: trial for trial in trials}
-    if keeper and (missing := keeper.missing(tried, training)):
+    to_try = [each.training for slot in plan.slots for each in slot.candidates if each.training]
+    places = settle_places(store, to_try, play)
+    tried = {places[each.key]: each for each in to_try}
+    if writer and (missing := writer.missing(tried, training)):
         if not (store.path / MANIFEST).exists():
             store.write_manifest(plan.manifest)
         log.info("%s", f"Tuning takes {sum(map(len, missing.values())):,} runs on training seeds.")
-        keeper.fill("Tuning", tried, missing)
+        writer.fill("Tuning", tried, missing)
     chosen: list[tuple[Slot, Series]] = []
     for slot in plan.slots:
         best = tuning.choose(slot, store, places, training) if slot.is_tuned else slot.candidates[0]
         if best is not None:
             chosen.append((slot, best.scored))
-        elif keeper:
-            keeper.record(
+        elif writer:
+            writer.record(
                 slot.agent["key"], Outcome().fail(plan.manifest["seeds"], tuning.Unfinished())
             )
     places = settle_places(store, [series for _, series in chosen], play)

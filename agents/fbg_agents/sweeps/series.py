@@ -41,9 +41,8 @@ class Contender:
         except (ValueError, TypeError) as error:  # A user's constructor refuses its options.
             raise InputError(f"{type(error).__name__}: {error}") from error
         self._read = read
-        state, own_code = inputs.digests_of(self.player)
-        self._identity += own_code
-        if isinstance(source, type) and state != inputs.digests_of(located.player())[0]:
+        state = inputs.digest(self.player)
+        if isinstance(source, type) and state != inputs.digest(located.player()):
             log.warning(
                 "%s differs each time that it is built, so its runs may not be repeatable. Draw "
                 "random numbers in reset, from the generator that it is given.",

@@ -4,9 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 
 from fbg_agents.experiments.comparison import collect
-from fbg_agents.experiments.tuning import shared_with_scoring
 from fbg_agents.results import tuned
-from fbg_agents.results.types import REGRET
+from fbg_agents.results.run_data import REGRET
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.folder import Folder
 from fbg_agents.sweeps.plan import Candidate, Slot
@@ -28,15 +27,15 @@ def choose(
     """
     name = slot.agent["label"]
     by_label = {labelled(name, each.options): each for each in slot.candidates}
-    trials = {label: each.trial for label, each in by_label.items() if each.trial}
-    runs = {label: store.read_runs(places[trial.key]).runs for label, trial in trials.items()}
+    series = {label: each.training for label, each in by_label.items() if each.training}
+    runs = {label: store.read_runs(places[each.key]).runs for label, each in series.items()}
     if any(seed not in played for played in runs.values() for seed in seeds):
         return None
-    task = next(iter(trials.values())).task
-    results = collect(task, {label: trial.player for label, trial in trials.items()}, seeds, runs)
+    task = next(iter(series.values())).task
+    results = collect(task, {label: each.player for label, each in series.items()}, seeds, runs)
     points = [tuned.Candidate(label, each, each.options) for label, each in by_label.items()]
     quiet = dataclasses.replace(results, notes=())
-    tuning = tuned.Tuning.of(name, points, quiet, REGRET, shared_with_scoring(task))
+    tuning = tuned.Tuning.of(name, points, quiet, REGRET, notes=())
     best: Candidate = tuning.best
     tried = [
         {"options": each.options, "mean": float(results.final_regret(label).mean())}

@@ -70,4 +70,15 @@ def test_a_line_does_not_depend_on_the_others():
     samples = [np.array([1.0, 2, 9]), np.array([True, False, True]), np.arange(5.0), np.ones(3)]
     lines = summarise(samples)
     assert [line[:6] for line in lines] == [summarise([s])[0][:6] for s in samples]
-    assert (lines[0].median, lines[0].worst, lines[1].worst) == (2, 9, 0)
+    assert (lines[0].median, lines[0].worst, lines[1].worst) == (2, 9, 1)
+
+
+def test_the_worst_run_is_the_least_where_more_is_better():
+    lines = summarise([np.array([1.0, 2, 9])] * 2, more_is_better=[True, False])
+    assert [line.worst for line in lines] == [1, 9]
+
+
+@pytest.mark.parametrize("values", [[0.0] * 1000 + [1.0] * 1000, [0.0, 1.0] * 1500])
+def test_the_order_of_many_seeds_does_not_decide_the_interval(values):
+    mean, low, high = estimate(values)
+    assert (mean - low, high - mean) == pytest.approx([1.96 * scipy.stats.sem(values)] * 2, rel=0.1)

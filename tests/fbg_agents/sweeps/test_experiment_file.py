@@ -26,7 +26,7 @@ BOTH = AGENTS + PROBLEM
     ("text", "message"),
     [
         ("seeds = ", "not valid TOML"),
-        ("version = 3\nnew = 1\n" + BOTH, "version: this fbg-gym reads experiments up to"),
+        ("version = 4\nnew = 1\n" + BOTH, "version: this fbg-gym reads experiments up to"),
         ("seed = 3\n" + BOTH, "Unknown key 'seed'. Did you mean 'seeds'"),
         ("seeds = [1, 1]\n" + BOTH, "seeds: Seed 1 is repeated"),
         ("checkpoints = 0\n" + BOTH, "checkpoints must be"),

@@ -96,7 +96,7 @@ def test_differences_are_paired(sweep, exported):
 
 
 def test_the_parameter_plot_shows_the_final_regret(sweep):
-    (part,) = figures.slices(sweep._rows({}))
+    (part,) = figures.slices(sweep.rows({}))
     line = figures.against(part).axes[0].lines[1]
     means = [sweep[f"{PROBLEM} (horizon={t})"].final_regret(FORMULA).mean() for t in (10, 40)]
     assert line.get_label() == FORMULA
@@ -108,7 +108,7 @@ def test_each_parameter_is_plotted_with_the_others_held_fixed(tmp_path):
     agents = [{"agent": "exp3", "grid": {"eta": [0.01, 0.1, 1]}}]
     experiment = {"seeds": 1, "agents": agents, "problems": [problem]}
     sweep = run_experiment(experiment, folder=tmp_path, workers=1)
-    parts = list(figures.slices(sweep._rows({})))
+    parts = list(figures.slices(sweep.rows({})))
     assert [part.parameter for part in parts] == ["graph"] * 2 + ["horizon"] * 2 + ["eta"] * 4
     assert [part.title for part in parts[:2]] == ["p (horizon=2)", "p (horizon=3)"]
     ticks = figures.against(parts[0]).axes[0].get_xticklabels()

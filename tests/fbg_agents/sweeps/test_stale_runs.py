@@ -1,7 +1,6 @@
 """A sweep never reuses runs whose inputs or code have changed, whatever the way that they enter."""
 
 import errno
-import importlib
 import os
 import shutil
 import sys
@@ -90,25 +89,19 @@ def test_a_network_file_without_a_suffix_lies_beside_the_experiment_and_counts(t
 def keys(folder):
     agents = ["ucb-n", "exp3-set"]
     sweep = run_experiment({"agents": agents, "problems": [TABLE]}, folder=folder, dry_run=True)
-    return [agent["key"] for _, agent in sweep._pairs()]
+    return [agent["key"] for _, agent in sweep.pairs()]
 
 
-@pytest.mark.parametrize(
-    ("module", "changed"),
-    [
-        ("fbg_agents.adversarial.exp3_set", [False, True]),
-        ("fbg_agents.engine.loop", [True, True]),
-        ("fbg_gym.game", [True, True]),
-        ("fbg_agents.sweeps.report", [False, False]),
-    ],
-)
-def test_an_edit_to_our_own_code_counts_for_the_agents_that_use_it(
-    tmp_path, monkeypatch, module, changed
-):
-    before, real = keys(tmp_path), own_code._hash
-    edited = Path(importlib.import_module(module).__file__)
-    monkeypatch.setattr(own_code, "_hash", lambda file: b"new" if file == edited else real(file))
-    assert [old != new for old, new in zip(before, keys(tmp_path), strict=True)] == changed
+def test_an_edit_to_our_own_code_changes_every_key(tmp_path, monkeypatch):
+    found = []
+    for name, source in ("old", b"x = 1\n"), ("on windows", b"x = 1\r\n"), ("new", b"x = 2\n"):
+        (tmp_path / name / "inner").mkdir(parents=True)
+        (tmp_path / name / "inner" / "module.py").write_bytes(source)
+        monkeypatch.setattr(own_code, "PACKAGES", [tmp_path / name])
+        monkeypatch.setattr(own_code, "LOADED_AT", time.time() + 60)
+        found.append(set(keys(tmp_path / "out")))
+    assert found[0] == found[1]
+    assert found[0].isdisjoint(found[2])
 
 
 def test_code_that_was_edited_after_its_import_stores_nothing(tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ def problem(best):
 
 
 def run(folder, arms=(0, 1, 2), **keys):
-    agents = [{"agent": Fixed, "tune": {"arm": list(arms)}}]
+    agents = [{"agent": Fixed, "tune": {"arm": list(arms)}, "in_sample": True}]
     experiment = {"seeds": 2, "tuning_seeds": 3, "agents": agents, **keys}
     dry_run = experiment.pop("dry_run", False)
     experiment["problems"] = [problem(1), problem(2)]

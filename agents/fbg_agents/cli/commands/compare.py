@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -13,9 +13,11 @@ from fbg_agents.engine.task import Task
 from fbg_agents.experiments.comparison import compare
 from fbg_agents.experiments.defaults import default_agents, default_env
 from fbg_agents.experiments.resolve_agents import by_label
+from fbg_agents.experiments.user_code import load_functions
 from fbg_agents.results.outputs import Outputs
+from fbg_agents.results.results import Results
+from fbg_agents.results.run_data import REGRET, Spread
 from fbg_agents.results.tables import as_json, as_text
-from fbg_agents.results.types import REGRET, Spread
 from fbg_gym.errors import InputError, check_choice
 
 
@@ -26,13 +28,21 @@ def command(
     graph: options.Graph = None,
     directed: options.Directed = None,
     losses: options.Losses = None,
+    instance: options.Instance = None,
+    adversary: options.Adversary = None,
     n_arms: options.NArms = None,
     horizon: options.Horizon = None,
     reveal: options.Reveal = None,
     self_loops: options.SelfLoops = None,
     instance_seed: options.InstanceSeed = None,
     option: options.EnvOptions = None,
-    seeds: Annotated[int, typer.Option(help="Play this many seeds, from 0 on.")] = 100,
+    seeds: Annotated[
+        int | None,
+        typer.Option(
+            help="Play this many seeds, from 0 on. By default 100, doubled up to 3,200 while one "
+            "run makes over a tenth of an agent's regret."
+        ),
+    ] = None,
     metrics: Annotated[
         list[str] | None,
         typer.Option(help="Also record these, as in pulls,loss. Each gets a plot and a CSV."),
@@ -57,11 +67,13 @@ def command(
     With no arguments, it shows what side observations are worth on a real social network.
     """
     env = options.one_env(env_id, env)
-    env_kwargs = options.env_options(
+    written = options.written_options(
         option,
         directed,
         graph=graph,
         losses=losses,
+        instance=instance,
+        adversary=adversary,
         n_arms=n_arms,
         horizon=horizon,
         reveal=reveal,
@@ -70,14 +82,16 @@ def command(
     )
     if agents and env_id in names():
         raise InputError(f"{env_id!r} is an agent, not an env. In --agents, join names by commas.")
-    env = env or default_env(env_kwargs)
-    entries = options.split_agents(agents) if agents else default_agents(env, env_kwargs)
+    env = env or default_env(written)
+    given = options.split_agents(agents or [])
     listed = (name.strip() for text in metrics or [] for name in text.split(","))
     asked = [name for name in dict.fromkeys(listed) if name not in ("", REGRET)]
     check_choice("spread", spread, get_args(Spread))
-    if versus is not None:
-        check_choice("agent for --versus:", versus, by_label(entries))
-    with Outputs.settle(plot, csv, save, files, [env_kwargs, entries], metrics=asked) as outputs:
+    with Outputs.settle(plot, csv, save, files, [written, given], metrics=asked) as outputs:
+        env_kwargs = load_functions(written)  # In here, so that what it reads is not overwritten.
+        entries = given if agents else default_agents(env, env_kwargs)
+        if versus is not None:
+            check_choice("agent for --versus:", versus, by_label(entries))
         results = compare(
             env, entries, seeds=seeds, metrics=asked, env_kwargs=env_kwargs, workers=workers
         )
@@ -89,17 +103,22 @@ def command(
             sys.stdout.flush()
         finally:  # A closed pipe must not cost the files.
             _announce(outputs.write_data(results))
-        overlay = {}
-        if bounds:
-            from fbg_agents import theory
-
-            game = Task.create(env, env_kwargs).game
-            overlay = theory.bounds(game, entries, seeds=results.seeds)
-        for label, reason in overlay.items():
-            if isinstance(reason, str):
-                print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
+        overlay = _bounds(env, env_kwargs, entries, results) if bounds else {}
         look = {"spread": spread, "logx": logx, "logy": logy, "title": title}
         _announce(outputs.write_plots(results, overlay, **look))
+
+
+def _bounds(
+    env: str, env_kwargs: dict[str, Any], entries: list[str], results: Results
+) -> dict[str, Any]:
+    """The bounds to draw. It says which agents have none, and why."""
+    from fbg_agents import theory
+
+    bounds = theory.bounds(Task.create(env, env_kwargs).game, entries, seeds=results.seeds)
+    for label, reason in bounds.items():
+        if isinstance(reason, str):
+            print(f"No bound is drawn for {label}: {reason}.", file=sys.stderr)
+    return bounds
 
 
 def _announce(written: Iterable[Path]) -> None:

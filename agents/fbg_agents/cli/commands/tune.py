@@ -27,6 +27,8 @@ def command(
     graph: options.Graph = None,
     directed: options.Directed = None,
     losses: options.Losses = None,
+    instance: options.Instance = None,
+    adversary: options.Adversary = None,
     n_arms: options.NArms = None,
     horizon: options.Horizon = None,
     reveal: options.Reveal = None,
@@ -34,7 +36,7 @@ def command(
     instance_seed: options.InstanceSeed = None,
     option: options.EnvOptions = None,
     seeds: Annotated[int, typer.Option(help="How many training seeds to play.")] = DEFAULT_SEEDS,
-    metric: Annotated[str, typer.Option(help="What to minimise.")] = "regret",
+    metric: Annotated[str, typer.Option(help="What to choose by, such as loss.")] = "regret",
     workers: options.Workers = None,
     plot: Annotated[Path | None, typer.Option(help="Draw regret against each option.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write the table.")] = None,
@@ -44,21 +46,23 @@ def command(
 
     For example: fbg tune star --agent ucb-n --grid c=0.05,0.1,0.5,2
     """
-    env_kwargs = options.env_options(
+    written = options.written_options(
         option,
         directed,
         graph=graph,
         losses=losses,
+        instance=instance,
+        adversary=adversary,
         n_arms=n_arms,
         horizon=horizon,
         reveal=reveal,
         self_loops=self_loops,
         instance_seed=instance_seed,
     )
-    env = options.one_env(env_id, env) or default_env(env_kwargs)
-    with Outputs.settle(plot, csv, None, False, [env_kwargs, agent, grid]):
+    env = options.one_env(env_id, env) or default_env(written)
+    with Outputs.settle(plot, csv, None, False, [written, agent, grid]):
         how: dict[str, Any] = {"seeds": seeds, "metric": metric, "workers": workers}
-        tuned = tune(env, agent, _grid(grid), env_kwargs=env_kwargs, **how)
+        tuned = tune(env, agent, _grid(grid), env_kwargs=written, **how)
         if json:
             options.print_json(as_json(tuned))
         else:

@@ -1,0 +1,65 @@
+"""An invariant of each grid point's graph, for the x axis of a sweep's figure."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+import gymnasium as gym
+
+from fbg_agents.engine.task import Task
+from fbg_agents.experiments.user_code import names_function
+from fbg_agents.sweeps.folder import Manifest, StoredCell
+from fbg_agents.sweeps.inputs import Inputs
+from fbg_gym.errors import InputError
+from fbg_gym.game import Game
+from fbg_gym.graphs.invariants import domination_number, independence_number, mas_number
+
+INVARIANTS = {
+    "alpha": ("Independence number", independence_number),
+    "mas": ("Maximum acyclic subgraph", mas_number),
+    "gamma": ("Domination number", domination_number),
+}
+MAX_GRAPHS = 100
+"""Where each seed draws its own graph, the mean is over this many seeds."""
+
+
+def invariant_of(name: str, label: str, game: Game, seeds: Sequence[int]) -> float:
+    """The invariant of the problem's graph, or its mean over the graphs that ``seeds`` draw."""
+    if game.graphs.constant is not None:
+        graphs = [game.graphs.constant]
+    elif game.facts.fixed_graph:
+        graphs = [game.run(seed).graphs.graph(1) for seed in seeds[:MAX_GRAPHS]]
+    else:
+        raise InputError(
+            f"The graph of {label!r} changes from round to round, so it has no one {name}. Plot "
+            "against a name of the grid."
+        )
+    values = []
+    for graph in graphs:
+        found = INVARIANTS[name][1](graph)
+        if not found.exact:
+            raise InputError(
+                f"The graph of {label!r} is too hard: its {name} is only known to be {found}. Plot "
+                "against a name of the grid."
+            )
+        values.append(found.upper)
+    return statistics.fmean(values)
+
+
+def rebuilt_game(cell: StoredCell, manifest: Manifest, folder: Path) -> Game:
+    """A stored problem, made again from its options. Nothing that the folder names is run."""
+    env, options = cell["description"]["env"], cell["description"]["options"]
+    inputs = Inputs((folder.resolve() / manifest.get("base", "..")).resolve())
+    try:
+        texts = [value for value in options.values() if isinstance(value, str)]
+        if env not in gym.registry or any(t.startswith("<") or names_function(t) for t in texts):
+            raise InputError("It was made by Python code.")
+        inputs.hashed(options)
+        if not set(inputs.listing().values()) <= set(manifest["inputs"].values()):
+            raise InputError("A file that it reads has changed.")
+        return Task.create(env, inputs.located(options), 1).game
+    except InputError as error:
+        raise InputError(
+            f"The folder holds no graphs, and {cell['label']!r} cannot be made again. {error} "
+            "Plot from the Sweep that run_experiment returns, which plays only what is missing."
+        ) from None
