@@ -17,6 +17,7 @@ from fbg_agents.core.bounds import Bound
 from fbg_agents.results.frames import arm_names
 from fbg_agents.results.plot_style import (
     COLOURS,
+    MAX_INSIDE,
     PLAIN,
     Style,
     add_legend,
@@ -37,7 +38,7 @@ MAX_POINTS = 500
 """Of more checkpoints than this, a picture shows an even selection."""
 MAX_RUNS = 200
 MAX_BARS = 40
-MAX_LINES = 10
+MAX_LINES = len(COLOURS)
 
 
 class Look(NamedTuple):
@@ -50,6 +51,8 @@ class Look(NamedTuple):
     title: str | None = None
     seed: int | None = None
     on_graph: bool = False
+    intervals: int = MAX_POINTS
+    """A curve's band is worked out at up to this many rounds, and interpolated between them."""
 
 
 class Panel(NamedTuple):
@@ -91,7 +94,7 @@ def figure_of(
             panels,
             for_file,
             title,
-            bars or bool(drawn) or len(results.labels) > 8,
+            bars or bool(drawn) or len(results.labels) > MAX_INSIDE,
             len(results.labels) + len(drawn),
         )
     elif len(panels) > 1:
@@ -181,6 +184,18 @@ class _Painter:
         mean = values.mean(axis=0)
         return Estimate(mean, mean * np.nan, mean * np.nan)
 
+    def _band(self, t: NDArray[Any], runs: NDArray[Any]) -> Estimate:
+        """:meth:`_centre` for runs over the rounds ``t``, with no more intervals than are asked."""
+        if self.look.spread != "interval" or len(t) <= self.look.intervals:
+            return self._centre(runs)
+        # Closer together at the start, where a curve bends most.
+        steps = np.linspace(0, 1, self.look.intervals) ** 1.5
+        some = np.unique((steps * (len(t) - 1)).round().astype(int))
+        mean = runs.mean(axis=0)
+        _, *ends = estimate(runs[:, some])
+        low, high = (mean + np.interp(t, t[some], end - mean[some]) for end in ends)
+        return Estimate(mean, low, high)
+
     def _whose(self) -> str:
         seeds = self.results.seeds
         return f"Mean of {len(seeds):,} seeds" if len(seeds) > 1 else f"Seed {seeds[0]}"
@@ -190,16 +205,15 @@ class _Painter:
         count = len(self.results.seeds)
         whose = self._whose()
         some = "each run" if count <= MAX_RUNS else f"the first {MAX_RUNS} runs"
-        return (
-            whose
-            if count == 1
-            else {
-                "interval": f"{whose}, 95% interval",
-                "quantiles": f"Median of {count:,} seeds, 10% to 90%",
-                "runs": f"{whose}, and {some}",
-                "none": whose,
-            }[self.look.spread]
-        )
+        if count == 1:
+            return whose
+        keys = {
+            "interval": f"{whose}, 95% interval",
+            "quantiles": f"Median of {count:,} seeds, 10% to 90%",
+            "runs": f"{whose}, and {some}",
+            "none": whose,
+        }
+        return keys[self.look.spread]
 
     def _name(self, metric: str) -> str:
         kind = "dynamic regret" if metric == "dynamic-regret" else self.results.kind(metric)
@@ -213,7 +227,7 @@ class _Painter:
         for i, (label, values) in enumerate(self.results.by_agent(metric).items()):
             runs = np.pad(values[:, self.kept], ((0, 0), (start, 0)))
             style = self.styles[label]
-            centre, low, high = self._centre(runs)
+            centre, low, high = self._band(t, runs)
             spacing = (0.03 * (i % 6), 0.2)
             (line,) = ax.plot(t, centre, lw=1.6, ms=4, markevery=spacing, label=label, **style)
             ax.fill_between(t, low, high, color=style["color"], alpha=0.18, lw=0)
@@ -257,8 +271,7 @@ class _Painter:
         lines = []
         for i, j in enumerate(np.sort(order[:MAX_LINES]).tolist()):
             style: Style = series_style(i) | {"label": f"{'arm' if by_arm else 'entry'} {names[j]}"}
-            dashes = "-" if i < len(COLOURS) else ":"
-            lines += ax.plot(t, values[:, j], lw=1.4, ls=dashes, ms=3, markevery=0.2, **style)
+            lines += ax.plot(t, values[:, j], lw=1.4, ms=3, markevery=0.2, **style)
         add_legend(ax, lines, self._whose(), beside=True)
         self._over_time(ax, self._name(metric))
 
@@ -307,7 +320,7 @@ class _Painter:
                 printable(str(n), 25) for n in (x if ranked else arm_names(results.problem, k))
             ]
             long = sum(map(len, names)) + k > 70
-            ax.set_xticks(x, names, fontsize=7 if long else 9, rotation=90 * long, **PLAIN)
+            ax.set_xticks(x, names, fontsize=7 if long else 9, rotation=90 if long else 0, **PLAIN)
         wide = k > MAX_POINTS and self.look.spread == "interval"
         add_legend(ax, keys, self._whose() if wide else self._key(), beside=True)
         self._finish(

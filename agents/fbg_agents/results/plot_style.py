@@ -12,6 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.io.text import printable as without_controls
@@ -34,6 +36,8 @@ MARKERS = "osD^v<>PXh*"
 """With these, curves differ in black and white too."""
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The properties of a text that is shown as it is."""
+MAX_INSIDE = 8
+"""A legend with more entries goes beside the axes."""
 Style = dict[str, Any]
 
 _BASIC_AGENTS = ("ucb-n", "exp3", "ts-n", "exp3-set", "ts", "ucb1", "uniform")
@@ -100,6 +104,31 @@ def new_figure(for_file: bool, size: tuple[float, float] = (6.0, 3.8)) -> Figure
     return plt.figure(figsize=size, layout="constrained")
 
 
+def fix_margins(ax: Axes) -> None:
+    """Leave room for the texts around the one ``ax`` of a figure that has no layout engine.
+
+    That takes a third of the time of matplotlib's own layout, but knows nothing of a legend beside
+    the axes.
+    """
+    figure = ax.figure.figure
+    width, height = 72 * figure.get_size_inches()  # In points, as all that follows.
+    ticks = max(map(_width, ax.get_yticklabels()), default=0) + 10
+    left = ticks + 14 * len(ax.get_ylabel().splitlines()) + 6
+    bottom = 28 + 13 * len(ax.get_xlabel().splitlines())
+    top = 10 + 11 * len(ax.get_title("left").splitlines())
+    right = 30
+    size = width - left - right, height - bottom - top
+    ax.set_position((left / width, bottom / height, size[0] / width, size[1] / height))
+    ax.xaxis.set_label_coords(0.5, -22 / size[1])
+    ax.yaxis.set_label_coords(-ticks / size[0], 0.5)
+
+
+def _width(text: Text) -> float:
+    font = text.get_fontproperties()
+    measure = text_to_path.get_text_width_height_descent
+    return max((measure(line, font, False)[0] for line in text.get_text().splitlines()), default=0)
+
+
 def printable(text: str, width: int) -> str:
     """Text in lines of at most ``width``, with escapes for what no font or file can hold."""
     lines = map(without_controls, text.splitlines())
@@ -109,7 +138,7 @@ def printable(text: str, width: int) -> str:
 def add_legend(ax: Axes, lines: list[Any], title: str | None = None, beside: bool = False) -> None:
     """A legend whose labels stay plain text. A long one goes beside the axes."""
     place: dict[str, Any] = {"loc": "best"}
-    if beside or len(lines) > 8:
+    if beside or len(lines) > MAX_INSIDE:
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     legend = ax.legend(
         lines,

@@ -6,13 +6,23 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fbg_agents.results.metric_plots import Look, draw_points, figure_of
+from fbg_agents.results.metric_plots import MAX_POINTS, Look, draw_points, figure_of
 from fbg_agents.results.parameter_plot import draw_against
-from fbg_agents.results.plot_style import PLAIN, new_figure, printable, styles
+from fbg_agents.results.plot_style import (
+    MAX_INSIDE,
+    PLAIN,
+    fix_margins,
+    new_figure,
+    printable,
+    styles,
+)
 from fbg_agents.results.results import Results
 from fbg_agents.sweeps.experiment import labelled, shown
 from fbg_agents.sweeps.rows import Row, kind_of
 from fbg_gym.errors import InputError
+
+QUICK_INTERVALS = 16
+"""On a page, a curve's band is worked out at this many rounds. An export has them all."""
 
 
 class Slice(NamedTuple):
@@ -84,9 +94,19 @@ def _without(point: dict[str, Any], name: str) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key != name}
 
 
-def curves(label: str, results: Results, metric: str) -> Figure:
+def curves(label: str, results: Results, metric: str, quick: bool) -> Figure:
     """The picture of one metric on one cell."""
-    return figure_of(results, metric, Look(title=label), for_file=True)
+    look = Look(intervals=QUICK_INTERVALS if quick else MAX_POINTS)
+    by_agent = results.by_agent(metric)
+    is_curve = results.axes(metric) == ("t",) and all(v.ndim == 2 for v in by_agent.values())
+    if not is_curve or len(by_agent) > MAX_INSIDE:
+        return figure_of(results, metric, look._replace(title=label), for_file=True)
+    ax = Figure(figsize=(6.0, 3.8)).add_subplot()
+    _set_title(ax, label)
+    figure = figure_of(results, metric, look, for_file=True, ax=ax)
+    ax.locator_params("y", nbins=5)
+    fix_margins(ax)
+    return figure
 
 
 def against(part: Slice, for_file: bool = True, ax: Axes | None = None) -> Figure:
@@ -109,14 +129,16 @@ def against(part: Slice, for_file: bool = True, ax: Axes | None = None) -> Figur
 
 def differences(label: str, rows: Sequence[Row]) -> Figure:
     """Each agent's mean difference from the baseline, with its paired interval."""
-    figure = new_figure(for_file=True, size=(6.0, 1.3 + 0.3 * len(rows)))
+    figure = Figure(figsize=(6.0, 1.3 + 0.3 * len(rows)))
     ax = figure.add_subplot()
     _set_title(ax, label)
     lines = {row.agent["label"]: row.line for row in rows}
     draw_points(ax, lines, styles(list(lines)), f"Final {kind_of(rows[0])}")
     ax.axvline(0, color="0.3", lw=0.8)
+    ax.locator_params("x", nbins=5)
+    fix_margins(ax)
     return figure
 
 
 def _set_title(ax: Axes, title: str) -> None:
-    ax.set_title(printable(title, 60), fontsize=9, loc="left", **PLAIN)
+    ax.set_title(printable(title, 60), fontsize=9, loc="left", y=1, **PLAIN)

@@ -102,7 +102,7 @@ class _Writer:
     def _curves(self, rows: list[Row]) -> Iterator[str]:
         for label, group in tables.by_cell(rows).items():
             results = self.sweep[label]
-            draw = functools.partial(figures.curves, label, results)
+            draw = functools.partial(figures.curves, label, results, quick=not self.with_pdf)
             picture = self._figure(f"Curves: {label}", draw, REGRET)
             problem = escape(in_words(results.problem))
             yield f'<h3>{escape(label)}</h3><p class="quiet">{problem}</p>'
@@ -164,9 +164,9 @@ class _Writer:
         self._names.add(name)
         path = self.folder / f"{name}.svg"
         try:
-            figure = draw(*arguments)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser has more fonts.
+                figure = draw(*arguments)
                 save_figure(figure, path)
             if self.with_pdf:
                 save_figure(figure, self.folder / f"{name}.pdf")
