@@ -11,14 +11,19 @@ from fbg_gym.game import Episode
 from fbg_gym.graphs.process import KernelGraphs, RowFiller, StoredGraphs, row_filler
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.process import KernelLosses, LossKernel
+from fbg_gym.records import Feedback
+from fbg_gym.setting import Rule
+
+_FIELDS = frozenset({"arms", "losses"})
+"""What a replay reads of the feedback."""
 
 
 class Replay:
     """Follows the actions of a run in a fresh ``episode`` of the same seed.
 
-    Losses and graphs that are compiled functions of the round are looked up when asked for, if
-    every rule can say what it adds to them. Anything else is played again round by round, which
-    is right for every setting.
+    It takes the fastest of three ways. Losses and graphs that are compiled functions of the round
+    are looked up. A setting that gives its rounds as kernels is played again through those.
+    Anything else is played again round by round, which is right for every problem.
     """
 
     def __init__(self, episode: Any) -> None:
@@ -26,69 +31,101 @@ class Replay:
         self._n_arms = episode.game.n_arms
         self._first = 1
         self._arms = np.zeros(0, np.int64)
+        self._by_arm = isinstance(episode, Episode)
+        self._looks_up = self._by_arm and isinstance(episode.losses, KernelLosses)
+        self._rule = _compiled_rule(episode) if self._by_arm and not self._looks_up else None
 
     def follow(self, actions: Ints) -> None:
         """Go on to the next block. An action that is no arm ends a run, and plays no round."""
         self._first += len(self._arms)
         self._arms = actions[actions < self._n_arms]
         self._count = len(actions)
-        self._stepped: tuple[Floats, Ints] | None = None
-        self._fees = self._block_fees()
-        if self._fees is None:
-            self._step()
+        self._played: tuple[Floats, Ints] | None = None
+        self._fees = self._block_fees() if self._looks_up or self._rule else None
+        if self._fees is None:  # Now, since a ledger may score only what has been played.
+            self._played = self._play_in_python()
+        elif self._rule is not None:
+            self._played = self._play_compiled(self._rule)
 
     def paid(self) -> Floats:
         """What the learner paid in each round of the block."""
-        if self._fees is None:
-            return self._step()[0]
-        losses = self.episode.losses
-        paid = np.zeros(self._count)
-        _payer(losses.loss)(losses.params, losses.key, self._first, self._arms, paid)
-        paid[: len(self._arms)] += self._fees
-        return paid
+        if self._played is not None:
+            paid = self._played[0]
+        else:
+            losses = self.episode.losses
+            paid = np.zeros(self._count)
+            _payer(losses.loss)(losses.params, losses.key, self._first, self._arms, paid)
+        return paid if self._fees is None else paid + self._fees
 
     def seen(self) -> Ints:
-        """How often the block revealed each arm. Ask after every block, or after none."""
-        if self._fees is None or not isinstance(self.episode.graphs, StoredGraphs | KernelGraphs):
-            return self._step()[1]
+        """How often the block revealed each arm. Ask once after every block, or never."""
+        if self._played is not None:
+            return self._played[1]
         graphs = self.episode.graphs
         k = self._n_arms
-        seen = np.zeros(self._n_arms, np.int64)
+        seen = np.zeros(k, np.int64)
         if isinstance(graphs, KernelGraphs):
             count = _counter(row_filler(graphs.edge))
             count(graphs.params, graphs.key, self._first, self._arms, np.empty(k, np.int32), seen)
-            return seen
-        turns = (self._first - 1 + np.arange(len(self._arms))) % len(graphs.graphs)
-        indptr, indices = graphs.rows
-        for row, times in zip(*np.unique(turns * k + self._arms, return_counts=True), strict=True):
-            seen[indices[indptr[row] : indptr[row + 1]]] += times
+        elif isinstance(graphs, StoredGraphs):
+            turns = (self._first - 1 + np.arange(len(self._arms))) % len(graphs.graphs)
+            indptr, indices = graphs.rows
+            rows, counts = np.unique(turns * k + self._arms, return_counts=True)
+            for row, times in zip(rows, counts, strict=True):
+                seen[indices[indptr[row] : indptr[row + 1]]] += times
+        else:
+            seen = self._play_in_python()[1]
         return seen
 
-    def _block_fees(self) -> Floats | float | None:
-        """What the rules add to the block's losses; None if the rounds must be played again."""
-        episode = self.episode
-        if not isinstance(episode, Episode) or not isinstance(episode.losses, KernelLosses):
-            return None
-        total: Floats | float = 0.0
-        for rule in episode.rules if len(self._arms) else ():
+    def _block_fees(self) -> Floats | None:
+        """What the rules add to the block's losses; None if one of them cannot say."""
+        total = np.zeros(self._count)
+        for rule in self.episode.rules if len(self._arms) else ():
             fees = rule.fees(self._arms)
             if fees is None:
                 return None
-            total = total + fees
+            total[: len(self._arms)] += fees
         return total
 
-    def _step(self) -> tuple[Floats, Ints]:
-        """Play the block round by round, once. Returns what was paid, and what was revealed."""
-        if self._stepped is None:
-            paid = np.zeros(self._count)
-            seen = np.zeros(self._n_arms, np.int64)
-            by_arm = isinstance(self.episode, Episode)
-            for i, arm in enumerate(self._arms.tolist()):
-                feedback, paid[i] = self.episode.play(arm)
-                if by_arm:
-                    seen[feedback.arms] += 1
-            self._stepped = paid, seen
-        return self._stepped
+    def _play_compiled(self, rule: Rule) -> tuple[Floats, Ints]:
+        paid = np.zeros(self._count)
+        seen = np.zeros(self._n_arms, np.int64)
+        for start in range(0, len(self._arms), rule.block):
+            arms = self._arms[start : start + rule.block]
+            rounds = rule.rounds(_FIELDS, self._first + start, len(arms))
+            _player(rounds.feedback)(rounds.state, self._first + start, arms, paid[start:], seen)
+        return paid, seen
+
+    def _play_in_python(self) -> tuple[Floats, Ints]:
+        paid = np.zeros(self._count)
+        seen = np.zeros(self._n_arms, np.int64)
+        for i, arm in enumerate(self._arms.tolist()):
+            feedback, paid[i] = self.episode.play(arm)
+            if self._by_arm:
+                seen[feedback.arms] += 1
+        return paid, seen
+
+
+def _compiled_rule(episode: Episode) -> Rule | None:
+    """The rule whose kernels show all that is paid and revealed, if there is one."""
+    rules = [rule for rule in episode.rules if rule.concerns(_FIELDS)]
+    if len(rules) == 1 and rules[0].has_rounds(_FIELDS) and episode.game.facts.self_loops:
+        return rules[0]
+    return None
+
+
+@functools.cache
+def _player(feedback_of: Callable[[Any, int, int], Feedback]) -> Callable[..., None]:
+    @kernel
+    def play(state: Any, first: int, arms: Ints, paid: Floats, seen: Ints) -> None:
+        for i in range(len(arms)):
+            feedback = feedback_of(state, first + i, arms[i])
+            for j in range(len(feedback.arms)):
+                seen[feedback.arms[j]] += 1
+                if feedback.arms[j] == arms[i]:
+                    paid[i] = feedback.losses[j]
+
+    return play
 
 
 @functools.cache

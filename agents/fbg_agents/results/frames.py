@@ -1,11 +1,11 @@
 """Results as long data frames."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fbg_agents.results.problem import arm_names
 from fbg_agents.results.run_data import REGRET, RunData
 
 _TAKEN = ("agent", "seed", "t", "arm", "entry", "regret_kind")
@@ -40,11 +40,6 @@ def _places(results: RunData, axis: str, size: int) -> Any:
     if axis == "t":
         return results.checkpoints
     return range(1, size + 1) if axis == "round" else arm_names(results.problem, size)
-
-
-def arm_names(problem: Mapping[str, Any], size: int) -> Any:
-    """The names of the arms, or else their numbers."""
-    return problem["arms"] if len(problem.get("arms", ())) == size else range(size)
 
 
 def _column(metric: str) -> str:

@@ -14,7 +14,6 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from fbg_agents.core.bounds import Bound
-from fbg_agents.results.frames import arm_names
 from fbg_agents.results.plot_style import (
     COLOURS,
     MAX_INSIDE,
@@ -27,7 +26,7 @@ from fbg_agents.results.plot_style import (
     styles,
     tidy,
 )
-from fbg_agents.results.problem import graph_of, in_words
+from fbg_agents.results.problem import arm_names, graph_of, in_words
 from fbg_agents.results.run_data import REGRET, RunData, Spread
 from fbg_agents.results.statistics import Estimate, estimate
 from fbg_gym.arrays import Floats

@@ -74,6 +74,11 @@ def add_directions(problem: dict[str, Any]) -> None:
         problem["more_is_better"] = ["correct"]
 
 
+def arm_names(problem: Mapping[str, Any], size: int) -> Any:
+    """The names of the arms, or else their numbers."""
+    return problem["arms"] if len(problem.get("arms", ())) == size else range(size)
+
+
 def graph_of(problem: Mapping[str, Any]) -> FeedbackGraph:
     """The feedback graph that a description keeps."""
     if "edges" not in problem:

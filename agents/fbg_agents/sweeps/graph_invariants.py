@@ -1,10 +1,12 @@
 """An invariant of each grid point's graph, for the x axis of a sweep's figure."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.user_code import names_function
@@ -12,7 +14,9 @@ from fbg_agents.sweeps.folder import Manifest, StoredCell
 from fbg_agents.sweeps.inputs import Inputs
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
+from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.invariants import domination_number, independence_number, mas_number
+from fbg_gym.graphs.process import KernelGraphs, StoredGraphs
 
 INVARIANTS = {
     "alpha": ("Independence number", independence_number),
@@ -20,22 +24,13 @@ INVARIANTS = {
     "gamma": ("Domination number", domination_number),
 }
 MAX_GRAPHS = 100
-"""Where each seed draws its own graph, the mean is over this many seeds."""
+"""Where a problem has several graphs, the mean is over at most this many."""
 
 
 def invariant_of(name: str, label: str, game: Game, seeds: Sequence[int]) -> float:
-    """The invariant of the problem's graph, or its mean over the graphs that ``seeds`` draw."""
-    if game.graphs.constant is not None:
-        graphs = [game.graphs.constant]
-    elif game.facts.fixed_graph:
-        graphs = [game.run(seed).graphs.graph(1) for seed in seeds[:MAX_GRAPHS]]
-    else:
-        raise InputError(
-            f"The graph of {label!r} changes from round to round, so it has no one {name}. Plot "
-            "against a name of the grid."
-        )
+    """The invariant of the problem's graph, or its mean over the graphs that ``seeds`` meet."""
     values = []
-    for graph in graphs:
+    for graph in _graphs(name, label, game, seeds):
         found = INVARIANTS[name][1](graph)
         if not found.exact:
             raise InputError(
@@ -44,6 +39,22 @@ def invariant_of(name: str, label: str, game: Game, seeds: Sequence[int]) -> flo
             )
         values.append(found.upper)
     return statistics.fmean(values)
+
+
+def _graphs(name: str, label: str, game: Game, seeds: Sequence[int]) -> list[FeedbackGraph]:
+    if game.graphs.constant is not None:
+        return [game.graphs.constant]
+    streams = [game.run(seed).graphs for seed in seeds[:MAX_GRAPHS]]
+    if game.facts.fixed_graph:
+        return [stream.graph(1) for stream in streams]
+    if not isinstance(streams[0], StoredGraphs | KernelGraphs):
+        raise InputError(
+            f"The graphs of {label!r} are made while it is played, so their {name} is not known. "
+            "Plot against a name of the grid."
+        )
+    rounds = np.random.default_rng(0).integers(game.horizon, size=MAX_GRAPHS) + 1
+    pairs = zip(itertools.cycle(streams), rounds.tolist(), strict=False)
+    return [stream.graph(t) for stream, t in pairs]
 
 
 def rebuilt_game(cell: StoredCell, manifest: Manifest, folder: Path) -> Game:

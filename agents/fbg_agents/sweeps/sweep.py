@@ -100,8 +100,8 @@ class Sweep(StoredSweep):
             path: Save the figure here, in the format of the suffix, such as .png, .pdf or .svg.
             x: A name of a grid; it may be left out if there is only one. Or an invariant of the
                 graph, ``"alpha"``, ``"mas"`` or ``"gamma"``, which puts all problems on one line.
-                Where each seed draws a graph, that is the mean over the first 100 seeds. A sweep
-                from ``load_results`` makes its problems again for it, so it needs their files.
+                Where each seed or round has its own graph, that is the mean over up to 100 of
+                them. A sweep from ``load_results`` needs the problems' files for this.
             metric: Draw this in place of regret.
             ax: Draw on these axes, in place of a new figure.
             title: The title, in place of the experiment's; ``""`` for none.

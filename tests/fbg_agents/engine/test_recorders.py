@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import fbg_agents
+from fbg_agents.engine.outcomes import Replay
 from fbg_agents.engine.recorders import BatchRecorder, Recorder, with_metrics
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.resolve_agents import as_players
 from fbg_gym import InputError
+from fbg_gym.envs.registry import problem_ids
+from fbg_gym.game import Episode
 from fbg_gym.losses import Adaptive, Piecewise
 from fbg_gym.losses.regret import Ledger, Measure
 
@@ -85,6 +88,11 @@ PROBLEMS = {
     "changing": (ENV, {"losses": Piecewise(MEANS)}),
     "switching": ("FeedbackGraph-Switching-v0", {}),
     "sleeping": ("FeedbackGraph-Sleeping-v0", {}),
+    "sleeping and switching": ("FeedbackGraph-Sleeping-v0", {"switching_cost": 0.5}),
+    "graph function and switching": (
+        ENV,
+        {"graph": lambda t, rng: np.eye(3)[[t % 3] * 3], "n_arms": 3, "switching_cost": 0.5},
+    ),
 }
 
 
@@ -106,6 +114,26 @@ def test_loss_and_observations_are_those_of_the_env(env, options):
     assert list(followed.metrics) == names[:4]
     for name, values in followed.metrics.items():
         np.testing.assert_allclose(values, run.metrics[name])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("env_id", problem_ids())
+def test_a_replay_in_blocks_gives_what_the_rounds_give(env_id):
+    game = Task.create(env_id, {"horizon": 40}).game
+    if not isinstance(episode := game.run(1), Episode):
+        pytest.skip("its feedback is not by arm")
+    arms = np.random.default_rng(0).integers(game.n_arms, size=40)
+    rounds = [episode.play(arm) for arm in arms.tolist()]
+    replay = Replay(game.run(1))
+    paid = []
+    seen = np.zeros(game.n_arms, int)
+    for block in np.split(arms, [1, 17]):
+        replay.follow(block)
+        paid += replay.paid().tolist()
+        seen += replay.seen()
+    assert paid == pytest.approx([loss for _, loss in rounds], abs=1e-12)
+    revealed = np.concatenate([feedback.arms for feedback, _ in rounds])
+    assert seen.tolist() == np.bincount(revealed, minlength=game.n_arms).tolist()
 
 
 def test_recording_changes_no_run():

@@ -1,6 +1,7 @@
 """Classes from a file or a notebook reach other processes, whatever joblib has been told."""
 
 import os
+import threading
 
 import joblib
 import pytest
@@ -34,3 +35,13 @@ def test_they_play_in_worker_processes(tmp_path, config):
     assert results.regret[:, :, -1].tolist() == [[1, 1]] * 2
     assert len(notes := [note for note in results.notes if ": in " in note]) >= 2
     assert not any(f"in {os.getpid()} " in note for note in notes)
+
+
+@pytest.mark.parametrize(("seeds", "cores", "most"), [(2, 64, 2), (100, 3, 3)])
+def test_no_more_threads_start_than_there_are_jobs_or_cores(monkeypatch, seeds, cores, most):
+    started = []
+    start = threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda self: started.append(start(self)))
+    monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+    compare("star", "ucb-n", seeds=seeds, horizon=5, workers=256)
+    assert 0 < len(started) <= most + 3  # A pool has three threads of its own.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 import json
 
 import matplotlib.pyplot as plt
@@ -10,10 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 
 import fbg_agents
 from fbg_agents.cli import main
+from fbg_agents.results.plot_style import COLOURS, styles
 from fbg_agents.results.problem import graph_of
 from fbg_gym import InputError
 from support import INFORMED, FollowTheLeader
@@ -153,6 +155,30 @@ def test_an_agent_keeps_its_colour(results, changing):
     assert colours(results, colors={ODD: "red"}) == one | {ODD: "#ff0000"}
 
 
+def cielab(colour, haze):
+    """The colour under a share ``haze`` of white light, as on a projector."""
+    rgb = np.array(to_rgb(colour)) * (1 - haze) + haze
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    to_xyz = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+    x, y, z = np.cbrt(to_xyz @ linear / [0.9505, 1, 1.089])
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+@pytest.mark.parametrize(("haze", "least"), [(0, 40), (0.3, 25)])
+def test_the_palette_lies_far_apart_and_far_from_white(haze, least):
+    for one, other in itertools.combinations([*COLOURS, "white"], 2):
+        assert np.linalg.norm(cielab(one, haze) - cielab(other, haze)) > least
+
+
+def test_no_two_agents_of_a_figure_look_alike():
+    rng = np.random.default_rng(0)
+    for count in range(2, 31):
+        looks = styles(rng.choice(fbg_agents.names(), count, replace=False).tolist()).values()
+        assert len({look["color"] for look in looks}) == min(count, len(COLOURS))
+        assert len({(look["color"], look["ls"]) for look in looks}) == count
+    assert styles(["ucb-n", "mine"], {"mine": COLOURS[0].lower()})["ucb-n"]["color"] != COLOURS[0]
+
+
 def test_changing_means_show_dynamic_regret_beside_the_other(changing):
     assert "dynamic-regret" in str(changing)
     assert [ax.get_ylabel() for ax in changing.plot().axes] == ["Pseudo-regret", "Dynamic regret"]
@@ -194,6 +220,35 @@ def test_the_table_of_a_paper(results):
     for bad in ([], "results.npz", [results, results], {"a": 3}):
         with pytest.raises(InputError):
             fbg_agents.paper_table(bad)
+
+
+def test_a_table_transposes_and_can_hold_tex(results):
+    def with_means(kind, **means):
+        regret = np.array([np.full((6, 5), mean) for mean in means.values()])
+        fields = {"labels": tuple(means), "regret": regret, "regret_kind": kind, "measured": {}}
+        return dataclasses.replace(results, **fields)
+
+    problems = {r"$\alpha=2$": with_means("a", x_1=3, y=2), "B": with_means("a", x_1=4)}
+    options = {"intervals": False, "transpose": True, "decimals": 0}
+    assert fbg_agents.paper_table(problems, escape=False, **options).splitlines()[4:8] == [
+        r"Problem & x_1 & y \\",
+        r"\midrule",
+        r"$\alpha=2$ & 3 & \textbf{2} \\",
+        r"B & \textbf{4} & -- \\",
+    ]
+    csv = fbg_agents.paper_table(problems, "t.csv", **options)
+    assert csv == "problem,x_1,y\n$\\alpha=2$,3,2\nB,4,\n"
+    mixed = fbg_agents.paper_table(problems | {"B": with_means("b", y=1)}, **options)
+    assert r"Problem &  & x\_1 & y" in mixed and r"B & {\scriptsize b} & -- & \textbf{1}" in mixed
+
+
+def test_control_characters_reach_no_table(results):
+    label = "\x1b[32mAda\n\x07"
+    odd = dataclasses.replace(results, labels=("a", "b", label), notes=(label,), measured={})
+    tables = [fbg_agents.paper_table({label: odd}, escape=escape) for escape in (True, False)]
+    for text in (str(odd), *tables):
+        assert "32mAda" in text
+        assert all(line.isprintable() for line in text.split("\n"))
 
 
 COMMAND = ["compare", "star", "--agents", "ucb-n,uniform", "--horizon", "30", "--workers", "1"]

@@ -1,7 +1,10 @@
 """A real Dask scheduler and real workers, all on the loopback interface."""
 
 import json
+import logging
+import os
 import shutil
+import time
 
 import numpy as np
 import psutil
@@ -57,6 +60,7 @@ class ThroughEnv(Player):
         return runs
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     study, processes, uninterrupted, tmp_path
 ):
@@ -106,6 +110,33 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
         np.testing.assert_allclose(sweep["problem"].curves(label), [by_hand] * 2, atol=1e-6)
     assert sweep["problem"].metric("pulls", "Fast").tolist() == [[0, 4, 0, 0]] * 2
     assert scheduler.poll() is None
+
+
+class Deadly(Agent):
+    def choose(self, context):
+        time.sleep(0.3)
+        os._exit(1)
+
+
+class Slow(Agent):
+    def choose(self, context):
+        time.sleep(0.5)
+        return 0
+
+
+@pytest.mark.slow
+def test_an_agent_that_kills_its_worker_costs_only_its_own_runs(tmp_path):
+    import dask
+
+    experiment = {"seeds": 1, "agents": [Slow, Deadly], "problems": [{"losses": [[0, 1]] * 4}]}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        sweep = run_experiment(experiment, folder=tmp_path, scheduler=client)
+    assert [(group.agent, group.seeds) for group in sweep.missing] == [("Deadly", (0,))]
 
 
 @pytest.mark.parametrize(

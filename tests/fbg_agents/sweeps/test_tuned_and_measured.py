@@ -49,6 +49,21 @@ def test_an_agent_is_tuned_for_each_problem_on_training_seeds_and_only_once(tmp_
     assert (fewer.played, list(fewer.summary()["mean"])) == (2, [0, 2])
 
 
+def test_scoring_on_the_table_of_the_tuning_must_be_asked_for(tmp_path):
+    def notes(**keys):
+        agents = [{"agent": Fixed, "tune": {"arm": [0, 1]}}]
+        return " ".join(run(tmp_path, **{"agents": agents, **keys})["best 1"].notes)
+
+    for stated in {}, {"version": 3}:
+        with pytest.raises(InputError, match=r"agents\[0\].tune: .*in_sample = true"):
+            notes(**stated)
+    assert "scored in sample" in notes(version=2)
+    assert "scored in sample" in " ".join(run(tmp_path)["best 1"].notes)
+    best = tune("informed", "ucb1", {"c": [1, 2]}, losses=problem(1)["losses"], seeds=1).best
+    with pytest.raises(InputError, match="tuned on this very table"):
+        notes(agents=[best])
+
+
 def test_an_agent_whose_tuning_fails_is_not_scored(tmp_path):
     sweep = run(tmp_path, arms=[1, 7])
     assert [group.seeds for group in sweep.missing] == [(0, 1)] * 2
