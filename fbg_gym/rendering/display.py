@@ -72,16 +72,3 @@ class Display:
     def close(self) -> None:
         """Close the window, if there is one."""
         self._window.close()
-
-    def follow(self, env: Any) -> None:
-        self._oracle_info = env.oracle_info
-        if env.feedback is None:
-            self.start(env.episode)
-        else:
-            self.add(env.feedback)
-        if self._mode == "human":
-            self.render(env)
-
-    def render(self, env: Any) -> Any:
-        env.running_regret()
-        return self.draw(env.metadata["render_fps"])

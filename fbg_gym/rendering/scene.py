@@ -9,6 +9,7 @@ import numpy as np
 from fbg_gym.arrays import Arms, Flags, Floats, Ints
 from fbg_gym.game import Episode
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.io.text import printable
 from fbg_gym.records import Feedback, Problem
 from fbg_gym.rendering.history import Curve, History
 from fbg_gym.setting import Drawing
@@ -81,7 +82,7 @@ class Scene:
     def caption(self) -> str:
         """The view and the rules."""
         parts = f"{self.view}'s view", f"{self.problem.reveal} mode", self.drawn.caption
-        return ", ".join(filter(None, parts))
+        return printable(", ".join(filter(None, parts)))
 
     def listed(self, limit: int, few: int) -> list[int]:
         """All arms up to ``limit``. Beyond it ``few``: the last, the best and the most played."""
@@ -93,8 +94,10 @@ class Scene:
 
 
 def written(label: Hashable) -> str:
-    """An arm's label as it is shown: on one line, and without a float's rounding noise."""
-    return f"{label:.4g}" if isinstance(label, float) else " ".join(str(label).split())
+    """An arm's label as it is shown: one printable line, without a float's rounding noise."""
+    if isinstance(label, float):
+        return f"{label:.4g}"
+    return printable(" ".join(str(label).split()))
 
 
 def scene_of(

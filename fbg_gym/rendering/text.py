@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from fbg_gym.arrays import Arms, Floats
+from fbg_gym.io.text import printable
 from fbg_gym.rendering.scene import Scene
 
 _MAX_ROWS = 40
@@ -62,7 +63,7 @@ def as_text(scene: Scene) -> str:
 
 def remark_line(scene: Scene, width: int) -> str:
     """The setting's remark, with as many of its items as fit."""
-    line, *items = scene.drawn.remark
+    line, *items = map(printable, scene.drawn.remark)
     for shown, item in enumerate(items):
         if len(f"{line} {item},") > width - 12:
             return f"{line} {len(items) - shown} more"

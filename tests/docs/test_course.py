@@ -8,7 +8,8 @@ import nbformat
 import pytest
 
 from fbg_agents.teaching.course import LESSONS as COURSE
-from fbg_agents.teaching.notebook_code import code_for
+from fbg_agents.teaching.exercises import EXERCISES
+from fbg_agents.teaching.notebook_code import versions_of
 
 INDEX = Path(__file__).parents[2] / "docs" / "course" / "index.md"
 LESSONS = sorted(path.name for path in COURSE.glob("*.ipynb"))
@@ -75,16 +76,14 @@ def test_a_lesson_prints_no_agent_and_only_lesson_6_needs_torch(name):
             assert name.startswith("6") or not re.search("torch|stable_baselines3", cell.source)
 
 
-MARKED = re.findall(
-    r"\| (\d)\.\d \| `--class (\w+)(?: --like (\S+))?` \|", INDEX.read_text(encoding="utf-8")
-)
-
-
-@pytest.mark.parametrize(("lesson", "agent", "like"), MARKED)
-def test_the_marking_table_makes_the_check_that_the_exercise_shows(lesson, agent, like):
-    call = f'check_agent({agent}, like="{like}")' if like else f"check_agent({agent})"
-    for name in LESSONS[int(lesson) - 1], SOLUTIONS[int(lesson) - 1]:
-        assert any(call in code for code in exercises(name).values())
-        taken = ast.parse(code_for(COURSE / name, agent)).body  # And none of the experiments.
+@pytest.mark.parametrize("exercise", EXERCISES, ids=lambda each: each.number)
+def test_marking_makes_the_check_that_the_exercise_shows(exercise):
+    call = f'check_agent({exercise.class_name}, like="{exercise.like}")'
+    lesson = int(exercise.number[0]) - 1
+    for name in LESSONS[lesson], SOLUTIONS[lesson]:
+        (cell,) = (cell.source for cell in read(name).cells if call in cell.source)
+        assert cell.endswith(call)  # The rest of the exercise has a cell of its own.
+        (code,) = versions_of(COURSE / name, exercise.class_name)
+        taken = ast.parse(code).body  # And none of the experiments.
         assert all(isinstance(node, ast.Import | ast.ClassDef) for node in taken)
-        assert taken[-1].name == agent
+        assert taken[-1].name == exercise.class_name

@@ -164,7 +164,8 @@ class PseudocodeExp3(Agent):
         self.rng, self.w = rng, [1.0] * problem.n_arms
 
     def choose(self, context):
-        self.p = [w / sum(self.w) for w in self.w]
+        self.w = [w / sum(self.w) for w in self.w]  # Or they would all round to zero in the end.
+        self.p = list(self.w)
         return draw(self.rng, np.array(self.p))
 
     def update(self, feedback):

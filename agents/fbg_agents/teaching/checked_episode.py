@@ -19,6 +19,11 @@ from fbg_gym.game import Game
 from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Context, Feedback, Problem
 
+_NOT_A_NUMBER = (
+    "Look for a division by zero, or for weights that overflow or all round to zero: keep their "
+    "logarithms."
+)
+
 
 class Fault(Exception):
     """Something that an agent does wrong, in words for its author."""
@@ -31,12 +36,16 @@ class History:
     Attributes:
         where: The problem, in words.
         stated: The ``probabilities`` that it had once it had chosen, if they were asked for.
+        crash: The fault that ended the episode early, if any.
+        is_long: Whether it is the long game, which is played once the short ones have passed.
     """
 
     where: str
     problem: Problem
     rounds: list[tuple[Context, Feedback]] = field(default_factory=list)
     stated: list[Floats] = field(default_factory=list)
+    crash: Fault | None = None
+    is_long: bool = False
 
     @property
     def arms(self) -> Ints:
@@ -145,9 +154,10 @@ def _probabilities(agent: Agent, context: Context, n_arms: int, where: str) -> F
             f"{type(error).__name__}: {str(error).rstrip('.')}."
         ) from error
     if stated.shape != (n_arms,) or not abs(stated.sum() - 1) < 1e-3:
+        hint = f" {_NOT_A_NUMBER}" if np.isnan(stated).any() else ""
         raise Fault(
             f"Its probabilities in round {context.t} on {where} are {stated.round(3).tolist()}. "
-            f"They must be {n_arms} numbers that add up to 1."
+            f"They must be {n_arms} numbers that add up to 1.{hint}"
         )
     return stated
 
@@ -172,8 +182,10 @@ def _valid(choice: Any, context: Context, n_arms: int, where: str) -> int:
 
 
 def _hint(error: BaseException, record: Any) -> str:
-    """The usual cause of such an error."""
+    """The usual cause of such an error. Python's and NumPy's own words only choose the advice."""
     text = str(error)
+    if isinstance(error, NotImplementedError):
+        return "That method is not written yet."
     if isinstance(error, AttributeError) and error.name in ("rng", "problem"):
         return "Begin your reset with super().reset(problem, rng), which sets it."
     if "NoneType" in text and getattr(record, "graph", True) is None:
@@ -191,6 +203,6 @@ def _hint(error: BaseException, record: Any) -> str:
                 "feedback.arms[j]. If you need all of them, declare "
                 "needs = Needs(full_information=True)."
             )
-    if "nan" in text.lower().split():
-        return "Look for a division by zero, or for weights that overflow: keep their logarithms."
+    if isinstance(error, ArithmeticError) or "nan" in text.lower().split():
+        return _NOT_A_NUMBER
     return ""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.core.agent import Agent
 from fbg_agents.engine import compatibility
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.experiments.resolve_agents import as_player, label_of
@@ -16,6 +17,7 @@ from fbg_agents.teaching.learning import check_learning
 from fbg_agents.teaching.reference_checks import Reference
 from fbg_agents.teaching.trials import trials_for
 from fbg_gym.errors import InputError, check_flag, check_int, check_real
+from fbg_gym.records import Context
 
 
 @dataclass
@@ -51,12 +53,14 @@ def check_agent(
     - With ``like``, decisions: it plays, and the reference is fed the same history. Each arm must
       have the reference's least index, whatever the tie-breaking. For a randomised rule, its
       ``probabilities`` (if it has them) must be the reference's, and its draws must follow them.
+      Several short games are followed by a long one, for slips that show late.
     - Without ``like``, learning: its regret per round dies away on an easy problem, although the
       best arm starts badly. That shows that it learns, not that it meets a bound.
 
     Args:
         agent: A subclass of :class:`Agent`, an instance of one (it is copied), or a name.
-        like: The agent that it should be, such as ``"ucb-n"`` or ``"exp3-set:eta=0.1"``.
+        like: The agent that it should be, such as ``"ucb-n"`` or ``"exp3-set:eta=0.1"``; or
+            the rule of one of the course's exercises, such as ``"exercise-3.4"``.
         learning: False leaves out the learning check, for a baseline that is not meant to pass it.
         quiet: Print nothing when all is well.
         seed: Decides the losses and the draws of the decisions and learning checks.
@@ -99,6 +103,18 @@ def check_agent(
 def check_names(like: Any) -> list[str]:
     """The checks that :func:`examine` makes, in order."""
     return ["valid actions", "seeding", "reset", "learning" if like is None else "decisions"]
+
+
+def warm_up(like: Any) -> None:
+    """Refuse a bad ``like``, and compile the reference and the games that its checks play."""
+    if like is not None:
+        Reference(like)
+    examine(_RoundRobin, learning=False)
+
+
+class _RoundRobin(Agent):
+    def choose(self, context: Context) -> int:
+        return context.t % self.problem.n_arms
 
 
 @np.errstate(all="ignore")  # A right UCB may divide by a count of 0, as its pseudocode does.

@@ -10,15 +10,16 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
 import psutil
 
-from fbg_agents.teaching.checking import check_names, examine
+from fbg_agents.teaching.checking import warm_up
+from fbg_agents.teaching.exercises import Exercise
 from fbg_gym.errors import InputError, check_int, check_real
+from fbg_gym.io.text import printable
 
 SUFFIXES = ".py", ".ipynb"
 _LOOK_EVERY = 0.05
@@ -49,13 +50,18 @@ class Mark:
     agent: str = ""
     checks: Mapping[str, bool] = field(default_factory=dict)
 
+    @property
+    def passed(self) -> bool:
+        """Whether it earns the mark."""
+        return self.result == "passed"
+
 
 @dataclass(frozen=True)
 class Scheme:
     """How to mark.
 
     Attributes:
-        like: The built-in agent to compare decisions with. Without one, learning is checked.
+        like: As for ``check_agent``. Without it, learning is checked.
         options: Keywords for each student's class.
         time_limit: Seconds for one submission.
         memory_limit: Megabytes for one submission, with Python and fbg-gym.
@@ -69,6 +75,9 @@ class Scheme:
     def __post_init__(self) -> None:
         check_real("The time limit", self.time_limit, 0, 10**6, above=True)
         check_int("The memory limit in MB", self.memory_limit, 500)
+
+
+Job = tuple[Submission, Scheme]
 
 
 def find_submissions(
@@ -93,50 +102,34 @@ def find_submissions(
     return list(dict.fromkeys(found)), others
 
 
-def mark_all(submissions: Sequence[Submission], scheme: Scheme, workers: int) -> Iterator[Mark]:
-    """The marks, in the order of the submissions."""
-    # This refuses a bad `like` once, and compiles on nobody's clock what they all need.
-    examine(scheme.like or "ucb-n", like=scheme.like)
+def lesson_jobs(
+    submissions: Sequence[Submission], scheme: Scheme, exercises: Sequence[Exercise]
+) -> list[Job]:
+    """A job for each exercise in each file, with the limits of ``scheme``."""
+    if scheme.like or scheme.options or any(submission.name for submission in submissions):
+        raise InputError(
+            "--lesson knows the class and the check of each exercise. Leave out --like, --class, "
+            "--option and any :Class."
+        )
+    return [
+        (Submission(submission.path, each.class_name), replace(scheme, like=each.like))
+        for submission in submissions
+        for each in exercises
+    ]
+
+
+def mark_all(jobs: Sequence[Job], workers: int) -> Iterator[Mark]:
+    """The marks, in the order of the jobs."""
+    # This refuses a bad `like` once, and compiles what the jobs need before their clocks start.
+    for like in dict.fromkeys(scheme.like for _, scheme in jobs):
+        warm_up(like)
     stop = threading.Event()
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from pool.map(lambda each: _mark(each, scheme, stop), submissions)
+        yield from pool.map(lambda job: _mark(*job, stop), jobs)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
-
-
-def as_frame(marks: Iterable[Mark], like: str | None) -> pd.DataFrame:
-    """A row for each submission. A check that was not made has an empty cell."""
-    rows = [
-        {
-            "submission": printable(str(mark.submission.path)),
-            "agent": mark.agent,
-            "mark": int(mark.result == "passed"),
-            "result": mark.result,
-            **{
-                check: {True: "passed", False: "failed", None: ""}[mark.checks.get(check)]
-                for check in check_names(like)
-            },
-            "message": mark.message,
-        }
-        for mark in marks
-    ]
-    return pd.DataFrame(rows)
-
-
-def holds_marks(path: Path) -> bool:
-    """Whether a file begins as the CSV of :func:`as_frame` does."""
-    try:
-        with path.expanduser().open("rb") as file:
-            return b"submission,agent,mark," in file.read(30)
-    except OSError:
-        return False
-
-
-def printable(text: str) -> str:
-    """The text with escapes for what a terminal would obey, or no encoding could hold."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -153,11 +146,14 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _mark(submission: Submission, scheme: Scheme, stop: threading.Event) -> Mark:
+    like = scheme.like
+    if like and ".py:" in like:  # The job runs in another folder.
+        like = os.path.abspath(like)
     job = {
         "path": str(submission.path.absolute()),
         "name": submission.name,
         "options": dict(scheme.options),
-        "like": os.path.abspath(like) if ".py:" in (like := scheme.like or "") else scheme.like,
+        "like": like,
         "time_limit": scheme.time_limit,
     }
     with tempfile.TemporaryDirectory(prefix="fbg-", ignore_cleanup_errors=True) as folder:

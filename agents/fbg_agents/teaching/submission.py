@@ -11,27 +11,59 @@ from pathlib import Path
 from typing import Any
 
 from fbg_agents.core.agent import Agent
-from fbg_agents.experiments.resolve_agents import Recipe
+from fbg_agents.experiments.resolve_agents import AgentSpec
 from fbg_agents.experiments.user_code import load_file
 from fbg_agents.teaching import watchdog
 from fbg_agents.teaching.checking import examine
-from fbg_agents.teaching.notebook_code import code_for
 from fbg_gym.errors import InputError
 
 CALLS_PER_LIMIT = 4
 """Loading the file, or one call of a method, may take the whole time limit divided by this."""
+_MAX_VERSIONS = 5
 
 
 def assess(
     path: Path, name: str | None, options: dict[str, Any], like: str | None, time_limit: float
 ) -> dict[str, Any]:
-    """The submission's ``result``, ``agent``, ``checks`` and ``message``, as far as they go."""
+    """The submission's ``result``, ``agent``, ``checks`` and ``message``, as far as they go.
+
+    A notebook may have checked several versions of the class: failed attempts, the answer, and
+    experiments that were meant to fail. One that passes earns the mark, or else the last is told.
+    """
+    try:
+        files = _notebook_versions(path, name) if path.suffix.lower() == ".ipynb" else [path]
+    except Exception as error:
+        return _failure(error)
+    rows = []
+    for file in files:
+        rows.append(_assess_file(file, name, options, like, time_limit))
+        if rows[-1]["result"] == "passed":
+            return rows[-1]
+    return rows[0]
+
+
+def _notebook_versions(path: Path, name: str | None) -> list[Path]:
+    """A Python file for each version of the class, the latest first."""
+    from fbg_agents.teaching.notebook_code import versions_of
+
+    if name is None:
+        raise InputError("It is a notebook. Give --lesson, or say with --class what to check.")
+    files = []
+    for source in versions_of(path, name)[:_MAX_VERSIONS]:
+        files.append(Path(tempfile.mkdtemp(dir="."), path.name).absolute())
+        files[-1].write_text(source, encoding="utf-8")
+    return files
+
+
+def _assess_file(
+    path: Path, name: str | None, options: dict[str, Any], like: str | None, time_limit: float
+) -> dict[str, Any]:
     row: dict[str, Any] = {}
 
     def work() -> None:
         watchdog.begin("Running the file")
         row["agent"], found = _find(_run(path, name), name)
-        agent = Recipe(row["agent"], found).with_options(options)
+        agent = AgentSpec(row["agent"], found).with_options(options)
         report = examine(agent, like=like)
         row["checks"] = {check: check not in report.faults for check in report.checks}
         row["result"] = "failed" if report.faults else "passed"
@@ -39,23 +71,21 @@ def assess(
 
     try:
         watchdog.guarded(work, time_limit / CALLS_PER_LIMIT)
-    except watchdog.Stalled as stall:
-        return {**row, "result": "timeout", "message": f"{stall} Is there an endless loop?"}
-    except InputError as error:
-        return {**row, "result": "error", "message": str(error)}
     except BaseException as error:
-        return {**row, "result": "error", "message": f"It raised {type(error).__name__}: {error}"}
+        return row | _failure(error)
     return row
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    if isinstance(error, watchdog.Stalled):
+        return {"result": "timeout", "message": f"{error} Is there an endless loop?"}
+    if isinstance(error, InputError):
+        return {"result": "error", "message": str(error)}
+    return {"result": "error", "message": f"It raised {type(error).__name__}: {error}"}
 
 
 def _run(path: Path, name: str | None) -> dict[str, Any]:
     """The agents and agent classes that the file itself defines, by name."""
-    if path.suffix.lower() == ".ipynb":
-        if name is None:
-            raise InputError("It is a notebook. Say with --class which of its classes to check.")
-        source = code_for(path, name)
-        path = Path(tempfile.mkdtemp(dir="."), path.name).absolute()
-        path.write_text(source, encoding="utf-8")
     module, sources = load_file(path)
     bound = {name} if name else _class_names(ast.parse(sources[path.absolute()]))
     return {

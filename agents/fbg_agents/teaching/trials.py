@@ -35,6 +35,11 @@ class Trial(NamedTuple):
     graph: str | None = None
     reveal: Reveal | None = None
 
+    @property
+    def graph_name(self) -> str:
+        """Its name without the mode."""
+        return self.name if self.graph is None else GRAPHS[self.graph]
+
     def game(
         self, horizon: int = ROUNDS, means: tuple[float, ...] = MEANS, losses: str = "bernoulli"
     ) -> Game:

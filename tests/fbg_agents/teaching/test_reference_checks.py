@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import students
+from answers import changed
 from fbg_agents import Needs, check_agent, jit
 from fbg_agents.teaching.checked_episode import Fault
 from fbg_agents.teaching.reference_checks import Reference
@@ -20,20 +21,17 @@ def cases(table):
     return [pytest.param(like, each, id=each.__name__) for like in table for each in table[like]]
 
 
-def changed(student, **members):
-    return type("Changed", (student,), members)
-
-
 @np.errstate(all="ignore")
 def verdict(student, like, seed=0):
-    """What the comparison of decisions alone finds wrong, or None."""
+    """What the short games find wrong in its decisions, or None."""
     try:
-        reference(like).check(student(), seed)
+        reference(like).check(student(), seed, long_game=False)
     except Fault as fault:
         return str(fault)
     return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("like", "student"), cases(RIGHT))
 def test_a_right_version_passes_on_20_seeds(like, student):
     assert [verdict(student, like, seed) for seed in range(20)] == [None] * 20
@@ -125,7 +123,10 @@ def test_a_pass_says_which_reading_it_took(capsys):
 
 @pytest.mark.parametrize(
     ("like", "words"),
-    [("alpha-elimination", "neither. These have: .*exp3-set"), ("exp3-res", "draws of its own")],
+    [
+        ("alpha-elimination", "none of them. These have: .*exp3-set"),
+        ("exp3-res", "draws of its own"),
+    ],
 )
 def test_a_rule_that_cannot_be_followed_is_refused(like, words):
     with pytest.raises(InputError, match=words):

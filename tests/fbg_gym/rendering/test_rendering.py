@@ -119,6 +119,12 @@ def test_text_of_a_round_worked_by_hand():
     ]
 
 
+def test_a_name_cannot_steer_the_terminal():
+    graph = FeedbackGraph(np.eye(2), labels=["\x1b[32mAda", "Bo\nb"])
+    text = frames(make("ansi", graph=graph, horizon=2), [0])[-1]
+    assert "\x1b" not in text and r"played \x1b[32mAda (arm 0)" in text and "Bo b" in text
+
+
 def test_informed_text_shows_the_coming_graph():
     env = make("ansi", graph=[graph_of((0, 2)), graph_of((0, 4))], losses=TABLE[:2])
     before, after = (text.splitlines()[2] for text in frames(env, [1]))

@@ -9,7 +9,8 @@ import typer
 
 from fbg_agents.cli import options
 from fbg_gym.errors import InputError
-from fbg_gym.io.writing import check_outputs, claimed_stem
+from fbg_gym.io.text import printable
+from fbg_gym.io.writing import check_outputs, check_writable, claimed_stem
 
 
 def command(
@@ -17,6 +18,10 @@ def command(
         list[str],
         typer.Argument(help="Folders, .py files or notebooks; file.py:Class names the class."),
     ],
+    lesson: Annotated[
+        int | None,
+        typer.Option(help="Mark every exercise of this lesson of the course into a gradebook."),
+    ] = None,
     like: Annotated[
         str | None,
         typer.Option(
@@ -47,27 +52,42 @@ def command(
     """
     from fbg_agents.experiments.workers import count_workers
     from fbg_agents.results.tables import write_csv
-    from fbg_agents.teaching import marking
+    from fbg_agents.teaching import gradebook, marking
+    from fbg_agents.teaching.exercises import exercises_of
 
     scheme = marking.Scheme(like, options.env_options(option), time_limit, memory_limit)
     submissions, others = marking.find_submissions(files, name)
+    exercises = [] if lesson is None else exercises_of(lesson)
+    if exercises:
+        jobs = marking.lesson_jobs(submissions, scheme, exercises)
+    else:
+        jobs = [(submission, scheme) for submission in submissions]
     check_outputs([csv], [scheme.like, *(each.path for each in submissions)])
-    if csv is not None:
-        if csv.suffix.lower() in marking.SUFFIXES:
-            raise InputError(f"{csv} could be a submission; give a .csv file for the marks.")
-        if not marking.holds_marks(csv):  # Among the submissions, only earlier marks may go.
-            check_outputs([csv], others)
+    if csv is None:
+        check_writable("marks.csv")
+    elif csv.suffix.lower() in marking.SUFFIXES:
+        raise InputError(f"{csv} could be a submission; give a .csv file for the marks.")
+    elif not gradebook.holds_marks(csv):  # Among the submissions, only earlier marks may go.
+        check_outputs([csv], others)
+
+    numbers = {each.class_name: f", exercise {each.number}" for each in exercises}
+    marks = []
+    for mark in marking.mark_all(jobs, count_workers(workers)):
+        marks.append(mark)
+        file = printable(mark.submission.path)
+        print(f"{mark.result:8}{file}{numbers.get(mark.submission.name or '', '')}", flush=True)
+        for line in textwrap.wrap(mark.message, 70, break_on_hyphens=False):
+            print(" " * 10 + line)
+
+    if exercises:
+        table = gradebook.gradebook(marks, exercises)
+    else:
+        table = gradebook.marks_table(marks, like)
     with contextlib.ExitStack() as stack:
         target = csv or Path(stack.enter_context(claimed_stem("marks", (".csv",))) + ".csv")
-        marks = []
-        for mark in marking.mark_all(submissions, scheme, count_workers(workers)):
-            marks.append(mark)
-            print(f"{mark.result:8}{marking.printable(str(mark.submission.path))}", flush=True)
-            for line in textwrap.wrap(mark.message, 70, break_on_hyphens=False):
-                print(" " * 10 + line)
-        write_csv(marking.as_frame(marks, like), target)
+        write_csv(table, target)
     for path in others:
         if path.resolve() != target.resolve():
-            print(f"Not marked, as it is no .py or .ipynb file: {marking.printable(str(path))}")
-    passed = sum(mark.result == "passed" for mark in marks)
+            print(f"Not marked, as it is no .py or .ipynb file: {printable(path)}")
+    passed = sum(mark.passed for mark in marks)
     print(f"\n{passed} of {len(marks)} passed. The marks are in {target}.")

@@ -1,7 +1,7 @@
 """Index rules: each arm played must be among those with the reference's least index."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,33 +25,34 @@ CLOCKS: dict[str, Clock] = {
 _UNSEEN_FIRST = "an arm that was never observed must come first"
 
 
+class _Mistake(NamedTuple):
+    """An arm that has not the least index, in round ``i``, counted from 0."""
+
+    history: History
+    i: int
+    indices: Floats
+
+
 def check_indices(reference: Agent, name: str, histories: list[History]) -> list[str]:
     """Raise a :class:`Fault` at the first arm that no reading allows, or return the notes."""
+    mistakes = []
     for reading, clock in CLOCKS.items():
-        if all(_allowed(_table(reference, each, clock), each).all() for each in histories):
+        mistake = _first_mistake(reference, histories, clock)
+        if mistake is None:
             return [] if reading == "t" else [f"Its index uses {reading} where {name} uses t."]
-    for history in histories:
-        table = _table(reference, history, CLOCKS["t"])
-        if not (allowed := _allowed(table, history)).all():
-            break
-    i = int(allowed.argmin())
+        mistakes.append(mistake)
+    # An agent that reaches the long game has one of the readings: the one that holds longest.
+    is_long = histories[0].is_long
+    history, i, indices = max(mistakes, key=lambda each: each.i) if is_long else mistakes[0]
     arm = history.arms[i]
-    best = np.flatnonzero(table[i] <= table[i].min() + TOLERANCE)
-    counts, means = (each[i] for each in _averages(history, None))
-    facts = [
-        f"Arm {each} has the index {table[i, each]:.4f}, "
-        + (
-            f"from {counts[each]:.0f} observation{'s' * int(counts[each] > 1)} with mean loss "
-            f"{means[each]:.3f}."
-            if counts[each]
-            else "and was never observed."
-        )
-        for each in (arm, best[0])
-    ]
-    slip = _slip(reference, name, histories) or _direction(counts[arm], counts[best[0]])
+    best = np.flatnonzero(indices <= indices.min() + TOLERANCE)
+    counts, means = (each[i] for each in slips.averages(history))
+    facts = [_describe(each, indices[each], counts[each], means[each]) for each in (arm, best[0])]
+    slip = slips.LATE if is_long else _slip(reference, name, histories)
     raise Fault(
         f"Unlike {name}: in round {i + 1} on {history.where}, it plays arm {arm} where {name} "
-        f"plays arm {' or '.join(map(str, best))}. {' '.join(facts)} Likely slip: {slip}."
+        f"plays arm {' or '.join(map(str, best))}. {' '.join(facts)} "
+        f"Likely slip: {slip or _direction(counts[arm], counts[best[0]])}."
     )
 
 
@@ -59,6 +60,23 @@ def indices_of(agent: Any, context: Context) -> Floats:
     """The agent's indices in this round."""
     indices: Floats = agent.indices(context.t)
     return indices
+
+
+def _first_mistake(reference: Agent, histories: list[History], clock: Clock) -> _Mistake | None:
+    for history in histories:
+        table = _table(reference, history, clock)
+        allowed = _allowed(table, history)
+        if not allowed.all():
+            i = int(allowed.argmin())
+            return _Mistake(history, i, table[i])
+    return None
+
+
+def _describe(arm: int, index: float, count: float, mean: float) -> str:
+    if not count:
+        return f"Arm {arm} has the index {index:.4f}, and was never observed."
+    observations = "1 observation" if count == 1 else f"{count:.0f} observations"
+    return f"Arm {arm} has the index {index:.4f}, from {observations} with mean loss {mean:.3f}."
 
 
 def _table(
@@ -89,16 +107,6 @@ def _allowed(table: Floats, history: History) -> Flags:
     return allowed
 
 
-def _averages(history: History, slip: slips.Slip | None) -> tuple[Floats, Floats]:
-    """Each arm's number of observations and their mean, before each round."""
-    seen, losses = np.zeros((2, len(history.rounds) + 1, history.problem.n_arms))
-    for t, (_, feedback) in enumerate(history.rounds, 1):
-        feedback = feedback if slip is None else slip(feedback)
-        seen[t, feedback.arms], losses[t, feedback.arms] = 1, feedback.losses
-    counts = seen.cumsum(axis=0)[:-1]
-    return counts, losses.cumsum(axis=0)[:-1] / np.maximum(counts, 1)
-
-
 def _slip(reference: Agent, name: str, histories: list[History]) -> str:
     """The simplest change to the reference that accounts for all the arms played."""
     candidates = {"": None, slips.REWARDS: slips.as_rewards}
@@ -126,7 +134,7 @@ def _factors(
         telling |= len(table) > 2 * table.shape[1] and not np.isneginf(table[-1]).any()
         rounds = np.arange(len(table))[history.problem.n_arms :]
         arms = history.arms[rounds]
-        means = _averages(history, slip)[1]
+        means = slips.averages(history, slip)[1]
         # Against every other arm: excess <= s * extra. Unseen and sleeping arms drop out as NaN.
         bonus = np.where(np.isfinite(table), means[: len(table)] - table, np.nan)
         excess = means[rounds, arms, None] - means[rounds] - TOLERANCE

@@ -19,18 +19,24 @@ from fbg_gym.records import Context, Feedback
 
 Slip = Callable[[Feedback], Feedback]
 """A right agent that is fed the changed feedback plays as one with this slip does."""
+Reader = Callable[[Any, Context], Floats]
+"""Gives a number for each arm, such as its index, from an agent that has just chosen."""
 
 SIDE_OBSERVATIONS = (
     "it ignores side observations. Learn from every arm in feedback.arms, not from feedback.arm "
     "alone"
 )
 REWARDS = "it treats the losses as rewards. Lower is better"
+LATE = (
+    "it passes the short games, so the slip is small or shows only late. Look for a floor, a cap "
+    "or a window, and for numbers that overflow or round to zero"
+)
 
 
 def replay(
     reference: Agent,
     history: History,
-    read: Callable[[Any, Context], Floats],
+    read: Reader,
     slip: Slip | None = None,
     seed: int = 0,
 ) -> Floats:
@@ -52,6 +58,17 @@ def replay(
                 break
             driver.update(feedback if slip is None else slip(feedback))
     return np.reshape(rows, (len(rows), history.problem.n_arms))
+
+
+def averages(history: History, slip: Slip | None = None) -> tuple[Floats, Floats]:
+    """Rounds x arms: each arm's number of observations and their mean, before each round."""
+    seen, losses = np.zeros((2, len(history.rounds) + 1, history.problem.n_arms))
+    for t, (_, feedback) in enumerate(history.rounds, 1):
+        feedback = feedback if slip is None else slip(feedback)
+        seen[t, feedback.arms] = 1
+        losses[t, feedback.arms] = feedback.losses
+    counts = seen.cumsum(axis=0)[:-1]
+    return counts, losses.cumsum(axis=0)[:-1] / np.maximum(counts, 1)
 
 
 def own_loss_only(feedback: Feedback) -> Feedback:
