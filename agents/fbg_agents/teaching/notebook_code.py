@@ -33,7 +33,9 @@ def versions_of(path: Path, name: str) -> list[str]:
     A cell with a syntax error is left out, unless no other defines the class.
     """
     cells = _read_cells(path, name)
-    as_run = sorted((cell for cell in cells if cell.execution_count), key=lambda cell: cell.execution_count)
+    as_run = sorted(
+        (cell for cell in cells if cell.execution_count), key=lambda cell: cell.execution_count
+    )
     versions = []
     for ordered in (cells, as_run) if len(as_run) > 1 else (cells,):
         statements = [each for cell in ordered for each in cell.statements]

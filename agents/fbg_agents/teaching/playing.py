@@ -1,21 +1,19 @@
 """A person plays in the terminal, and is then compared with algorithms on the same sequence."""
 
-import secrets
+import difflib
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from fbg_agents.engine.task import Task, check_seeds
-from fbg_agents.experiments.defaults import default_agents
-from fbg_agents.experiments.resolve_agents import as_player, as_players, check_fit
+from fbg_agents.engine.task import Task
 from fbg_agents.results.tables import aligned
+from fbg_agents.teaching.rivals import first_seed, rivals_for, short_game
 from fbg_agents.teaching.stepping import step_through
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.errors import InputError, unknown
+from fbg_gym.errors import InputError
 from fbg_gym.mdp.game import GAP_REGRET
 from fbg_gym.rendering.scene import written
 
-DEFAULT_ROUNDS = 20
 _MODES = {
     "informed": "You see beforehand which arms each arm will reveal.",
     "uninformed": "You see which arms each arm would have revealed only after you have played.",
@@ -27,11 +25,9 @@ _QUIT = ("q", "quit", "exit")
 
 def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, Any]) -> None:
     """Run the game on standard input and output. With no ``seed``, each game is a new one."""
-    seed = secrets.randbelow(10**6) if seed is None else check_seeds([seed])[0]
-    task, rounds = _shortened(env_id, env_kwargs)
-    players = as_players(agents or _rivals(task))
-    for label, player in players.items():
-        check_fit(label, player, task.game)
+    seed = first_seed(seed)
+    task, rounds = short_game(env_id, env_kwargs)
+    players = rivals_for(task, agents)
     with task.make_env(render_mode="ansi", graph_in_obs=False) as wrapped:
         env: Any = wrapped.unwrapped
         env.reset(seed=seed)
@@ -60,25 +56,6 @@ def play(env_id: str, agents: Any, seed: int | None, env_kwargs: Mapping[str, An
     heading = "player", f"{kind} after round {played:,}"
     print(aligned([heading, *((name, f"{regret:z.2f}") for name, regret in scores)], "<>"))
     print(f"\nLower is better, and one short game is partly luck. To replay it, add --seed {seed}.")
-
-
-def _shortened(env_id: str, env_kwargs: Mapping[str, Any]) -> tuple[Task, int]:
-    """The task, and the rounds to play of it. Data that fix the horizon are played in part."""
-    if "horizon" in env_kwargs or "episodes" in env_kwargs:
-        task = Task.create(env_id, env_kwargs)
-        return task, task.game.horizon
-    try:
-        task = Task.create(env_id, {**env_kwargs, "horizon": DEFAULT_ROUNDS})
-    except InputError:
-        task = Task.create(env_id, env_kwargs)
-    return task, min(task.game.horizon, DEFAULT_ROUNDS)
-
-
-def _rivals(task: Task) -> list[str]:
-    """The usual algorithms for the problem, and random play."""
-    names = default_agents(task.env_id, task.env_kwargs)
-    random_fits = as_player("uniform").refusal(task.game) is None
-    return list(dict.fromkeys([*names, *["uniform"] * random_fits]))
 
 
 def _introduction(task: Task, env: Any, rounds: int) -> str:
@@ -120,7 +97,9 @@ def _read(env: Any, text: str, last: int | None, word: str) -> int:
     elif text in names or len(named) == 1:
         arm = names.get(text, named[0])
     elif names and text[:1].isalpha() and text.lower() != "help":
-        raise InputError(str(unknown(word, text, names)).partition(" Choose from")[0] + f" {_KEYS}")
+        near = difflib.get_close_matches(text, names, n=3)
+        hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+        raise InputError(f"Unknown {word} {text!r}.{hint} {_KEYS}")
     else:
         raise InputError(f"The {word}s are numbered from 0 to {count - 1}. {_KEYS}")
     if hasattr(env, "action_masks") and not (awake := env.action_masks())[arm]:

@@ -1,4 +1,4 @@
-"""An episode as a GIF, or one round of it as a picture."""
+"""An episode as a GIF or a web page, or one round of it as a picture."""
 
 from __future__ import annotations
 
@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fbg_agents.engine.task import Task
+from fbg_agents.teaching.page import replay_page
+from fbg_agents.teaching.page.writing import SUFFIXES as PAGE_SUFFIXES
+from fbg_agents.teaching.snapshots import snapshots
 from fbg_agents.teaching.stepping import step_through
-from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.errors import InputError, check_int, check_real
+from fbg_gym.game import Game
 from fbg_gym.io.writing import atomic, check_writable
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ def record(
     fps: float = 4,
     **env_kwargs: Any,
 ) -> Path:
-    """Play run ``seed`` of :func:`fbg_agents.compare`, and write it as a GIF.
+    """Play run ``seed`` of :func:`fbg_agents.compare`, and write it as a GIF or as a web page.
 
     If the agent has ``probabilities`` (one per arm) or ``intervals(t)`` (lower and upper ends),
     each frame shows those on which it bases its next choice.
@@ -41,25 +44,30 @@ def record(
     Args:
         env: An env id, or an env from ``gymnasium.make``, which is left untouched.
         agent: Anything that ``compare`` takes as one agent.
-        path: The file to write; it ends in ``.gif``.
+        path: The file to write; it ends in ``.gif``, or in ``.html`` for one self-contained
+            page on which to step through the run.
         frames: A longer episode is shown at this many evenly spaced rounds, after its start.
         fps: Frames per second.
         **env_kwargs: Options of the env, such as ``horizon=100`` or ``view="teacher"``.
 
     Returns:
-        The path.
+        The path. As a notebook cell's last value, that of a page shows the page.
     """
     target = check_writable(path)
-    if target.suffix.lower() != ".gif":
-        raise InputError(f"record writes a GIF, so the path must end in .gif, got {str(path)!r}.")
-    delay = round(1000 / check_real("fps", fps, 0.1, 50))
+    suffix = target.suffix.lower()
+    if suffix != ".gif" and suffix not in PAGE_SUFFIXES:
+        raise InputError(f"The path must end in .gif or .html, got {str(path)!r}.")
+    fps = check_real("fps", fps, 0.1, 50)
     task = Task.create(env, env_kwargs, check_int("frames", frames, 1, _MAX_FRAMES))
-    rounds = task.checkpoints
+    checkpoints = task.checkpoints
     if task.takes_answers:  # The frames are spread over the rounds until its answer.
         last = next(step_through(task, agent, seed, [task.game.horizon]))[0]
-        rounds = rounds * last // task.game.horizon
-    images = list(_frames(task, agent, seed, {0, *rounds.tolist()}))
-    first, *rest = _in_one_palette(images)
+        checkpoints = checkpoints * last // task.game.horizon
+    rounds = {0, *checkpoints.tolist()}
+    if suffix in PAGE_SUFFIXES:
+        return replay_page(task, agent, seed, rounds, fps, target)
+    first, *rest = _in_one_palette(list(_frames(task, agent, seed, rounds)))
+    delay = round(1000 / fps)
     delays = [delay] * len(rest) + [max(delay, _LAST_FRAME_MS)]
     with atomic(target) as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=delays, loop=0)
@@ -95,19 +103,11 @@ def _frames(task: Task, agent: Any, seed: int, rounds: Collection[int]) -> Itera
 
     from fbg_gym.rendering.frames import as_frame
 
-    for t, env, policy in step_through(task, agent, seed, rounds):
-        if not isinstance(env, FeedbackGraphEnv) or env.display is None:
+    if isinstance(task.game, Game):
+        yield from (as_frame(*each) for each in snapshots(task, agent, seed, rounds))
+    else:  # An MDP draws itself.
+        for _, env, _ in step_through(task, agent, seed, rounds):
             yield Image.fromarray(env.render())
-            continue
-        player, k = getattr(policy, "agent", None), env.game.n_arms
-        chances, intervals = getattr(player, "probabilities", None), None
-        if chances is not None:
-            chances = _per_arm(chances() if callable(chances) else chances, (k,), "probabilities")
-        if callable(ends := getattr(player, "intervals", None)):
-            low, high = _per_arm(ends(t + 1), (2, k), "intervals(t)")
-            intervals = low, high
-        env.running_regret()
-        yield as_frame(env.display.scene(), chances, intervals)
 
 
 def _in_one_palette(images: list[Image]) -> list[Image]:
@@ -122,16 +122,6 @@ def _in_one_palette(images: list[Image]) -> list[Image]:
     for image in reduced:
         image.putpalette(colours.ravel().tolist())
     return reduced
-
-
-def _per_arm(values: Any, shape: tuple[int, ...], name: str) -> Floats:
-    array = np.asarray(values, np.float64)
-    if array.shape != shape or np.isnan(array).any():
-        raise InputError(
-            f"The agent's {name} must have the shape {shape}, with a column for each arm and no "
-            f"NaN, got {array!r}."
-        )
-    return array
 
 
 def _revealed(env: Any) -> int:

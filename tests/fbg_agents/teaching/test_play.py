@@ -9,7 +9,7 @@ import pytest
 import fbg_agents
 from fbg_agents.cli import main
 from fbg_agents.engine.task import Task
-from fbg_agents.teaching.playing import _rivals
+from fbg_agents.teaching.rivals import usual_rivals
 
 FIRST = """
 from fbg_agents import Agent
@@ -76,7 +76,7 @@ def test_the_printed_seed_replays_the_game(play):
 
 
 def test_default_rivals_fit_the_problem():
-    rivals = set(_rivals(Task.create("hidden", {})))
+    rivals = set(usual_rivals(Task.create("hidden", {})))
     assert {"uniform", "ucb-n"} <= rivals and "exp3-set" not in rivals
 
 

@@ -6,9 +6,11 @@ import pytest
 from PIL import Image
 
 import fbg_agents
-from fbg_agents.teaching import picture, record
+from fbg_agents.engine.task import Task
+from fbg_agents.teaching import picture, record, snapshots
 from fbg_gym.errors import InputError
 from fbg_gym.rendering import frames
+from fbg_gym.rendering.text import as_text
 
 STAR = "FeedbackGraph-Star-v0"
 
@@ -69,13 +71,36 @@ def test_the_default_picture_is_a_telling_round(drawn):
     assert drawn[0][0].view == "teacher" and len(drawn[0][0].revealed) == 10
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("env", "agent", "options"),
+    [
+        ("informed", "ucb-n", {"view": "teacher"}),
+        ("switching", Cycler, {"oracle_info": True}),
+        ("revealing-action", Cycler, {}),
+        ("sleeping", "ucb-n", {}),
+        ("hidden", "ucb-n", {"losses": lambda t, rng: rng.random(4), "n_arms": 4}),
+    ],
+)
+def test_skipping_rounds_in_the_engine_changes_no_frame(monkeypatch, env, agent, options):
+    task = Task.create(env, {"horizon": 300, **options})
+    rounds = [0, 1, 2, 4, 150, 300]
+    stepped = list(snapshots.snapshots(task, agent, 2, rounds))
+    monkeypatch.setattr(snapshots, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(snapshots, "step_through", None)
+    for one, other in zip(stepped, snapshots.snapshots(task, agent, 2, rounds), strict=True):
+        assert as_text(one.scene) == as_text(other.scene)
+        assert one.scene.curve[-1] == pytest.approx(other.scene.curve[-1])
+        np.testing.assert_equal(tuple(one)[1:], tuple(other)[1:])
+
+
 def test_mistakes_leave_no_file(tmp_path):
     class Wrong(Cycler):
         def intervals(self, t):
             return 0, 1
 
     for words, agent, name in (
-        (r"must end in \.gif", Cycler, "a.mp4"),
+        (r"must end in \.gif or \.html", Cycler, "a.mp4"),
         ("hedge cannot play", "hedge", "a.gif"),
         (r"intervals\(t\) must have the shape", Wrong, "a.gif"),
     ):

@@ -14,7 +14,7 @@ from fbg_gym.arrays import Floats, Ints
 from fbg_gym.records import Feedback
 
 Forecast = Callable[[History, Slip | None], Floats]
-"""Rounds x arms: the rule's chance of each arm, given the rounds before, as a slip distorts them."""
+"""Rounds x arms: the rule's chance of each arm after earlier rounds, as a slip distorts them."""
 
 TOLERANCE = 1e-3
 """Stated probabilities may differ by this."""

@@ -138,7 +138,9 @@ class Reference:
         for trial in self._compared:
             history = self._own_play(trial.game(30, losses=losses))
             first, second = (replay(self.agent, history, read, seed=seed) for seed in (0, 1))
-            if not (len(first) == len(second) == len(history.rounds) and np.allclose(first, second)):
+            if not (
+                len(first) == len(second) == len(history.rounds) and np.allclose(first, second)
+            ):
                 raise InputError(
                     f"The decisions of {self.name} depend on random draws of its own besides the "
                     "arms played, so no other agent can be compared with it."
