@@ -17,7 +17,7 @@ from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym.envs.registry import resolve_id
 
 SIZES = (10, 100, 1000)
-SECONDS = 0.1
+SECONDS = 0.2
 """A cell's horizon grows until a run takes this long."""
 
 Problem = tuple[str, dict[str, Any]]
@@ -31,9 +31,12 @@ def problems(size: int) -> Iterator[Problem]:
     yield "informed", {"graph": f"loopless-clique:{size}"}
     yield "informed", {"graph": f"complete:{size}"}
     yield "contextual", {"graph": network}
-    yield "identification", {"graph": network, "delta": 1e-300}
-    yield "noisy", {"graph": network}
-    yield "gaussian", {"graph": network}
+    yield (
+        "identification",
+        {"graph": network, "means": [0.0] * size, "delta": 1e-9},
+    )  # It never stops.
+    yield "noisy", {"graph": network, "weights": 0.5}
+    yield "gaussian", {"graph": network, "sigma": 1.0}
     yield "tabular-mdp", {"n_states": size, "n_actions": 3}
 
 
@@ -61,9 +64,9 @@ def microseconds(agent: str, env: str, options: dict[str, Any]) -> float:
         fbg_agents.compare(env, [agent], seeds=1, workers=1, env_kwargs=kwargs)
         return time.process_time() - start
 
-    seconds(10)  # Compiles it.
+    seconds(100)  # Compiles it.
     setting_up = seconds(10)
-    horizon = 20
+    horizon = 200
     while (taken := seconds(horizon) - setting_up) < SECONDS and horizon < 10**6:
         horizon *= 5
     return taken / (horizon - 10) * 1e6
