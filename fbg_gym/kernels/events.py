@@ -1,38 +1,23 @@
 """Tells displays and clocks when compiled code is being built, which makes a first run slow."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from numba.core import event
+from fbg_gym.kernels.jit import JIT_ENABLED
+
+if JIT_ENABLED:
+    from fbg_gym.kernels._numba import listeners
 
 
-@contextlib.contextmanager
-def on_compiling(tell: Callable[[bool], None]) -> Iterator[None]:
+def on_compiling(tell: Callable[[bool], None]) -> AbstractContextManager[None]:
     """Within the block, call ``tell(True)`` as compiling starts and ``tell(False)`` as it ends.
 
     Loading code that an earlier run compiled does not count. Any thread may make the calls.
     """
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        depth = 0  # Compiling nests, and numba lets one thread do it at a time.
-
-        def on_start(self, _: object) -> None:
-            self.depth += 1
-            if self.depth == 1:
-                tell(True)
-
-        def on_end(self, _: object) -> None:
-            self.depth = max(0, self.depth - 1)
-            if not self.depth:
-                tell(False)
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    return listeners.on_compiling(tell) if JIT_ENABLED else contextlib.nullcontext()
 
 
-@contextlib.contextmanager
-def time_compiling() -> Iterator[Callable[[], float]]:
+def time_compiling() -> AbstractContextManager[Callable[[], float]]:
     """Gives a function for the seconds that the block has so far spent compiling or loading."""
-    timer = event.TimingListener()
-    with event.install_listener("numba:compiler_lock", timer):
-        yield lambda: timer.duration if timer.done else 0.0
+    return listeners.time_compiling() if JIT_ENABLED else contextlib.nullcontext(lambda: 0.0)

@@ -33,7 +33,8 @@ def mix(key: int, stride: np.uint64) -> int:
 
 
 if not JIT_ENABLED:  # The wrap-around is meant; NumPy's scalars warn of it.
-    stride, mix = np.errstate(over="ignore")(stride), np.errstate(over="ignore")(mix)
+    stride = np.errstate(over="ignore")(stride)
+    mix = np.errstate(over="ignore")(mix)
 
 
 @inlined

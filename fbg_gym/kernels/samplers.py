@@ -48,7 +48,8 @@ def _normal(key: int) -> float:
             beyond = -math.log(1.0 - unit(key)) / _TAIL
             if -2.0 * math.log(1.0 - unit(fold(key, 2))) > beyond**2:
                 return math.copysign(_TAIL + beyond, x)
-        floor, roof = math.exp(-0.5 * _WIDTHS[box] ** 2), math.exp(-0.5 * _WIDTHS[box + 1] ** 2)
+        floor = math.exp(-0.5 * _WIDTHS[box] ** 2)
+        roof = math.exp(-0.5 * _WIDTHS[box + 1] ** 2)
         if floor + u * (roof - floor) < math.exp(-0.5 * x * x):
             return x
         key = fold(key, 3)
@@ -72,7 +73,8 @@ def _proposal(key: int, x: float, shape: float) -> tuple[float, bool, bool]:
     """
     d = shape - 1.0 / 3.0
     y = x / math.sqrt(9.0 * d)
-    u, size = (key >> 10 & 1023) / 1024.0, 0.75 * d * (y * y) * (y * y)
+    u = (key >> 10 & 1023) / 1024.0
+    size = 0.75 * d * (y * y) * (y * y)
     accepted = (y > -1.0) & ((1023 / 1024 - u) * (1.0 + y) > size * (1.0 + 0.2 * y))
     rejected = (y <= -1.0) | (u * size > (1.0 - u) * (1.0 + 0.8 * y))
     return d * (1.0 + y) * (1.0 + y) * (1.0 + y), accepted, rejected
@@ -110,13 +112,21 @@ def beta(key: int, a: float, b: float) -> float:
 @kernel
 def betas(key: int, a: Floats, b: Floats, out: Floats) -> None:
     """Set ``out[i] = beta(fold(key, i), a[i], b[i])``, mostly with vector instructions."""
-    keys, shapes, draws = scratch(np.int64), scratch(np.float64), scratch(np.float64)
+    keys = scratch(np.int64)
+    shapes = scratch(np.float64)
+    draws = scratch(np.float64)
     for start in range(0, len(out), SCRATCH // 2):
-        count, small = min(SCRATCH // 2, len(out) - start), False
+        count = min(SCRATCH // 2, len(out) - start)
+        small = False
         for j in range(count):
-            own, at = fold(key, start + j), np.uint64(start + j)
-            keys[2 * j], keys[2 * j + 1] = fold(own, 0), fold(own, 1)
-            shapes[2 * j], shapes[2 * j + 1] = a[at], b[at]
+            own = fold(key, start + j)
+            at = np.uint64(start + j)
+            keys[2 * j] = fold(own, 0)
+            keys[2 * j + 1] = fold(own, 1)
+            shape_a = a[at]
+            shape_b = b[at]
+            shapes[2 * j] = shape_a
+            shapes[2 * j + 1] = shape_b
             small |= (a[at] < 1.0) | (b[at] < 1.0)
         if small:
             for i in range(start, start + count):
@@ -135,9 +145,12 @@ def _gammas(keys: Ints, shapes: Floats, count: int, draws: Floats) -> None:
     """Set ``draws[j] = gamma(keys[j], shapes[j])`` for j below ``count``, in scratch arrays."""
     for j in range(count, padded(count)):
         keys[np.uint64(j)], shapes[np.uint64(j)] = 0, 1.0
-    width, inner = scratch(np.float64), scratch(np.float64)
+    width = scratch(np.float64)
+    inner = scratch(np.float64)
     for j in range(padded(count)):
-        width[j], inner[j] = _WIDTHS[keys[j] & 1023], _WIDTHS[(keys[j] & 1023) + 1]
+        box = keys[j] & 1023
+        width[j] = _WIDTHS[box]
+        inner[j] = _WIDTHS[box + 1]
     for j in range(padded(count)):  # The first proposal of each, without a branch.
         x = _point(keys[j], width[j])
         value, accepted, rejected = _proposal(keys[j], x, shapes[j])
@@ -149,6 +162,7 @@ def _gammas(keys: Ints, shapes: Floats, count: int, draws: Floats) -> None:
             left |= at_most(lanes(draws, start + j, ALL), filled(_UNSURE)) << j
         left &= (1 << min(32, count - start)) - 1
         while left:
-            at, left = np.uint64(start + first_bit(left)), left & left - 1
+            at = np.uint64(start + first_bit(left))
+            left &= left - 1
             key = fold(keys[at], 1) if draws[at] == _REJECTED else keys[at]
             draws[at] = gamma(key, shapes[at])

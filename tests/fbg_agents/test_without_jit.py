@@ -13,9 +13,8 @@ left = {name for name in fbg_agents.names() if not name.startswith("ppo")}
 for env_id in fbg_gym.env_ids():
     names = sorted(left.intersection(fitting(Task.create(env_id, {"horizon": 15}).game)))
     left.difference_update(names)
-    entries = [f"{name}:samples=20" if name.startswith("ids") else name for name in names]
-    if entries:
-        fbg_agents.compare(env_id, entries, horizon=15, seeds=2, workers=1)
+    if names:
+        fbg_agents.compare(env_id, names, horizon=15, seeds=2, workers=1)
 assert not left, left
 """
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,8 @@ class Agent(ABC):
             too, without their extra fields, and the results say so.
         unit_losses: It cannot play where losses may leave [0, 1], as Gaussian ones do.
         plans: Whether :meth:`plan` is to be called.
+        more_is_better: The keys of :meth:`metrics` of which more is better; of any other, less is.
+            Tuning and tables follow it.
 
     Example:
         >>> class FollowTheLeader(Agent):
@@ -60,6 +62,7 @@ class Agent(ABC):
     unit_losses: bool = False
     plans: bool = False
     about: About = About()
+    more_is_better: ClassVar[tuple[str, ...]] = ()
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         """Forget everything and get ready for round 1. Draw from ``rng`` alone."""
@@ -81,18 +84,18 @@ class Agent(ABC):
         return type(self).answer is not Agent.answer
 
     def plan(self, graph: FeedbackGraph) -> None:  # noqa: B027
-        """For a ``@jit`` class: do Python work on a new graph, before a round's method gets it.
+        """Do work on a new graph, before ``choose`` or ``update`` gets it. It is never compiled.
 
         It is called if ``plans`` is true and ``needs`` asks for the graph. On changing graphs the
-        engine then calls the agent round by round.
+        engine then calls a ``@jit`` class round by round.
         """
 
     def needs_replan(self, context: Context) -> bool:
-        """For a ``@jit`` class: whether to call :meth:`replan` before this round's ``choose``."""
+        """Whether to call :meth:`replan` before this round's ``choose``."""
         return False
 
     def replan(self, context: Context) -> None:  # noqa: B027
-        """Do Python work between two compiled rounds, such as solving a program."""
+        """Do work between two rounds, such as solving a program. It is never compiled."""
 
     def suited_to(self, problem: Problem) -> "Agent":
         """The agent that plays ``problem`` for this one: itself, unless it has another form."""

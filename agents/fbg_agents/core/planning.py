@@ -65,4 +65,4 @@ def forget_plans(agent: Agent) -> None:
 
 def _runs_own_hooks(method: Any) -> bool:
     """The methods that ``@jit`` gives a class do, so that it can be driven by hand too."""
-    return hasattr(method, "runs_hooks")
+    return hasattr(method, "is_jit_entry")

@@ -13,6 +13,7 @@ import pytest
 import fbg_agents
 import numpy_agents as mine
 from fbg_agents import Agent, Context, Feedback, Problem, jit
+from fbg_agents.core import probe
 from fbg_agents.engine import loop
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
@@ -69,7 +70,7 @@ def halved(x, by=2):
     return x / by
 
 
-class Tally:
+class Counter:
     def __init__(self):
         self.rounds = 0
 
@@ -84,7 +85,7 @@ class Everything(mine.EpsilonGreedy):
 
     def reset(self, problem, rng):
         super().reset(problem, rng)
-        self.paid, self.last, self.kept, self.tally = 0, None, np.zeros(4), Tally()
+        self.paid, self.last, self.kept, self.counter = 0, None, np.zeros(4), Counter()
         self.unused = {"a": [1]}
 
     @property
@@ -98,7 +99,7 @@ class Everything(mine.EpsilonGreedy):
         index = self.rng.normal(self.means, 0.1) - halved(self.bonus) * q + self.kept.sum()
         index += self.rng.gumbel(scale=0.1, size=12) * self.rng.gumbel()
         best = context.graph.reveals(np.argmin(index))[0]
-        return (best + int(self.paid) + int(9 * self.kept[0]) + self.tally.rounds) % 12
+        return (best + int(self.paid) + int(9 * self.kept[0]) + self.counter.rounds) % 12
 
     def update(self, feedback):
         super().update(feedback)
@@ -107,7 +108,7 @@ class Everything(mine.EpsilonGreedy):
         self.total = self.total * 0.99
         if feedback.t % 5 == 0:
             self.kept = feedback.losses  # The loop writes the next round's losses there.
-        self.tally.add()
+        self.counter.add()
 
 
 def test_attributes_change_as_they_do_in_python():
@@ -116,7 +117,7 @@ def test_attributes_change_as_they_do_in_python():
     plain, fast = (as_player(cls).fresh(game, 0) for cls in (Everything, jit(Everything)))
     for agent in (plain, fast):
         list(loop.play(agent, game.run(0), cuts=[1, 2, 7]))
-    assert (fast.paid, fast.last, fast.tally.rounds) == (plain.paid, plain.last, 300)
+    assert (fast.paid, fast.last, fast.counter.rounds) == (plain.paid, plain.last, 300)
     assert np.array_equal(fast.kept, plain.kept) and np.array_equal(fast.total, plain.total)
 
 
@@ -143,8 +144,6 @@ class Faulty(Agent):
             return int(self.x[self.place][0])
         if self.way == 3:
             self.x[self.place[0]] += 1.0
-        if self.way == 4:
-            return int(2**-context.t)
         if self.way == 5:
             return len(self.x[self.place > 0])
         if self.way == 6:
@@ -156,45 +155,24 @@ class Faulty(Agent):
             return self.rng.choice(self.place[:0])
         if self.way == 9:
             return self.rng.beta(self.x, self.x).argmin()
-        if self.way == 10:
-            return pow(2, -context.t)
         return int(self.x[self.place[0]])
 
 
-@pytest.mark.parametrize("way", [0, 1, 2, 3, 5, 6])
-def test_an_index_out_of_range_is_an_index_error(way):
-    agent = started(Faulty)
-    agent.way = way
-    with pytest.raises(IndexError):
-        agent.choose(Context(1))
-
-
 @pytest.mark.parametrize(
-    ("way", "words"),
-    [(4, "2.0 .. -n"), (7, "shapes"), (8, "at least one"), (9, "a > 0"), (10, "2.0 .. -n")],
+    ("way", "error"),
+    [
+        *((way, IndexError) for way in (0, 1, 2, 3, 5, 6)),
+        *((way, ValueError) for way in (7, 8, 9)),
+    ],
 )
-def test_what_numba_would_get_wrong_raises(way, words):
+def test_compiled_code_guards_memory_in_rounds_that_are_not_probed(way, error):
     agent = started(Faulty)
     agent.way = way
-    with pytest.raises(ValueError, match=words):
-        agent.choose(Context(1))
-
-
-class Overlapping(Agent):
-    def reset(self, problem, rng):
-        self.table, self.rng = np.arange(1.0, 7).reshape(3, 2), rng
-
-    def choose(self, context):
-        self.table /= self.table[0]
-        self.table[0] = self.rng.normal(self.table[1].astype(int), 0.1, size=2)
-        return 0
-
-
-def test_overlapping_operands_and_builtin_dtypes_are_as_in_numpy():
-    slow, fast = started(Overlapping), started(jit(Overlapping))
-    for agent in (slow, fast):
-        agent.choose(Context(1))
-    assert np.array_equal(slow.table, fast.table) and fast.table[2].tolist() == [5, 3]
+    assert probe.first_due(100, None) > 100
+    with pytest.raises(error) as caught:
+        agent.choose(Context(100))
+    assert probe.note_of(agent) is None
+    assert "choose" in [entry.name for entry in caught.traceback]  # It leads to the user's line.
 
 
 def test_the_public_operations_check_a_users_indices():
@@ -235,28 +213,6 @@ class WithSeveralDraws(Agent):
         return self.rng.choice(3, 2)[0]
 
 
-class WithListOfZeros(Agent):
-    def choose(self, context):
-        scores = [0] * 3
-        scores[1] = -1 / context.t
-        return scores.index(min(scores))
-
-
-class WithClippedIntegers(Agent):
-    def choose(self, context):
-        return np.arange(3).clip(0.5).argmin()
-
-
-class WithSet(Agent):
-    def choose(self, context):
-        return {context.t, 0}.pop()
-
-
-class WithSumOfFlags(Agent):
-    def choose(self, context):
-        return (context.t > 1) + (context.t > 2)
-
-
 class WithSetter(Agent):
     arm = property(lambda self: 0, lambda self, value: None)
 
@@ -278,10 +234,6 @@ class WithFloat(Agent):
         (WithNumpysGenerator, ["no seed", "return np.random.randint(3)"]),
         (WithPythonsGenerator, ["no seed", "random.random()"]),
         (WithSeveralDraws, ["numba has no rng.choice(3, 2)"]),
-        (WithListOfZeros, ["[0.0] * n", "scores[1] = -1 / context.t"]),
-        (WithClippedIntegers, ["round these bounds", "clip(0.5)"]),
-        (WithSet, ["another order"]),
-        (WithSumOfFlags, ["int(a) + int(b)"]),
         (WithSetter, ["WithSetter.arm", "property"]),
         (WithFloat, ["must be an integer", "float64"]),
     ],

@@ -29,6 +29,6 @@ def test_a_changed_class_or_a_damaged_file_costs_one_compilation(tmp_path):
     (tmp_path / "rule.py").write_text(RULE)
     assert [cache_hits(tmp_path, name) for name in ("Old", "New", "New")] == [0, 0, 1]
     assert cache_hits(tmp_path, "New", "y x") == 0
-    (index,) = tmp_path.rglob("*.nbi")
-    index.write_bytes(index.read_bytes()[:-20])
+    for file in tmp_path.rglob("*.nbc"):
+        file.write_bytes(file.read_bytes()[:-20])
     assert [cache_hits(tmp_path, "New") for _ in range(2)] == [0, 1]

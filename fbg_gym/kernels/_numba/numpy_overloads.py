@@ -1,6 +1,5 @@
 """Everyday NumPy that numba lacks. Each draw takes the same numbers from a generator as NumPy's."""
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +9,14 @@ from numba.core.datamodel import default_manager
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload, overload_method, register_jitable, register_model
 
+from fbg_gym.kernels._numba.object_types import is_array
+
 _NUMBAS = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 
 
 class _Generator(types.NumPyRandomGeneratorType):  # type: ignore[misc]
+    """The type of ``self.rng``. What is added to it does not reach numba's own type."""
+
     def __init__(self) -> None:
         super().__init__("Generator")
         self.name = "Generator"
@@ -43,10 +46,6 @@ def _absent(kind: Any) -> bool:
     return kind is None or isinstance(kind, types.NoneType | types.Omitted)
 
 
-def _is_array(kind: Any) -> bool:
-    return isinstance(getattr(kind, "type", kind), types.Array)
-
-
 @register_jitable  # type: ignore[untyped-decorator]
 def _between(rng: Any, low: int, high: int, size: Any) -> Any:
     if low >= high:  # Numba lets integers(0, 0) pass, and gives any number at all.
@@ -66,7 +65,7 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
     if not _absent(size):
         return None
     if isinstance(p, types.Optional):
-        return None  # Numba then asks again, for the array inside.
+        return None  # TypingRules then asks again, for the array inside.
     if not isinstance(a, types.Integer):
         return lambda rng, a, size=None, p=None: a[rng.choice(len(a), None, p)]
     if _absent(p):
@@ -75,10 +74,12 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
     def weighted(rng: Any, a: int, size: Any = None, p: Any = None) -> int:
         total, least = 0.0, 0.0
         for chance in p:
-            total, least = total + chance, min(least, chance)
+            total += chance
+            least = min(least, chance)
         if len(p) != a or least < 0 or not abs(total - 1) < 3.5e-4:
             raise ValueError("rng.choice needs one probability for each item, summing to 1.")
-        u, partial = _plain(rng).random(), 0.0
+        u = _plain(rng).random()
+        partial = 0.0
         for i in range(a):
             partial += p[i]
             if u < partial / total:
@@ -90,7 +91,7 @@ def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
 
 @_draw("gumbel")
 def _gumbel(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-    if _is_array(loc) or _is_array(scale):
+    if is_array(loc) or is_array(scale):
         return None
     return lambda rng, loc=0.0, scale=1.0, size=None: (
         loc - scale * np.log(-np.log(1.0 - _plain(rng).random(size)))
@@ -102,7 +103,8 @@ def _sampler(draw: Any, allowed: Any, rule: str, kind: type = np.float64) -> Any
 
     Numba has none, and never returns from ``beta(0, 0)``.
     """
-    draw, allowed = register_jitable(draw), register_jitable(allowed)
+    draw = register_jitable(draw)
+    allowed = register_jitable(allowed)
 
     @register_jitable  # type: ignore[untyped-decorator]
     def checked(rng: Any, x: Any, y: Any, size: Any) -> Any:
@@ -111,7 +113,8 @@ def _sampler(draw: Any, allowed: Any, rule: str, kind: type = np.float64) -> Any
         return draw(_plain(rng), x, y, size)
 
     def each(rng: Any, x: Any, y: Any, size: Any) -> Any:
-        xs, ys = x + 0 * np.isnan(y), y + 0 * np.isnan(x)
+        xs = x + 0 * np.isnan(y)  # Broadcasts x to the shape of both.
+        ys = y + 0 * np.isnan(x)
         out: Any = np.empty(xs.shape, kind)
         for i in np.ndindex(xs.shape):
             out[i] = checked(rng, xs[i], ys[i], None)
@@ -125,7 +128,7 @@ def _sampler(draw: Any, allowed: Any, rule: str, kind: type = np.float64) -> Any
 
     @overload(sample, strict=False)  # type: ignore[untyped-decorator]
     def by_types(rng: Any, x: Any, y: Any, size: Any) -> Any:
-        if _is_array(x) or _is_array(y):
+        if is_array(x) or is_array(y):
             return each if _absent(size) else sized
         return checked
 
@@ -185,12 +188,30 @@ def _binomial(rng: Any, n: Any, p: Any, size: Any = None) -> Any:
     return lambda rng, n, p, size=None: _binomials(rng, n, p, size)
 
 
-def _mixed_product(a: Any, b: Any) -> Any:
-    """``a @ b`` for what numba refuses, such as probabilities times a graph's 0s and 1s."""
+def product(a: Any, b: Any) -> Any:
+    """``a @ b``. Checked code calls this in its place, so that other numba code stays as it is."""
+    return a @ b
+
+
+def dot_method(a: Any, b: Any) -> Any:
+    """``a.dot(b)``, likewise. ``a`` may also be an object of the user's with such a method."""
+    return a.dot(b)
+
+
+@overload(dot_method)  # type: ignore[untyped-decorator]
+def _dot_method(a: Any, b: Any) -> Any:
+    if is_array(a):
+        return lambda a, b: product(a, b)
+    return lambda a, b: a.dot(b)
+
+
+@overload(product, strict=False)  # type: ignore[untyped-decorator]
+def _product(a: Any, b: Any) -> Any:
+    """Numba multiplies only floats of one width, and not probabilities by a graph's 0s and 1s."""
     if not (isinstance(a, types.Array) and isinstance(b, types.Array)):
         return None
     if a.dtype == b.dtype and isinstance(a.dtype, types.Float):
-        return None
+        return lambda a, b: a @ b
     kind = np.result_type(str(a.dtype), str(b.dtype)).type
 
     def vector_matrix(a: Any, b: Any) -> Any:
@@ -202,13 +223,17 @@ def _mixed_product(a: Any, b: Any) -> Any:
                 out[j] += a[i] * b[i, j]
         return out
 
+    def matrix_matrix(a: Any, b: Any) -> Any:
+        if a.shape[1] != len(b):
+            raise ValueError("The shapes of a product do not agree.")
+        out = np.zeros((len(a), b.shape[1]), kind)
+        for i in range(len(a)):
+            out[i] = product(a[i], b)
+        return out
+
     return {
         (1, 2): vector_matrix,
-        (2, 1): lambda a, b: b @ a.T,
-        (1, 1): lambda a, b: (a @ b.copy().reshape(-1, 1))[0],
-        (2, 2): lambda a, b: (a.astype(np.float64) @ b.astype(np.float64)).astype(kind),
+        (2, 1): lambda a, b: product(b, a.T),
+        (1, 1): lambda a, b: product(a, b.copy().reshape(-1, 1))[0],
+        (2, 2): matrix_matrix,
     }.get((a.ndim, b.ndim))
-
-
-overload(operator.matmul, strict=False)(_mixed_product)
-overload(np.dot, strict=False)(_mixed_product)

@@ -9,7 +9,8 @@ from numba.core import typing
 from numba.core.imputils import lower_constant
 from numba.extending import models, register_model
 
-from fbg_gym.kernels.llvm_pipeline import compile_part
+from fbg_gym.kernels._numba.fingerprints import note_translated
+from fbg_gym.kernels._numba.llvm_pipeline import compile_part
 
 
 class Routine:
@@ -21,7 +22,7 @@ class Routine:
     """
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        self.function = function
+        self.function: Any = function
         # Numba would take the last two from whichever caller happens to be compiled first.
         self.options = {"error_model": "numpy", "_nrt": True, "forceinline": False, **options}
         self._parts: dict[tuple[Any, ...], Any] = {}
@@ -37,6 +38,8 @@ class Routine:
         return self._parts[arguments]
 
     def translate(self, arguments: tuple[Any, ...]) -> Any:
+        """Translate it for these types."""
+        note_translated(self.function)
         return compile_part(self.function, arguments, self.options)
 
 

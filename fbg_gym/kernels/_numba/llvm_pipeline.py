@@ -14,7 +14,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import register_pass
 from numba.core.registry import cpu_target
 
-from fbg_gym.kernels.python_semantics import FaithfulLower, name_dtypes
+from fbg_gym.kernels._numba.lowering import CheckedLower
+from fbg_gym.kernels._numba.rewrites import rewrite
+from fbg_gym.kernels._numba.typing_rules import TypingRules
 
 _IF_COUNTED = """
 declare void @{0}(ptr)
@@ -46,6 +48,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
 
     merged = False
     """Whether the function is merged into the code that converts its arguments."""
+    borrows = False
+    """Whether the function itself counts no references, so that its arrays are mostly borrowed."""
     counts = False
     """Whether it, or one of its parts, may create arrays, and so has references to count."""
 
@@ -80,7 +84,7 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
             return
         super()._optimize_final_module()
         used = {function.name: function for function in self._final_module.functions}
-        if self.merged and "NRT_incref" in used:
+        if self.borrows and "NRT_incref" in used:
             for name in used.keys() & {"NRT_incref", "NRT_decref"}:
                 used[name].name = f"fbg_{name}"
                 self._final_module.link_in(binding.parse_assembly(_IF_COUNTED.format(name)))
@@ -112,35 +116,54 @@ class WholeCompiler(compiler.Compiler):  # type: ignore[misc]
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         self.state.library.merged = self.state.flags.forceinline
+        self.state.library.borrows = not self.state.flags.nrt
         self.state.library.counts = self.state.flags.nrt
         return super().compile_extra(function)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Typing(typed_passes.NopythonTypeInference):  # type: ignore[misc]
-    """Lets a function without reference counts return a ``hints.part`` of an array."""
+    """Infers types by our rules, without changing those of other numba code."""
 
     _name = "fbg_typing"
 
     def run_pass(self, state: Any) -> Any:
-        if state.flags.boundscheck:
-            name_dtypes(state.func_ir)
-        own, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
+        typing, target = state.typingctx, state.targetctx
+        state.typingctx = TypingRules(typing)
+        # So that a function without reference counts may return a hints.part of an array.
+        state.targetctx = target.subtarget(enable_nrt=True)
         try:
             return super().run_pass(state)
         finally:
-            state.targetctx = own
+            state.typingctx, state.targetctx = typing, target
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name, lowering_class = "fbg_lowering", FaithfulLower
+    _name = "fbg_lowering"
+    lowering_class = CheckedLower
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Rewriting(untyped_passes.RewriteSemanticConstants):  # type: ignore[misc]
+    """Comes just before numba removes the branches that cannot be taken."""
+
+    _name = "fbg_rewriting"
+
+    def run_pass(self, state: Any) -> Any:
+        if state.flags.boundscheck:
+            rewrite(state.func_ir, state.args)
+        return super().run_pass(state)
 
 
 class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        ours = {typed_passes.NopythonTypeInference: _Typing, typed_passes.NativeLowering: _Lowering}
+        ours = {
+            untyped_passes.RewriteSemanticConstants: _Rewriting,
+            typed_passes.NopythonTypeInference: _Typing,
+            typed_passes.NativeLowering: _Lowering,
+        }
         spare = () if self.state.flags.nrt else _FOR_NEW_OBJECTS
         passes.passes = [(ours.get(p, p), about) for p, about in passes.passes if p not in spare]
         passes.finalize()
@@ -155,9 +178,17 @@ def compile_part(function: Any, arguments: tuple[Any, ...], options: dict[str, A
     with global_compiler_lock:
         library = _Part(target.codegen(), function.__qualname__)
         library.counts = flags.nrt
-        contexts = cpu_target.typing_context, target
-        given: Any = function, arguments, None, flags, {}, library, _PartCompiler
-        result = compiler.compile_extra(*contexts, *given)
+        result = compiler.compile_extra(
+            cpu_target.typing_context,
+            target,
+            function,
+            arguments,
+            return_type=None,
+            flags=flags,
+            locals={},
+            library=library,
+            pipeline_class=_PartCompiler,
+        )
         target.insert_user_function(result.fndesc, result.fndesc, [library])
         _Part.symbols.add(result.fndesc.llvm_func_name)
     return result.fndesc
