@@ -1,25 +1,33 @@
 """Turns the user's options into a graph process and a loss process that agree."""
 
-from collections.abc import Hashable, Sequence, Set
-from itertools import chain
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fbg_gym.errors import InputError, check_choice, check_int
-from fbg_gym.graphs.convert import DEFAULT_ARMS, as_graph_or_process
+from fbg_gym.graphs.convert import DEFAULT_ARMS, GRAPH_FAMILIES, as_graph_or_process
+from fbg_gym.graphs.dense import quick_graph
 from fbg_gym.graphs.given import GraphFunction, GraphSequence
-from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
+from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess
 from fbg_gym.io.cells import name_key
 from fbg_gym.labels import MATCHES, Match, match_labels, spellings
 from fbg_gym.limits import MAX_ARMS
+from fbg_gym.losses.adversaries import LossFunction
 from fbg_gym.losses.convert import as_loss_process
 from fbg_gym.losses.process import LossProcess
+from fbg_gym.strings import parse
 
 MAX_HORIZON = 2**53
 
 
 class Parts(NamedTuple):
-    """The settled parts of a problem."""
+    """The settled parts of a problem.
+
+    Attributes:
+        unmatched: The graphs and the losses before their arms were matched, by option.
+    """
 
     graphs: GraphProcess
     losses: LossProcess
@@ -27,6 +35,7 @@ class Parts(NamedTuple):
     horizon: int
     labels: Sequence[Hashable]
     notes: tuple[str, ...]
+    unmatched: Mapping[str, Any] = {}
 
 
 def assemble(
@@ -39,20 +48,30 @@ def assemble(
     match: Match = "name",
     default_arms: int = DEFAULT_ARMS,
     default_horizon: int = 1000,
+    check_size: Callable[[int], None] = lambda n_arms: None,
 ) -> Parts:
-    """Convert ``graph`` and ``losses``, and infer the sizes. The defaults apply last."""
+    """Convert ``graph`` and ``losses``, and infer the sizes. The defaults apply last.
+
+    ``check_size`` can refuse a number of arms, before a graph of that size is built.
+    """
     n_arms = None if n_arms is None else check_int("n_arms", n_arms, 1, MAX_ARMS)
     horizon = None if horizon is None else check_int("horizon", horizon, 1, MAX_HORIZON)
     check_choice("match", match, MATCHES)
-    process = as_loss_process(losses)
-    graphs = _as_graph_process(graph, self_loops, n_arms or process.n_arms or default_arms)
+    if self_loops is not None:
+        check_choice("self_loops", self_loops, SELF_LOOPS)
+    given = as_loss_process(losses)
+    size = n_arms or given.n_arms or default_arms
+    check_size(family_size(graph) or size)
+    graphs = _as_graph_process(graph, self_loops, size)
+    unmatched = {"graph": graphs, "losses": given}
+    process = as_loss_process(given) if given.labels or isinstance(given, LossFunction) else given
     notes = graphs.notes + process.notes
     labels = graphs.labels
-    # Losses that can name their arms can also reorder them; ``process`` is our own copy.
+    by_name = "position" not in (match, process.match)
+    # Losses that can name their arms can also reorder them; ``process`` is then our own copy.
     if process.labels is not None and hasattr(process, "_reorder"):
-        by_name = "position" not in (match, process.match)
-        if by_name and labels and hasattr(graph, "is_directed"):
-            labels = _node_names(graph, labels, process.labels)
+        if by_name and labels:
+            labels = _names_in_use(labels, graphs.other_labels, process.labels)
         columns = match_labels(labels, process.labels) if by_name and labels else None
         counted = labels is None or list(labels) == list(range(len(labels)))
         if columns is not None:
@@ -65,6 +84,9 @@ def assemble(
             if not counted:
                 notes += ("The graph's arms and the table's were matched by position.",)
             labels = process.labels
+    if isinstance(process, LossFunction):  # It may return a Series, which names the arms.
+        process.arm_names = labels
+        process.match = match
     n_arms = _agreed(
         {"n_arms is": n_arms, "the graph has": graphs.n_arms, "the losses have": process.n_arms},
         "arms",
@@ -82,30 +104,55 @@ def assemble(
     )
     n_arms = n_arms or default_arms
     labels = range(n_arms) if labels is None else labels
-    return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes)
+    return Parts(graphs, process, n_arms, horizon or default_horizon, labels, notes, unmatched)
 
 
-def _node_names(
-    graph: Any, nodes: Sequence[Hashable], columns: Sequence[Hashable]
+def family_size(graph: Any) -> int | None:
+    """The number of arms that a string such as ``"complete:500"`` asks for, or None."""
+    if not isinstance(graph, str) or graph.partition(":")[0].strip() not in GRAPH_FAMILIES:
+        return None
+    values = parse(graph).values
+    whole = values and isinstance(values[0], int | float) and 1 <= values[0] <= MAX_ARMS
+    return int(values[0]) if whole else None
+
+
+def _names_in_use(
+    labels: Sequence[Hashable], others: Sequence[Sequence[Hashable]], columns: Sequence[Hashable]
 ) -> Sequence[Hashable]:
-    """A networkx graph's nodes, or their ``label`` or ``name`` if that is what the columns use."""
-    wanted = sorted(map(name_key, spellings(columns)))
-    given = ([graph.nodes[node].get(key) for node in nodes] for key in ("label", "name"))
-    found = (x for x in chain([nodes], given) if sorted(map(name_key, spellings(x))) == wanted)
-    return next(found, nodes)
+    """A graph's labels, or the other names of its arms if those are what the columns use."""
+    if others:
+        wanted = sorted(map(name_key, spellings(columns)))
+        for names in (labels, *others):
+            if sorted(map(name_key, spellings(names))) == wanted:
+                return names
+    return labels
 
 
 def _as_graph_process(graph: Any, self_loops: SelfLoops | None, n_arms: int) -> GraphProcess:
+    if isinstance(graph, GraphProcess):
+        return graph
     if isinstance(graph, type):
         raise InputError(f"graph= got the class {graph.__name__}; give an instance of it.")
     if callable(graph) and not isinstance(graph, Set):  # networkx's views can be called.
         return GraphFunction(graph, self_loops=self_loops or "add")
     if _is_sequence(graph):
         return GraphSequence(graph, self_loops=self_loops)
-    converted = as_graph_or_process(graph, self_loops, n_arms)
-    if isinstance(converted, FeedbackGraph):
-        return GraphSequence([converted], cycle=True)
-    return converted
+    converted = _quickly(graph, self_loops) or as_graph_or_process(graph, self_loops, n_arms)
+    if not isinstance(converted, FeedbackGraph):
+        return converted
+    process = GraphSequence([converted], cycle=True)
+    if hasattr(graph, "is_directed"):
+        nodes = [graph.nodes[node] for node in converted.labels]
+        process.other_labels = tuple([node.get(key) for node in nodes] for key in ("label", "name"))
+    return process
+
+
+def _quickly(graph: Any, self_loops: SelfLoops | None) -> FeedbackGraph | None:
+    """The graph of a plain array, unless it has just some loops, which may need asking about."""
+    converted = quick_graph(graph, add_loops=self_loops != "as-given")
+    if converted is None or self_loops is not None:
+        return converted
+    return converted if np.trace(graph) in (0, converted.n_arms) else None
 
 
 def _is_sequence(graph: Any) -> bool:

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,19 @@ from fbg_gym.seeding import Setup
 from fbg_gym.setting import Rule, Setting
 
 Join = Callable[["Episode", np.random.Generator], None]
+Keys = list[int]
+"""The keys of the loss instance, the graph instance, the loss noise and the graph noise."""
+
+
+class InstanceSource(Protocol):
+    """Gives an episode a graph or losses of its own. See ``fbg_gym.envs.instances``."""
+
+    function: Any
+
+    def start(
+        self, game: "Game", keys: Keys, rng: np.random.Generator, options: Any
+    ) -> "Episode | None":
+        """The episode with these keys, or None if it has no parts of its own."""
 
 
 class Game:
@@ -29,10 +42,12 @@ class Game:
         problem: The part of ``facts`` that a learner is told.
         setting: The setting that ``Problem.setting`` names.
         settings: All that have been laid over the standard game.
+        instances: Starts the episodes that have a graph or losses of their own.
     """
 
     setting: Setting = Setting()
     settings: tuple[Setting, ...] = ()
+    instances: InstanceSource | None = None
     _joins: tuple[Join, ...] = ()
 
     def __init__(self, parts: Parts, reveal: Reveal, instance_seed: int | None = None) -> None:
@@ -40,10 +55,11 @@ class Game:
         self.n_arms, self.horizon = parts.n_arms, parts.horizon
         self.labels, self.notes = parts.labels, parts.notes
         self.reveal = check_choice("reveal", reveal, REVEALS)
-        self.instance_seed, self._instance_keys = instance_seed, None
+        self.instance_seed = instance_seed
+        self._instance_keys = None
         if instance_seed is not None:
             rng = np.random.default_rng(check_int("instance_seed", instance_seed, 0))
-            self._instance_keys = _draw_keys(rng)[:2]
+            self._instance_keys = draw_keys(rng)[:2]
         self.facts = self.problem = Problem(
             n_arms=self.n_arms,
             horizon=self.horizon,
@@ -55,6 +71,8 @@ class Game:
             independent_graphs=self.graphs.independent,
             iid=self.losses.iid,
             oblivious=self.losses.oblivious,
+            unit_losses=self.losses.bounded,
+            variance=self.losses.variance,
             edge_probabilities=self.graphs.edge_probabilities,
         )
         if self.reveal == "hidden":  # Self-loops are the one public promise about hidden graphs.
@@ -66,6 +84,11 @@ class Game:
                 fixed_graph=None,
             )
 
+    @property
+    def instance(self) -> Any:
+        """The function that was given as ``instance=``, or None."""
+        return None if self.instances is None else self.instances.function
+
     def extended(self, setting: Setting, join: Join, **facts: Any) -> "Game":
         """This game with one more setting.
 
@@ -75,19 +98,34 @@ class Game:
             **facts: The public fields of ``Problem`` that the setting changes.
         """
         game = copy.copy(self)
-        game.settings, game._joins = (*self.settings, setting), (*self._joins, join)
+        game.settings = (*self.settings, setting)
+        game._joins = (*self._joins, join)
         if not setting.stacks:
-            game.setting, facts["setting"] = setting, setting.name
+            game.setting = setting
+            facts["setting"] = setting.name
         game.facts = dataclasses.replace(self.facts, **facts)
         game.problem = dataclasses.replace(self.problem, **facts)
         return game
 
-    def start(self, rng: np.random.Generator) -> "Episode":
-        """Start the episode that the next draws of ``rng`` decide."""
-        keys = _draw_keys(rng)
-        loss_instance, graph_instance = self._instance_keys or keys[:2]
-        losses = self.losses.start(Setup(self.n_arms, self.horizon, loss_instance, keys[2]))
-        setup = Setup(self.n_arms, self.horizon, graph_instance, keys[3])
+    def adopt(self, parent: "Game") -> None:
+        """Become the game of one episode of ``parent``, with its promises and further settings."""
+        self.facts = parent.facts
+        self.problem = parent.problem
+        self.settings = parent.settings
+        self._joins += parent._joins[len(self._joins) :]
+
+    def start(self, rng: np.random.Generator, options: Any = None) -> "Episode":
+        """Start the episode that the next draws of ``rng`` decide. ``options`` are reset's."""
+        keys = draw_keys(rng)
+        if self._instance_keys is not None:
+            keys[:2] = self._instance_keys
+        own = None if self.instances is None else self.instances.start(self, keys, rng, options)
+        return own or self.start_from(keys, rng)
+
+    def start_from(self, keys: Keys, rng: np.random.Generator) -> "Episode":
+        """Start the episode of this game's own graphs and losses that has these keys."""
+        losses = self.losses.start(Setup(self.n_arms, self.horizon, keys[0], keys[2]))
+        setup = Setup(self.n_arms, self.horizon, keys[1], keys[3])
         graphs = self.graphs.start(setup, losses)
         if self.reveal != "hidden" and isinstance(graphs, KernelGraphs):
             fix = "Use reveal='hidden', or a graph that is not drawn each round."
@@ -110,6 +148,8 @@ class Episode:
         ledger: Scores the arms played. Whoever drives the episode adds them, in order.
         rules: What the settings add to each round.
         answer: The arm that an env's learner has named, which ends the episode; else None.
+        game: Its game. With a graph or losses of its own, that is not the env's.
+        instance_digest: A checksum of what the instance function drew for it, or None.
     """
 
     def __init__(self, game: Game, graphs: GraphStream, losses: LossStream) -> None:
@@ -120,6 +160,7 @@ class Episode:
         self.rules: tuple[Rule, ...] = ()
         self.t = 0
         self.answer: int | None = None
+        self.instance_digest: int | None = None
 
     def context(self) -> Context:
         """What the learner knows before the coming round."""
@@ -142,6 +183,12 @@ class Episode:
                 loss = rule.settle(feedback, loss)
         return feedback, loss
 
+    def digest(self) -> int | None:
+        """A checksum of all that users' functions gave, which no agent should change; or None."""
+        calls = self.losses.calls or self.graphs.calls
+        called = None if calls is None else calls.digest()
+        return self.instance_digest if called is None else called ^ (self.instance_digest or 0)
+
     def disclosed_graph(self) -> FeedbackGraph | None:
         """The coming round's graph if informed, the last round's if uninformed, else None."""
         reveal = self.game.reveal
@@ -149,7 +196,9 @@ class Episode:
         return self.graphs.graph(t) if 1 <= t <= self.game.horizon else None
 
 
-def _draw_keys(rng: np.random.Generator) -> list[int]:
-    """The keys of the loss instance, the graph instance, the loss noise and the graph noise."""
-    keys: list[int] = rng.integers(KEY_LIMIT, size=4).tolist()
+def draw_keys(rng: np.random.Generator) -> Keys:
+    """The keys of the next episode. They are ``rng.integers(KEY_LIMIT, size=4)``, found faster."""
+    if type(rng.bit_generator) is np.random.PCG64:
+        return [bits >> 1 for bits in rng.bit_generator.random_raw(4).tolist()]
+    keys: Keys = rng.integers(KEY_LIMIT, size=4).tolist()
     return keys

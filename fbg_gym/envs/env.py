@@ -1,21 +1,36 @@
 """The Gymnasium env: a thin shell over a game."""
 
+import copy
+import functools
 import operator
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbg_gym.assemble import Parts, assemble
-from fbg_gym.envs.observations import OBSERVERS, Observer
+from fbg_gym.envs.instances import Instances
+from fbg_gym.envs.observations import Observer, make_observer
+from fbg_gym.envs.reset_options import PARTS
 from fbg_gym.envs.specs import json_spec
 from fbg_gym.envs.switching_cost import with_switching_cost
-from fbg_gym.errors import InputError, check_choice, check_flag, check_real, unknown_option
+from fbg_gym.errors import (
+    InputError,
+    check_choice,
+    check_flag,
+    check_int,
+    check_real,
+    unknown_option,
+)
 from fbg_gym.game import Episode, Game
+from fbg_gym.graphs.given import AdversaryGraphs
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.labels import Match
 from fbg_gym.limits import check_dense_size
+from fbg_gym.losses.adversaries import AdversaryLosses
+from fbg_gym.losses.checks import LARGEST_LOSS
 from fbg_gym.record_checks import check_arm
 from fbg_gym.records import REVEALS, Feedback, Reveal
 from fbg_gym.rendering import RENDER_FPS, RENDER_MODES, VIEWS, Display, View
@@ -42,10 +57,17 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             self-loop; ``"as-given"`` does not. By default they are added, but you must choose if
             only some arms have one and every arm is revealed by some arm.
         match: ``"position"`` pairs the graph's arms with the losses' in order, and not by name.
+        instance: A function ``(rng)`` that draws each episode's problem. It returns a dict with
+            ``"graph"``, ``"losses"`` or both, in any form that those options take.
+        adversary: In place of ``graph`` and ``losses``: a function ``(t, actions, rng)`` that sees
+            the earlier actions and returns the round's ``(losses, graph)``.
+        means: With ``adversary``, the mean losses before it corrupts them. Regret is then
+            pseudo-regret by these.
         instance_seed: Pins what is drawn once per episode, and leaves the noise random.
         switching_cost: Paid in round 1 and at each change of arm. Reward and regret include it.
         observation: ``"round"`` shows the last round; ``"stats"`` gives per-arm statistics,
-            which a policy without memory needs in order to explore.
+            which a policy without memory needs in order to explore; ``"graph"`` gives them as the
+            nodes of a ``gymnasium.spaces.Graph``, with the disclosed edges.
         graph_in_obs: False leaves the K x K graph out of the observation.
         oracle_info: Put ``regret`` in every ``info``, not only the last. It is not for learners.
         render_mode: ``"rgb_array"``, ``"ansi"`` or ``"human"``, as in Gymnasium.
@@ -57,10 +79,12 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
 
     # A named problem is a subclass that overrides some of these.
     default_graph: ClassVar[str] = "erdos-renyi:p=0.05"
-    default_losses: ClassVar[str] = "bernoulli"
+    default_losses: Any = "bernoulli"
     default_arms: ClassVar[int] = 10
     default_horizon: ClassVar[int] = 1000
     default_switching_cost: ClassVar[float] = 0.0
+    own_parts: ClassVar[tuple[str, ...]] = ()
+    """Which of ``graph`` and ``losses`` define the problem, so that nothing may replace them."""
     reveals: ClassVar[tuple[Reveal, ...]] = REVEALS
     """The modes that do not give the answer away. The first is the default."""
     reveal_refusal: ClassVar[str] = (
@@ -77,6 +101,9 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         horizon: int | None = None,
         self_loops: SelfLoops | None = None,
         match: Match = "name",
+        instance: Any = None,
+        adversary: Any = None,
+        means: ArrayLike | None = None,
         instance_seed: int | None = None,
         switching_cost: float | None = None,
         observation: str = "round",
@@ -86,53 +113,130 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         view: View = "learner",
         **unexpected: Any,
     ) -> None:
-        self._refuse(unexpected)
+        if unexpected:
+            raise unknown_option(next(iter(unexpected)), _option_names(type(self)))
         reveal = check_choice("reveal", self.reveals[0] if reveal is None else reveal, REVEALS)
         if reveal not in self.reveals:
             modes = " or ".join(map(repr, self.reveals))
             raise InputError(f"reveal={reveal!r} {self.reveal_refusal}. Use {modes}.")
-        parts = assemble(
-            self.default_graph if graph is None else graph,
-            self.default_losses if losses is None else losses,
-            n_arms=n_arms,
-            horizon=horizon,
-            self_loops=self_loops,
-            match=match,
-            default_arms=self.default_arms,
-            default_horizon=self.default_horizon,
-        )
-        self.game = self._make_game(parts, reveal, instance_seed)
-        with_graph = check_flag("graph_in_obs", graph_in_obs) and reveal != "hidden"
-        if with_graph:
-            check_dense_size("The observation's graph", parts.n_arms, "Pass graph_in_obs=False.")
-        self.observer = self._make_observer(observation, with_graph)
         cost = self.default_switching_cost if switching_cost is None else switching_cost
-        if check_real("switching_cost", cost, 0):
-            self.game, self.observer = with_switching_cost(self.game, self.observer, float(cost))
+        cost = check_real("switching_cost", cost, 0)
+        with_graph = check_flag("graph_in_obs", graph_in_obs) and reveal != "hidden"
+        self._dense_observation = with_graph and observation != "graph"
+        self._parts = {"graph": graph, "losses": losses}
+        self._assembly: dict[str, Any] = {
+            "n_arms": n_arms,
+            "horizon": horizon,
+            "self_loops": self_loops,
+            "match": match,
+            "default_arms": self.default_arms,
+            "default_horizon": self.default_horizon,
+        }
+        self._converted: dict[str, Any] = {}
+        self._has_game = False
+        open_parts = [key for key in PARTS if key not in self.own_parts]
+        if adversary is not None or means is not None:
+            self._use_adversary(adversary, means, instance)
+            open_parts = []
+        self.game = self._first_game(reveal, instance, instance_seed, open_parts)
+        self.observer = self._make_observer(observation, with_graph)
+        if cost:
+            self.game, self.observer = with_switching_cost(self.game, self.observer, cost)
         self.observation_space = self.observer.space
-        self.action_space = gym.spaces.Discrete(parts.n_arms)
+        self.action_space = gym.spaces.Discrete(self.game.n_arms)
         self.oracle_info = check_flag("oracle_info", oracle_info)
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode, view = render_mode, check_choice("view", view, VIEWS)
+        self.render_mode = render_mode
+        view = check_choice("view", view, VIEWS)
         self.display = None if render_mode is None else Display(render_mode, view, self.oracle_info)
         self.episode: Episode | None = None
         self.feedback: Feedback | None = None
         self._unscored: list[int] = []
         self._regret = 0.0
 
+    # A setting overrides some of the next five methods.
+
+    def _graph_option(self, graph: Any) -> Any:
+        """What a given graph, or None, stands for in this problem."""
+        return self.default_graph if graph is None else graph
+
+    def _losses_option(self, losses: Any) -> Any:
+        """What given losses, or None, stand for in this problem."""
+        return self.default_losses if losses is None else losses
+
+    def _check_size(self, n_arms: int) -> None:
+        """Refuse too many arms, before a graph is built."""
+        if self._dense_observation:
+            fix = "Pass graph_in_obs=False, or observation='graph'."
+            check_dense_size("The observation's graph", n_arms, fix)
+
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
+        """The game of these parts. An episode with parts of its own calls this again."""
         return Game(parts, reveal, instance_seed)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
-        observer = OBSERVERS[check_choice("observation", observation, OBSERVERS)]
-        return observer(self.game.n_arms, self.game.horizon, with_graph)
+        bounds = None if self.game.facts.unit_losses else (-LARGEST_LOSS, LARGEST_LOSS)
+        return make_observer(observation, self.game.n_arms, self.game.horizon, with_graph, bounds)
 
-    def _refuse(self, unexpected: Mapping[str, Any]) -> None:
-        if unexpected:
-            classes = [cls for cls in type(self).__mro__ if issubclass(cls, FeedbackGraphEnv)]
-            known = [name for cls in classes for name in keywords(cls.__init__)[1:]]
-            raise unknown_option(next(iter(unexpected)), known)
+    def _refuse_own_parts(self, options: dict[str, Any]) -> None:
+        """Refuse the options that define this problem, and remove them."""
+        for key in self.own_parts:
+            if options.pop(key, None) is not None:
+                raise self._sets_itself(f"{key}=")
+
+    def _sets_itself(self, what: str) -> InputError:
+        return InputError(
+            f"The {type(self).__name__} problem sets {what} itself. Leave it out, or give your own "
+            "to FeedbackGraph-Informed-v0, -Uninformed-v0 or -Hidden-v0."
+        )
+
+    def _use_adversary(self, adversary: Any, means: ArrayLike | None, instance: Any) -> None:
+        if adversary is None:
+            raise InputError(
+                "means= goes with adversary=. For i.i.d. losses with these means, write "
+                "losses=fbg_gym.losses.Bernoulli(means)."
+            )
+        if self.own_parts:
+            raise self._sets_itself(f"part of what adversary= gives, its {self.own_parts[0]},")
+        for key, value in (self._parts | {"instance": instance}).items():
+            if value is not None:
+                raise InputError(f"adversary= gives the losses and the graph; leave {key}= out.")
+        self._converted["graph"] = AdversaryGraphs(self._assembly["self_loops"] or "add")
+        self._converted["losses"] = AdversaryLosses(adversary, means)
+
+    def _first_game(
+        self, reveal: Reveal, instance: Any, instance_seed: int | None, open_parts: list[str]
+    ) -> Game:
+        if instance_seed is not None:
+            instance_seed = check_int("instance_seed", instance_seed, 0)
+        build = functools.partial(self._build_game, reveal, instance_seed)
+        instances = Instances(build, open_parts, _option_names(type(self)), instance)
+        given = [key for key in open_parts if self._parts[key] is not None]
+        game = instances.first_game(instance_seed, given)
+        # The game goes to workers, so it keeps a copy of the env that has no episode or window.
+        instances.build = functools.partial(copy.copy(self)._build_game, reveal, instance_seed)
+        game.instances = instances
+        return game
+
+    def _build_game(
+        self, reveal: Reveal, instance_seed: int | None, chosen: Mapping[str, Any]
+    ) -> Game:
+        """The game with the ``chosen`` parts in place of the env's, which are converted once."""
+        options = {}
+        for key, meaning in ("graph", self._graph_option), ("losses", self._losses_option):
+            if key in self._converted and key not in chosen:
+                options[key] = self._converted[key]
+            else:
+                options[key] = meaning(chosen.get(key, self._parts[key]))
+        parts = assemble(**options, **self._assembly, check_size=self._check_size)
+        if not self._has_game:  # The first game settles the size.
+            self._assembly |= {"default_arms": parts.n_arms, "default_horizon": parts.horizon}
+            self._has_game = True
+        for key in parts.unmatched.keys() - chosen.keys():
+            self._converted[key] = parts.unmatched[key]
+            self._parts[key] = None
+        return self._make_game(parts, reveal, instance_seed)
 
     @property
     def disclosed_graph(self) -> FeedbackGraph | None:
@@ -144,9 +248,13 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Start an episode: keep what was given, and redraw what is random."""
+        """Start an episode: keep what was given, and redraw what is random.
+
+        ``options`` may hold a ``"graph"`` or ``"losses"`` for this episode only. They must keep the
+        problem's size and promises.
+        """
         super().reset(seed=None if seed is None else operator.index(seed))
-        self.episode = self.game.start(self.np_random)
+        self.episode = self.game.start(self.np_random, options)
         self.feedback = None
         self._unscored = []
         self._regret = 0.0
@@ -205,3 +313,9 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             if self.display is not None:
                 self.display.add_regret(regret)
         return self._regret
+
+
+@functools.cache
+def _option_names(env_class: type) -> list[str]:
+    classes = [cls for cls in env_class.__mro__ if issubclass(cls, FeedbackGraphEnv)]
+    return [name for cls in classes for name in keywords(cls.__init__)[1:]]

@@ -39,7 +39,7 @@ _KINDS = {
     "Log": "fbg_gym.losses.table:Log",
     **{
         name: f"fbg_gym.losses:{name}"
-        for name in ("Bernoulli", "Beta", "Correlated", "Piecewise", "Table")
+        for name in ("Bernoulli", "Beta", "Correlated", "Normal", "Piecewise", "Table")
     },
 }
 """All that reading a spec can call."""

@@ -1,16 +1,19 @@
 """Graph processes made of graphs that the user gives."""
 
 import copy
+import functools
+import zlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fbg_gym.callables import check_arguments, check_repeatable, fresh_copy, snapshot
+from fbg_gym.callables import Calls, UserFunction
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs.convert import as_graph
-from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
-from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
+from fbg_gym.graphs.dense import quick_graph
+from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, Rows, SelfLoops
+from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs, stacked_rows
 from fbg_gym.labels import match_labels
 from fbg_gym.seeding import Setup
 
@@ -30,7 +33,7 @@ class GraphSequence(GraphProcess):
     def __init__(
         self, graphs: Iterable[Any], *, cycle: bool = False, self_loops: SelfLoops | None = None
     ) -> None:
-        given = [as_graph(graph, self_loops) for graph in graphs]
+        given = [g if type(g) is FeedbackGraph else as_graph(g, self_loops) for g in graphs]
         if not given:
             raise InputError("The sequence of graphs is empty; give at least one.")
         first = given[0]
@@ -39,7 +42,7 @@ class GraphSequence(GraphProcess):
         self.n_arms, self.labels = first.n_arms, first.labels
         self.notes = tuple(dict.fromkeys(note for graph in given for note in graph.notes))
         self.horizon = None if check_flag("cycle", cycle) else len(given)
-        looped = np.all([graph.has_self_loop for graph in given], axis=0)
+        looped = functools.reduce(np.logical_and, (graph.has_self_loop for graph in given))
         self.self_loops = bool(looped.all())
         self.loopless_arm = None if self.self_loops else int(np.argmin(looped))
         self.full_information = len(self._stream.rows.indices) == len(given) * first.n_arms**2
@@ -56,14 +59,15 @@ class GraphFunction(GraphProcess):
 
     Args:
         function: ``function(t, rng)`` returns the graph of round t = 1, 2, ... as a
-            :class:`FeedbackGraph`, a networkx graph or an adjacency array. It is called once a
-            round, in order. It must draw from ``rng`` alone. Each episode gets a fresh copy,
-            closure and globals included, so it may keep state.
+            :class:`FeedbackGraph`, a networkx graph or an adjacency array. It is called in the
+            order of the rounds, perhaps ahead of play, and must draw from ``rng`` alone. Each
+            episode gets a fresh copy, closure and globals included, so it may keep state.
         n_arms: K, unless the losses or the env give it.
         self_loops: With ``"add"``, the problem promises all self-loops.
     """
 
     fixed = None
+    _function: UserFunction | None
     _names: Sequence[Hashable] | None = None
 
     def __init__(
@@ -73,11 +77,7 @@ class GraphFunction(GraphProcess):
         n_arms: int | None = None,
         self_loops: SelfLoops = "add",
     ) -> None:
-        check_arguments("The graph function", function, ("t", "rng"))
-        self._function = snapshot(function)
-        check_repeatable(
-            "The graph function", function, lambda f, t, rng: as_graph(f(t, rng), "as-given")
-        )
+        self._function = UserFunction("graph function", function, ("graph",), adaptive=False)
         self._loops = check_choice("self_loops", self_loops, SELF_LOOPS)
         self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
         self.self_loops = True if self_loops == "add" else None
@@ -89,42 +89,79 @@ class GraphFunction(GraphProcess):
         return matched
 
     def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
-        function = fresh_copy("The graph function", self._function)
-        return _CalledGraphs(function, setup, self._loops, self._names)
+        calls = losses.calls or Calls(setup.n_arms, setup.horizon)
+        if self._function is not None:
+            calls.add(self._function, setup.noise_key)
+        calls.readers["graph"] = _GraphReader(calls, setup.n_arms, self._loops, self._names).read
+        return CalledGraphs(calls)
 
 
-class _CalledGraphs(GraphStream):
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        setup: Setup,
-        self_loops: SelfLoops,
-        names: Sequence[Hashable] | None,
-    ) -> None:
-        self._names = names
-        self._function = function
-        self._n_arms = setup.n_arms
-        self._rng = setup.noise_rng()
-        self._self_loops = self_loops
-        self._last: tuple[int, FeedbackGraph] | None = None
+class AdversaryGraphs(GraphFunction):
+    """The graphs of an env's ``adversary=``. The losses call it, and it returns both."""
+
+    independent = False
+
+    def __init__(self, self_loops: SelfLoops) -> None:
+        self._function = None
+        self._loops = check_choice("self_loops", self_loops, SELF_LOOPS)
+        self.self_loops = True if self_loops == "add" else None
+
+
+class CalledGraphs(GraphStream):
+    """One episode of a function's graphs."""
+
+    calls: Calls
+
+    def __init__(self, calls: Calls) -> None:
+        self.calls = calls
 
     def graph(self, t: int) -> FeedbackGraph:
-        if self._last is None or self._last[0] != t:
-            graph = as_graph(self._function(t, self._rng), self._self_loops)
-            what = f"The graph of round {t}"
-            if graph.n_arms != self._n_arms:
-                raise InputError(
-                    f"{what} has {graph.n_arms} arms, but the problem has {self._n_arms}. "
-                    f"Return graphs of that size, or set n_arms={graph.n_arms}."
-                )
-            if self._self_loops == "add" and not graph.has_self_loop.all():
-                raise InputError(
-                    f"{what} has no self-loop on arm {np.argmin(graph.has_self_loop)}, and a "
-                    "FeedbackGraph is never altered. Pass self_loops='as-given' to allow that."
-                )
-            before = self._last[1] if self._last else _first_order(graph, self._names)
-            self._last = t, _aligned(graph, before, what)
-        return self._last[1]
+        graph: FeedbackGraph = self.calls.values("graph", t, 1)[0]
+        return graph
+
+    def rows(self, first: int, count: int) -> Rows:
+        """The stacked graphs of ``count`` rounds from round ``first`` on."""
+        return stacked_rows(self.calls.values("graph", first, count))
+
+
+class _GraphReader:
+    """Checks each round's graph, and puts its nodes in the order of the arms."""
+
+    def __init__(
+        self, calls: Calls, n_arms: int, self_loops: SelfLoops, names: Sequence[Hashable] | None
+    ) -> None:
+        self._calls = calls
+        self._n_arms = n_arms
+        self._self_loops = self_loops
+        self._names = names
+        self._order: FeedbackGraph | None = None
+
+    def read(self, t: int, given: Any, checksum: int) -> tuple[FeedbackGraph, int]:
+        graph = quick_graph(given, self._self_loops == "add") or self._converted(t, given)
+        if graph.n_arms != self._n_arms:
+            raise InputError(
+                f"The graph of round {t} has {graph.n_arms} arms, but the problem has "
+                f"{self._n_arms}. Return graphs of that size, or set n_arms={graph.n_arms}."
+            )
+        if graph.labels != range(self._n_arms):
+            if self._order is None:
+                self._order = _first_order(graph, self._names)
+                self._calls.arm_names = self._calls.arm_names or self._order.labels
+            graph = _aligned(graph, self._order, f"The graph of round {t}")
+        indptr, indices = graph.rows
+        return graph, zlib.crc32(indices.data, zlib.crc32(indptr.data, checksum))
+
+    def _converted(self, t: int, given: Any) -> FeedbackGraph:
+        try:
+            graph = given if type(given) is FeedbackGraph else as_graph(given, self._self_loops)
+        except InputError as error:
+            raise InputError(f"The graph of round {t} cannot be used. {error}") from None
+        if self._self_loops == "add" and not graph.has_self_loop.all():
+            raise InputError(
+                f"The graph of round {t} has no self-loop on arm {np.argmin(graph.has_self_loop)}, "
+                "and a FeedbackGraph is never altered. Pass self_loops='as-given' to allow that."
+            )
+        return graph
 
 
 def _first_order(graph: FeedbackGraph, names: Sequence[Hashable] | None) -> FeedbackGraph:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fbg_gym.arrays import Arms, Floats, Ints
+from fbg_gym.callables import Calls
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.seeding import Setup
@@ -22,6 +23,9 @@ RowFiller = Callable[[Floats, int, int, int, int, Arms], int]
 
 class GraphStream(ABC):
     """The graphs of one episode. Rounds are asked for in order."""
+
+    calls: Calls | None = None
+    """The user's function behind them, if there is one."""
 
     @abstractmethod
     def graph(self, t: int) -> FeedbackGraph:
@@ -42,6 +46,8 @@ class GraphProcess(ABC):
     n_arms: int | None = None
     horizon: int | None = None
     labels: Sequence[Hashable] | None = None
+    other_labels: tuple[Sequence[Hashable], ...] = ()
+    """Further names of the arms, by which a table may know them."""
     notes: tuple[str, ...] = ()
     self_loops: bool | None = None
     full_information: bool | None = None
@@ -72,14 +78,19 @@ class StoredGraphs(GraphStream):
 
     def __init__(self, graphs: Sequence[FeedbackGraph]) -> None:
         self.graphs = tuple(graphs)
-        self.rows = self.graphs[0].rows
-        if len(self.graphs) > 1:
-            degrees = np.concatenate([[0], *(np.diff(g.rows.indptr) for g in self.graphs)])
-            indices = np.concatenate([g.rows.indices for g in self.graphs])
-            self.rows = Rows(np.cumsum(degrees), indices)
+        self.rows = stacked_rows(self.graphs)
 
     def graph(self, t: int) -> FeedbackGraph:
         return self.graphs[(t - 1) % len(self.graphs)]
+
+
+def stacked_rows(graphs: Sequence[FeedbackGraph]) -> Rows:
+    """The CSR rows of several graphs of one size, one graph after the other."""
+    if len(graphs) == 1:
+        return graphs[0].rows
+    indptrs, indices = zip(*(graph.rows for graph in graphs), strict=True)
+    degrees = np.diff(np.array(indptrs), axis=1)
+    return Rows(np.append(0, np.cumsum(degrees)), np.concatenate(indices))
 
 
 class KernelGraphs(GraphStream):

@@ -1,32 +1,80 @@
 """Losses from the user's own Python function."""
 
-from collections.abc import Callable
+import math
+import zlib
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Arms, Floats, Ints, Losses
-from fbg_gym.callables import check_arguments, check_repeatable, fresh_copy, snapshot
-from fbg_gym.errors import InputError, check_int
-from fbg_gym.losses.checks import unit_array
+from fbg_gym.arrays import Arms, Floats, Ints
+from fbg_gym.callables import Calls, UserFunction
+from fbg_gym.errors import InputError, check_flag, check_int
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.labels import match_labels, pandas_labels
+from fbg_gym.losses.checks import LARGEST_LOSS, finite_array, unit_array
 from fbg_gym.losses.process import LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.seeding import Setup
 
+_FLOAT64 = np.dtype(np.float64)
 
-class Oblivious(LossProcess):
+
+class LossFunction(LossProcess):
+    """The base of losses from a function.
+
+    Attributes:
+        arm_names: The arms' names in order, to which a Series of losses is matched.
+    """
+
+    arm_names: Sequence[Hashable] | None = None
+
+    def __init__(
+        self, function: UserFunction, n_arms: int | None, means: ArrayLike | None, bounded: bool
+    ) -> None:
+        self._function = function
+        self._columns: list[int] | None = None
+        self._means = None
+        self.oblivious = not function.adaptive
+        self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
+        if not check_flag("bounded", bounded):
+            self.bounded = False
+            self.variance = math.inf
+        if means is not None:
+            self._means = (unit_array if bounded else finite_array)("The means", means, ("arm",))
+            if self.n_arms not in (None, len(self._means)):
+                raise InputError(f"n_arms={n_arms} disagrees with the {len(self._means)} means.")
+            self.n_arms = len(self._means)
+            self.labels = pandas_labels(means)
+
+    def _reorder(self, columns: list[int]) -> None:
+        """The means have named the arms, and plain arrays of losses follow their order."""
+        self._means = None if self._means is None else self._means[columns]
+        self._columns = columns
+
+    def start(self, setup: Setup) -> LossStream:
+        calls = Calls(setup.n_arms, setup.horizon)
+        calls.add(self._function, setup.noise_key)
+        calls.arm_names = self.arm_names
+        calls.readers["losses"] = _LossReader(self, calls, setup.n_arms).read
+        return CalledLosses(calls, setup.n_arms, self._means)
+
+
+class Oblivious(LossFunction):
     """An adversary that does not see the learner's actions.
 
     Args:
-        function: ``function(t, rng)`` returns the K losses of round t = 1, 2, ... It is called
-            once a round, in order. It must draw from ``rng`` alone. Each episode gets a fresh
-            copy, closure and globals included, so it may keep state.
+        function: ``function(t, rng)`` returns the K losses of round t = 1, 2, ... It is called in
+            the order of the rounds, perhaps ahead of play, and must draw from ``rng`` alone. Each
+            episode gets a fresh copy, closure and globals included, so it may keep state.
         n_arms: K, unless the graph or the env gives it.
         means: The mean losses, if the rounds are i.i.d. Regret is then by these, not in hindsight.
+        bounded: False allows any finite loss. Agents that need [0, 1] are then refused.
 
     Example:
         >>> alternating = Oblivious(lambda t, rng: [t % 2, 1 - t % 2], n_arms=2)
+        >>> heavy = Oblivious(lambda t, rng: rng.standard_t(3, 2), means=[0, 0], bounded=False)
     """
 
     def __init__(
@@ -35,23 +83,16 @@ class Oblivious(LossProcess):
         *,
         n_arms: int | None = None,
         means: ArrayLike | None = None,
+        bounded: bool = True,
     ) -> None:
         fix = " To see the learner's actions, wrap it in fbg_gym.losses.Adaptive."
-        check_arguments("The loss function", function, ("t", "rng"), fix)
-        self._function = snapshot(function)
-        check_repeatable("The loss function", function, lambda f, t, rng: _bytes(f(t, rng)))
-        self._means = None if means is None else unit_array("The means", means, ("arm",))
-        self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
-        if self._means is not None:
-            if self.n_arms not in (None, len(self._means)):
-                raise InputError(f"n_arms={n_arms} disagrees with the {len(self._means)} means.")
-            self.n_arms, self.iid = len(self._means), True
-
-    def start(self, setup: Setup) -> LossStream:
-        return _CalledLosses(self._function, setup, adaptive=False, means=self._means)
+        user = UserFunction("loss function", function, ("losses",), adaptive=False, fix=fix)
+        super().__init__(user, n_arms, means, bounded)
+        if means is not None:
+            self.iid = True
 
 
-class Adaptive(LossProcess):
+class Adaptive(LossFunction):
     """An adversary that sees the arms played in earlier rounds, but not the current one.
 
     Regret is in hindsight, on the losses as they came: it does not ask what the adversary would
@@ -62,74 +103,150 @@ class Adaptive(LossProcess):
             ``actions`` is a read-only array of the t - 1 earlier arms. Otherwise as for
             :class:`Oblivious`.
         n_arms: K, unless the graph or the env gives it.
+        means: The mean losses before the adversary corrupts them. Regret is then pseudo-regret by
+            these, and learners are still not promised i.i.d. losses.
+        bounded: As for :class:`Oblivious`.
     """
 
     iid = False
-    oblivious = False
 
     def __init__(
         self,
         function: Callable[[int, Ints, np.random.Generator], ArrayLike],
         *,
         n_arms: int | None = None,
+        means: ArrayLike | None = None,
+        bounded: bool = True,
     ) -> None:
-        check_arguments("The adaptive adversary", function, ("t", "actions", "rng"))
-        self._function = snapshot(function)
-        check_repeatable(
-            "The adaptive adversary",
-            function,
-            lambda f, t, rng: _bytes(f(t, np.zeros(t - 1, np.int64), rng)),
-        )
-        self.n_arms = None if n_arms is None else check_int("n_arms", n_arms)
-
-    def start(self, setup: Setup) -> LossStream:
-        return _CalledLosses(self._function, setup, adaptive=True)
+        user = UserFunction("adaptive adversary", function, ("losses",), adaptive=True)
+        super().__init__(user, n_arms, means, bounded)
 
 
-def _bytes(losses: ArrayLike) -> bytes:
-    return np.asarray(losses, np.float32).tobytes()
+class AdversaryLosses(LossFunction):
+    """The losses of an env's ``adversary=``, which returns them together with the graph."""
+
+    iid = False
+
+    def __init__(self, function: Any, means: ArrayLike | None) -> None:
+        user = UserFunction("adversary", function, ("losses", "graph"), adaptive=True)
+        super().__init__(user, None, means, bounded=True)
 
 
-class _CalledLosses(LossStream):
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        setup: Setup,
-        adaptive: bool,
-        means: Floats | None = None,
-    ) -> None:
+class CalledLosses(LossStream):
+    """One episode of a function's losses.
+
+    Attributes:
+        latest: All losses of the last round played, for the teacher's view.
+    """
+
+    calls: Calls
+
+    def __init__(self, calls: Calls, n_arms: int, means: Floats | None) -> None:
+        self.calls = calls
         self.means = means
-        self._function = fresh_copy("The loss function", function)
-        self._n_arms = setup.n_arms
-        self._rng = setup.noise_rng()
-        self._actions = np.zeros(16, np.int64) if adaptive else None
-        self._unscored: list[Losses] = []
+        self._n_arms = n_arms
+        self._unscored: list[Floats] = []
 
-    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses]:
-        if self._actions is None:
-            values = self._function(t, self._rng)
-        else:
-            if t > len(self._actions):
-                self._actions = np.pad(self._actions, (0, t))
-            earlier = self._actions[: t - 1]
-            earlier.flags.writeable = False
-            values = self._function(t, earlier, self._rng)
-            self._actions[t - 1] = arm
-        losses = unit_array(f"The losses of round {t}", values, ("arm",)).astype(np.float32)
-        if len(losses) != self._n_arms:
-            raise InputError(
-                f"The loss function gave {len(losses)} losses in round {t}, but the problem has "
-                f"{self._n_arms} arms. Return one loss per arm, or set n_arms={len(losses)}."
-            )
-        self.latest = losses  # For the teacher's view.
+    def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Floats]:
+        self.note_played(t, (arm,))
+        return self.latest.item(arm), self.latest[arms]
+
+    def table(self, first: int, count: int) -> Floats:
+        """All losses of ``count`` rounds from round ``first`` on, for :func:`table_loss`."""
+        return np.array(self.calls.values("losses", first, count))
+
+    def note_played(self, first: int, actions: Any) -> None:
+        """Take note of the arms played from round ``first`` on."""
+        rows = self.calls.values("losses", first, len(actions))
+        self.latest: Floats = rows[-1]
         if self.means is None:
-            self._unscored.append(losses)
-        return float(losses[arm]), losses[arms]
+            self._unscored += rows
+        if self.calls.adaptive:
+            self.calls.note_actions(first, actions)
 
     def ledger(self) -> Ledger:
         return ledger_for(self.means, self._n_arms, self._take_rows)
 
-    def _take_rows(self, first: int, count: int) -> Losses:
+    def _take_rows(self, first: int, count: int) -> Floats:
         rows = self._unscored[:count]
-        self._unscored = self._unscored[count:]
-        return np.stack(rows)
+        del self._unscored[:count]
+        return np.array(rows)
+
+
+@kernel
+def table_loss(table: Floats, first: int, t: int, arm: int) -> np.float32:
+    """The loss kernel of a table whose rows start at round ``first``."""
+    return np.float32(table[t - first, arm])
+
+
+class _LossReader:
+    """Checks each round's losses, and puts them in the order of the arms."""
+
+    def __init__(self, process: LossFunction, calls: Calls, n_arms: int) -> None:
+        self._calls = calls
+        self._shape = (n_arms,)
+        self._columns = process._columns
+        self._by_name = process.match == "name"
+        self._bounded = process.bounded
+        self._range = (0.0, 1.0) if process.bounded else (-LARGEST_LOSS, LARGEST_LOSS)
+        self._orders: dict[tuple[Hashable, ...], list[int] | None] = {}
+
+    def read(self, t: int, given: Any, checksum: int) -> tuple[Floats, int]:
+        row = np.empty(self._shape)
+        values = given
+        if type(given) is not np.ndarray or given.dtype != _FLOAT64:
+            values = _plain_floats(given)
+        plain = values is not None and values.shape == self._shape
+        if not (plain and _round_if_within(values, *self._range, row)):
+            row[:] = self._checked(t, given).astype(np.float32)
+        order = self._columns if plain else self._order_of(given)
+        if order is not None:
+            row = row[order]
+        return row, zlib.crc32(row.data, checksum)
+
+    def _checked(self, t: int, given: Any) -> Floats:
+        what = f"The losses of round {t}"
+        if self._bounded:
+            rescale = "Rescale them, or pass bounded=False to Oblivious or Adaptive."
+            losses = unit_array(what, given, ("arm",), rescale)
+        else:
+            losses = finite_array(what, given, ("arm",))
+        if losses.shape != self._shape:
+            raise InputError(
+                f"There are {len(losses)} losses in round {t}, but the problem has "
+                f"{self._shape[0]} arms. Return one loss per arm, or set n_arms={len(losses)}."
+            )
+        return losses
+
+    def _order_of(self, given: Any) -> list[int] | None:
+        """For each arm, its place in a Series that names the arms."""
+        names = pandas_labels(given) if self._by_name else None
+        if names is None:
+            return self._columns
+        if names not in self._orders:
+            order = match_labels(self._calls.arm_names or range(len(names)), names)
+            if order is None:  # The arms are only numbered, so the first Series names them.
+                order = match_labels(next(iter(self._orders), names), names)
+            self._orders[names] = order
+        return self._orders[names]
+
+
+def _plain_floats(given: Any) -> Floats | None:
+    """A list or a NumPy array of real numbers as floats, and None for anything else."""
+    if type(given) not in (list, tuple, np.ndarray):
+        return None
+    try:
+        array = np.asarray(given)
+    except ValueError:  # It is ragged.
+        return None
+    return array.astype(np.float64, copy=False) if array.dtype.kind in "biuf" else None
+
+
+@kernel
+def _round_if_within(values: Floats, low: float, high: float, out: Floats) -> bool:
+    """Write ``values`` to float32 precision, and say whether they all lie in the range."""
+    for arm in range(len(values)):
+        if not low <= values[arm] <= high:
+            return False
+        out[arm] = np.float32(values[arm])
+    return True

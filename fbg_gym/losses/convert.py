@@ -10,6 +10,7 @@ import numpy as np
 from fbg_gym.errors import InputError
 from fbg_gym.io.sharing import shared
 from fbg_gym.losses.adversaries import Oblivious
+from fbg_gym.losses.normal import Normal
 from fbg_gym.losses.piecewise import Piecewise
 from fbg_gym.losses.process import LossProcess
 from fbg_gym.losses.readers import read_table
@@ -21,6 +22,7 @@ LOSS_FAMILIES: dict[str, Callable[..., LossProcess]] = {
     "bernoulli": Bernoulli,
     "beta": Beta,
     "correlated": Correlated,
+    "normal": Normal,
     "piecewise": Piecewise,
 }
 
@@ -28,6 +30,12 @@ LOSS_FAMILIES: dict[str, Callable[..., LossProcess]] = {
 def as_loss_process(losses: Any) -> LossProcess:
     """Convert a process, string form, path, DataFrame, rounds x arms array or function."""
     return copy.copy(losses if isinstance(losses, LossProcess) else _converted(losses))
+
+
+def check_bounded(problem: str, losses: LossProcess) -> None:
+    """Refuse unbounded losses for a problem whose rules rest on [0, 1]."""
+    if not losses.bounded:
+        raise InputError(f"The {problem} problem needs losses in [0, 1], and these are unbounded.")
 
 
 @shared

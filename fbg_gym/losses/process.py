@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.callables import Calls
 from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.regret import Ledger, ledger_for
@@ -23,6 +24,8 @@ class LossStream(ABC):
 
     means: Floats | None = None
     """Each arm's mean loss, where it is known and constant."""
+    calls: Calls | None = None
+    """The user's function behind them, if there is one."""
 
     @abstractmethod
     def play(self, t: int, arm: int, arms: Arms) -> tuple[float, Losses | Floats]:
@@ -45,6 +48,10 @@ class LossProcess(ABC):
     oblivious: bool = True
     independent_arms: bool | None = None
     """The losses of a round are independent of each other."""
+    bounded: bool = True
+    """Every loss lies in [0, 1]."""
+    variance: float = 0.25
+    """A loss less its mean is sub-Gaussian with this variance. Infinite if that is unknown."""
 
     @abstractmethod
     def start(self, setup: Setup) -> LossStream:

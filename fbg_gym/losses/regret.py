@@ -66,7 +66,7 @@ class GapLedger(Ledger):
     kind = PSEUDO_REGRET
 
     def __init__(self, means: Floats) -> None:
-        self.gaps = self._gaps = means - means.min()
+        self.gaps = means - means.min()
         self._total = 0.0
 
     def add(self, actions: Ints) -> Floats:

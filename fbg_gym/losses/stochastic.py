@@ -13,12 +13,12 @@ from fbg_gym.kernels.jit import inlined, kernel
 from fbg_gym.kernels.random import fold, unit
 from fbg_gym.kernels.samplers import beta, normal
 from fbg_gym.labels import pandas_labels
-from fbg_gym.losses.checks import unit_array
+from fbg_gym.losses.checks import finite_array, unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.seeding import Setup
 
 
-class _WithMeans(LossProcess, KeepsArguments):
+class WithMeans(LossProcess, KeepsArguments):
     """Losses around means that are given, or drawn for each episode."""
 
     iid = True
@@ -30,9 +30,11 @@ class _WithMeans(LossProcess, KeepsArguments):
             raise InputError("Give either means or gap, not both.")
         if base is not None and gap is None:
             raise InputError(f"base={base!r} is the mean of all arms but the best; give gap too.")
-        self._means = None if means is None else unit_array("The means", means, ("arm",))
-        self._base = 0.5 if base is None else check_real("base", base, 0, 1)
-        self._gap = None if gap is None else check_real("gap", gap, 0, self._base)
+        checked = unit_array if self.bounded else finite_array
+        low, high = (0, 1) if self.bounded else (-math.inf, math.inf)
+        self._means = None if means is None else checked("The means", means, ("arm",))
+        self._base = 0.5 if base is None else check_real("base", base, low, high)
+        self._gap = None if gap is None else check_real("gap", gap, 0, self._base - low)
         self.n_arms = None if self._means is None else len(self._means)
         if labels := pandas_labels(means):
             self.labels = labels
@@ -50,7 +52,7 @@ class _WithMeans(LossProcess, KeepsArguments):
         return means
 
 
-class Bernoulli(_WithMeans):
+class Bernoulli(WithMeans):
     """Each arm's loss is 1 with its own probability, else 0, independently of all else.
 
     String forms: ``"bernoulli"``, ``"bernoulli:0.3,0.6,0.6"``, ``"bernoulli:gap=0.2"``.
@@ -80,7 +82,7 @@ def coin(round_key: int, arm: int, mean: float) -> np.float32:
     return np.float32(1) if unit(fold(round_key, arm)) < mean else np.float32(0)
 
 
-class Beta(_WithMeans):
+class Beta(WithMeans):
     """The loss of an arm with mean m is Beta(c m, c (1 - m)), of variance m (1 - m) / (c + 1).
 
     String form: ``"beta:concentration=10"``. The means are set as for :class:`Bernoulli`.
@@ -117,7 +119,7 @@ def _beta_loss(shapes: Floats, key: int, t: int, arm: int) -> np.float32:
     return np.float32(beta(fold(fold(key, t), arm), a, b))
 
 
-class Correlated(_WithMeans):
+class Correlated(WithMeans):
     """Bernoulli losses that tend to be high together: a Gaussian copula with one shared factor.
 
     String form: ``"correlated:rho=0.8"``. The means are set as for :class:`Bernoulli`.

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Arms, Floats, Losses, read_only
+from fbg_gym.arrays import Arms, Floats, Ints, Losses, read_only
 from fbg_gym.assemble import Parts
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
@@ -16,7 +15,7 @@ from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.labels import match_labels
 from fbg_gym.losses.checks import unit_array
-from fbg_gym.losses.convert import as_loss_process
+from fbg_gym.losses.convert import as_loss_process, check_bounded
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.records import BaseArms, Context, Feedback, Problem, Reveal
@@ -46,6 +45,8 @@ class Combinations(PublicStructure):
         observes: Actions x base arms flags: what each action reveals besides what it pays for.
         losses: The losses of the base arms: a string, a built-in process or a table.
     """
+
+    own_parts = ("graph",)
 
     def __init__(
         self,
@@ -81,7 +82,7 @@ class Combinations(PublicStructure):
         losses: Any,
         options: dict[str, Any],
     ) -> None:
-        refuse_fixed(type(self).__name__, options, "graph")
+        self._refuse_own_parts(options)
         if len(base.costs) > MAX_ACTIONS:
             raise InputError(
                 f"There are {len(base.costs):,} actions; the limit is {MAX_ACTIONS:,}."
@@ -89,13 +90,20 @@ class Combinations(PublicStructure):
         self._base = BaseArms(read_only(base.costs), read_only(base.observes), base.labels)
         unseen = (~base.observes).astype(np.float32) @ (base.costs > 0).T.astype(np.float32)
         graph = FeedbackGraph(unseen == 0, labels=labels)
-        inner = as_loss_process("bernoulli" if losses is None else losses)
-        by_name = "position" not in (options.get("match"), inner.match)
-        if by_name and inner.labels and inner.n_arms == len(base.labels):
-            columns = match_labels(base.labels, inner.labels)
+        self._graph = graph
+        self._match = options.get("match")
+        super().__init__(graph, losses, **options)
+
+    def _losses_option(self, losses: Any) -> Any:
+        inner = as_loss_process(super()._losses_option(losses))
+        check_bounded(type(self).__name__, inner)
+        names = self._base.labels
+        by_name = "position" not in (self._match, inner.match)
+        if by_name and inner.labels and inner.n_arms == len(names):
+            columns = match_labels(names, inner.labels)
             if columns is not None and hasattr(inner, "_reorder"):
                 inner._reorder(columns)
-        super().__init__(graph, _Combined(inner, self._base, graph), **options)
+        return _Combined(inner, self._base, self._graph)
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         parts.losses.start(Setup(parts.n_arms, parts.horizon, 0, 0))  # Refuses a Python function.
@@ -173,6 +181,9 @@ class _Sums(LossStream, PredrawnRule):
     def settle(self, feedback: Feedback, loss: float) -> float:
         feedback.readings = readings(self.inexact(feedback.t, 1), feedback.arm)
         return loss
+
+    def fees(self, arms: Ints) -> float:
+        return 0.0
 
     def graph(self) -> Rows:
         return self._process.graph.rows

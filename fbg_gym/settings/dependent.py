@@ -4,7 +4,6 @@ from typing import Any, cast
 
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.errors import check_int, check_real
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
@@ -32,9 +31,10 @@ class DependentTrap(FeedbackGraphEnv):
 
     default_horizon = 10_000
     reveals = ("uninformed", "hidden")
+    own_parts = ("graph", "losses")
 
     def __init__(self, *, gap: float = 0.2, n_arms: int | None = None, **options: Any) -> None:
-        refuse_fixed("DependentTrap", options, "graph", "losses")
+        self._refuse_own_parts(options)
         size = self.default_arms if n_arms is None else n_arms
         losses = Bernoulli(gap=check_real("gap", gap, 1e-9, 0.5))
         n_arms = check_int("n_arms", size, 2, MAX_DENSE_ARMS)

@@ -3,20 +3,18 @@
 from typing import Any, cast
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Arms, Floats, read_only
 from fbg_gym.assemble import Parts
-from fbg_gym.envs.observations import Observer
+from fbg_gym.envs.observations import Observer, make_observer
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.graphs.values import refuse_cells
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import fold
-from fbg_gym.kernels.samplers import normal
 from fbg_gym.limits import MAX_DENSE_ARMS
+from fbg_gym.losses.normal import TAIL, standard_noise
 from fbg_gym.losses.process import LossProcess, LossStream
 from fbg_gym.losses.regret import GapLedger, Ledger
 from fbg_gym.losses.stochastic import Bernoulli
@@ -27,9 +25,6 @@ from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import ReadingStats
 from fbg_gym.settings.predrawn import Predrawn, PredrawnRule, losses_as_rule, readings, rows_of
 from fbg_gym.settings.weights import settle_values
-
-_TAIL = 40
-"""Deviations. A normal draw beyond them has a chance below the least positive float."""
 
 
 class Gaussian(PublicStructure):
@@ -51,6 +46,8 @@ class Gaussian(PublicStructure):
         means: One mean in [0, 1] per arm.
         gap: In place of ``means``: one arm is better than 0.5 by this.
     """
+
+    own_parts = ("graph", "losses")
 
     def __init__(
         self,
@@ -85,16 +82,16 @@ class Gaussian(PublicStructure):
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         game = Game(parts, reveal, instance_seed)
-        return game.extended(_Setting(), losses_as_rule, unit_losses=False, sigma=self._sigma)
+        return game.extended(_Setting(), losses_as_rule, sigma=self._sigma)
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
-        reach, precision = _TAIL * self._sigma[np.isfinite(self._sigma)].max(), self._sigma**-2.0
+        reach, precision = TAIL * self._sigma[np.isfinite(self._sigma)].max(), self._sigma**-2.0
         if observation == "stats":
             return ReadingStats(self.game.horizon, precision, precision, reach)
-        observer = super()._make_observer(observation, with_graph)
-        box = spaces.Box(np.float32(-reach), np.float32(1 + reach), (len(precision),), np.float32)
-        cast(spaces.Dict, observer.space)["losses"] = box
-        return observer
+        game = self.game
+        return make_observer(
+            observation, game.n_arms, game.horizon, with_graph, (-reach, 1 + reach)
+        )
 
 
 class _Setting(Setting):
@@ -106,6 +103,7 @@ class _Normal(LossProcess):
     """``centres`` only supplies the means."""
 
     iid = True
+    bounded = False
 
     def __init__(self, centres: Bernoulli, sigma: Floats) -> None:
         self._centres, self.n_arms = centres, centres.n_arms
@@ -153,4 +151,4 @@ class _Draws(LossStream, PredrawnRule):
 def _fill_normal(key: int, first: int, noise: Floats) -> None:
     for i in range(noise.shape[0]):
         for v in range(noise.shape[1]):
-            noise[i, v] = normal(fold(fold(key, first + i), v))
+            noise[i, v] = standard_noise(key, first + i, v)

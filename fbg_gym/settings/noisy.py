@@ -15,7 +15,7 @@ from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import KEY_LIMIT, fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
-from fbg_gym.losses.convert import as_loss_process
+from fbg_gym.losses.convert import as_loss_process, check_bounded
 from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
@@ -48,6 +48,7 @@ class Noisy(PublicStructure):
 
     default_losses = "bernoulli:gap=0.2"
     default_arms = 25
+    own_parts = ("graph",)
 
     def __init__(
         self,
@@ -60,8 +61,11 @@ class Noisy(PublicStructure):
         **options: Any,
     ) -> None:
         self._noise = check_real("noise", noise, 0, 1e6)
-        losses = as_loss_process(self.default_losses if losses is None else losses)
-        size = (losses.n_arms or self.default_arms) if n_arms is None else n_arms
+        size = n_arms
+        if losses is not None:
+            losses = as_loss_process(losses)
+            size = losses.n_arms if size is None else size
+        size = self.default_arms if size is None else size
         size, labels = check_int("n_arms", size, 1, MAX_DENSE_ARMS), None
         if weights is None and graph is None:
             values = _grid_weights(size)
@@ -75,6 +79,7 @@ class Noisy(PublicStructure):
         )
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
+        check_bounded("Noisy", parts.losses)
         game = Game(parts, reveal, instance_seed)
         join = _Channel(self._weights, self._noise)
         return game.extended(_Setting(), join, weights=self._weights, noise=self._noise)
@@ -129,7 +134,9 @@ class _Remembered(LossStream):
     """Keeps the last round of losses that can be asked for only once."""
 
     def __init__(self, inner: LossStream, n_arms: int) -> None:
-        self._inner, self.means = inner, inner.means
+        self._inner = inner
+        self.means = inner.means
+        self.calls = inner.calls
         self._all = np.arange(n_arms, dtype=np.int32)
         self._row = np.zeros(n_arms, np.float32)
 

@@ -45,23 +45,30 @@ class Probabilistic(FeedbackGraphEnv):
         self_loops: SelfLoops | None = None,
         **options: Any,
     ) -> None:
-        self._p = 0.25 if graph is None and p is None else p
+        self._p = None if p is None else check_real("p", p, 0, 1)
         self._known = known is None or check_flag("known", known)
-        family = isinstance(graph, str) and graph.partition(":")[0].strip() in GRAPH_FAMILIES
-        if isinstance(graph, ProbabilisticGraph):
-            if p is not None or known is not None:
-                raise InputError("A ProbabilisticGraph settles p= and known=; leave them out.")
-        elif self._p is not None:
-            self._p = check_real("p", self._p, 0, 1)
-        elif family or isinstance(graph, FeedbackGraph):
-            raise InputError(f"{graph!r} says only which edges exist; give their chance as p=.")
-        else:
-            graph = ProbabilisticGraph(graph, self._known, self_loops=self_loops)
+        self._self_loops = self_loops
+        if isinstance(graph, ProbabilisticGraph) and (p is not None or known is not None):
+            raise InputError("A ProbabilisticGraph settles p= and known=; leave them out.")
+        if options.get("adversary") is not None:
+            raise self._sets_itself("the edges that adversary= gives")
         super().__init__(graph, losses, self_loops=self_loops, **options)
 
+    def _graph_option(self, graph: Any) -> Any:
+        if graph is None or self._p is not None or isinstance(graph, ProbabilisticGraph):
+            return super()._graph_option(graph)
+        family = isinstance(graph, str) and graph.partition(":")[0].strip() in GRAPH_FAMILIES
+        if family or isinstance(graph, FeedbackGraph):
+            raise InputError(f"{graph!r} says only which edges exist; give their chance as p=.")
+        return ProbabilisticGraph(graph, self._known, self_loops=self._self_loops)
+
+    def _check_size(self, n_arms: int) -> None:
+        check_dense_size("A probabilistic graph", n_arms, "Use fewer arms.")
+
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
-        if self._p is not None:  # Only now is the size of a graph such as "star" settled.
-            parts = parts._replace(graphs=self._on_edges(parts, self._p))
+        if not isinstance(parts.graphs, ProbabilisticGraph):  # Only now is its size settled.
+            p = 0.25 if self._p is None else self._p
+            parts = parts._replace(graphs=self._on_edges(parts, p))
         return super()._make_game(parts, reveal, instance_seed)
 
     def _on_edges(self, parts: Parts, p: float) -> ProbabilisticGraph:
@@ -70,7 +77,7 @@ class Probabilistic(FeedbackGraphEnv):
                 "p= needs one fixed graph, but this one changes. Fix it with a seed, as in "
                 "'erdos-renyi:50,p=0.1,seed=0'."
             )
-        check_dense_size("A probabilistic graph", parts.n_arms, "Use fewer arms.")
+        self._check_size(parts.n_arms)
         G = parts.graphs.constant.to_numpy() * np.where(np.eye(parts.n_arms, dtype=bool), 1.0, p)
         revealed = G.any(axis=0)
         if not revealed.all():

@@ -67,5 +67,5 @@ class Routing(Combinations):
         for row, path in zip(uses, paths, strict=True):
             row[net.numbers(path)] = True
         base = BaseArms(uses / uses.sum(axis=1).max(), uses, tuple(map(net.name, net.links)))
-        losses = Bernoulli(net.delays) if losses is None else losses
+        self.default_losses = Bernoulli(net.delays)
         self._begin(base, [net.name(path) for path in paths], losses, options)

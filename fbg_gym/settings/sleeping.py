@@ -85,6 +85,7 @@ class DependentSleeping(_WithMasks):
     """
 
     default_graph = "complete"
+    own_parts = ("losses",)
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
+from fbg_gym.losses.convert import check_bounded
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
@@ -39,6 +40,7 @@ def sleeping_game(
         dependent: Whether the losses depend on the awake set.
         by_set: Sets x arms means to score by, in place of each arm's overall mean.
     """
+    check_bounded("Sleeping", parts.losses)
     graphs = _AwakeGraphs(parts.graphs)
     losses = _AwakeLosses(parts.losses, schedule, by_set)
     graphs.independent &= not dependent
@@ -66,12 +68,12 @@ def _join(episode: Episode, rng: np.random.Generator) -> None:
 
 
 class _AwakeLosses(LossProcess):
-    iid = True
-
     def __init__(self, inner: LossProcess, schedule: Schedule, by_set: Floats | None) -> None:
         self._inner = inner
         self._schedule = schedule
         self._by_set = by_set
+        self.iid = inner.iid
+        self.oblivious = inner.oblivious
 
     def start(self, setup: Setup) -> LossStream:
         return Sleepers(self._inner.start(setup), self._schedule, setup.noise_key, self._by_set)
@@ -90,7 +92,9 @@ class Sleepers(LossStream):
                 "Sleeping regret is measured by constant mean losses, which these losses lack. "
                 "Use i.i.d. losses such as 'bernoulli', or give a table order='iid'."
             )
-        self.inner, self.means = inner, inner.means
+        self.inner = inner
+        self.means = inner.means
+        self.calls = inner.calls
         self._schedule = schedule
         self._key = key
         self._by_set = by_set
@@ -157,7 +161,9 @@ class _Among(GraphStream):
     """The self-loops of ``inner``, and its edges among the arms that are awake."""
 
     def __init__(self, inner: GraphStream, sleepers: Sleepers) -> None:
-        self.inner, self._sleepers = inner, sleepers
+        self.inner = inner
+        self.calls = inner.calls
+        self._sleepers = sleepers
         self._last: tuple[int, FeedbackGraph] | None = None
 
     def reveals(self, t: int, arm: int) -> Arms:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.arrays import Floats
+from fbg_gym.assemble import family_size
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.graphs.convert import as_graph_or_process
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 from fbg_gym.graphs.values import Labels, edge_values, refuse_cells
+from fbg_gym.limits import check_dense_size
 
 
 def settle_values(
@@ -27,6 +29,7 @@ def settle_values(
         if graph is not None:
             raise InputError(f"The array in {name}= is the graph too; leave graph= out.")
         return edge_values(name, given, absent)
+    check_dense_size(name, family_size(graph) or 0, "Use fewer arms.")
     made = as_graph_or_process("complete" if graph is None else graph, self_loops, n_arms)
     fixed = made if isinstance(made, FeedbackGraph) else made.constant
     if fixed is None:

@@ -8,6 +8,7 @@ import numpy as np
 from fbg_agents.core.agent import Agent
 from fbg_gym.arrays import Arms, Floats, Ints
 from fbg_gym.game import Episode
+from fbg_gym.graphs.given import CalledGraphs
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.graphs.process import KernelGraphs, StoredGraphs, row_filler
 from fbg_gym.graphs.view import GraphView
@@ -15,6 +16,7 @@ from fbg_gym.kernels.function_pointers import by_address
 from fbg_gym.kernels.hints import only_if, part, seldom
 from fbg_gym.kernels.jit import inlined
 from fbg_gym.kernels.types import ARMS, FLOATS, INT, NOTHING, TABLE, whole
+from fbg_gym.losses.adversaries import CalledLosses, table_loss
 from fbg_gym.losses.bernoulli_cache import (
     NO_CACHE,
     PADDING,
@@ -46,6 +48,7 @@ class GameState(NamedTuple):
     context: Ints = np.zeros(2, np.int64)
     feedback: Ints = np.zeros(2, np.int64)
     period: int = 1  # The number of stored graphs, or 0 if each round samples its own.
+    first_graph: int = 1  # The round that has the first of them.
     # The stored graphs as stacked CSR rows, or a buffer for a sampled one.
     rows: Rows = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
     fill_row: int = 0  # The address of the kernel that samples one row.
@@ -61,32 +64,61 @@ class GameState(NamedTuple):
 
 
 def is_compilable(episode: Episode) -> bool:
-    """Whether the episode's own graphs and losses are compiled."""
-    return isinstance(episode.losses, KernelLosses) and isinstance(
-        episode.graphs, StoredGraphs | KernelGraphs
-    )
+    """Whether the loop can read the episode's own graphs and losses."""
+    losses = isinstance(episode.losses, KernelLosses | CalledLosses)
+    return losses and isinstance(episode.graphs, StoredGraphs | KernelGraphs | CalledGraphs)
 
 
 def standard_state(episode: Episode, fields: Set[str]) -> GameState:
-    """The rounds that the episode's graphs and losses give, to a learner that reads ``fields``."""
+    """The rounds that the episode's graphs and losses give, to a learner that reads ``fields``.
+
+    What comes from a user's function is left out; :func:`with_called_rounds` puts it in.
+    """
     game = episode.game
     graphs = episode.graphs
     losses = episode.losses
-    k = episode.game.n_arms
-    assert isinstance(losses, KernelLosses)
+    k = game.n_arms
     shown = "graph" in fields and game.reveal != "hidden"
+    parts: dict[str, Any] = {}
     if isinstance(graphs, KernelGraphs):
-        room = Rows(np.zeros(k + 1, np.int64), np.empty(k * k if shown else k, np.int32))
-        edges = 0, room, _row_address(row_filler(graphs.edge)), graphs.params, graphs.key
+        parts["period"] = 0
+        parts["rows"] = Rows(np.zeros(k + 1, np.int64), np.empty(k * k if shown else k, np.int32))
+        parts["fill_row"] = _row_address(row_filler(graphs.edge))
+        parts["edge_params"] = graphs.params
+        parts["edge_key"] = graphs.key
+    elif isinstance(graphs, StoredGraphs):
+        parts["period"] = len(graphs.graphs)
+        parts["rows"] = graphs.rows
+    if isinstance(losses, KernelLosses):
+        parts["loss_params"] = losses.params
+        parts["loss_key"] = losses.key
+        parts["cache"] = cache_for(losses)
+        if parts["cache"] is NO_CACHE:
+            parts["fill_losses"] = _losses_address(filler(losses.loss))
     else:
-        assert isinstance(graphs, StoredGraphs)
-        edges = len(graphs.graphs), graphs.rows, 0, losses.params, 0
-    cache = cache_for(losses)
-    fill = 0 if len(cache.limits) else _losses_address(filler(losses.loss))
-    source = fill, losses.params, losses.key
-    start = GameState(k, game.problem.takes_answers)[:5]
-    views = shown and game.reveal == "informed", shown
-    return GameState(*start, *edges, *source, cache, np.empty(k + PADDING), *views)
+        parts["fill_losses"] = _losses_address(filler(table_loss))
+    return GameState(
+        k,
+        game.problem.takes_answers,
+        losses=np.empty(k + PADDING),
+        graph_before=shown and game.reveal == "informed",
+        graph_after=shown,
+        **parts,
+    )
+
+
+def with_called_rounds(state: GameState, episode: Episode, count: int) -> GameState:
+    """``state`` with what the user's functions give in the next ``count`` rounds."""
+    first = episode.t + 1
+    parts: dict[str, Any] = {}
+    if isinstance(episode.graphs, CalledGraphs):
+        parts["period"] = count
+        parts["first_graph"] = first
+        parts["rows"] = episode.graphs.rows(first, count)
+    if isinstance(episode.losses, CalledLosses):
+        parts["loss_params"] = episode.losses.table(first, count)
+        parts["loss_key"] = first
+    return state._replace(**parts)
 
 
 def setting_state(episode: Episode, rounds: Rounds) -> GameState:
@@ -170,7 +202,7 @@ def _graph(state: GameState, t: int) -> Rows:
     """The graph of round t. One that is sampled and that nobody sees is left undrawn."""
     k, (indptr, indices) = state.n_arms, state.rows
     if state.period > 1:
-        start = (t - 1) % state.period * k
+        start = (t - state.first_graph) % state.period * k
         return Rows(part(indptr, start, start + k + 1), indices)
     if state.graph_after:
         for u in range(k):

@@ -6,13 +6,16 @@ from collections.abc import Iterator, Sequence, Set
 
 import numpy as np
 
+from fbg_agents.core import planning
 from fbg_agents.core.agent import Agent
-from fbg_agents.core.compiling import disclose, program_of
+from fbg_agents.core.compiling import program_of
+from fbg_agents.core.planning import disclose
 from fbg_agents.engine import compiled_loop
 from fbg_agents.engine.driver import answer_action, next_action
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Episode
 from fbg_gym.kernels.programs import Program
+from fbg_gym.losses.adversaries import CalledLosses
 from fbg_gym.record_checks import check_arm
 from fbg_gym.setting import Rule
 
@@ -92,7 +95,7 @@ class _PythonRounds:
             if action >= problem.n_arms:
                 episode.t += 1
                 return i + 1
-            agent.update(episode.play(action)[0])
+            planning.update(agent, episode.play(action)[0])
         return len(actions)
 
 
@@ -106,6 +109,7 @@ class _CompiledRounds:
         self._program: Program | None = program
         self._fields, self._rule = fields, rule
         self._state: compiled_loop.GameState | None = None
+        self._calls = episode.losses.calls or episode.graphs.calls
         if rule is not None:
             self.block = rule.block
 
@@ -132,9 +136,26 @@ class _CompiledRounds:
 
     def advance(self, actions: Ints) -> int:
         """As for the rounds in Python."""
+        if self._calls is None:
+            return self._advance(actions)
+        # A user's function is called for a block of rounds, unless it needs each action.
+        episode = self.episode
+        k = episode.game.n_arms
+        cells = k * k if episode.graphs.calls else k
+        size = 1 if self._calls.adaptive else max(1, min(1024, 2**22 // cells))
+        done = 0
+        while done < len(actions) and (done == 0 or actions[done - 1] < k):
+            first = episode.t + 1
+            count = self._advance(actions[done : done + size])
+            if isinstance(episode.losses, CalledLosses):
+                episode.losses.note_played(first, actions[done : done + count])
+            done += count
+        return done
+
+    def _advance(self, actions: Ints) -> int:
         agent = self.agent
         episode = self.episode
-        k = self.episode.game.n_arms
+        k = episode.game.n_arms
         # An agent plans on the graph at the moment of round 1 at which it needs it.
         plans = agent.needs.graph if agent.plans and episode.t == 0 else "never"
         if plans == "before":
@@ -145,10 +166,13 @@ class _CompiledRounds:
             self._state = compiled_loop.setting_state(episode, rounds)
         elif self._state is None:
             self._state = compiled_loop.standard_state(episode, self._fields)
+        state = self._state
+        if self._calls is not None:
+            state = compiled_loop.with_called_rounds(state, episode, len(actions))
         done, why = 0, compiled_loop.PLAYED
         while True:
             assert self._program is not None
-            block = self._state, episode.t + 1, actions[done:], why, plans == "after"
+            block = state, episode.t + 1, actions[done:], why, plans == "after"
             count, why = self._program.call(compiled_loop.play_rounds, agent, *block)
             done, episode.t = done + count, episode.t + count
             if why == compiled_loop.REPLAN:

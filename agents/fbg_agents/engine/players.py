@@ -82,11 +82,12 @@ class AgentPlayer(Player):
         return compatibility.refusal(self.agent, game)
 
     def notes(self, game: Game) -> list[str]:
-        void = compatibility.void_guarantee(self.agent, game)
-        return [void] if void else []
+        return compatibility.notes(self.agent, game)
 
     def in_threads(self, task: Task) -> bool:
-        return loop.is_compiled(self.fresh(task.game, 0), task.game.run(0))
+        episode = task.game.run(0)
+        calls_python = episode.losses.calls or episode.graphs.calls
+        return not calls_python and loop.is_compiled(self.fresh(task.game, 0), episode)
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
@@ -141,8 +142,9 @@ class AgentPlayer(Player):
         space = getattr(env, "single_observation_space", env.observation_space)
         if not isinstance(space, gym.spaces.Dict) or "observed" not in space.spaces:
             raise InputError(
-                "This agent learns from each round's feedback, which a flat or 'stats' observation "
-                "does not hold. Make the env with observation='round' and no flattening wrapper."
+                "This agent learns from each round's feedback, which only observation='round' "
+                "holds. Make the env with it and with no flattening or ranking wrapper: in place "
+                "of a ranked id, use the basic one."
             )
         return Policy(copy.deepcopy(self.agent), game, space, seed)
 

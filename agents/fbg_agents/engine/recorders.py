@@ -103,7 +103,8 @@ class Recorder:
             self.passed = passed
         measured = {name: metric.result(self) for name, metric in self._metrics.items()}
         kept = {name: values for name, values in measured.items() if values is not None}
-        return Run(self._regret.result(self), tuple(notes), kept)
+        digest = self.episode.digest() if isinstance(self.episode, Episode) else None
+        return Run(self._regret.result(self), tuple(notes), kept, digest)
 
 
 class BatchRecorder:

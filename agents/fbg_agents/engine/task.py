@@ -1,6 +1,7 @@
 """A task is a problem to play; a run is what one agent did on it with one seed."""
 
 import inspect
+import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,13 +12,16 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fbg_gym.arrays import Floats, Ints
-from fbg_gym.envs.registry import resolve_id
+from fbg_gym.callables.calls import UNREPEATABLE
+from fbg_gym.envs.registry import resolve_id, unranked
 from fbg_gym.errors import InputError, UnknownOption, check_int
 from fbg_gym.game import Game
 from fbg_gym.wrappers.layers import is_passive, wrappers_of
 
 SEED_LIMIT = 2**31
 """Evaluation seeds lie below this, and training seeds at or above it."""
+MAX_LISTED = 10_000_000
+"""The most seeds, and the most checkpoints that can be given one by one."""
 MAX_CHECKPOINTS = 100_000
 _VIEWS = {"graph_in_obs", "oracle_info", "render_mode"}
 """Options that leave the game as it is, and that an env from elsewhere need not take."""
@@ -31,6 +35,8 @@ class Run(NamedTuple):
     notes: tuple[str, ...] = ()
     metrics: Mapping[str, Any] = {}
     """An array for each metric that was recorded. Only ``seconds`` differs between two plays."""
+    digest: int | None = None
+    """A checksum of what users' functions gave, where every agent should meet the same."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,8 @@ class Task:
 
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
         """The problem as an env, for players that need observations."""
-        env = _made(self.spec or gym.spec(self.env_id), self.env_kwargs, changes)
+        spec, options = unranked(self.spec or gym.spec(self.env_id), self.env_kwargs)
+        env = _made(spec, options, changes)
         if changes.keys() <= _VIEWS | {"observation"}:  # A file may have changed since it was read.
             env.set_wrapper_attr("game", self.game)
         return env
@@ -98,13 +105,29 @@ def counted_notes(label: str, runs: Collection[Run]) -> list[str]:
     return [f"{label}: {note} ({n} of {len(runs)} runs)." for note, n in counts.items()]
 
 
+def check_same_sequences(runs: Mapping[str, Mapping[int, Run]]) -> None:
+    """Refuse runs, by label and seed, in which a user's function treated two agents differently."""
+    first: dict[int, tuple[str, int]] = {}
+    for label, by_seed in runs.items():
+        for seed, run in by_seed.items():
+            if run.digest is None:
+                continue
+            other, digest = first.setdefault(seed, (label, run.digest))
+            if digest != run.digest:
+                raise InputError(
+                    f"For {other} and {label} on seed {seed}, the function that makes the losses, "
+                    f"the graphs or the instance {UNREPEATABLE}"
+                )
+
+
 def check_seeds(seeds: int | Iterable[int]) -> list[int]:
     """The seeds as a list: n stands for 0 .. n - 1."""
     if isinstance(seeds, np.ndarray):
         seeds = seeds.tolist()
     if not isinstance(seeds, Iterable) or isinstance(seeds, str):
-        return list(range(check_int("seeds", seeds, 1, 10_000_000)))
-    listed = [check_int("An evaluation seed", seed, 0, SEED_LIMIT - 1) for seed in seeds]
+        return list(range(check_int("seeds", seeds, 1, MAX_LISTED)))
+    given = _at_most("seeds", seeds, MAX_LISTED)
+    listed = [check_int("An evaluation seed", seed, 0, SEED_LIMIT - 1) for seed in given]
     if not listed:
         raise InputError("seeds is empty; give a number of seeds, or a list of them.")
     values, counts = np.unique(listed, return_counts=True)
@@ -113,6 +136,15 @@ def check_seeds(seeds: int | Iterable[int]) -> list[int]:
             f"Seed {values[counts.argmax()]} is repeated, which would make the intervals too "
             "narrow. Give each seed once."
         )
+    return listed
+
+
+def _at_most(name: str, values: Iterable[int], limit: int) -> list[int]:
+    """``values`` as a list. A range that is too long is refused before it is listed."""
+    too_many = isinstance(values, range) and bool(values[limit:])
+    listed = [] if too_many else list(itertools.islice(values, limit + 1))
+    if too_many or len(listed) > limit:
+        raise InputError(f"{name} has more than {limit:,} entries, which is the limit.")
     return listed
 
 
@@ -146,7 +178,8 @@ def _check_wrapper(wrapper: Any, horizon: int) -> None:
 
 def _checkpoints(checkpoints: int | Iterable[int], horizon: int) -> Ints:
     if isinstance(checkpoints, Iterable):
-        rounds = [check_int("A checkpoint", t, 1, horizon) for t in checkpoints]
+        given = _at_most("checkpoints", checkpoints, MAX_LISTED)
+        rounds = [check_int("A checkpoint", t, 1, horizon) for t in given]
     else:
         count = min(check_int("checkpoints", checkpoints, 1, MAX_CHECKPOINTS), horizon)
         rounds = [horizon * i // count for i in range(1, count)]

@@ -3,14 +3,15 @@
 from typing import Any
 
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 
 
 class GivenGraph(FeedbackGraphEnv):
     """The base of problems that their graph defines."""
 
+    own_parts = ("graph",)
+
     def __init__(self, **options: Any) -> None:
-        refuse_fixed(type(self).__name__, options, "graph")
+        self._refuse_own_parts(options)
         super().__init__(**options)
 
 

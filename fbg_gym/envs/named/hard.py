@@ -9,7 +9,6 @@ import numpy as np
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import InputError, check_int, check_real
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
@@ -27,8 +26,10 @@ _SOLVED_EXACTLY = 50
 class _BuiltOnGraph(FeedbackGraphEnv):
     """A problem whose losses are built for its graph and horizon."""
 
+    own_parts = ("losses",)
+
     def __init__(self, **options: Any) -> None:
-        refuse_fixed(type(self).__name__, options, "losses")
+        self._refuse_own_parts(options)
         super().__init__(**options)
 
     def _losses(self, graph: FeedbackGraph, horizon: int) -> LossProcess:
@@ -150,13 +151,18 @@ class Unobservable(_BuiltOnGraph):
 
     default_arms = 2
 
-    def __init__(self, *, graph: Any = None, n_arms: int | None = None, **options: Any) -> None:
-        if graph is None:
-            k = self.default_arms if n_arms is None else check_int("n_arms", n_arms, 2)
-            check_graph_size("The Unobservable problem's graph", k, k * (k - 1))
-            ends = np.divmod(np.arange(k * (k - 1)), k - 1)
-            graph = FeedbackGraph.from_edges(k, *ends, self_loops="as-given")
-        super().__init__(graph=graph, n_arms=n_arms, **{"self_loops": "as-given", **options})
+    def __init__(self, *, n_arms: int | None = None, **options: Any) -> None:
+        self._n_arms = n_arms
+        super().__init__(n_arms=n_arms, **{"self_loops": "as-given", **options})
+
+    def _graph_option(self, graph: Any) -> Any:
+        if graph is not None:
+            return graph
+        k = self.default_arms if self._n_arms is None else check_int("n_arms", self._n_arms, 2)
+        check_graph_size("The Unobservable problem's graph", k, k * (k - 1))
+        self._check_size(k)
+        ends = np.divmod(np.arange(k * (k - 1)), k - 1)
+        return FeedbackGraph.from_edges(k, *ends, self_loops="as-given")
 
     def _losses(self, graph: FeedbackGraph, horizon: int) -> LossProcess:
         unseen = invariants.arms_by_observability(graph)["unobservable"]

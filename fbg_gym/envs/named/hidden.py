@@ -7,7 +7,6 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_flag, check_int, check_real
 from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs
 from fbg_gym.kernels.jit import kernel
@@ -33,9 +32,10 @@ class HiddenLong(FeedbackGraphEnv):
     default_arms = 50
     default_horizon = 50_000
     reveals = ("hidden", "informed", "uninformed")
+    own_parts = ("graph",)
 
     def __init__(self, *, alpha: int = 3, **options: Any) -> None:
-        refuse_fixed("HiddenLong", options, "graph")
+        self._refuse_own_parts(options)
         super().__init__(f"random-cliques:count={check_int('alpha', alpha)}", **options)
 
 
@@ -61,6 +61,7 @@ class HiddenLowerBound(FeedbackGraphEnv):
     default_arms = 20
     default_horizon = 2000
     reveals = ("hidden", "uninformed")
+    own_parts = ("graph", "losses")
 
     def __init__(
         self,
@@ -70,7 +71,7 @@ class HiddenLowerBound(FeedbackGraphEnv):
         horizon: int | None = None,
         **options: Any,
     ) -> None:
-        refuse_fixed("HiddenLowerBound", options, "graph", "losses")
+        self._refuse_own_parts(options)
         n_arms = self.default_arms if n_arms is None else check_int("n_arms", n_arms, 2)
         horizon = self.default_horizon if horizon is None else check_int("horizon", horizon)
         if eps is None:
@@ -105,9 +106,10 @@ class Unlearnable(FeedbackGraphEnv):
     """
 
     reveals = ("hidden", "uninformed")
+    own_parts = ("graph", "losses")
 
     def __init__(self, *, paper: bool = False, **options: Any) -> None:
-        refuse_fixed("Unlearnable", options, "graph", "losses")
+        self._refuse_own_parts(options)
         cases = (0, 0, 0, 1, 1, 2, 2, 3) if check_flag("paper", paper) else (0, 1, 2)
         super().__init__(_TwoWorldGraphs(), _TwoWorlds(cases), **options)
 

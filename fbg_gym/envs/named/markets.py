@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.process import EdgeKernel, GraphStream, KernelGraphs
@@ -47,6 +46,7 @@ class Pricing(FeedbackGraphEnv):
     """
 
     reveals = ("hidden",)
+    own_parts = ("graph", "losses")
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Pricing(FeedbackGraphEnv):
         order: Order = "replay",
         **options: Any,
     ) -> None:
-        refuse_fixed("Pricing", options, "graph", "losses")
+        self._refuse_own_parts(options)
         x = _levels("prices", prices, options.get("n_arms"), first=1)
         if np.float32(1 - x[0]) == 1:
             raise InputError(f"prices must be above 0, so that a sale shows; got {x[0]:g}.")
@@ -87,6 +87,8 @@ class Auction(FeedbackGraphEnv):
         order: Whether given bids ``"replay"`` in order or are drawn ``"iid"``.
     """
 
+    own_parts = ("graph", "losses")
+
     def __init__(
         self,
         *,
@@ -96,7 +98,7 @@ class Auction(FeedbackGraphEnv):
         order: Order = "replay",
         **options: Any,
     ) -> None:
-        refuse_fixed("Auction", options, "graph", "losses")
+        self._refuse_own_parts(options)
         x = _levels("reserves", reserves, options.get("n_arms"), first=0)
         if bids is None:
             n = 2 if bidders is None else check_int("bidders", bidders)

@@ -6,7 +6,6 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_real
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
@@ -27,10 +26,19 @@ class AppleTasting(FeedbackGraphEnv):
         rotten: The chance that an apple is rotten. By default each episode draws it uniformly.
     """
 
+    own_parts = ("graph", "losses")
+
     def __init__(self, *, rotten: float | None = None, **options: Any) -> None:
-        refuse_fixed("AppleTasting", options, "graph", "losses")
+        self._refuse_own_parts(options)
         graph = FeedbackGraph([[1, 1], [0, 0]], labels=["taste", "ship"], self_loops="as-given")
         super().__init__(graph, _Apples(rotten), **options)
+
+
+class _CostlyFirstArm(Bernoulli):
+    def _draw_means(self, setup: Setup) -> Floats:
+        means = super()._draw_means(setup)
+        means[0] = 1.0
+        return means
 
 
 class RevealingAction(FeedbackGraphEnv):
@@ -42,10 +50,12 @@ class RevealingAction(FeedbackGraphEnv):
     """
 
     default_graph = "revealing-action"
+    default_losses = _CostlyFirstArm()
+    own_parts = ("graph",)
 
-    def __init__(self, *, losses: Any = None, **options: Any) -> None:
-        refuse_fixed("RevealingAction", options, "graph")
-        super().__init__(losses=_CostlyFirstArm() if losses is None else losses, **options)
+    def __init__(self, **options: Any) -> None:
+        self._refuse_own_parts(options)
+        super().__init__(**options)
 
 
 class _Apples(LossProcess):
@@ -65,10 +75,3 @@ class _Apples(LossProcess):
 def _apple_loss(means: Floats, key: int, t: int, arm: int) -> np.float32:
     rotten = unit(fold(key, t)) < means[0, 1]
     return np.float32(rotten == (arm == 1))
-
-
-class _CostlyFirstArm(Bernoulli):
-    def _draw_means(self, setup: Setup) -> Floats:
-        means = super()._draw_means(setup)
-        means[0] = 1.0
-        return means

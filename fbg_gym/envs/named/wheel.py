@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.limits import MAX_ARMS
@@ -34,9 +33,10 @@ class ReinforcedWheel(FeedbackGraphEnv):
 
     default_arms = 33
     default_horizon = 10_000
+    own_parts = ("graph", "losses")
 
     def __init__(self, *, n_arms: int | None = None, **options: Any) -> None:
-        refuse_fixed("ReinforcedWheel", options, "graph", "losses")
+        self._refuse_own_parts(options)
         n_arms = self.default_arms if n_arms is None else check_int("n_arms", n_arms, 5, MAX_ARMS)
         if n_arms % 2 == 0:
             raise InputError(

@@ -1,7 +1,7 @@
 """The contextual setting, and the env that lays it over a game."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -37,6 +37,8 @@ class WithFeatures(Setting):
 
 class ContextualEnv(FeedbackGraphEnv):
     """The base of envs whose ``losses`` are a :class:`ContextualProcess`."""
+
+    own_parts: ClassVar[tuple[str, ...]] = ("losses",)
 
     @property
     def feature_names(self) -> tuple[str, ...]:

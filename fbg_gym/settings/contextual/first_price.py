@@ -8,7 +8,6 @@ import numpy as np
 
 from fbg_gym.arrays import Arms, Floats, Ints, Losses, read_only
 from fbg_gym.assemble import Parts
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.envs.named.hidden import DependentGraphs
 from fbg_gym.envs.observations import Observer
 from fbg_gym.errors import check_int
@@ -58,9 +57,10 @@ class FirstPrice(ContextualEnv):
     default_arms = 11
     default_horizon = 2000
     reveals = ("uninformed", "hidden")
+    own_parts = ("graph", "losses")
 
     def __init__(self, *, n_arms: int | None = None, **options: Any) -> None:
-        refuse_fixed("FirstPrice", options, "graph", "losses")
+        self._refuse_own_parts(options)
         k = check_int("n_arms", self.default_arms if n_arms is None else n_arms, 2, MAX_DENSE_ARMS)
         self._bids = read_only(np.arange(k) / (k - 1))
         graphs = _Outcomes()

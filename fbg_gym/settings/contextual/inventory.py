@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from fbg_gym.arrays import Floats, Ints, Losses
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.kernels.jit import kernel
@@ -36,9 +35,10 @@ class ContextualInventory(ContextualEnv):
 
     default_arms = 11
     default_horizon = 2000
+    own_parts = ("graph", "losses")
 
     def __init__(self, *, n_arms: int | None = None, **options: Any) -> None:
-        refuse_fixed("ContextualInventory", options, "graph", "losses")
+        self._refuse_own_parts(options)
         k = check_int("n_arms", self.default_arms if n_arms is None else n_arms, 2, MAX_DENSE_ARMS)
         levels = np.arange(k) / (k - 1)
         labels = levels.round(10).tolist()

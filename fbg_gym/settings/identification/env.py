@@ -1,5 +1,6 @@
 """The env of best-arm identification."""
 
+import math
 from typing import Any, cast
 
 import gymnasium as gym
@@ -9,18 +10,18 @@ from numpy.typing import ArrayLike
 from fbg_gym.arrays import read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.observations import Observer
+from fbg_gym.envs.observations import Observer, make_observer
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs import ProbabilisticGraph
 from fbg_gym.graphs.process import StoredGraphs
 from fbg_gym.limits import MAX_DENSE_ARMS
+from fbg_gym.losses.normal import Normal
 from fbg_gym.record_checks import check_arm
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.setting import Drawing, Setting
 from fbg_gym.settings.identification.chances import with_chances
 from fbg_gym.settings.identification.ledger import AnswerLedger
-from fbg_gym.settings.identification.normal import NormalLosses, NormalStats
 
 
 class Identification(FeedbackGraphEnv):
@@ -37,7 +38,8 @@ class Identification(FeedbackGraphEnv):
     Args:
         graph: Any graph that does not depend on the losses; some arm must reveal each arm. An array
             holds the chances that the row reveals the column, and its diagonal is taken as it is.
-        losses: Any i.i.d. losses in [0, 1] with known means, such as a table with ``order="iid"``.
+        losses: I.i.d. losses with known means: ``Normal``, or any in [0, 1], such as a table with
+            ``order="iid"``.
         means: In place of ``losses``: the means of independent Gaussian losses.
         sigma: Their standard deviation, which the learner is told; 1 by default.
         delta: The chance of a wrong answer that agents are allowed.
@@ -72,11 +74,13 @@ class Identification(FeedbackGraphEnv):
             )
         self._normal = None
         if means is not None:
-            losses = self._normal = NormalLosses(means, 1.0 if sigma is None else sigma)
-        if graph is not None:
-            graph = with_chances(graph, options.get("self_loops"))
+            losses = self._normal = Normal(means, 1.0 if sigma is None else sigma)
+        self._self_loops = options.get("self_loops")
         super().__init__(graph, losses, reveal=reveal, **options)
         self.action_space = gym.spaces.Discrete(2 * self.game.n_arms)
+
+    def _graph_option(self, graph: Any) -> Any:
+        return self.default_graph if graph is None else with_chances(graph, self._self_loops)
 
     def _make_game(self, parts: Parts, reveal: Reveal, instance_seed: int | None) -> Game:
         graphs, losses = parts.graphs, parts.losses
@@ -85,13 +89,13 @@ class Identification(FeedbackGraphEnv):
                 "Identification needs i.i.d. losses, so that one arm is the best throughout. A "
                 "table gives them with order='iid', as in 'losses.csv:order=iid'."
             )
+        if losses.variance == math.inf:
+            raise InputError("Identification needs losses in [0, 1] or Normal ones, to be sure.")
         if not graphs.independent:
             raise InputError("Identification needs graphs that do not depend on the losses.")
         if self._reveal is None and (isinstance(graphs, ProbabilisticGraph) or not graphs.fixed):
             reveal = "hidden"
         facts: dict[str, Any] = {"delta": self._delta, "independent_arms": losses.independent_arms}
-        if self._normal is not None:
-            facts |= {"unit_losses": False, "variance": self._normal.sigma**2}
         if reveal != "hidden" and graphs.constant is not None and parts.n_arms <= MAX_DENSE_ARMS:
             facts["edge_probabilities"] = read_only(graphs.constant.to_numpy().astype(np.float64))
         game = Game(parts, reveal, instance_seed)
@@ -104,13 +108,10 @@ class Identification(FeedbackGraphEnv):
 
     def _make_observer(self, observation: str, with_graph: bool) -> Observer:
         k, with_graph = self.game.n_arms, with_graph and self.game.reveal != "hidden"
-        if self._normal is not None and observation == "stats":
-            return NormalStats(k, self.game.horizon, with_graph, self._normal.reach)
-        observer = super()._make_observer(observation, with_graph)
-        if self._normal is not None:
-            reach = np.float32(self._normal.reach)
-            cast(gym.spaces.Dict, observer.space)["losses"] = gym.spaces.Box(-reach, reach, (k,))
-        return observer
+        if self._normal is None:
+            return super()._make_observer(observation, with_graph)
+        bounds = -self._normal.reach, self._normal.reach
+        return make_observer(observation, k, self.game.horizon, with_graph, bounds)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play an arm, or with K + i stop and name arm i."""
