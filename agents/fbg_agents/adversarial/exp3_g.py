@@ -16,8 +16,9 @@ from fbg_agents.adversarial.dominating import DominatingSet
 from fbg_agents.adversarial.weights import check_rate, exploring_weights, uniform
 from fbg_agents.core.agent import About, check_playable
 from fbg_agents.core.bounds import Bound, Instance, level_bound
-from fbg_agents.core.compiling import disclose, jit
+from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
+from fbg_agents.core.planning import disclose
 from fbg_agents.ops import draw, new_stream
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import InputError, check_real

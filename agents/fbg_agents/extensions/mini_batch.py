@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from fbg_agents.core import registry
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.bounds import Bound, Instance
-from fbg_agents.core.compiling import disclose, jit, program_of
+from fbg_agents.core.compiling import jit, program_of
 from fbg_agents.core.inheritance import guarantee_of
+from fbg_agents.core.planning import disclose
 from fbg_gym.arrays import Arms, Floats
 from fbg_gym.errors import InputError, check_int, unknown
 from fbg_gym.game import Game
