@@ -23,8 +23,8 @@ from fbg_gym.graphs import ProbabilisticGraph
 from fbg_gym.graphs.convert import as_graph, as_graph_or_process
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.labels import in_order_of
+from fbg_gym.losses.checks import finite_array
 from fbg_gym.settings.identification.chances import with_chances
-from fbg_gym.settings.identification.normal import checked_means
 
 
 def characteristic_time(matrix: Any, means: ArrayLike, sigma: float = 1.0) -> float:
@@ -45,13 +45,14 @@ def characteristic_time(matrix: Any, means: ArrayLike, sigma: float = 1.0) -> fl
         >>> round(characteristic_time([[1, 0], [0, 1]], [0.0, 0.5]), 2)
         32.0
     """
-    graph = as_graph_or_process(with_chances(matrix), n_arms=len(checked_means(means)))
+    n_arms = len(finite_array("The means", means, ("arm",)))
+    graph = as_graph_or_process(with_chances(matrix), n_arms=n_arms)
     if not isinstance(graph, ProbabilisticGraph):
         fixed = as_graph(graph)
         G, labels = ProbabilisticGraph(fixed.to_numpy()).matrix, fixed.labels
     else:
         G, labels = graph.matrix, graph.labels or range(len(graph.matrix))
-    m = checked_means(in_order_of(labels, means))
+    m = finite_array("The means", in_order_of(labels, means), ("arm",))
     sigma = check_real("sigma", sigma, 0, above=True)
     if len(m) != len(G):
         raise InputError(f"The graph has {len(G)} arms, but there are {len(m)} means.")
