@@ -105,6 +105,9 @@ class _SegmentLedger(Ledger):
     def measures(self) -> dict[str, Measure]:
         return {DYNAMIC_REGRET: Measure(lambda: self._dynamic, ("t",), shown=True)}
 
+    def best_arm(self) -> int:
+        return int(self._totals.argmin())
+
 
 @kernel
 def _score(

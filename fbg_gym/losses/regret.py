@@ -55,6 +55,10 @@ class Ledger(ABC):
         """Its further metrics, by name."""
         return {}
 
+    def best_arm(self) -> int | None:
+        """The fixed arm that the regret so far is measured against, if there is one."""
+        return None
+
 
 class GapLedger(Ledger):
     """Pseudo-regret for constant means: the sum of the gaps of the arms played.
@@ -73,6 +77,9 @@ class GapLedger(Ledger):
         regret = np.empty(len(actions))
         self._total = _add_gaps(self.gaps, actions, self._total, regret)
         return regret
+
+    def best_arm(self) -> int:
+        return int(self.gaps.argmin())
 
 
 class RowLedger(Ledger):
@@ -102,6 +109,9 @@ class RowLedger(Ledger):
 
     def measures(self) -> dict[str, Measure]:
         return {DYNAMIC_REGRET: Measure(self._dynamic_regret, ("t",))}
+
+    def best_arm(self) -> int:
+        return int(self._totals.argmin())
 
     def _dynamic_regret(self) -> Floats:
         rows, actions = self._latest

@@ -9,12 +9,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from fbg_agents.core import probe
 from fbg_agents.core.agent import About, Agent, agent_rng
 from fbg_agents.core.compiling import program_of
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import compatibility, loop
 from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.policy import Policy
+from fbg_agents.engine.probe_episode import Prober, may_replay_in_python, probed_for_policy
 from fbg_agents.engine.recorders import Recorder, report_of
 from fbg_agents.engine.task import Run, Task
 from fbg_gym.errors import InputError
@@ -77,6 +79,7 @@ class AgentPlayer(Player):
         self.needs = agent.needs
         self.about = agent.about
         self.more_is_better = getattr(agent, "more_is_better", ())
+        self._prober = Prober()
 
     def refusal(self, game: Game) -> str | None:
         return compatibility.refusal(self.agent, game)
@@ -92,6 +95,7 @@ class AgentPlayer(Player):
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
         agent = _copy_of(self.agent).suited_to(game.problem)
+        self._prober.mark(agent, game)
         agent.reset(game.problem, agent_rng(seed))
         return agent
 
@@ -121,8 +125,20 @@ class AgentPlayer(Player):
                 size = 1 if program.checked else 8
             while starts:
                 seed, rng, agent = starts.pop(0)
-                runs.append(self._run(Recorder(task, seed, game.start(rng)), agent, pace, tick))
+                recorder = Recorder(task, seed, game.start(rng))
+                try:
+                    runs.append(self._run(recorder, agent, pace, tick))
+                except Exception as error:
+                    if not may_replay_in_python(agent, error):
+                        raise
+                    runs.append(self._run_in_python(task, seed, error, tick))
         return runs
+
+    def _run_in_python(self, task: Task, seed: int, error: Exception, tick: Tick) -> Run:
+        """Play a run again, in which a user's compiled class has raised ``error``."""
+        agent = self.fresh(task.game, seed)
+        probe.update_verdict(agent, difference=probe.compiled_error(error))
+        return self._run(Recorder(task, seed, task.game.run(seed)), agent, loop.Pace(), tick)
 
     @staticmethod
     def _run(recorder: Recorder, agent: Agent, pace: loop.Pace, tick: Tick) -> Run:
@@ -136,7 +152,7 @@ class AgentPlayer(Player):
                 break
         else:
             tick(task.game.horizon - recorder.t)  # An answer may have saved some rounds.
-        return recorder.finish(agent.run_notes(), report)
+        return recorder.finish([*agent.run_notes(), *probe.notes_of(agent)], report)
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Policy:
         space = getattr(env, "single_observation_space", env.observation_space)
@@ -146,7 +162,7 @@ class AgentPlayer(Player):
                 "holds. Make the env with it and with no flattening or ranking wrapper: in place "
                 "of a ranked id, use the basic one."
             )
-        return Policy(copy.deepcopy(self.agent), game, space, seed)
+        return Policy(probed_for_policy(self.agent, game), game, space, seed)
 
 
 def _copy_of(agent: Agent) -> Agent:

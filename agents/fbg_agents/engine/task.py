@@ -93,6 +93,7 @@ class Task:
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
         """The problem as an env, for players that need observations."""
         spec, options = unranked(self.spec or gym.spec(self.env_id), self.env_kwargs)
+        changes = unranked(self.spec or gym.spec(self.env_id), changes)[1]
         env = _made(spec, options, changes)
         if changes.keys() <= _VIEWS | {"observation"}:  # A file may have changed since it was read.
             env.set_wrapper_attr("game", self.game)

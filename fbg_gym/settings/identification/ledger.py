@@ -31,6 +31,9 @@ class AnswerLedger(Ledger):
             cost[-1] = self._rounds if self._correct else self._horizon
         return cost
 
+    def best_arm(self) -> int:
+        return int(self._best.argmax())
+
     def reward(self) -> float:
         """The env's one reward: after a right answer, the share of the horizon that it saved."""
         return 1 - self._rounds / self._horizon if self._correct else 0.0
