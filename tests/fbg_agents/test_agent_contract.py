@@ -62,7 +62,7 @@ def test_the_engine_and_a_step_loop_play_the_same_actions(name):
 # What each algorithm cannot do without, from its paper. Nothing here is read from the agents.
 GRAPH_BEFORE = {
     *("expban", "elp", "elp-p", "exp3-dom", "switching-star", "switching-cover"),
-    *("epsilon-greedy-lp", "ucb-lp", "ucb-maxn", "ts-maxn", "ids-n", "idsn-lp"),
+    *("epsilon-greedy-lp", "ucb-lp", "ucb-maxn", "ts-maxn", "ids-n", "idsn-lp", "ppo-informed"),
     *("independent-set-elimination", "phased-lp-elimination"),
 }
 GRAPH_AFTER = {"exp3-set", "exp3-g", "exp3-ix", "q-ftrl", "best-of-both-worlds", "bias-gated-ucb"}

@@ -12,7 +12,7 @@ def uniform_means(rng):
 
 
 @pytest.mark.parametrize(
-    ("agent", "seeds", "published"), [("ucb1", 1000, 130.7), ("ids-n", 200, 18.0)]
+    ("agent", "seeds", "published"), [("ucb1", 1000, 130.7), ("ids-n", 600, 18.0)]
 )
 def test_russo_and_van_roy(agent, seeds, published):
     """Learning to optimize via information-directed sampling, arXiv 1403.5556, section 7.1."""
