@@ -27,6 +27,16 @@ def checked_labels(labels: Iterable[Hashable] | None, n_arms: int) -> tuple[Hash
     return names
 
 
+def refuse_missing_labels(labels: Iterable[Hashable], source: str) -> None:
+    """Refuse NaN, None and pandas' NA, which would make one arm of all that lack a name."""
+    for label in labels:
+        if not isinstance(label, str | int) and str(label) in ("nan", "None", "<NA>", "NaT"):
+            raise InputError(
+                f"{source} has an arm named {label}, which is a missing value. Leave out the rows "
+                "that lack a name."
+            )
+
+
 def pandas_labels(values: Any) -> tuple[Hashable, ...] | None:
     """The names on the last axis of a Series or a DataFrame, unless they only count the arms."""
     if not hasattr(values, "iloc"):
@@ -58,7 +68,9 @@ def match_labels(arms: Sequence[Hashable], columns: Sequence[Hashable]) -> list[
 
     Returns None if one side only counts its arms, so that they can only go by position.
     """
-    sides = arm_names, column_names = spellings(arms), spellings(columns)
+    arm_names = spellings(arms)
+    column_names = spellings(columns)
+    sides = arm_names, column_names
     numbers = [_numbers(side) for side in sides]
     candidates: list[list[Sequence[Hashable]]] = [
         [list(map(key, side)) for side in sides] for key in (str, str.casefold, name_key)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from fbg_gym.errors import InputError, check_choice, check_flag, check_int
+from fbg_gym.errors import AmbiguousInput, InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs import families, random
 from fbg_gym.graphs.graph import (
     ASK_SELF_LOOPS,
@@ -13,6 +13,7 @@ from fbg_gym.graphs.graph import (
     SelfLoops,
     _adjacency_edges,
     loops_open,
+    noting_loops,
 )
 from fbg_gym.graphs.probabilistic import ProbabilisticGraph
 from fbg_gym.graphs.process import GraphProcess
@@ -55,6 +56,17 @@ def as_graph(graph: Any, self_loops: SelfLoops | None = None) -> FeedbackGraph:
             f"One graph is needed here, but {graph!r} changes between rounds or episodes. "
             "Fix it with a seed where the family takes one, as in 'erdos-renyi:50,p=0.1,seed=0'."
         )
+    return converted
+
+
+def as_judged_graph(graph: Any, self_loops: SelfLoops | None = None) -> FeedbackGraph:
+    """As :func:`as_graph`, for questions about what can be observed.
+
+    By default a source that lists some self-loops keeps just those, and one with none gets all.
+    """
+    converted = as_graph(graph, self_loops or "add")
+    if self_loops is None and converted.loops_completed:
+        return as_graph(graph, "as-given")
     return converted
 
 
@@ -101,8 +113,11 @@ def _from_family(parsed: Parsed, n_arms: int) -> FeedbackGraph | GraphProcess:
 
 def _from_array(cells: Any, labels: Any, self_loops: SelfLoops | None) -> FeedbackGraph:
     if self_loops is None and loops_open(*_adjacency_edges(cells)):
-        raise InputError(f"The adjacency array can be read in two ways. {ASK_SELF_LOOPS}")
-    return FeedbackGraph(cells, labels=labels, self_loops=self_loops or "add")
+        message = f"The adjacency array can be read in two ways. {ASK_SELF_LOOPS}"
+        raise AmbiguousInput(message, ["self_loops"])
+    return noting_loops(
+        FeedbackGraph(cells, labels=labels, self_loops=self_loops or "add"), self_loops
+    )
 
 
 def _read(path: Any, options: dict[str, Any]) -> FeedbackGraph:

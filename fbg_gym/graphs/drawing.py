@@ -18,14 +18,17 @@ from numpy.typing import ArrayLike
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError, check_int
 from fbg_gym.graphs._layouts import MAX_DRAWN_ARMS, layout
-from fbg_gym.graphs.convert import as_graph
+from fbg_gym.graphs.convert import as_judged_graph
 from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.io.text import printable
 
 __all__ = ["draw_graph"]
 
 _MAX_LABELLED_ARMS = 80
 _MAX_ARROWS = 3_000
-_MARKED, _PLAIN, _EDGE = "#E69F00", "#DCE6EE", "#5B6770"
+_MARKED = "#E69F00"
+_PLAIN = "#DCE6EE"
+_EDGE = "#5B6770"
 
 
 def draw_graph(
@@ -52,7 +55,8 @@ def draw_graph(
         >>> from fbg_gym.graphs import domination_number
         >>> figure = draw_graph("star:8", domination_number("star:8").witness, label="hub")
     """
-    graph = as_graph(graph, "add")
+    graph = as_judged_graph(graph)
+    label = _literal(label)
     group, grouped = _groups(witness, graph.n_arms)
     summary = graph.n_arms > MAX_DRAWN_ARMS
     size = (7.0, 4.0)
@@ -85,7 +89,12 @@ def draw_values(ax: Axes, graph: FeedbackGraph, values: Floats, top: float, name
     _draw_edges(ax, graph, spots, None)
     _draw_arms(ax, graph, spots, np.full(graph.n_arms, -1), False, "", shades(scale(values)))
     bar = ax.figure.colorbar(ScalarMappable(scale, shades), ax=ax, shrink=0.7)
-    bar.set_label(name, fontsize=9, parse_math=False)
+    bar.set_label(printable(name), fontsize=9, parse_math=False)
+
+
+def _literal(text: str) -> str:
+    """Text that matplotlib shows as it is, in a legend too."""
+    return printable(text).replace("$", r"\$")
 
 
 def _groups(witness: Iterable[Any], n_arms: int) -> tuple[Ints, bool]:
@@ -158,7 +167,7 @@ def _draw_arms(
             x, y, fill = spots[arms, 0], spots[arms, 1], colours[arms].tolist()
             ax.scatter(x, y, diameter**2, fill, marker=marker, lw=widths[arms], ec="0.15", zorder=3)
     if named := graph.n_arms <= _MAX_LABELLED_ARMS:
-        _draw_names(ax, [str(name) for name in graph.labels], spots, diameter)
+        _draw_names(ax, list(map(printable, graph.labels)), spots, diameter)
     keys: list[Artist] = []
     if len(marked):
         keys.append(_key("" if grouped else "o", _MARKED, label))

@@ -9,11 +9,11 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Arms, Flags, Floats, Ints
-from fbg_gym.errors import InputError, check_choice, check_int
-from fbg_gym.labels import checked_labels, order_by_number
+from fbg_gym.errors import AmbiguousInput, InputError, check_choice, check_int
+from fbg_gym.labels import checked_labels, order_by_number, refuse_missing_labels
 from fbg_gym.limits import check_dense_size, check_graph_size
 
 if TYPE_CHECKING:
@@ -27,6 +27,10 @@ ASK_SELF_LOOPS = (
     "themselves, or self_loops=add if all do."
 )
 WEIGHTS_NOTE = "Weights were ignored, except that 0 is no edge."
+_LOOPS_NOTE = (
+    "Only some arms list a self-loop, and nothing reveals some others, so every arm got one; "
+    "self_loops=as-given keeps the graph as it is."
+)
 
 
 class Rows(NamedTuple):
@@ -51,6 +55,7 @@ class FeedbackGraph:
         n_arms: The number of arms, K.
         directed: Whether the source gave edges a direction.
         notes: What was assumed or left out in reading the graph from a file.
+        loops_completed: Whether the source gave some arms a self-loop, and the others got one here.
 
     Example:
         >>> graph = FeedbackGraph([[0, 1, 1], [0, 0, 0], [0, 0, 0]])
@@ -61,6 +66,7 @@ class FeedbackGraph:
     n_arms: int
     directed: bool
     notes: tuple[str, ...] = ()
+    loops_completed: bool = False
     rows: Rows
     _labels: tuple[Hashable, ...] | None = None
 
@@ -91,7 +97,8 @@ class FeedbackGraph:
         n_arms = check_int("n_arms", n_arms)
         check_choice("self_loops", self_loops, SELF_LOOPS)
         check_graph_size("The graph", n_arms, np.size(sources) * (1 if directed else 2))
-        tails, heads = _arm_numbers(sources, n_arms), _arm_numbers(targets, n_arms)
+        tails = _arm_numbers(sources, n_arms)
+        heads = _arm_numbers(targets, n_arms)
         if tails.size != heads.size:
             raise InputError(f"Got {tails.size} sources but {heads.size} targets; give as many.")
         parts = [tails * n_arms + heads]
@@ -106,6 +113,8 @@ class FeedbackGraph:
         indptr = np.searchsorted(cells, np.arange(n_arms + 1) * n_arms).astype(np.int64)
         graph = cls._from_rows(Rows(indptr, (cells % n_arms).astype(np.int32)), directed)
         vars(graph).update(_labels=checked_labels(labels, n_arms), notes=tuple(notes))
+        if self_loops == "add" and 0 < _n_looped(tails, heads) < n_arms:
+            vars(graph).update(loops_completed=True)
         return graph
 
     @classmethod
@@ -120,30 +129,36 @@ class FeedbackGraph:
         nodes = list(graph)
         if not nodes:
             raise InputError("The networkx graph has no nodes; it needs one node per arm.")
+        refuse_missing_labels(nodes, "The networkx graph")
         arm_of = {
             nodes[at]: arm for arm, at in enumerate(order_by_number(nodes) or range(len(nodes)))
         }
         listed = [(u, v, w if isinstance(w, Real) else 1) for u, v, w in graph.edges(data="weight")]
-        edges = np.array([(arm_of[u], arm_of[v]) for u, v, w in listed if w], np.int64)
-        edges, directed = edges.reshape(-1, 2), graph.is_directed()
+        pairs = [(arm_of[u], arm_of[v]) for u, v, w in listed if w]
+        edges = np.array(pairs, np.int64).reshape(-1, 2)
+        directed = graph.is_directed()
         both = edges if directed else np.concatenate([edges, edges[:, ::-1]])
         if self_loops is None and loops_open(len(nodes), *both.T):
-            raise InputError(f"The networkx graph can be read in two ways. {ASK_SELF_LOOPS}")
-        return cls.from_edges(
+            message = f"The networkx graph can be read in two ways. {ASK_SELF_LOOPS}"
+            raise AmbiguousInput(message, ["self_loops"])
+        converted = cls.from_edges(
             len(nodes),
             *edges.T,
             directed=directed,
             labels=arm_of,
             self_loops=self_loops or "add",
-            notes=[WEIGHTS_NOTE] * any(weight != 1 for *_, weight in listed),
+            notes=[WEIGHTS_NOTE] if any(weight != 1 for *_, weight in listed) else [],
         )
+        return noting_loops(converted, self_loops)
 
     @classmethod
     def _from_rows(cls, rows: Rows, directed: bool = True) -> FeedbackGraph:
         """Wrap rows that are known to be valid, without checking or copying them."""
         graph = object.__new__(cls)
         own = graph.__dict__  # Envs do this every step, and update() takes twice as long.
-        own["rows"], own["n_arms"], own["directed"] = rows, len(rows[0]) - 1, directed
+        own["rows"] = rows
+        own["n_arms"] = len(rows[0]) - 1
+        own["directed"] = directed
         return graph
 
     @property
@@ -199,10 +214,10 @@ class FeedbackGraph:
         indptr, indices = self.rows
         return np.repeat(np.arange(self.n_arms, dtype=np.int32), np.diff(indptr)), indices.copy()
 
-    def to_numpy(self) -> NDArray[np.int8]:
-        """The dense K x K adjacency array."""
+    def to_numpy(self) -> Ints:
+        """The dense K x K adjacency array, of int64, so that products such as A @ A are right."""
         check_dense_size("A dense adjacency array", self.n_arms, "Use to_scipy().")
-        dense = np.zeros((self.n_arms, self.n_arms), np.int8)
+        dense = np.zeros((self.n_arms, self.n_arms), np.int64)
         dense[self.edges()] = 1
         return dense
 
@@ -255,8 +270,19 @@ class FeedbackGraph:
 
 def loops_open(n_arms: int, sources: Ints, targets: Ints) -> bool:
     """Whether the edges make a game as they stand, and another if every arm gets a self-loop."""
-    looped = len(np.unique(targets[sources == targets]))
+    looped = _n_looped(sources, targets)
     return 0 < looped < n_arms and bool(np.bincount(targets, minlength=n_arms).all())
+
+
+def noting_loops(graph: FeedbackGraph, self_loops: SelfLoops | None) -> FeedbackGraph:
+    """The new graph, with a note if its self-loops were completed without being asked for."""
+    if self_loops is None and graph.loops_completed:
+        vars(graph).update(notes=(*graph.notes, _LOOPS_NOTE))
+    return graph
+
+
+def _n_looped(sources: Ints, targets: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(targets[sources == targets])))
 
 
 def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:
@@ -277,7 +303,8 @@ def _adjacency_edges(adjacency: Any) -> tuple[int, Ints, Ints]:
         matrix.eliminate_zeros()
     sources, targets = (matrix.row, matrix.col) if sparse else np.nonzero(matrix)
     values = matrix.data if sparse else matrix[sources, targets]
-    for at in np.flatnonzero(values != 1)[:1]:
+    if (values != 1).any():
+        at = (values != 1).argmax()
         raise InputError(
             f"An adjacency array must hold 0 and 1, got {values[at]} at row {sources[at]}, "
             f"column {targets[at]}. To drop weights, pass `array > 0`; if they are the chances of "

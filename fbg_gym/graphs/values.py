@@ -30,7 +30,8 @@ def edge_values(
     if hasattr(given, "is_directed"):
         import networkx as nx
 
-        key, labels = key or name.removesuffix("s"), list(given)
+        key = key or name.removesuffix("s")
+        labels = list(given)
         labels = [labels[at] for at in order_by_number(labels) or range(len(labels))]
         check_dense_size(name, len(labels), "Use fewer arms.")
         for u, v, value in given.edges(data=key):
@@ -84,5 +85,6 @@ def frame_matrix(frame: Any) -> tuple[Any, list[Hashable]]:
 
 def refuse_cells(values: Floats, valid: Any, wanted: str) -> None:
     """Refuse the first cell that is not ``valid``; ``wanted`` says what all must be."""
-    for u, v in np.argwhere(~valid)[:1]:
+    if not valid.all():
+        u, v = np.argwhere(~valid)[0]
         raise InputError(f"{wanted}, got {values[u, v]:g} at row {u}, column {v}.")

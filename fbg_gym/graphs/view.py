@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Floats
+from fbg_gym.arrays import Arms, Floats, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import inlined, kernel
@@ -41,10 +40,10 @@ class GraphView:
             raise IndexError("graph.reveals was given an arm that does not exist.")
         return self.rows.indices[self.rows.indptr[arm] : self.rows.indptr[arm + 1]].copy()
 
-    def to_numpy(self) -> NDArray[np.int8]:
+    def to_numpy(self) -> Ints:
         if self.n_arms > MAX_DENSE_ARMS:
             raise InputError("This graph is too large for a dense adjacency array.")
-        dense = np.zeros((self.n_arms, self.n_arms), np.int8)
+        dense = np.zeros((self.n_arms, self.n_arms), np.int64)
         for u in range(self.n_arms):
             for edge in range(self.rows.indptr[u], self.rows.indptr[u + 1]):
                 dense[u, self.rows.indices[edge]] = 1

@@ -15,10 +15,30 @@ DATE = re.compile(
 )
 ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 """What a spreadsheet shows for a formula that failed."""
+TIME_NAME = re.compile(
+    r"(trade|start|end|unix|bid|open|close|event|wall|run)?(date|time|datetime|timestamp|timestep)"
+    r"(utc|ms|s|sec|seconds|min)?|elapsed(time)?(ms|s|sec|seconds)?|(created|updated)(at|on)?|datum"
+    r"|(round|(global)?step|trial|period|iter|iteration|episode|epoch)(s|num)?"
+    r"|t|ts|seconds|minute|hour|day|weekday|dayofweek|week|month|quarter|year"
+)
+"""Matches the ``name_key`` of a column of times."""
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|[ug]uid)|(user|item|movie|auction|bidder|buyer|session|customer|row)id)"
+    r"|.*[a-z]I[dD]"
+)
+"""Matches a name that says that its column holds ids."""
+THING_NAME = re.compile(
+    r"(?i)user|customer|session|lot|sku|auction|item|patient|subject|participant"
+    r"|#|unnamed: 0[.\d]*|level_\d|\.\.\.1"
+)
+"""Matches a name for what the rows are about, and those that pandas and R give to an index."""
+NUMBER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|number|index|idx)\.?|row|seed|run")
+"""Matches a name that may well number the rows, but may also be an arm's."""
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _PLAIN = str.maketrans("−'’", "-  ")
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*([\s'’]\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none"})
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "?"})
+_ALSO_NAMES = frozenset({"Na", "Nan", "Nat", "nat", "NAT", "none", "None", "NONE", "?"})
 _THOUSANDS = {
     "point": re.compile(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?"),
     "comma": re.compile(r"[-+]?[1-9]\d{0,2}([. ]\d{3})+(,\d*)?"),
@@ -35,6 +55,11 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
+def is_missing_name(cell: str) -> bool:
+    """The same among names, where Nan may be a person and "none" an answer."""
+    return (is_missing(cell) and cell not in _ALSO_NAMES) or bool(ERROR.fullmatch(cell))
+
+
 def is_word(cell: str) -> bool:
     """Whether a cell is a name or a date: not a gap, a number or a sum of money."""
     priced = re.fullmatch(r"[$€£¥]?[-+\d.,\s]+[$€£¥%]?", cell)
@@ -43,12 +68,14 @@ def is_word(cell: str) -> bool:
 
 def counts(cells: Sequence[str]) -> bool:
     """Whether the cells read 0, 1, 2, ... or 1, 2, 3, ..."""
-    return all(cell == str(at) for at, cell in enumerate(cells, int("1" in cells[:1])))
+    first = 1 if "1" in cells[:1] else 0
+    return all(cell == str(at) for at, cell in enumerate(cells, first))
 
 
 def clean_name(name: str) -> str:
     """A name with one spelling of its accents and spaces, so that equal names compare equal."""
-    name = name if name.isascii() else unicodedata.normalize("NFC", name).translate(_FULL_WIDTH)
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).translate(_FULL_WIDTH)
     return " ".join(name.split())
 
 
@@ -73,8 +100,6 @@ def find_decimal(cells: Iterable[object]) -> str | None:
 
 def parse_number(cell: str, decimal: str | None) -> float:
     """The value of a cell, or a ValueError whose text completes "the cell ..."."""
-    if is_missing(cell):
-        raise ValueError(f"has no value ({cell!r}). Fill it in or remove the row.")
     value = _value(cell, decimal or "point")
     if value is not None and not (decimal is None and "," in cell):
         return value
@@ -92,7 +117,8 @@ def _value(cell: str, decimal: str) -> float | None:
     if cell.lower() in ("true", "false"):
         return float(cell.lower() == "true")
     text = " ".join(cell.removesuffix("%").split()).translate(_PLAIN)
-    other, scale = "," if decimal == "point" else ".", 100 if cell.endswith("%") else 1
+    other = "," if decimal == "point" else "."
+    scale = 100 if cell.endswith("%") else 1
     if _THOUSANDS[decimal].fullmatch(text):
         text = text.replace(other, "").replace(" ", "")
     try:

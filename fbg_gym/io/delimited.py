@@ -6,6 +6,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,11 @@ from fbg_gym.limits import check_table_size
 WORKBOOKS = (".xlsx", ".xlsm")
 _MARKS = ("#", "%")
 _QUOTED = re.compile(r'(?m)^[ \t]*[#%].*|(?<![^\s,;|])"(?:[^"]++|"")*+(?:"|\Z)')
+"""A comment line, or a quoted field."""
 _REMARK = re.compile(r"\s(\{('.*)?\}\s*|#\s.*)$", re.DOTALL)
+"""What may follow the cells of a line: networkx's attributes, or a comment."""
+_UNIT_SEPARATOR = "\x1f"
+"""Takes the place of ``::``, as the csv module splits at one character."""
 _Block = tuple[Iterable[int], list[list[str]]]
 """Rows of cells, and their numbers."""
 
@@ -37,9 +42,11 @@ def read_cells(
         raise InputError("sheet= applies to xlsx files only; leave it out.")
     else:
         found = _text(file, skip, decimal)
-    found = found.take(slice(start := _title_rows(found), None))
-    if start:
-        found.notes.append(f"Skipped the title above row {found.rows[0]}.")
+    n_titles = _title_rows(found)
+    if n_titles:
+        found.titles = [" ".join(row).strip() for row in found.cells[:n_titles].tolist()]
+        found.notes.append(f"Skipped the title above row {found.rows[n_titles]}.")
+        found = found.take(slice(n_titles, None))
     while not any(found.cells[:, 0]):
         found.cells = found.cells[:, 1:]
     while not any(found.cells[:, -1]):
@@ -50,14 +57,16 @@ def read_cells(
 
 def _grid(file: InputFile, blocks: Iterable[_Block]) -> Sheet:
     """The rows that are not blank, padded to one width."""
-    numbers, widths = list[int](), list[int]()
+    numbers: list[int] = []
+    widths: list[int] = []
 
     def stripped(block: _Block) -> Iterable[str]:
         numbers.extend(block[0])
         widths.extend(map(len, block[1]))
         return map(str.strip, chain.from_iterable(block[1]))
 
-    cells = flat = np.fromiter(chain.from_iterable(map(stripped, blocks)), object)
+    flat = np.fromiter(chain.from_iterable(map(stripped, blocks)), object)
+    cells = flat
     width = max(widths, default=0)
     check_table_size(file.name, len(widths) * width)
     if len(flat) < len(widths) * width:
@@ -74,90 +83,147 @@ def _title_rows(sheet: Sheet) -> int:
     """A title is a lone text above wider rows, or a row of another width above a blank one."""
     rows = [[cell for cell in row if cell] for row in sheet.cells[:20].tolist()]
     filled = sheet.cells[:SAMPLE_ROWS] != ""
-    spans = filled.shape[1] - filled[:, ::-1].argmax(axis=1) - filled.any(axis=0).argmax()
-    width, start = Counter(spans[::-1].tolist()).most_common(1)[0][0], 0
+    left_margin = filled.any(axis=0).argmax()
+    spans = filled.shape[1] - filled[:, ::-1].argmax(axis=1) - left_margin
+    usual_width = Counter(spans[::-1].tolist()).most_common(1)[0][0]
+    count = 0
     for at, row in enumerate(rows[:-1]):
-        if len(row) == width or not re.search(r"[^\W\d]", row[0]):
+        if len(row) == usual_width or not re.search(r"[^\W\d]", row[0]):
             break
-        lone = len(row) == 1 and at == start and spans[at] <= 1
-        apart = sheet.rows[at + 1] > sheet.rows[at] + 1
-        above_numbers = is_number(rows[at + 1][-1])
-        if lone or (apart and (not above_numbers or (not sheet.separator and len(row) > width))):
-            start = at + 1
-    return start
+        lone = len(row) == 1 and at == count and spans[at] <= 1
+        above_blank = sheet.rows[at + 1] > sheet.rows[at] + 1
+        # Above numbers it may be a header with a name missing, unless it is a sentence.
+        is_sentence = not sheet.separator and len(row) > usual_width
+        if lone or (above_blank and (is_sentence or not is_number(rows[at + 1][-1]))):
+            count = at + 1
+    return count
+
+
+class _Dialect(NamedTuple):
+    """How a text file is laid out.
+
+    Attributes:
+        separator: None is any run of spaces.
+        width: The number of cells in a row.
+        numbered: Whether spaces or tabs separate the cells, and every row starts with a digit.
+    """
+
+    separator: str | None
+    width: int
+    numbered: bool
+
+    def is_comment(self, cells: list[str], above_table: bool) -> bool:
+        """Whether a row that starts with # or % is a comment. ``#rain`` may be a name."""
+        if ERROR.fullmatch(cells[0]):
+            return False
+        if self.separator in (None, "\t"):
+            spaced_mark = bool(re.match(r"[#%]([#%\s]|$)", cells[0]))
+        else:
+            spaced_mark = above_table and bool(re.match(r"[#%][#%\s]", cells[0]))
+        if above_table or self.separator is None:
+            misfits = len(cells) != self.width
+        else:
+            misfits = not any(cells[1:])
+        return self.numbered or spaced_mark or misfits
+
+    def without_comments(self, block: _Block) -> _Block:
+        numbers, rows = block
+        text = "".join(chain.from_iterable(rows))
+        if not any(mark in text for mark in _MARKS):
+            return block
+        return numbers, [
+            [] if row and row[0].startswith(_MARKS) and self.is_comment(row, False) else row
+            for row in rows
+        ]
 
 
 def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:
-    remarks = takewhile(lambda line: line.startswith(_MARKS), islice(file.lines(), skip, None))
-    head = list(islice(file.lines(), skip, skip + sum(1 for _ in islice(remarks, 9999)) + 200))
-    bare = _QUOTED.sub(lambda m: m[0] if m[0][0] != '"' else "x", "".join(head)).split("\n")
-    bare = [line for line in bare if line.strip()]
-    plain = [line for line in bare if not line.lstrip().startswith(_MARKS)]
-    declared = re.match(r'"?sep=(.)"?\n', "".join(head[:1]))
-    separator = declared[1] if declared else _separator(plain or bare or [""], decimal)
-    width = len(_REMARK.sub("", (plain or bare or [""])[-1]).split(separator))
-    check_table_size(file.name, (file.n_lines - skip - 2) * width)
-    spaced = separator in (None, "\t")
-    numbered = spaced and all(line.lstrip()[0].isdigit() for line in plain)
-
-    def is_comment(cells: list[str], above: bool) -> bool:
-        """``#rain`` is a name in a row of the table's width, unless all other rows are numbers."""
-        remark = re.match(r"[#%]([#%\s]|$)" if spaced else r"[#%][#%\s]", cells[0])
-        odd = len(cells) != width if above or separator is None else not any(cells[1:])
-        return not ERROR.fullmatch(cells[0]) and bool(
-            numbered or odd or (remark and (above or spaced))
-        )
-
+    first_line = "".join(islice(file.lines(), skip, skip + 1))
+    declared = re.match(r'"?sep=(.)"?\n', first_line)  # As Excel reads it.
+    if declared:
+        skip += 1
+    lines = _sample(file, skip)
+    plain = [line for line in lines if not line.lstrip().startswith(_MARKS)]
+    rows = plain or lines or [""]
+    separator = declared[1] if declared else _separator(rows, decimal)
+    dialect = _Dialect(
+        separator,
+        width=len(_REMARK.sub("", rows[-1]).split(separator)),
+        numbered=separator in (None, "\t") and all(line.lstrip()[0].isdigit() for line in plain),
+    )
+    check_table_size(file.name, (file.n_lines - skip - 2) * dialect.width)
     comments = []
-    for line in islice(file.lines(), skip := skip + bool(declared), None):
-        if line.lstrip().startswith(_MARKS) and is_comment(line.strip().split(separator), True):
-            comments.append(line.strip())
-        elif line.strip():
+    for line in map(str.strip, islice(file.lines(), skip, None)):
+        if line.startswith(_MARKS) and dialect.is_comment(line.split(separator), True):
+            comments.append(line)
+        elif line:
             break
         skip += 1
-
-    def without_comments(block: _Block) -> _Block:
-        if not any(map("".join(chain.from_iterable(block[1])).__contains__, _MARKS)):
-            return block
-        marked = (row and row[0].startswith(_MARKS) for row in block[1])
-        rows = zip(marked, block[1], strict=True)
-        return block[0], [[] if mark and is_comment(row, False) else row for mark, row in rows]
-
-    sheet = _grid(file, map(without_comments, _blocks(file, skip, separator)))
-    sheet.separator, sheet.comments = separator, comments
+    sheet = _grid(file, map(dialect.without_comments, _blocks(file, skip, separator)))
+    sheet.separator = separator
+    sheet.comments = comments
     return sheet
+
+
+def _sample(file: InputFile, skip: int) -> list[str]:
+    """The opening comments and the first rows, with an x for each quoted field."""
+    opening = islice(file.lines(), skip, skip + 9999)
+    n_comments = sum(1 for _ in takewhile(lambda line: line.startswith(_MARKS), opening))
+    text = "".join(islice(file.lines(), skip, skip + n_comments + SAMPLE_ROWS))
+    text = _QUOTED.sub(lambda found: "x" if found[0][0] == '"' else found[0], text)
+    return [line for line in text.split("\n") if line.strip()]
 
 
 def _blocks(file: InputFile, skip: int, separator: str | None) -> Iterator[_Block]:
     """Some hundred rows at a time, so that the work on each stays in compiled code."""
     with file.text() as stream:
-        lines, done = islice(stream, skip, None), skip
-        while separator is None and (block := list(islice(lines, 500))):
-            plain = not any(map("".join(block).__contains__, '{#"'))
-            rows = list(map(str.split if plain else _words, block))
-            yield range(done + 1, (done := done + len(rows)) + 1), rows
-        reader = csv.reader(lines, delimiter=separator or ",", skipinitialspace=True, strict=True)
-        limit = csv.field_size_limit(2**31 - 1)
-        try:
-            while True:
-                numbers, rows = [], []
-                for row in islice(reader, 500):
-                    numbers.append(done := skip + reader.line_num)
-                    rows.append(row)
-                if not rows:
-                    break
-                yield numbers, rows
-        except csv.Error as error:
-            raise file.error(f"{error}. Look for a stray quote.", done + 1) from None
-        finally:
-            csv.field_size_limit(limit)
+        lines = islice(stream, skip, None)
+        if separator is None:
+            yield from _split_at_spaces(lines, skip)
+        elif separator == "::":
+            respelled = (line.replace("::", _UNIT_SEPARATOR) for line in lines)
+            yield from _split_as_csv(file, respelled, skip, _UNIT_SEPARATOR)
+        else:
+            yield from _split_as_csv(file, lines, skip, separator)
+
+
+def _split_at_spaces(lines: Iterator[str], done: int) -> Iterator[_Block]:
+    while block := list(islice(lines, 500)):
+        text = "".join(block)
+        split = _words if any(mark in text for mark in '{#"') else str.split
+        yield range(done + 1, done + len(block) + 1), list(map(split, block))
+        done += len(block)
+
+
+def _split_as_csv(
+    file: InputFile, lines: Iterator[str], skip: int, separator: str
+) -> Iterator[_Block]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    limit = csv.field_size_limit(2**31 - 1)
+    done = skip
+    try:
+        while True:
+            numbers, rows = [], []
+            for row in islice(reader, 500):
+                done = skip + reader.line_num
+                numbers.append(done)
+                rows.append(row)
+            if not rows:
+                break
+            yield numbers, rows
+    except csv.Error as error:
+        raise file.error(f"{error}. Look for a stray quote.", done + 1) from None
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _words(line: str) -> list[str]:
     """Split at spaces. A closing comment goes, and of networkx's attributes the weight stays."""
     if ("{" in line or "#" in line) and (remark := _REMARK.search(line)):
-        weight = re.search(r"'weight': (?:np\.\w+\()?([-+.\de]+)", remark[1])
-        line = line[: remark.start()] + f" {weight[1] if weight else 1}" * (remark[1][0] == "{")
+        line = line[: remark.start()]
+        if remark[1].startswith("{"):
+            weight = re.search(r"'weight': (?:np\.\w+\()?([-+.\w]+)", remark[1])
+            line += f" {weight[1] if weight else 1}"
     if '"' in line:
         return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', line)]
     return line.split()
@@ -166,7 +232,12 @@ def _words(line: str) -> list[str]:
 def _separator(lines: list[str], decimal: str | None) -> str | None:
     """The mark that splits the most lines, if it splits at least half of them."""
     bare = [_REMARK.sub("", line).strip(" ") for line in lines]
-    marks = "\t;|" if decimal == "comma" and not any("x," in line for line in bare) else "\t;,|"
+    marks = ["\t", ";", ",", "|"]
+    if decimal == "comma" and not any("x," in line for line in bare):  # x is a quoted field.
+        marks.remove(",")
+    # In "std::map std::set", spaces separate the cells. In "7::Big Fish::2003", they do not.
+    if all(re.match(r"\d+::", line) or " " not in line for line in bare[len(bare) // 2 :]):
+        marks.append("::")
     counts = {mark: sum(mark in line for line in bare) for mark in marks}
     # With decimal commas most lines hold both marks, and a title may hold a comma alone.
     common = [mark for mark in marks if counts[mark] >= 0.7 * max(counts.values())]
@@ -200,7 +271,8 @@ def _workbook(file: InputFile, name: str | int | None, skip: int) -> Sheet:
             book[title].reset_dimensions()  # The stored ones are often wrong, either way.
         rows, size = [], 0
         for both in zip(*(book[title].rows for book in books), strict=True):
-            check_table_size(file.name, size := size + len(both[0]) + 1)
+            size += len(both[0]) + 1
+            check_table_size(file.name, size)
             for cell, formula in zip(*both, strict=True):
                 if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
                     raise file.error(

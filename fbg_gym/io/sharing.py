@@ -13,7 +13,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Kept(NamedTuple):
+class Entry(NamedTuple):
     """What a call gave, and the files that it read. Its arguments stay, so that their ids do."""
 
     result: Any
@@ -21,23 +21,24 @@ class Kept(NamedTuple):
     files: set[str]
 
 
-Shelf = dict[Hashable, Kept]
-_shelves: ContextVar[tuple[Shelf, Shelf] | None] = ContextVar("shelves", default=None)
+Shelf = dict[Hashable, Entry]
+"""A cache of the results of :func:`shared` functions."""
+_caches: ContextVar[tuple[Shelf, Shelf] | None] = ContextVar("caches", default=None)
 
 
 @contextlib.contextmanager
 def sharing(shelf: Shelf) -> Iterator[Shelf]:
-    """Within the block, :func:`shared` functions keep their results on ``shelf``, and reuse them.
+    """Within the block, :func:`shared` functions cache their results in ``shelf``.
 
     Yields:
-        The part of the shelf that the block uses.
+        The entries that the block uses.
     """
     used: Shelf = {}
-    token = _shelves.set((shelf, used))
+    token = _caches.set((shelf, used))
     try:
         yield used
     finally:
-        _shelves.reset(token)
+        _caches.reset(token)
 
 
 def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -48,23 +49,24 @@ def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
     @functools.wraps(function)
     def reuse(*values: Arguments.args, **options: Arguments.kwargs) -> Result:
-        if (shelves := _shelves.get()) is None:
+        if (caches := _caches.get()) is None:
             return function(*values, **options)
-        (shelf, used), arguments = shelves, (*values, *options.items())
+        shelf, used = caches
+        arguments = (*values, *options.items())
         key = function.__module__, function.__qualname__, _key(arguments)
         if key not in shelf:
             with files_read() as files:
-                shelf[key] = Kept(function(*values, **options), arguments, files)
-        kept = used[key] = shelf[key]
-        note_read(kept.files)
-        return kept.result  # type: ignore[no-any-return]
+                shelf[key] = Entry(function(*values, **options), arguments, files)
+        entry = used[key] = shelf[key]
+        note_read(entry.files)
+        return entry.result  # type: ignore[no-any-return]
 
     return reuse
 
 
 def by_value(shelf: Shelf) -> Shelf:
-    """The part of a shelf that means the same in another process."""
-    return {key: kept for key, kept in shelf.items() if _is_plain(kept.arguments)}
+    """The cache entries that can be sent to a worker: those whose arguments are plain values."""
+    return {key: entry for key, entry in shelf.items() if _is_plain(entry.arguments)}
 
 
 def _key(value: Any) -> Hashable:

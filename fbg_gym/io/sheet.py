@@ -8,28 +8,35 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Floats, Ints
-from fbg_gym.errors import InputError, check_flag, unknown
+from fbg_gym.arrays import Flags, Floats, Ints
+from fbg_gym.errors import AmbiguousInput, InputError, check_flag, unknown
 from fbg_gym.io.cells import (
     as_text,
     clean_name,
     find_decimal,
     is_missing,
+    is_missing_name,
     is_number,
     is_word,
     name_key,
     parse_number,
 )
+from fbg_gym.io.text import printable
 
 Column = str | int
 Columns = Column | Sequence[Column]
+Kind = Literal["numbers", "categories", "dates", "text"]
+Missing = Literal["error", "drop", "keep"]
+MISSING: tuple[Missing, ...] = ("error", "drop", "keep")
 SAMPLE_ROWS = 200
 """The layout of a file is decided from its first rows, and then enforced on all."""
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0*)?|-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
+_NINES = re.compile(r"-9+(\.9+)?|99+")
 
 
 @dataclass
@@ -43,7 +50,12 @@ class Sheet:
         header: The names of the columns; empty if they have none.
         separator: Of a text file, where None is any run of spaces; otherwise empty.
         comments: The comment lines above the table.
+        titles: The rows of text above the table.
+        kinds: The type that a DataFrame declares for each column; empty for cells of text.
         decimal: The decimal mark, if the user gave it.
+        missing: The option ``missing``, if the reader has it.
+        missing_codes: The numbers that the file declares to stand for no value.
+        missing_names: What is missing among names too, besides NA and the like.
         index: A DataFrame's index.
         notes: What was assumed.
     """
@@ -54,7 +66,12 @@ class Sheet:
     header: list[str] = field(default_factory=list)
     separator: str | None = ""
     comments: list[str] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    kinds: Sequence[Kind | None] = field(default_factory=list)
     decimal: str | None = None
+    missing: Missing | None = None
+    missing_codes: tuple[float, ...] = ()
+    missing_names: tuple[str, ...] = ("?",)
     index: Any = None
     notes: list[str] = field(default_factory=list)
 
@@ -67,6 +84,10 @@ class Sheet:
     def keys(self) -> list[str]:
         """Each column's name, in the form by which the usual ones are recognised."""
         return [name_key(name) for name in self.header] or [""] * self.width
+
+    def kind(self, column: int) -> Kind | None:
+        """The type of a column, if it is declared."""
+        return self.kinds[column] if self.kinds else None
 
     def texts(self, column: int, count: int | None = SAMPLE_ROWS) -> list[str]:
         """The first cells of a column, or all, as text."""
@@ -91,21 +112,48 @@ class Sheet:
         return body
 
     def commented_header(self) -> list[str]:
-        """The last comment, as NumPy and SNAP write a header, if it has a name per column."""
-        names = self.comments[-1].lstrip("#%").split(self.separator) if self.comments else []
+        """The names in the last comment, if it has one for each column.
+
+        NumPy and SNAP start a header with a comment's mark. Elsewhere it is part of a name.
+        """
+        line = self.comments[-1] if self.comments else ""
+        names = line.split(self.separator or None)
+        marks_in_names = any(name.lstrip().startswith(line[:1]) for name in names[1:])
+        if self.separator is None or (line.startswith("#") and not marks_in_names):
+            names = line.lstrip("#%").split(self.separator or None)
         return names if len(names) == self.width else []
 
     def called(self, column: int) -> str | int:
         """What an option calls a column."""
         return (self.header and self.header[column]) or column + 1
 
+    def as_option(self, columns: Sequence[int]) -> str:
+        """Some columns as the value of an option, such as ``a+c..f``."""
+        parts = []
+        for _, run in itertools.groupby(enumerate(columns), lambda pair: pair[1] - pair[0]):
+            names = [self._in_option(column) for _, column in run]
+            parts += [f"{names[0]}..{names[-1]}"] if len(names) > 3 else names
+        return "+".join(parts)
+
+    def _in_option(self, column: int) -> str:
+        name = str(self.called(column))
+        usable = name == printable(name) and not re.search(r"[,+]|\.\.", name)
+        return name if usable else str(column + 1)
+
     def error(self, row: Any, column: int, problem: str) -> InputError:
         """The error for the cell at a position; ``problem`` completes "row r, column c ..."."""
-        place = f"row {self.rows[row]}, column {self.called(column)!r}"
-        return InputError(f"{self.name}: {place} {problem}")
+        return InputError(f"{self._place(row, column)} {problem}")
+
+    def question(self, row: Any, column: int, problem: str, *options: str) -> AmbiguousInput:
+        """The same, for a cell that can be read in several ways, which ``options`` settle."""
+        return AmbiguousInput(f"{self._place(row, column)} {problem}", options)
+
+    def _place(self, row: Any, column: int) -> str:
+        return f"{self.name}: row {self.rows[row]}, column {self.called(column)!r}"
 
     @cached_property
     def _positions(self) -> dict[tuple[bool, str], list[int]]:
+        """The columns of each name: under (True, the name), and (False, it in lower case)."""
         positions: dict[tuple[bool, str], list[int]] = {}
         for at, name in enumerate(self.header):
             for key in ((True, name), (False, name.lower())):
@@ -125,7 +173,9 @@ class Sheet:
         if name.isdecimal() and len(name) < 19 and 1 <= int(name) <= self.width:
             return int(name) - 1
         if self.header and not is_number(name):
-            raise unknown(f"column of {self.name} in {option}:", name, self.header[:200])
+            raise unknown(
+                f"column of {self.name} in {option}:", name, map(printable, self.header[:200])
+            )
         raise InputError(
             f"{option}={column!r} is no column of {self.name}; they run from 1 to {self.width}."
         )
@@ -144,75 +194,182 @@ class Sheet:
             return [] if columns is None else [self.find(option, columns)]
         return [self.find(option, column) for column in columns]
 
-    def numbers(self, columns: list[int], missing: float | None = None) -> Floats:
-        """The finite values in some columns; ``missing`` is that of a gap, otherwise an error."""
-        cells, values = self.cells[:, columns], None
-        decimal = self.decimal or (self._decimal(cells, columns) if cells.dtype == object else None)
+    def gaps(self, column: int) -> Flags:
+        """Which cells of a column hold no value."""
+        cells = self.texts(column, None)
+        empty = self._gaps_among(set(cells), column)
+        return np.fromiter(map(empty.__contains__, cells), bool, len(cells))
+
+    def _gaps_among(self, cells: set[str], column: int) -> set[str]:
+        """A DataFrame knows its gaps, so its text is always a value. A file has words for them."""
+        kind = self.kind(column)
+        if kind == "numbers":
+            return cells & {"nan"}
+        if kind == "categories" or self.missing == "keep":
+            return cells & {""}
+        numbers = set(filter(is_number, cells))
+        missing = set(filter(is_missing, cells))
+        if 2 * len(numbers) > len(cells - missing):
+            codes = {as_text(code) for code in self.missing_codes}
+            missing |= {cell for cell in numbers if re.sub(r"\.0*$", "", cell) in codes}
+        elif kind is not None:
+            return cells & {""}
+        else:
+            missing = cells.intersection(self.missing_names)
+        return missing | set(filter(is_missing_name, cells))
+
+    def complete(self, columns: Sequence[int]) -> "Sheet":
+        """The rows with a value in all these columns. Unless ``missing`` is drop, all must be."""
+        incomplete = np.any([self.gaps(column) for column in columns], axis=0)
+        if not incomplete.any():
+            return self
+        if self.missing != "drop" or incomplete.all():
+            self._refuse_gaps(columns)
+        self.notes.append(f"Left out {incomplete.sum():,} row(s) with a missing value.")
+        return self.take(~incomplete)
+
+    def _refuse_gaps(self, columns: Sequence[int]) -> None:
+        gaps = np.column_stack([self.gaps(column) for column in columns])
+        if gaps.any():
+            row, at = np.argwhere(gaps)[0]
+            empty_columns = np.flatnonzero(gaps.all(axis=0))
+            raise self._no_value(row, columns[empty_columns[0] if len(empty_columns) else at])
+
+    def _no_value(self, row: Any, column: int, is_name: bool = True) -> InputError:
+        cell = as_text(self.cells[row, column])
+        problem = f"has no value ({cell!r})."
+        if self.gaps(column).all():
+            problem += " Nor has any other row; fill the column in or leave it out."
+        elif self.missing in ("error", "keep"):
+            problem += " Fill it in, or set missing=drop to leave out such rows."
+        else:
+            problem += " Fill it in or remove the row."
+        if self.missing and is_name and cell and not is_number(cell) and not self.kind(column):
+            problem += f" If {cell!r} is a name, set missing=keep."
+        return self.error(row, column, problem)
+
+    def numbers(self, columns: list[int], gap: float | None = None, advice: str = "") -> Floats:
+        """The finite values in some columns.
+
+        Args:
+            columns: Their positions.
+            gap: The value of a cell that has none. By default such a cell is an error.
+            advice: Ends the message about a cell that is no number.
+        """
+        cells = self.cells[:, columns]
+        decimal = self.decimal
+        if decimal is None and cells.dtype == object:
+            decimal = self._decimal(cells, columns)
+        values = None
         if decimal != "comma":
             with suppress(ValueError):  # NumPy reads plain numbers much faster.
                 values = cells.astype(float)
         if values is None:
-            known = dict.fromkeys(cells.flat, 0.0)
-            for cell in known:
-                try:
-                    gap = missing is not None and is_missing(str(cell))
-                    text = isinstance(cell, str)
-                    known[cell] = np.nan if gap else parse_number(cell, decimal) if text else cell
-                except ValueError as error:
-                    row, at = np.argwhere(cells == cell)[0]
-                    numeric = any(map(is_number, self.texts(columns[at])))
-                    fix = "" if numeric else " To leave the column out, name it in drop=."
-                    if numeric and not any(is_number(as_text(other)) for other in cells[row]):
-                        fix = " A table has one header row: remove the other." * int(row == 0)
-                    raise self.error(row, columns[at], f"{error}{fix}") from None
-            values = np.fromiter(map(known.__getitem__, cells.flat), float).reshape(cells.shape)
-        if missing is not None:
-            values[np.isnan(values)] = missing
-        for row, at in np.argwhere(~np.isfinite(values))[:1]:
+            values = self._parsed(cells, columns, decimal, advice)
+        if np.isinf(values).any():
+            row, at = np.argwhere(np.isinf(values))[0]
             problem = f"holds {values[row, at]}. Put in a finite number or remove the row."
             raise self.error(row, columns[at], problem)
+        gaps = np.isnan(values) | np.isin(values, self.missing_codes)
+        if gap is not None:
+            values[gaps] = gap
+        elif gaps.any():
+            row, at = np.argwhere(gaps)[0]
+            raise self._no_value(row, columns[at], is_name=False)
         return values
+
+    def _parsed(
+        self, cells: NDArray[Any], columns: list[int], decimal: str | None, advice: str
+    ) -> Floats:
+        """The numbers, with NaN for a gap. Each distinct cell is parsed once."""
+        value_of = {cell: cell for cell in cells.flat}
+        for cell in [cell for cell in value_of if isinstance(cell, str)]:
+            try:
+                value_of[cell] = np.nan if is_missing(cell) else parse_number(cell, decimal)
+            except ValueError as error:
+                row, at = np.argwhere(cells == cell)[0]
+                fix = "" if is_number(cell) else advice
+                if not any(map(is_number, self.texts(columns[at]))):
+                    fix = f" To leave the column out, name it in drop=.{advice}"
+                elif row == 0 and not any(is_number(as_text(other)) for other in cells[0]):
+                    fix = " A table has one header row: remove the other."
+                raise self.error(row, columns[at], f"{error}{fix}") from None
+        return np.fromiter(map(value_of.__getitem__, cells.flat), float).reshape(cells.shape)
 
     def _decimal(self, cells: NDArray[Any], columns: list[int]) -> str | None:
         """The decimal mark. If none is proved, 1.200 beside 950 may well be the larger."""
         decimal = find_decimal(cells.flat)
         if decimal is None and self.separator != "":
-            kinds = dict.fromkeys(cells.flat)
-            dotted = next((cell for cell in kinds if "." in cell and is_number(cell)), None)
+            distinct = dict.fromkeys(cells.flat)
+            dotted = next((cell for cell in distinct if "." in cell and is_number(cell)), None)
             bare = r"-?[1-9]\d{0,2}" if self.separator == ";" else r"-?[1-9]\d\d"
-            if dotted and any(re.fullmatch(bare, cell) for cell in kinds):
+            if dotted and any(re.fullmatch(bare, cell) for cell in distinct):
                 row, at = np.argwhere(cells == dotted)[0]
-                problem = f"holds {dotted!r}, whose point may mark decimals or thousands."
-                raise self.error(row, columns[at], f"{problem} Set decimal=point or decimal=comma.")
+                problem = (
+                    f"holds {dotted!r}, whose point may mark decimals or thousands. Set "
+                    "decimal=comma if it marks thousands, or else decimal=point."
+                )
+                raise self.question(row, columns[at], problem, "decimal")
         return decimal
 
-    def names(self, columns: list[int], ignore_case: bool | None) -> tuple[Ints, list[str]]:
-        """Number the names in some columns, in order of first appearance."""
-        cells = self.cells if columns == list(range(self.width)) else self.cells[:, columns]
-        seen: defaultdict[object, int] = defaultdict(itertools.count().__next__)
-        places, numbers = np.fromiter(map(seen.__getitem__, cells.flat), np.int64), []
-        spelled: dict[str, tuple[int, str]] = {}
-        fold = ignore_case is None or check_flag("ignore_case", ignore_case)
-        for cell in seen:
-            name = clean_name(as_text(cell))
-            key = name.casefold().removesuffix(".") if fold else name
-            number, first = spelled.setdefault(key, (len(spelled), name))
-            numbers.append(number)
-            if not name or (first != name and ignore_case is None):
-                row, at = divmod(int((places == len(numbers) - 1).argmax()), len(columns))
-                twins = (
-                    f"holds {name!r}, which differs from {first!r} only in case or a full "
-                    "stop. Set ignore_case=true if they are the same, or ignore_case=false."
+    def refuse_nines(self, values: Floats, columns: list[int], if_real: str) -> None:
+        """Ask about a value such as -99.99 or 999, far from all others: it may mark a gap."""
+        if values.size < 10:
+            return
+        for extreme in (values.min(), values.max()):
+            if not _NINES.fullmatch(as_text(float(extreme))):
+                continue
+            others = values[values != extreme]
+            if others.size and 0 < np.ptp(others) < np.abs(others - extreme).min():
+                row, at = np.argwhere(values == extreme)[0]
+                problem = (
+                    f"holds {extreme:g}, far from all other values. If it stands for a missing "
+                    f"value, empty those cells and set missing=drop; if it is real, {if_real}."
                 )
-                raise self.error(row, columns[at], twins if name else "is empty; it needs a name.")
-        names = [name for _, name in spelled.values()]
+                raise self.question(row, columns[at], problem, "missing")
+
+    def names(
+        self,
+        columns: list[int],
+        ignore_case: bool | None,
+        advice: str = "Set ignore_case=true if they are the same, or ignore_case=false.",
+    ) -> tuple[Ints, list[str]]:
+        """Number the names in some columns, in order of first appearance.
+
+        Raises:
+            AmbiguousInput: Two names are nearly the same, and ``ignore_case`` is None. The
+                message ends in ``advice``.
+        """
+        cells = self.cells if columns == list(range(self.width)) else self.cells[:, columns]
+        distinct: defaultdict[object, int] = defaultdict(itertools.count().__next__)
+        places = np.fromiter(map(distinct.__getitem__, cells.flat), np.int64)
+        texts = list(map(as_text, distinct))
+        if any(is_missing(text) or is_missing_name(text) for text in texts):
+            self._refuse_gaps(columns)
+        folded = ignore_case is None or check_flag("ignore_case", ignore_case)
+        number_of: dict[str, int] = {}
+        names: list[str] = []
+        numbers = []
+        for place, name in enumerate(map(clean_name, texts)):
+            key = name.casefold().removesuffix(".") if folded else name
+            if key not in number_of:
+                number_of[key] = len(names)
+                names.append(name)
+            number = number_of[key]
+            numbers.append(number)
+            if names[number] != name and ignore_case is None:
+                row, at = divmod(int((places == place).argmax()), len(columns))
+                problem = (
+                    f"holds {name!r}, which differs from {names[number]!r} only in case or a full "
+                    f"stop. {advice}"
+                )
+                raise self.question(row, columns[at], problem, "ignore_case")
         return np.array(numbers)[places].reshape(-1, len(columns)), names
 
 
 def as_labels(names: Sequence[str]) -> Sequence[Hashable]:
     """The names, as integers if all are such as 7 or 7.0e+00. 007 is a name."""
-    whole = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0*)?|-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
-    if not all(map(whole.fullmatch, names)):
+    if not all(map(_WHOLE.fullmatch, names)):
         return names
     numbers = [float(name) if "+" in name else int(name.partition(".")[0]) for name in names]
     return names if any(number % 1 for number in numbers) else list(map(int, numbers))

@@ -9,16 +9,16 @@ import glob
 import itertools
 import os
 import platform
-import re
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from fbg_gym.errors import InputError
 from fbg_gym.io.files_read import files_read, read_so_far
+from fbg_gym.io.named_files import named_files
 
 FilePath = str | os.PathLike[str]
 
@@ -42,14 +42,15 @@ def check_not_input(output: FilePath | None, inputs: Iterable[object] = ()) -> N
     """
     if output is None or not os.path.isfile(target := os.path.expanduser(output)):
         return
-    for path in itertools.chain(_named_files(list(inputs)), read_so_far()):
+    for path in itertools.chain(named_files(list(inputs)), read_so_far()):
         if os.path.isfile(path) and os.path.samefile(path, target):
             raise InputError(f"{output} is an input, and would be overwritten; use another name.")
 
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -> None:
     """Refuse an output that cannot be written, is an input, or is given twice. None is skipped."""
-    given, seen = list(inputs), set()
+    given = list(inputs)
+    seen = set()
     for output in outputs:
         if output is not None:
             check_not_input(output, given)
@@ -149,17 +150,3 @@ def _inherit(old: Path, new: Path) -> None:
             os.chown(new, -1, old.stat().st_gid)
     with contextlib.suppress(OSError):  # Some disks have no modes.
         shutil.copymode(old, new)
-
-
-def _named_files(value: object) -> Iterator[str]:
-    """Every stretch of text between the marks of a string form that could be a file's name."""
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _named_files(item)
-    elif isinstance(value, str | os.PathLike):
-        text = str(os.fspath(value))
-        starts = [0, *(mark.end() for mark in re.finditer("=", text))]
-        ends = [*(mark.start() for mark in re.finditer("[:,]", text)), len(text)]
-        yield from (os.path.expanduser(text[i:j].strip()) for i in starts for j in ends if i < j)

@@ -11,7 +11,7 @@ from fbg_gym.errors import check_choice
 from fbg_gym.io.sharing import shared
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import below, fold
-from fbg_gym.labels import checked_labels, pandas_labels
+from fbg_gym.labels import checked_labels, in_order_of, pandas_labels, refuse_missing_labels
 from fbg_gym.limits import check_table_size
 from fbg_gym.losses.checks import unit_array
 from fbg_gym.losses.process import KernelLosses, LossProcess
@@ -27,7 +27,7 @@ class Table(LossProcess):
     Args:
         losses: The table, with values in [0, 1]. They are kept to float32 precision.
         labels: One name per arm. If the graph names its arms too, they are matched by name.
-            By default, the columns of a DataFrame.
+            By default, the columns of a DataFrame, or the index of rows that are Series.
         order: ``"replay"`` plays the rows in order, so the horizon is their number and regret is
             in hindsight. ``"iid"`` draws a row each round, for any horizon, with pseudo-regret
             by the column means.
@@ -42,6 +42,7 @@ class Table(LossProcess):
         order: Order = "replay",
         notes: Iterable[str] = (),
     ) -> None:
+        losses = _aligned(losses)
         check_table_size("The loss table", getattr(losses, "size", 0))
         self._rows = unit_array("The loss table", losses, ("round", "arm"))
         self._rows[:] = self._rows.astype(np.float32)
@@ -70,6 +71,17 @@ class Table(LossProcess):
         return KernelLosses(loss, self._rows, setup, self._means)
 
 
+def _aligned(losses: Any) -> Any:
+    """Rows that are Series as a DataFrame, in which each name has its column."""
+    if not isinstance(losses, list | tuple) or not losses or pandas_labels(losses[0]) is None:
+        return losses
+    import pandas as pd
+
+    names = list(losses[0].index)
+    rows = [np.asarray(in_order_of(names, row)) for row in losses]
+    return pd.DataFrame(unit_array("The loss table", rows, ("round", "arm")), columns=names)
+
+
 @shared
 def _with_columns(rows: Floats, columns: tuple[int, ...]) -> Floats:
     in_order = columns == tuple(range(rows.shape[1]))
@@ -93,6 +105,7 @@ class Log(Table):
     ) -> None:
         super().__init__(np.reshape(losses, (-1, 1)), order="iid", notes=notes)
         names: list[Any] = list(dict.fromkeys(arms))
+        refuse_missing_labels(names, "The log")
         self.labels = tuple(sorted(names) if all(isinstance(n, int) for n in names) else names)
         self.n_arms = len(names)
         arm_of = {name: arm for arm, name in enumerate(self.labels)}
@@ -106,7 +119,8 @@ class Log(Table):
         return [np.column_stack([self._rows, np.bincount(self._owners)[self._owners]])]
 
     def start(self, setup: Setup) -> KernelLosses:
-        losses, sizes = self._rows[:, 0], np.bincount(self._owners)
+        losses = self._rows[:, 0]
+        sizes = np.bincount(self._owners)
         bounds = len(sizes) + 1 + np.append(0, sizes.cumsum())
         params = np.append(bounds, losses[self._owners.argsort(kind="stable")])
         return KernelLosses(_logged_loss, params, setup, np.bincount(self._owners, losses) / sizes)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fbg_gym.arrays import Flags
 from fbg_gym.errors import check_real
-from fbg_gym.graphs.convert import as_graph
+from fbg_gym.graphs.convert import as_graph, as_judged_graph
 from fbg_gym.graphs.graph import FeedbackGraph, Rows, SelfLoops
 from fbg_gym.graphs.invariants import _greedy, _sparse, _targets
 from fbg_gym.graphs.invariants._exact.clock import Clock
@@ -132,14 +132,14 @@ def weak_domination_number(
     Args:
         graph: A FeedbackGraph, or anything that ``as_graph`` takes.
         time_limit: As for :func:`independence_number`.
-        self_loops: Applies if ``graph`` needs converting; ``"add"`` makes the number 0.
+        self_loops: As for :func:`observability`; ``"add"`` makes the number 0.
 
     Example:
         >>> weak_domination_number([[1, 1, 1], [0, 0, 0], [0, 0, 0]], self_loops="as-given").witness
         (0,)
     """
     with _clock(time_limit) as clock:
-        return _smallest_cover(*_targets.weak_arms(as_graph(graph, self_loops)), clock)
+        return _smallest_cover(*_targets.weak_arms(as_judged_graph(graph, self_loops)), clock)
 
 
 def greedy_dominating_set(

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fbg_gym.arrays import Flags
-from fbg_gym.graphs.convert import as_graph
+from fbg_gym.graphs.convert import as_judged_graph
 from fbg_gym.graphs.graph import FeedbackGraph, SelfLoops
 
 Observability = Literal["strong", "weak", "unobservable"]
@@ -20,7 +20,9 @@ def observability(graph: Any, *, self_loops: SelfLoops | None = None) -> Observa
 
     Args:
         graph: A FeedbackGraph, or anything that ``as_graph`` takes.
-        self_loops: Applies if ``graph`` needs converting; ``"add"`` makes every graph strong.
+        self_loops: Applies if ``graph`` needs converting; ``"add"`` makes every graph strong. By
+            default a graph that lists some self-loops is judged as given, and one that lists
+            none gets all.
 
     Example:
         >>> observability([[1, 1], [0, 0]], self_loops="as-given")  # Apple tasting.
@@ -28,7 +30,7 @@ def observability(graph: Any, *, self_loops: SelfLoops | None = None) -> Observa
         >>> observability([[1, 1, 1], [0, 0, 0], [0, 0, 0]], self_loops="as-given")
         'weak'
     """
-    flags = classify(as_graph(graph, self_loops))
+    flags = classify(as_judged_graph(graph, self_loops))
     if flags["unobservable"].any():
         return "unobservable"
     return "weak" if flags["weak"].any() else "strong"
@@ -46,7 +48,7 @@ def arms_by_observability(
         >>> arms_by_observability([[1, 1, 0], [0, 0, 0], [0, 0, 0]], self_loops="as-given")
         {'strong': (0,), 'weak': (1,), 'unobservable': (2,)}
     """
-    flags = classify(as_graph(graph, self_loops))
+    flags = classify(as_judged_graph(graph, self_loops))
     return {name: tuple(np.flatnonzero(arms).tolist()) for name, arms in flags.items()}
 
 

@@ -10,12 +10,14 @@ import numpy as np
 from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.readers import _lookalikes, _markup, _matrices, _numbered
+from fbg_gym.graphs.readers._comments import declared_in
 from fbg_gym.graphs.readers._edge_columns import edge_table, named_ends
 from fbg_gym.graphs.readers._edge_lists import read_edge_list
 from fbg_gym.graphs.readers._listing import Listing
 from fbg_gym.io.delimited import WORKBOOKS, read_cells
 from fbg_gym.io.files import FilePath, InputFile
-from fbg_gym.io.sheet import Column
+from fbg_gym.io.sheet import Column, Kind, Missing, Sheet
+from fbg_gym.io.tables import open_table
 from fbg_gym.limits import check_graph_size
 from fbg_gym.strings import call
 
@@ -32,12 +34,13 @@ _READERS: dict[str, Callable[..., Listing]] = {
     "json": _markup.read_node_link,
     "mtx": _matrices.read_matrix_market,
     "mat": _matrices.read_matlab,
+    "npz": _matrices.read_npz,
     "dimacs": _numbered.read_dimacs,
     "metis": _numbered.read_metis,
     "stp": _numbered.read_steiner,
     "pajek": _numbered.read_pajek,
 }
-_BY_SUFFIX = (".graphml", ".gexf", ".gml", ".metis", ".adjlist", ".json", ".mat")
+_BY_SUFFIX = (".graphml", ".gexf", ".gml", ".metis", ".adjlist", ".json", ".mat", ".npz")
 _SIGNATURES = {
     "stp": r"(?i)\s*(33D32945|SECTION (Graph|Comment))",
     "graphml": r"\s*<(\?xml|!--|!DOCTYPE|graphml|gexf)",
@@ -65,6 +68,7 @@ def read_graph(
     skip: int | None = None,
     sheet: str | int | None = None,
     variable: str | None = None,
+    missing: Missing | None = None,
 ) -> FeedbackGraph:
     r"""Read a feedback graph, in which an edge u -> v means that playing u reveals v.
 
@@ -84,8 +88,8 @@ def read_graph(
             By default they are added, but you must choose if only some arms have one and every
             arm is revealed by some arm.
         format: ``"edgelist"``, ``"adjacency"``, ``"adjlist"``, ``"graphml"``, ``"gexf"``,
-            ``"gml"``, ``"json"``, ``"mtx"``, ``"mat"``, ``"dimacs"``, ``"metis"``, ``"stp"`` or
-            ``"pajek"``. By default the content decides.
+            ``"gml"``, ``"json"``, ``"mtx"``, ``"mat"``, ``"npz"``, ``"dimacs"``, ``"metis"``,
+            ``"stp"`` or ``"pajek"``. By default the content decides.
         header: Whether the first row of an edge list or a matrix names the columns.
         source: The column of the revealing end, by name or by number from 1.
         target: The column of the revealed end.
@@ -95,6 +99,8 @@ def read_graph(
         skip: The number of lines above an edge list or a matrix.
         sheet: The sheet of an xlsx file.
         variable: The matrix to read from a ``.mat`` file that holds several.
+        missing: For an edge list in which an end is empty, or a word such as NA. ``"drop"`` leaves
+            those rows out, and ``"keep"`` takes the words for names.
 
     Raises:
         InputError: The file is missing, ambiguous, malformed, cut short or past a size limit.
@@ -110,7 +116,7 @@ def read_graph(
     """
     ends = {"source": source, "target": target, "weight": weight, "ignore_case": ignore_case}
     layout = {"header": header, "skip": skip, "sheet": sheet, "variable": variable}
-    return _read(path, directed, self_loops, format, **ends, **layout)[0]
+    return _read(path, directed, self_loops, format, missing=missing, **ends, **layout)[0]
 
 
 def read_weights(
@@ -118,16 +124,20 @@ def read_weights(
 ) -> tuple[FeedbackGraph, "csr_array"]:
     """A file's graph, and the K x K weights of the edges that it lists.
 
-    An edge without a weight has 1, and one that is listed with two weights is refused. A self-loop
-    that was added has none. The options are those of :func:`read_graph`.
+    Without weights, each edge has 1. An edge whose weight is missing, or that is listed with two,
+    is refused. A self-loop that was added has none. The options are those of :func:`read_graph`.
     """
     from scipy.sparse import csr_array
 
     graph, edges, weights = _read(path, directed, **options)
     pairs = edges[:, 0] * graph.n_arms + edges[:, 1]
     _, first, same = np.unique(pairs, return_index=True, return_inverse=True)
-    for at in np.flatnonzero(np.abs(weights - weights[first][same]) > 0)[:1]:
+    faulty = weights != weights[first][same]  # NaN differs from itself.
+    if faulty.any():
+        at = faulty.argmax()
         u, v = (graph.labels[end] for end in edges[at])
+        if np.isnan(weights[at]):
+            raise InputError(f"{path} gives the edge from {u!r} to {v!r} no number as its weight.")
         raise InputError(
             f"{path} gives the edge from {u!r} to {v!r} two weights, {weights[first[same[at]]]:g} "
             f"and {weights[at]:g}. Keep one, or set directed=true if each way has its own."
@@ -153,11 +163,16 @@ def _read(
     if format in _READERS:
         listing = call(_READERS[format], f"a file in the format {format}", [file], options)
         return listing.settle(file, directed, self_loops)
-    if file.suffix not in WORKBOOKS:
-        check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
-    cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
-    listed = re.search(r"(?m)^%\s*(a?sym|bip)\b|Nodes:", "\n".join(cells.comments))
-    if format is None and not listed and not options.keys() & {"source", "weight"}:
+    if file.suffix == ".parquet":
+        cells = _parquet_cells(file)
+        options.setdefault("header", True)
+    else:
+        if file.suffix not in WORKBOOKS:
+            check_graph_size(f"{file.name}, at one edge a line,", 1, file.n_lines - 1)
+        cells = read_cells(file, options.pop("skip", 0), options.pop("sheet", None))
+    declared = declared_in(cells.comments)
+    lists_edges = declared.konect or declared.counts or options.keys() & {"source", "weight"}
+    if format is None and not lists_edges:
         plain = options.keys() <= {"header"} and not named_ends(cells.cells[0].tolist())
         if plain and _matrices.looks_like_matrix(cells):
             format = "adjacency"
@@ -170,10 +185,23 @@ def _read(
     return listing.settle(file, directed, self_loops)
 
 
+def _parquet_cells(file: InputFile) -> Sheet:
+    """The table as rows of text, of which the first holds its names."""
+    table = open_table(file.path, footer=0)
+    columns = [
+        [str(table.called(at)), *np.where(table.gaps(at), "", table.texts(at, None)).tolist()]
+        for at in range(table.width)
+    ]
+    kinds: list[Kind] = ["categories"] * table.width  # So NA is a name.
+    return Sheet(file.name, np.array(columns, object).T, np.append(0, table.rows), kinds=kinds)
+
+
 def _format(file: InputFile, options: Sequence[str]) -> str | None:
     """Tell by content, as public files have every suffix or none. None is a grid of cells."""
-    if file.suffix in _BY_SUFFIX or file.suffix in WORKBOOKS:
-        return None if file.suffix in WORKBOOKS else file.suffix[1:]
+    if file.suffix in _BY_SUFFIX:
+        return file.suffix[1:]
+    if file.suffix in (*WORKBOOKS, ".parquet"):
+        return None
     start = "".join(line[:200].rstrip() + "\n" for line in islice(file.lines("replace"), 5000))
     _lookalikes.refuse_other_formats(file, start)
     for name, signature in _SIGNATURES.items():
@@ -181,5 +209,5 @@ def _format(file: InputFile, options: Sequence[str]) -> str | None:
             return name
     if file.suffix in (".clq", ".col", ".dimacs") and re.search(r"(?m)^e\s+\d", start):
         return "dimacs"
-    konect = re.match(r"%\s*(a?sym|bip)\b", start)
+    konect = declared_in(start.splitlines()[:1]).konect
     return "metis" if not options and not konect and _numbered.looks_like_metis(file) else None

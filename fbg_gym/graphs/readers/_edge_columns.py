@@ -3,11 +3,10 @@
 import re
 from itertools import combinations, pairwise
 
-from fbg_gym.errors import InputError, check_flag
+from fbg_gym.errors import AmbiguousInput, InputError, check_flag
 from fbg_gym.graphs.readers._listing import ASK_DIRECTION
-from fbg_gym.io.cells import DATE, counts, is_missing, is_number, is_word, name_key
+from fbg_gym.io.cells import DATE, TIME_NAME, counts, is_missing, is_number, is_word, name_key
 from fbg_gym.io.sheet import Column, Sheet
-from fbg_gym.io.tables import TIME_NAME
 
 WEIGHT_NAME = re.compile(r"(edge)?weights?|w|value|strength|prob|probability|p|count|freq")
 ROW_LABEL = re.compile(rf"(edge|row)?(id|index|no|nr|number)|edge|row|{TIME_NAME.pattern}")
@@ -63,17 +62,13 @@ def edge_table(
         header = by_name or _is_header(sheet)
     if header is None:
         questions.append(
-            f"Its first row ({', '.join(top)[:60]}) may name the columns or be an edge. Set "
+            f"Its first row ({', '.join(top)[:60]!r}) may name the columns or be an edge. Set "
             "header=true or header=false."
         )
     if header is None or check_flag("header", header):
         sheet = sheet.headed(top)
-        if (
-            not top[-1]
-            and all(sheet.cells[:, -1])
-            and len(sheet.rows) > 5
-            and counts(sheet.texts(0))
-        ):
+        name_missing = not top[-1] and all(sheet.cells[:, -1])
+        if name_missing and len(sheet.rows) > 5 and counts(sheet.texts(0)):
             sheet = sheet.headed(["", *top[:-1]], 0)  # R writes no name above its row numbers.
     elif named_ends(sheet.commented_header()):
         sheet = sheet.headed(sheet.commented_header(), 0)
@@ -85,16 +80,17 @@ def edge_table(
         ends = found
     else:
         columns = ", ".join(sheet.header or top)[:80]
-        raise InputError(
-            f"{sheet.name}: cannot tell the two nodes among the columns ({columns}). Set source= "
+        raise AmbiguousInput(
+            f"{sheet.name}: cannot tell the two nodes among the columns ({columns!r}). Set source= "
             "and target=, by name or by number from 1; if each row lists a node's neighbours, set "
-            f"format=adjlist. {' '.join(questions)} Unless it is given or stated: {ASK_DIRECTION}"
+            f"format=adjlist. {' '.join(questions)} Unless it is given or stated: {ASK_DIRECTION}",
+            ["source", "target", "format"],
         )
     return sheet, list(ends), questions
 
 
 def _is_header(sheet: Sheet) -> bool | None:
-    """None if the first row holds two names that nothing else explains."""
+    """Whether the first row names the columns, or None if it may as well be an edge."""
     top, *below = sheet.cells[:200].tolist()
     if named_ends(top) or (top[0] in ("", "level_0") and sheet.width > 2):
         return True
@@ -140,9 +136,11 @@ def _pair(keys: list[str]) -> tuple[int, int] | None:
 
 def _likely_ends(sheet: Sheet) -> tuple[int, int] | None:
     """The two columns that can hold nodes. Among more, the ends are those that share nodes."""
-    if pair := (0, 1) if sheet.width == 2 else _pair(sheet.keys):
+    if sheet.width == 2:
+        return 0, 1
+    if pair := _pair(sheet.keys):
         return pair
-    free = {}
+    free = {}  # The distinct cells of each column that is not known to hold something else.
     for at in range(min(sheet.width, 12)):
         cells = set(sheet.texts(at, 5000)) - {""}
         about = _ABOUT_EDGE.fullmatch(sheet.keys[at]) or (sheet.header and not sheet.header[at])
@@ -154,7 +152,8 @@ def _likely_ends(sheet: Sheet) -> tuple[int, int] | None:
     shared = {(a, b): len(nodes[a] & nodes[b]) for a, b in combinations(nodes, 2)}
     if not shared:
         return None
-    first, linked = next(iter(shared)), [pair for pair in shared if shared[pair]]
+    first = next(iter(shared))
+    linked = [pair for pair in shared if shared[pair]]
     if len(shared) == 1 and list(first) == list(free)[:2]:
         return first
     if nodes is words or linked == [first]:

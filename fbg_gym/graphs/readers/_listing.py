@@ -10,14 +10,21 @@ from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import AmbiguousInput, InputError
-from fbg_gym.graphs.graph import ASK_SELF_LOOPS, WEIGHTS_NOTE, FeedbackGraph, SelfLoops, loops_open
+from fbg_gym.graphs.graph import (
+    ASK_SELF_LOOPS,
+    WEIGHTS_NOTE,
+    FeedbackGraph,
+    SelfLoops,
+    loops_open,
+    noting_loops,
+)
 from fbg_gym.io.files import InputFile
 from fbg_gym.labels import order_by_number
 from fbg_gym.limits import check_graph_size
 
 ASK_DIRECTION = (
-    "It does not say whether 'u v' also means that v reveals u. Set directed=true (--directed) "
-    "if not, or directed=false (--undirected) if so."
+    "It does not say whether 'u v' also means that v reveals u. If so, set directed=false "
+    "(--undirected); if not, directed=true (--directed)."
 )
 
 
@@ -28,9 +35,10 @@ class Listing:
     Attributes:
         labels: The name or number of each arm.
         edges: One row of two arm numbers per edge.
-        weights: One per edge, if the file has any.
+        weights: One per edge, if the file has any; NaN where an edge's is missing.
         directed: What the file says, for all edges or for each, or None if it does not.
         matrix: Whether the edges are cells of a matrix, where a missing reverse is deliberate.
+        maybe_undirected: Whether a comment uses that word, though not as a statement.
         notes: What the parser assumed or left out.
         questions: What only the user can settle, by the option that answers it.
     """
@@ -40,6 +48,7 @@ class Listing:
     weights: Floats | None = None
     directed: ArrayLike | None = None
     matrix: bool = False
+    maybe_undirected: bool = False
     notes: list[str] = field(default_factory=list)
     questions: dict[str, str] = field(default_factory=dict)
 
@@ -47,15 +56,19 @@ class Listing:
         self, file: InputFile, directed: bool | None, self_loops: SelfLoops | None
     ) -> tuple[FeedbackGraph, Ints, Floats]:
         """The graph, and its listed edges (two-way ones both ways) with their weights."""
-        labels, edges, notes = self.labels, self.edges, self.notes
+        labels = self.labels
+        edges = self.edges
+        notes = self.notes
         weights = np.ones(len(edges)) if self.weights is None else self.weights
         one_way: Any = np.array(self.directed, bool)
         if not (linked := weights != 0).all():
             notes.append(f"{np.count_nonzero(~linked):,} edge(s) of weight 0 were left out.")
-            edges, weights = edges[linked], weights[linked]
+            edges = edges[linked]
+            weights = weights[linked]
             one_way = one_way[linked] if one_way.ndim else one_way
         if (order := order_by_number(labels)) is not None:
-            labels, edges = [labels[arm] for arm in order], np.argsort(order)[edges]
+            labels = [labels[arm] for arm in order]
+            edges = np.argsort(order)[edges]
         if directed is not None:
             if self.directed is not None and one_way.any() != directed:
                 stated = "undirected" if directed else "directed"
@@ -74,33 +87,38 @@ class Listing:
             asked = " ".join(self.questions.values())
             message = f"{file.name} can be read in several ways. {asked}"
             raise AmbiguousInput(message, self.questions, os.path.abspath(file.path))
+        if (weights != 1).any():
+            notes.append(WEIGHTS_NOTE)
         graph = FeedbackGraph.from_edges(
             len(labels),
             *(both if one_way.any() else edges).T,
             directed=bool(one_way.any()),
             labels=None if labels == range(len(labels)) else labels,
             self_loops=self_loops or "add",
-            notes=notes + [WEIGHTS_NOTE] * bool((weights != 1).any()),
+            notes=notes,
         )
-        return graph, both, np.concatenate([weights, weights[back]])
+        return noting_loops(graph, self_loops), both, np.concatenate([weights, weights[back]])
 
     def _direction(self, edges: Ints) -> bool:
         """An undirected graph lists every edge once or every edge twice, never a mixture."""
         u, v = edges[edges[:, 0] != edges[:, 1]].T
-        listed, pairs = (
-            np.count_nonzero(np.diff(np.sort(first * len(self.labels) + second), prepend=-1))
-            for first, second in ((u, v), (np.minimum(u, v), np.maximum(u, v)))
-        )
+        listed = self._n_distinct(u, v)
+        pairs = self._n_distinct(np.minimum(u, v), np.maximum(u, v))
         if listed == 2 * pairs:
             self.notes.append("Read as undirected: every edge is given both ways.")
-        elif self.matrix or listed > pairs:
+            return False
+        if self.matrix or (listed > pairs and not self.maybe_undirected):
             self.notes.append(
                 f"Read as directed: {listed - pairs:,} of {pairs:,} linked pairs are given both "
                 "ways. To make every edge two-way, set directed=false (--undirected)."
             )
-        else:
-            self.questions["directed"] = ASK_DIRECTION
-        return bool(listed != 2 * pairs and (self.matrix or listed > pairs))
+            return True
+        self.questions["directed"] = ASK_DIRECTION
+        return False
+
+    def _n_distinct(self, u: Ints, v: Ints) -> int:
+        codes = np.sort(u * len(self.labels) + v)
+        return int(np.count_nonzero(np.diff(codes, prepend=-1)))
 
 
 def check_header(name: str, n_arms: int, n_edges: int = 0, found: int | None = None) -> list[str]:

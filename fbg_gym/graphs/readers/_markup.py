@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from fbg_gym.graphs.readers._edge_lists import stated_direction
+from fbg_gym.graphs.readers._comments import declared_in
 from fbg_gym.graphs.readers._listing import Listing, check_header
 from fbg_gym.io.cells import as_text, clean_name
 from fbg_gym.io.files import InputFile
@@ -135,10 +135,11 @@ def read_adjacency_list(file: InputFile) -> Listing:
     """Read one line per node: its name, then those that it reveals."""
     import networkx as nx
 
-    comments, rows = "", []
+    comments = []
+    rows = []
     for line in file.lines():
         if line.lstrip().startswith("#"):
-            comments += line
+            comments.append(line.strip())
         elif "{" in line:
             raise file.error("it is a multiline adjacency list. Save it as an edge list.")
         elif cells := re.findall(r"[^\t ][^\t]*(?<! )", _BETWEEN_NODES.sub("\t", line)):
@@ -149,23 +150,31 @@ def read_adjacency_list(file: InputFile) -> Listing:
     graph = nx.parse_adjlist(map("\t".join, rows), "\n", "\t", nx.DiGraph)
     names = list(dict.fromkeys([*(row[0] for row in rows), *graph]))
     names = names if as_labels(names) is names else sorted(names, key=float)
-    return _listing(file, graph, stated_direction(comments), names)
+    declared = declared_in(comments)
+    listing = _listing(file, graph, declared.directed, names)
+    listing.maybe_undirected = declared.mention_undirected
+    return listing
 
 
 def _listing(file: InputFile, graph: Any, directed: object = None, order: Any = None) -> Listing:
     """List a directed networkx graph, whose edges are as ``directed`` unless they say otherwise."""
     check_header(file.name, len(graph))
-    arm_of, notes = {node: arm for arm, node in enumerate(order or graph)}, []
+    arm_of = {node: arm for arm, node in enumerate(order or graph)}
+    notes = []
     given = ([graph.nodes[node].get(key) for key in _USED[:3]] for node in arm_of)
     names = [clean_name(next(filter(None, map(as_text, labels)), "")) for labels in given]
     if not all(names) or len(set(names)) < len(names):
-        notes += ["Arms are named by id, as some labels are missing or repeated."] * any(names)
+        if any(names):
+            notes.append("Arms are named by id, as some labels are missing or repeated.")
         names = list(map(str, arm_of))
-    ends, weights, stated = [], [], []
+    ends = []
+    weights = []
+    stated = []
     for u, v, own in graph.edges(data=True):
         ends += [arm_of[u], arm_of[v]]
-        weight = str(own.get("weight", own.get("value"))).strip()
-        weights.append(float(weight) if re.fullmatch(r"-?[\d.]+([eE][-+]?\d+)?", weight) else 1.0)
+        weight = str(own.get("weight", own.get("value", 1))).strip()
+        is_number = re.fullmatch(r"-?[\d.]+([eE][-+]?\d+)?", weight)
+        weights.append(float(weight) if is_number else np.nan)
         stated.append(str(own.get(_ONE_WAY, directed)).lower())
     one_way = None if {"none", ""} & {*stated} else np.isin(stated, ("1", "true", "directed"))
     pairs = np.array(ends, np.int64).reshape(-1, 2)

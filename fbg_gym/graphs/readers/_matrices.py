@@ -2,6 +2,7 @@
 
 import io
 import re
+import zipfile
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -47,8 +48,10 @@ def looks_like_matrix(sheet: Sheet) -> bool:
 def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
     """Read a square grid in which the cell in row u and column v says whether u reveals v."""
     top, has_names = _margins(sheet)
-    top = top if header is None else sheet.cells[0, has_names:].tolist() * header
-    body, n_arms = sheet.take(slice(bool(top), None)), sheet.width - has_names
+    if header is not None:
+        top = sheet.cells[0, has_names:].tolist() if header else []
+    body = sheet.take(slice(1 if top else 0, None))
+    n_arms = sheet.width - has_names
     check_dense_size(sheet.name, n_arms, "Save the graph as an edge list.")
     if len(body.rows) != n_arms:
         raise InputError(
@@ -57,7 +60,8 @@ def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
             "format=edgelist."
         )
     blank = body.cells == ""
-    sheet.notes += ["Empty cells were read as 0."] * bool(blank.any())
+    if blank.any():
+        sheet.notes.append("Empty cells were read as 0.")
     body.cells = np.where(blank, "0", body.cells)
     values = body.numbers(list(range(has_names, sheet.width)))
     columns = list(map(clean_name, top))
@@ -69,14 +73,16 @@ def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
             order = None
         if order is not None:
             values = values[:, order]
-        elif strays := [name for name in names if name not in columns] * any({*names} & {*columns}):
+        elif set(names) & set(columns) and (strays := [n for n in names if n not in columns]):
             raise InputError(f"{sheet.name}: the row {strays[0]!r} has no column of that name.")
         else:
             sheet.notes.append("Rows and columns have different names; they were paired in order.")
         names = columns if all(map(is_number, names)) and order is None else names
     if names and name_key(names[-1]) in _TOTALS and np.allclose(values[-1], values[:-1].sum(0)):
         sheet.notes.append(f"Left out the row and column {names[-1]!r}, which sum up the others.")
-        names, values, n_arms = names[:-1], values[:-1, :-1], n_arms - 1
+        names = names[:-1]
+        values = values[:-1, :-1]
+        n_arms -= 1
     if not names and n_arms < 5:
         sheet.notes.append("Read as an adjacency matrix. For edges, set format=edgelist.")
     labels = checked_labels(as_labels(names), n_arms) if names else None
@@ -85,15 +91,12 @@ def read_adjacency(sheet: Sheet, header: bool | None = None) -> Listing:
 
 def _margins(sheet: Sheet) -> tuple[list[str], bool]:
     """The names above the columns, if any, and whether there are names before the rows."""
-    top, firsts = sheet.cells[0].tolist(), sheet.texts(0, sheet.width + 9)[1:]
+    top = sheet.cells[0].tolist()
+    firsts = sheet.texts(0, sheet.width + 9)[1:]
     distinct = all(firsts) and len(set(firsts)) == len(firsts) > 0
     worded = distinct and all(map(is_word, firsts))
-    if (
-        distinct
-        and not top[-1]
-        and all(top[:-1])
-        and (set(top[:-1]) == set(firsts) or all(map(is_word, top[:-1])))
-    ):
+    one_short = distinct and not top[-1] and all(top[:-1])
+    if one_short and (set(top[:-1]) == set(firsts) or all(map(is_word, top[:-1]))):
         return top[:-1], True  # R writes no corner cell.
     matched = set(firsts) == set(top[1:]) and (len(firsts) > 2 or is_word(top[0]))
     crossed = is_word(top[0]) and len({*top[1:]} & {*firsts}) > 2  # As pandas.crosstab saves.
@@ -106,7 +109,8 @@ def _margins(sheet: Sheet) -> tuple[list[str], bool]:
     numbered = len(set(top)) == len(top) == len(firsts) > 2 and not worded
     binary = all(map(_BINARY.fullmatch, sheet.cells[1:200, :3].flat))
     hollow = numbered and counts(top) and all(map(_BINARY.fullmatch, sheet.cells[1:].diagonal()))
-    return top * (numbered and (binary or (hollow and len(top) > 4))), worded
+    is_header = numbered and (binary or (hollow and len(top) > 4))
+    return top if is_header else [], worded
 
 
 def read_matrix_market(file: InputFile) -> Listing:
@@ -149,6 +153,36 @@ def read_matlab(file: InputFile, variable: str | None = None) -> Listing:
         if matrix.shape[0] != matrix.shape[1]:
             raise file.error(f"the matrix has the shape {matrix.shape}; it must be square.")
         return _listing(matrix, range(1, matrix.shape[0] + 1), [])
+
+
+def read_npz(file: InputFile) -> Listing:
+    """Read what ``scipy.sparse.save_npz`` writes, or CSR arrays called ``adj_data`` and so on."""
+    import scipy.sparse
+
+    with file.binary() as stream, file.parsing("NumPy data with a sparse matrix"):
+        with zipfile.ZipFile(stream) as archive:
+            file.check_unpacked_size(sum(member.file_size for member in archive.infolist()))
+        stream.seek(0)
+        with np.load(stream, allow_pickle=False) as arrays:
+            prefix = next((p for p in ("adj_", "adj_matrix.") if f"{p}indptr" in arrays), "")
+            if f"{prefix}shape" not in arrays:
+                raise file.error(
+                    f"it holds {list(arrays)[:8]}, and no sparse matrix. Save the adjacency "
+                    "matrix with scipy.sparse.save_npz, or load it and pass the array."
+                )
+            shape = tuple(arrays[f"{prefix}shape"].tolist())
+            if len(shape) != 2 or shape[0] != shape[1]:
+                raise file.error(f"the matrix has the shape {shape}; it must be square.")
+            check_header(file.name, shape[0])
+            if prefix:
+                parts = tuple(arrays[prefix + part] for part in ("data", "indices", "indptr"))
+                matrix = scipy.sparse.csr_array(parts, shape)
+            else:
+                stream.seek(0)
+                matrix = scipy.sparse.load_npz(stream)
+        if hasattr(matrix, "check_format"):  # SciPy's loops trust the indices.
+            matrix.check_format(full_check=True)
+        return _listing(matrix.tocoo(), range(shape[0]), [])
 
 
 def _listing(matrix: Any, labels: Sequence[Hashable], notes: list[str]) -> Listing:

@@ -22,8 +22,9 @@ def _arms(file: InputFile, numbers: Iterable[str], n_arms: int) -> Ints:
     arm_of = {
         word: int(word) - 1 if word.isdecimal() and len(word) < 19 else -1 for word in {*words}
     }
-    for word in sorted(word for word, arm in arm_of.items() if not 0 <= arm < n_arms)[:1]:
-        raise file.error(f"{word[:40]!r} is not a node: by the header, they run 1 to {n_arms}.")
+    stray = min((word for word, arm in arm_of.items() if not 0 <= arm < n_arms), default=None)
+    if stray is not None:
+        raise file.error(f"{stray[:40]!r} is not a node: by the header, they run 1 to {n_arms}.")
     return np.fromiter(map(arm_of.__getitem__, words), np.int64)
 
 
@@ -43,7 +44,8 @@ def _edge_lines(
     one_way = (kinds == "a") | ((kinds == "") & bare_arcs)
     doubled = n_edges == 2 * len(kinds) and (kinds == "e").all()  # As some colouring files count.
     notes = check_header(file.name, n_arms, n_edges // 2 if doubled else n_edges, len(kinds))
-    notes += ["The header was taken to count each edge twice."] * bool(doubled and n_edges)
+    if doubled and n_edges:
+        notes.append("The header was taken to count each edge twice.")
     edges = _arms(file, words, n_arms).reshape(-1, 2)
     return Listing(range(1, n_arms + 1), edges, directed=one_way, notes=notes)
 
@@ -54,7 +56,8 @@ def read_dimacs(file: InputFile) -> Listing:
     found = re.search(r"(?m)^[ \t]*p[ \t]+([a-z]*)((?:[ \t]*\b\d{1,99}){2,})", text)
     if not found:
         raise file.error("expected the DIMACS problem line, 'p edge <nodes> <edges>'.")
-    problem, counts = found[1], list(map(int, found[2].split()))
+    problem = found[1]
+    counts = list(map(int, found[2].split()))
     if problem in ("cnf", "wcnf", "sat", "hs", "htd"):
         raise file.error(f"'p {problem}' is a formula or a hypergraph, not a graph.")
     others = r"[c#%]|[pnvdxf]\s"  # Comments, and the nodes' weights, positions or colours.
@@ -123,14 +126,18 @@ def _metis_rows(file: InputFile) -> tuple[int, int, list[list[str]]] | None:
     lines = (line for line in file.lines() if not line.startswith("%"))
     if not (header := _METIS_HEADER.fullmatch(next(filter(str.strip, lines), ""))):
         return None
-    code, n_weights = int(header[3] or 0), int(header[4] or 1)
+    code = int(header[3] or 0)  # Its digits: whether there are sizes, node and edge weights.
+    n_weights = int(header[4] or 1)
     neighbours = slice(code // 100 + code // 10 % 10 * n_weights, None, 1 + code % 10)
     return int(header[1]), int(header[2]), [line.split()[neighbours] for line in lines]
 
 
 def read_pajek(file: InputFile) -> Listing:
     """Read ``*Vertices``, and then arcs and edges as pairs, as lists or as a matrix."""
-    n_arms, section, row, one_mode = 0, "", 0, True
+    n_arms = 0
+    section = ""
+    row = 0  # Of a matrix.
+    one_mode = True
     names: dict[str, str] = {}
     found: list[tuple[str, str, float, bool]] = []
     with file.parsing("Pajek"):
@@ -159,7 +166,8 @@ def read_pajek(file: InputFile) -> Listing:
             elif section == "matrix":
                 if len(words) != n_arms or not one_mode:
                     raise file.error(f"each row of its *Matrix needs {n_arms} cells.")
-                cells, row = enumerate(map(float, words), 1), row + 1
+                cells = enumerate(map(float, words), 1)
+                row += 1
                 found += [(str(row), str(v), weight, True) for v, weight in cells if weight]
     check_header(file.name, n_arms)
     if section == "vertices" and 0 < len(names) < n_arms:

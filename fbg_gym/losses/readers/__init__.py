@@ -1,4 +1,4 @@
-"""Read losses, valuations and bids from CSV, TSV, xlsx and npy files, or from a DataFrame."""
+"""Read losses, valuations and bids from a file or a DataFrame."""
 
 from fbg_gym.losses.readers._bids import read_bids, read_valuations
 from fbg_gym.losses.readers._losses import read_table

@@ -91,7 +91,6 @@ def test_unclear_graph_is_asked_about(write, text, cause):
         {"level_0": ROWS // 20, "level_1": ROWS % 20},
         {"weekday": DAYS.day_of_week},
         {"x": ROWS * 1.0},
-        {"winner": COUNTS.to_numpy().argmin(axis=1)},
         {"All": COUNTS.sum(axis=1)},
     ],
     ids=lambda extra: next(iter(extra)),

@@ -79,7 +79,7 @@ def test_public_bids_agree_with_pandas(data):
     "text",
     [
         "lot,ann,bo\n101,2,4\n107,1,\n",
-        "ann,bo,max,date\n2,4,4,2024-01-01\n1,,1,2024-01-02\n",
+        "ann,bo,highest,date\n2,4,4,2024-01-01\n1,,1,2024-01-02\n",
         "item,first,second\n501,4,2\n322,1,0\n",
         "ann,bo,Winning bid\n2,4,4\n1,0,1\n",
         "auction_id,price\n7,2\n7,4\n9,1\n",

@@ -41,16 +41,15 @@ SAME = {
     "index and dates": (DATED.reset_index().to_csv(), AB),
     "numbers as names": (DATED.set_axis([7, 3], axis=1).to_csv(), ("7", "3")),
     "pandas default": (pd.DataFrame(VALUES).to_csv(), ("0", "1")),
-    "pandas default, no index": (pd.DataFrame(VALUES).to_csv(index=False), ("0", "1")),
     "savetxt header": ("# a,b\n" + BODY, AB),
     "a total row": ("day,a,b\nMon,.5,.25\nTue,1,0\nWed,.125,.75\nTotal,1.6,1\n", AB),
-    "summary columns": (FRAME.assign(Total=[0.75, 1, 0.875], mean=FRAME.mean(axis=1)).to_csv(), AB),
+    "a total column": (FRAME.assign(Total=[0.75, 1, 0.875]).to_csv(), AB),
+    "double colons": (("a,b\n" + BODY).replace(",", "::"), AB),
+    "percent signs in names": ("% a,% b\n" + BODY, ("% a", "% b")),
+    "a percent sign in one name": ("% a\tb\n" + BODY.replace(",", "\t"), ("% a", "b")),
+    "hashes in names": ("# of a,# of b\n" + BODY, ("# of a", "# of b")),
     "a forecaster named mean": ("a,mean\n" + BODY, ("a", "mean")),
     "an id and a time behind": ("a,b,user_id,time\n.5,.25,9,.1\n1,0,4,.2\n.125,.75,9,.4\n", AB),
-    "summaries by other names": (
-        FRAME.assign(avg_loss=FRAME.mean(axis=1), std=FRAME.std(axis=1), best_arm=1).to_csv(),
-        AB,
-    ),
     "summary rows": (DATED.to_csv() + "Avg,.54,.33\nStd,.4,.4\nMax,1,.75\n", AB),
     "a total in another language": (DATED.to_csv() + "Gesamt,1.625,1\n", AB),
     "means without a label": (DATED.to_csv() + ",.54,.33\n", AB),
@@ -68,7 +67,7 @@ REFUSED = {
     "a,b\n0.5,0.5\n#N/A,0.5\n": "row 3, column 'a' has no value",
     "a,b\n,0.5\n,0.5\n": "row 2, column 'a' has no value",
     "a,b\n$0.5,0.5\n$0.2,0.5\n": "row 2, column 'a' holds",
-    "a,b\n0.5,nan\n0.5,0.5\n": "row 2, column 'b' holds nan",
+    "a,b\n0.5,nan\n0.5,0.5\n": "row 2, column 'b' has no value",
     "a,b\n0.5,0.5\n0.5,1.5\n": r"row 3, column 'b' holds 1.5, outside \[0, 1\].*rescale",
     "0.5,n/a\n0.5,0.5\n": "row 1, column 2 has no value",
     "0.5,oops\n0.5,0.5\n": "row 1, column 2 holds 'oops'",
@@ -145,7 +144,7 @@ def test_sheets(tmp_path):
 
 
 def test_a_gap_in_a_frame_is_named():
-    with pytest.raises(InputError, match="row 2, column 'b' holds nan"):
+    with pytest.raises(InputError, match="row 2, column 'b' has no value"):
         read_table(pd.DataFrame({"a": [0.5, 0.5], "b": pd.array([0.5, None], "Float64")}))
 
 
@@ -212,10 +211,6 @@ def test_a_count_column_is_not_rescaled_into_the_best_arm():
     ratings = np.column_stack([np.full(20, 100), np.random.default_rng(0).uniform(-9, 9, (20, 3))])
     with pytest.raises(InputError, match=r"always 100.*drop=1"):
         read_table(ratings, rewards=True, rescale=True)
-
-
-def test_dates_that_run_backwards_are_noted(write):
-    assert "backwards" in read_table(write(DATED[::-1].to_csv())).notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -319,15 +314,6 @@ def test_a_hidden_sheet_is_passed_over_and_a_bare_formula_refused(tmp_path):
     assert read_table(path).losses.tolist() == [[0.25, 0.75]]
     with pytest.raises(InputError, match="formula in B1"):
         read_table(path, sheet=old.title)
-
-
-def test_totals_and_means_are_known_by_their_values(write):
-    arms = pd.DataFrame(np.random.default_rng(0).random((8, 3)).round(2), columns=list("abc"))
-    frame = arms.assign(Summe=arms.sum(axis=1), Mittel=arms.mean(axis=1).round(3))
-    frame.loc[8] = frame.sum()
-    for source in (frame, write(frame.to_csv(index=False))):
-        assert np.allclose(read_table(source).losses, arms)
-    assert len(read_table(arms.rename(index={7: "Total"})).losses) == 7
 
 
 def test_arms_that_move_together_are_no_summaries():

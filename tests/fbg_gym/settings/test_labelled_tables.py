@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbg_agents.engine.held_out import data_of
 from fbg_gym import InputError
+from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.graphs import FeedbackGraph
 
 N = 30
@@ -66,7 +66,6 @@ def test_by_default_numbers_are_scaled_and_each_row_comes_once_in_a_new_order():
         ("Postal code", [10115, 20095, 80331] * 10, "ids"),
         ("user_id", [np.nan, *range(100, 99 + N)], "ids"),
         ("created_at", RNG.permutation(N) * 977 + 1_600_000_000, "times"),
-        ("plant", np.arange(N) + 500, "row numbers"),
         ("picked", pd.date_range("2020-01-01", periods=N), "dates"),
         (
             "picked",
@@ -169,3 +168,43 @@ def test_the_columns_of_an_array_count_as_in_numpy():
     for target, n_classes in [(0, 2), (1, 3), (2, 5), (-1, 5), (array[:, 1], 3)]:
         env = make(array, target)
         assert env.game.n_arms == n_classes and len(env.feature_names) == 3
+
+
+def test_rows_with_gaps_are_left_out_on_request(tmp_path):
+    data = CLEAN.assign(unused=np.nan)
+    for row, column in enumerate(["length", "colour", "kind"]):
+        data.loc[row, column] = None
+    data.to_csv(path := tmp_path / "gaps.csv", index=False, na_rep="?")
+    expected = shown(make(CLEAN[3:]))
+    assert shown(make(f"{path}:missing=drop", drop="unused")) == expected
+    assert shown(make(data, missing="drop", drop="unused")) == expected
+    apart = make(data.drop(columns=["kind", "unused"]), data["kind"], missing="drop")
+    assert shown(apart) == expected
+    with pytest.raises(InputError, match=r"'unused'.*leave it out"):
+        make(path, missing="drop")
+
+
+def test_a_table_of_words_keeps_its_first_row_if_that_is_data(tmp_path):
+    words = CLEAN[["colour", "kind"]]
+    for header in (False, True):
+        words.to_csv(tmp_path / "words.data", header=header, index=False)
+        assert shown(make(tmp_path / "words.data", 2)) == shown(make(words))
+
+
+def test_a_class_named_like_a_summary_is_a_class():
+    data = CLEAN.assign(kind=["good", "average"] * 15)
+    assert make(data).game.horizon == N
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (RNG.permutation(N) + 20, "may number the rows.*drop=extra"),
+        ([-999, *RNG.random(N - 1)], "holds -999"),
+    ],
+)
+def test_a_column_that_only_its_values_betray_is_asked_about(values, message):
+    data = CLEAN.assign(extra=values)
+    with pytest.raises(InputError, match=message):
+        make(data)
+    assert make(data, features="extra").feature_names == ("extra", "constant")

@@ -8,8 +8,8 @@ import numpy as np
 
 from fbg_gym.arrays import Floats
 from fbg_gym.graphs.graph import Rows
-from fbg_gym.graphs.invariants import _sparse, highs
-from fbg_gym.graphs.invariants._exact import highs_worker
+from fbg_gym.graphs.invariants import _sparse
+from fbg_gym.graphs.invariants._exact import highs_process, highs_worker
 from fbg_gym.graphs.invariants._exact.clock import Clock
 from fbg_gym.graphs.invariants._greedy import round_up
 
@@ -42,7 +42,7 @@ def relax(rows: Rows, need: Floats, n: int, goal: int, clock: Clock) -> tuple[Fl
 def worth_trying(rows: Rows, clock: Clock, *, whole: bool) -> bool:
     """Whether HiGHS has a chance in the time left."""
     rate = _ENTRIES_PER_SECOND * (1 if whole else 10)
-    return clock.left >= max(highs.SHORTEST_RUN, len(rows.indices) / rate)
+    return clock.left >= max(highs_process.SHORTEST_RUN, len(rows.indices) / rate)
 
 
 def solve(
@@ -57,8 +57,8 @@ def solve(
         result = highs_worker.solve(function, keywords, math.inf)
     elif worth_trying(rows, clock, whole=whole):
         try:
-            result = highs.solve_in_child(function, keywords, clock)
-        except highs.CHILD_FAILURES as error:
+            result = highs_process.solve_in_child(function, keywords, clock)
+        except highs_process.CHILD_FAILURES as error:
             message = f"The process that runs HiGHS failed ({error!r}), so the bounds may be loose."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
     if result is None:

@@ -22,7 +22,7 @@ from fbg_gym.graphs.invariants import (
     independence_number,
     mas_number,
 )
-from fbg_gym.graphs.invariants._exact import programs
+from fbg_gym.graphs.invariants._exact import highs_process, programs
 from fbg_gym.graphs.invariants._exact.clock import Clock
 
 HOPELESS = FeedbackGraph(np.random.default_rng(0).random((900, 900)) < 0.05)
@@ -66,7 +66,7 @@ def test_ctrl_c_stops_a_compiled_search(interrupt_soon):
 
 def test_ctrl_c_ends_the_highs_process(interrupt_soon, capfd):
     assert solve(RING, 60)[1] == pytest.approx(3)
-    worker = highs._idle[os.getpid()][-1]
+    worker = highs_process._idle[os.getpid()][-1]
     interrupt_soon()
     with pytest.raises(KeyboardInterrupt):
         solve(HOPELESS, math.inf)
@@ -96,7 +96,7 @@ def test_a_program_has_scipys_solution_wherever_it_is_solved(monkeypatch, limit)
 @pytest.mark.slow
 def test_the_child_ends_with_its_parent_even_while_it_solves():
     solve(RING, 60)
-    worker = highs._idle[os.getpid()].pop()
+    worker = highs_process._idle[os.getpid()].pop()
     keywords = programs._keywords(HOPELESS.to_scipy(), np.ones(HOPELESS.n_arms), whole=True)
     pickle.dump(("milp", keywords, math.inf), worker.requests)
     worker.requests.flush()
@@ -111,14 +111,14 @@ def test_the_child_ends_with_its_parent_even_while_it_solves():
 
 def test_highs_is_killed_if_it_overruns(monkeypatch):
     solve(RING, 60)
-    worker = highs._idle[os.getpid()][-1]
-    monkeypatch.setattr(highs, "_GRACE", -59.9)
+    worker = highs_process._idle[os.getpid()][-1]
+    monkeypatch.setattr(highs_process, "_GRACE", -59.9)
     assert solve(HOPELESS, 60) == (None, 0)
     assert worker.process.poll() is not None
 
 
 def test_a_process_that_cannot_start_is_reported(monkeypatch, tmp_path):
-    highs._close_idle()
+    highs_process._close_idle()
     monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
     with pytest.warns(RuntimeWarning, match="HiGHS failed"):
         assert solve(RING, 60) == (None, 0)
