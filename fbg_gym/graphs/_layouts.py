@@ -45,7 +45,9 @@ def layout(graph: Any) -> Floats:
     x = y = row_height = 0.0
     for part, spot, (wide, high) in zip(parts, spots, boxes, strict=True):
         if x and x + wide > width:
-            x, y, row_height = 0.0, y - row_height, 0.0
+            x = 0.0
+            y -= row_height
+            row_height = 0.0
         positions[part] = spot - (spot[:, 0].min(), spot[:, 1].max()) + (x, y)
         x, row_height = x + wide, max(row_height, high)
     positions -= (positions.min(axis=0) + positions.max(axis=0)) / 2

@@ -84,7 +84,8 @@ def draw_graph(
 
 def draw_values(ax: Axes, graph: FeedbackGraph, values: Floats, top: float, name: str) -> None:
     """Draw the graph with each arm coloured by its value, on a square-root scale up to ``top``."""
-    spots, scale = layout(graph), PowerNorm(0.5, 0, top or 1)
+    spots = layout(graph)
+    scale = PowerNorm(0.5, 0, top or 1)
     shades = ListedColormap(colormaps["YlOrRd"](np.linspace(0, 0.7, 256)))  # Names stay legible.
     _draw_edges(ax, graph, spots, None)
     _draw_arms(ax, graph, spots, np.full(graph.n_arms, -1), False, "", shades(scale(values)))
@@ -164,7 +165,9 @@ def _draw_arms(
     widths = np.where((group >= 0) & (not grouped), 1.8, 0.6)  # Marks show without colour too.
     for marker, arms in (("o", graph.has_self_loop), ("s", ~graph.has_self_loop)):
         if arms.any():
-            x, y, fill = spots[arms, 0], spots[arms, 1], colours[arms].tolist()
+            x = spots[arms, 0]
+            y = spots[arms, 1]
+            fill = colours[arms].tolist()
             ax.scatter(x, y, diameter**2, fill, marker=marker, lw=widths[arms], ec="0.15", zorder=3)
     if named := graph.n_arms <= _MAX_LABELLED_ARMS:
         _draw_names(ax, list(map(printable, graph.labels)), spots, diameter)
@@ -177,7 +180,8 @@ def _draw_arms(
         below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         ax.legend(handles=keys, frameon=False, ncols=2, fontsize=9, **below)
     margin = (np.ptp(spots, axis=0).max() or 1) * (0.1 if named else 0.03)
-    low, high = spots.min(axis=0) - margin, spots.max(axis=0) + margin
+    low = spots.min(axis=0) - margin
+    high = spots.max(axis=0) + margin
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
 

@@ -58,7 +58,8 @@ def edge_values(
 
 def frame_matrix(frame: Any) -> tuple[Any, list[Hashable]]:
     """The cells of a K x K DataFrame, with its rows matched to its columns, and the arms' names."""
-    rows, columns = spellings(frame.index), spellings(frame.columns)
+    rows = spellings(frame.index)
+    columns = spellings(frame.columns)
     if len(rows) != len(columns) or (named_ends(columns) and set(rows) != set(columns)):
         raise InputError(
             f"A DataFrame must be a K x K adjacency table, got shape {frame.shape} with the "

@@ -1,5 +1,6 @@
 """Tables whose columns declare their types: DataFrames, arrays, and npy, Parquet and ARFF files."""
 
+import importlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -83,7 +84,7 @@ def _read_parquet(file: InputFile) -> Any:
     import pandas as pd
 
     try:
-        from pyarrow import parquet
+        parquet = importlib.import_module("pyarrow.parquet")
     except ImportError:
         raise file.error("reading Parquet needs pyarrow. Run: pip install pyarrow") from None
     with file.binary() as stream, file.parsing("Parquet"):

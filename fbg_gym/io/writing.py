@@ -42,7 +42,7 @@ def check_not_input(output: FilePath | None, inputs: Iterable[object] = ()) -> N
     """
     if output is None or not os.path.isfile(target := os.path.expanduser(output)):
         return
-    for path in itertools.chain(named_files(list(inputs)), read_so_far()):
+    for path in [*map(str, named_files(list(inputs))), *read_so_far()]:
         if os.path.isfile(path) and os.path.samefile(path, target):
             raise InputError(f"{output} is an input, and would be overwritten; use another name.")
 

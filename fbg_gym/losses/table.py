@@ -129,7 +129,8 @@ class Log(Table):
 @kernel
 def _logged_loss(params: Floats, key: int, t: int, arm: int) -> np.float32:
     """``params`` is one row: where each arm's losses start in it, and then the losses."""
-    first, end = int(params[0, arm]), int(params[0, arm + 1])
+    first = int(params[0, arm])
+    end = int(params[0, arm + 1])
     return np.float32(params[0, first + int(below(fold(fold(key, t), arm), end - first))])
 
 

@@ -52,7 +52,9 @@ def graphs(folder: Path) -> Iterator[tuple[str, FeedbackGraph, dict[str, Any]]]:
 
 def figures(folder: Path) -> bool:
     """At least 90% of the figures proved within 10 s each, and none excluded."""
-    proved, wrong, times = 0, 0, []
+    proved = 0
+    wrong = 0
+    times = []
     for name, graph, facts in graphs(folder):
         for key in (key for key in (*FUNCTIONS, *OF_COMPLEMENT) if key in facts):
             subject = complement(graph) if key in OF_COMPLEMENT else graph
@@ -71,7 +73,9 @@ def figures(folder: Path) -> bool:
 
 def cliques(folder: Path) -> bool:
     """Each DIMACS clique number in under 2 s, and in all 10 times faster than networkx."""
-    ours, theirs, right = [], [], True
+    ours = []
+    theirs = []
+    right = True
     for name, graph, facts in graphs(folder):
         if "clique_number" in facts:
             found, seconds = timed(independence_number, complement(graph))

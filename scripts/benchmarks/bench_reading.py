@@ -35,7 +35,9 @@ KINDS = {
 def write_edges(folder: Path, kind: str, n_edges: int) -> Path:
     """Write random edges, in no order, a block at a time."""
     name, header, line = KINDS[kind]
-    path, n_arms, rng = folder / name, n_edges // EDGES_PER_ARM, np.random.default_rng(0)
+    path = folder / name
+    n_arms = n_edges // EDGES_PER_ARM
+    rng = np.random.default_rng(0)
     with gzip.open(path, "wt", 1) if name.endswith(".gz") else path.open("w") as stream:
         stream.write(header.format(n_arms=n_arms, n_edges=n_edges))
         for start in range(0, n_edges, 100_000):
@@ -61,7 +63,8 @@ def measure_here(path: Path) -> None:
     if path.name == "table.csv":  # Choosing every other column by name is part of the work.
         with path.open() as stream:
             columns = stream.readline().strip().split(",")[::2]
-    memory, start = peak_megabytes(), time.process_time()
+    memory = peak_megabytes()
+    start = time.process_time()
     if path.name == "table.csv":
         read_table(path, drop=columns)
     else:

@@ -12,7 +12,7 @@ from fbg_gym.assemble import assemble
 from fbg_gym.errors import check_real
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph, invariants
-from fbg_gym.graphs.convert import as_graph
+from fbg_gym.graphs.convert import as_judged_graph
 from fbg_gym.graphs.graph import SelfLoops
 from fbg_gym.graphs.invariants import FractionalDomination, Invariant, Observability
 
@@ -24,6 +24,11 @@ NUMBERS = {
     "delta": ("weak domination number", "weakly dominating set"),
 }
 """The name of each invariant, and of its witness."""
+_PREFERRED = {
+    "iid": ("ts-n", "loopless-elimination", "explore-then-commit"),
+    "any": ("hedge", "q-ftrl", "exp3-g"),
+}
+"""For each kind of losses, the agents to recommend: the first whose guarantee holds."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,25 @@ class Diagnosis:
         if self.observability == "unobservable":
             return {"formula": "T", "coefficient": 1.0, "exponent": 1.0, "exact": True}
         if self.observability == "weak":
-            formula, number, root = "delta^(1/3) T^(2/3)", self.numbers["delta"], 1 / 3
+            formula = "delta^(1/3) T^(2/3)"
+            number = self.numbers["delta"]
+            root = 1 / 3
         else:
-            formula, number, root = "sqrt(alpha T)", self.numbers["alpha"], 1 / 2
+            formula = "sqrt(alpha T)"
+            number = self.numbers["alpha"]
+            root = 1 / 2
         scale = {"coefficient": number.upper**root, "exponent": 1 - root}
         return {"formula": formula, **scale, "exact": number.exact}
+
+    def recommended(self) -> dict[str, dict[str, Any]]:
+        """One of ``agents`` for i.i.d. losses and one for any, where a guarantee holds."""
+        by_name = {agent["name"]: agent for agent in self.agents}
+        found = {}
+        for losses, names in _PREFERRED.items():
+            suited = [name for name in names if by_name.get(name, {}).get("losses") == losses]
+            if suited:
+                found[losses] = by_name[suited[0]]
+        return found
 
     def as_json(self) -> dict[str, Any]:
         """Everything, for programs. Arms appear as numbers, which index ``labels``."""
@@ -79,6 +98,7 @@ class Diagnosis:
             "weak_arms": self.arms["weak"],
             "unobservable_arms": self.arms["unobservable"],
             "labels": [name if isinstance(name, int) else str(name) for name in graph.labels],
+            "recommended": {losses: agent["name"] for losses, agent in self.recommended().items()},
             "agents": self.agents,
             "refused": self.refused,
         }
@@ -95,7 +115,7 @@ def diagnose(
     if time_limit != math.inf:
         check_real("time_limit", time_limit, 0)
     source = os.fspath(graph) if isinstance(graph, str | os.PathLike) else "graph"
-    graph = as_graph(graph, self_loops)
+    graph = as_judged_graph(graph, self_loops)
     functions: dict[str, Callable[..., Invariant[Any]]] = {
         "alpha": invariants.independence_number,
         "mas": invariants.mas_number,
@@ -115,16 +135,16 @@ def diagnose(
     return Diagnosis(
         source,
         graph,
-        _chained(numbers),
+        _tightened(numbers),
         invariants.fractional_domination(graph, time_limit=limit),
         invariants.greedy_dominating_set(graph),
         invariants.observability(graph),
         invariants.arms_by_observability(graph),
-        *_standings(graph),
+        *_agents_for(graph),
     )
 
 
-def _chained(numbers: dict[str, Invariant[Any]]) -> dict[str, Invariant[Any]]:
+def _tightened(numbers: dict[str, Invariant[Any]]) -> dict[str, Invariant[Any]]:
     """Tighten each interval by alpha <= mas <= clique cover."""
     alpha, mas, cover = (numbers[name] for name in ("alpha", "mas", "clique-cover"))
     best = max(mas, alpha, key=lambda number: number.lower)
@@ -134,7 +154,7 @@ def _chained(numbers: dict[str, Invariant[Any]]) -> dict[str, Invariant[Any]]:
     return numbers | {"alpha": alpha, "mas": mas, "clique-cover": cover}
 
 
-def _standings(graph: FeedbackGraph) -> tuple[list[dict[str, Any]], dict[str, str]]:
+def _agents_for(graph: FeedbackGraph) -> tuple[list[dict[str, Any]], dict[str, str]]:
     """The agents that can play the graph when it is disclosed, and why the others cannot.
 
     ``losses`` says what an agent's guarantee covers here: "any" sequence, "iid" ones, or None.

@@ -2,19 +2,23 @@
 
 import math
 import os
+import shlex
 import textwrap
 from collections.abc import Hashable, Sequence
 
 from fbg_agents.results.tables import aligned
 from fbg_agents.teaching.diagnosis import NUMBERS, Diagnosis
 from fbg_gym.errors import InputError, check_choice
+from fbg_gym.io.text import printable
 from fbg_gym.io.writing import FilePath, check_writable
+from fbg_gym.strings import parse_path
 
 _CLASSES = {"strong": "strongly observable", "weak": "weakly observable"}
 _FAULTS = {
     "weak": "with no self-loop that not all others reveal",
     "unobservable": "that nothing reveals",
 }
+_LOSSES = {"iid": "i.i.d.", "any": "any sequence fixed in advance"}
 _SHOWN_ARMS = 5
 _WIDTH = 100
 
@@ -42,17 +46,19 @@ def draw(found: Diagnosis, path: FilePath, mark: str | None = None) -> None:
     label = f"{NUMBERS[mark][1]}: {len(number.witness):,}"
     label += "" if number.exact else f" ({mark} is {number})"
     figure = draw_graph(found.graph, number.witness, label=label)
-    title = f"{os.path.basename(found.source)}: {_size(found)}"
-    figure.suptitle(title, fontsize=9, parse_math=False, wrap=True)
+    title = f"{printable(os.path.basename(found.source))}: {_size(found)}"
+    # matplotlib's own wrapping takes $ signs for mathematics, whatever parse_math says.
+    characters = int(14 * figure.get_figwidth())
+    figure.suptitle(textwrap.fill(title, characters), fontsize=9, parse_math=False)
     save_figure(figure, path)
 
 
 def as_text(found: Diagnosis) -> str:
-    """The size of the graph, its invariants, its minimax rate and the agents that suit it."""
+    """The size of the graph, its invariants, its minimax rate and a recommendation."""
     loops = int(found.graph.has_self_loop.sum())
     share = "all" if loops == found.graph.n_arms else f"{loops:,} of the"
-    heading = [f"{found.source}: {_size(found)}, {share} self-loops"]
-    heading += [_wrapped(f"Note: {note}") for note in found.graph.notes]
+    heading = [f"{printable(found.source)}: {_size(found)}, {share} self-loops"]
+    heading += [_wrapped(f"Note: {printable(note)}") for note in found.graph.notes]
     return "\n\n".join(["\n".join(heading), _table(found), _verdict(found), _advice(found)])
 
 
@@ -66,10 +72,12 @@ def _table(found: Diagnosis) -> str:
     rows = [("invariant", "value", "witness")]
     for name, number in found.numbers.items():
         if name == "clique-cover":
-            title, sizes = NUMBERS[name][0], sorted(map(len, number.witness), reverse=True)
+            title = NUMBERS[name][0]
+            sizes = sorted(map(len, number.witness), reverse=True)
             witness = f"cliques of size {_some(range(len(sizes)), sizes)}"
         else:
-            title, witness = f"{NUMBERS[name][0]}, {name}", _some(number.witness, labels)
+            title = f"{NUMBERS[name][0]}, {name}"
+            witness = _some(number.witness, labels)
         rows.append((title, str(number), witness))
     low, high = found.fractional.lower, found.fractional.value
     span = f"{math.floor(100 * low) / 100:.2f} to {math.ceil(100 * high) / 100:.2f}"
@@ -82,12 +90,16 @@ def _table(found: Diagnosis) -> str:
 
 
 def _verdict(found: Diagnosis) -> str:
-    kind, rate, n = found.observability, found.rate(), found.graph.n_arms
+    kind = found.observability
+    rate = found.rate()
+    n = found.graph.n_arms
     first = f"The graph is {_CLASSES.get(kind, kind)}"
     if kind != "strong":
         arms = found.arms[kind]
         first += f", because of {_counted(len(arms), 'arm')} {_FAULTS[kind]}: "
         first += _some(arms, found.graph.labels)
+        if os.path.isfile(parse_path(found.source).name):
+            first += ". If every arm does reveal itself, give --self-loops add"
     if n == 1:
         second = "With one arm there is no regret."
     elif kind == "unobservable":
@@ -103,26 +115,24 @@ def _verdict(found: Diagnosis) -> str:
 
 
 def _advice(found: Diagnosis) -> str:
-    parts = []
-    for losses, title in (("any", "any losses fixed in advance"), ("iid", "i.i.d. losses")):
-        rows = [
-            (agent["name"], agent["graph"], agent["guarantee"])
-            for agent in found.agents
-            if agent["losses"] == losses
-        ]
-        if rows:
-            table = aligned([("agent", "needs the graph", "regret"), *rows], "<<<")
-            parts.append(f"Agents that suit, for {title}\n{table}")
-    if not parts:
-        parts.append("No built-in agent has a guarantee on this graph.")
-    others = [agent["name"] for agent in found.agents if agent["losses"] is None]
-    rest = (("Run here with no guarantee", others), ("Cannot play here", list(found.refused)))
-    lines = [_wrapped(f"{title}: {', '.join(names)}.") for title, names in rest if names]
-    return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
+    recommended = found.recommended()
+    if not recommended:
+        return "No built-in agent has a guarantee on this graph."
+    rows = [
+        (_LOSSES[kind], agent["name"], agent["guarantee"]) for kind, agent in recommended.items()
+    ]
+    table = aligned([("if the losses are", "start with", "its regret"), *rows], "<<<")
+    names = ",".join(agent["name"] for agent in recommended.values())
+    command = ["fbg", "compare", "--graph", printable(found.source), "--agents", names]
+    if found.graph.loops_completed:
+        command += ["--self-loops", "add"]
+    elif not found.graph.has_self_loop.all():
+        command += ["--self-loops", "as-given"]
+    return f"{table}\n\nTry them (--json lists every agent that suits):\n  {shlex.join(command)}"
 
 
 def _some(arms: Sequence[int], labels: Sequence[Hashable]) -> str:
-    names = [str(labels[arm]) for arm in arms[:_SHOWN_ARMS]]
+    names = [printable(labels[arm]) for arm in arms[:_SHOWN_ARMS]]
     while len(names) > 1 and len(", ".join(names)) > 36:
         names.pop()
     more = len(arms) - len(names)

@@ -76,7 +76,8 @@ def _solve(holders: Rows, greedy: FractionalDomination, seconds: float) -> Fract
     from fbg_gym.graphs.invariants._exact import programs
     from fbg_gym.graphs.invariants._exact.clock import Clock
 
-    n, need = len(greedy.weights), np.ones(_sparse.size(holders))
+    n = len(greedy.weights)
+    need = np.ones(_sparse.size(holders))
     found = []
     with Clock.start(seconds) as clock:
         if seconds < math.inf:

@@ -42,7 +42,9 @@ def acyclic_upper_bound(out: Rows, clique: Ints) -> int:
     members = np.bincount(clique)
     free = members[clique] == 1
     cycles = 0
-    queue, parent, depth = np.zeros(n, np.int64), np.full(n, -1, np.int64), np.zeros(n, np.int64)
+    queue = np.zeros(n, np.int64)
+    parent = np.full(n, -1, np.int64)
+    depth = np.zeros(n, np.int64)
     for longest in (3, 4, 6, n):  # Short cycles first, as more of them fit.
         work = 4 * (n + len(out.indices)) + 100_000
         cycles += _pack_cycles(out, free, longest, work, queue, parent, depth)
@@ -51,7 +53,8 @@ def acyclic_upper_bound(out: Rows, clique: Ints) -> int:
 
 def set_cover(sets: Rows, holders: Rows) -> Flags:
     """Repeatedly take the set with the most uncovered elements; ``holders`` is the transpose."""
-    taken, covered = np.zeros(size(sets), np.bool_), np.zeros(size(holders), np.bool_)
+    taken = np.zeros(size(sets), np.bool_)
+    covered = np.zeros(size(holders), np.bool_)
     _take_sets(sets, holders, lengths(sets), _queue(size(sets)), covered, taken)
     return taken
 
@@ -151,7 +154,9 @@ def _pack_cycles(
         if not free[root] or work < 0:
             continue
         queue[0], depth[root] = root, 1
-        head, tail, last = 0, 1, -1
+        head = 0
+        tail = 1
+        last = -1
         while head < tail and last < 0:
             v = queue[head]
             head += 1
@@ -161,7 +166,9 @@ def _pack_cycles(
                 if u == root:
                     last = v
                 elif free[u] and parent[u] < 0 and depth[v] < longest:
-                    parent[u], depth[u], queue[tail] = v, depth[v] + 1, u
+                    parent[u] = v
+                    depth[u] = depth[v] + 1
+                    queue[tail] = u
                     tail += 1
         if last >= 0:
             cycles += 1

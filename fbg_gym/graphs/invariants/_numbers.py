@@ -179,7 +179,8 @@ def _largest_acyclic(out: Rows, into: Rows, clock: Clock | None) -> Invariant[Ar
         from fbg_gym.graphs.invariants._exact import acyclic
 
         better, bound = acyclic.solve(out, into, clock)
-        kept, upper = max(kept, better, key=np.sum), min(upper, bound)
+        kept = max(kept, better, key=np.sum)
+        upper = min(upper, bound)
     return Invariant(int(kept.sum()), upper, _arms(kept))
 
 
@@ -190,7 +191,8 @@ def _smallest_cover(sets: Rows, holders: Rows, clock: Clock | None) -> Invariant
         from fbg_gym.graphs.invariants._exact import set_cover
 
         better, bound = set_cover.solve(sets, holders, clock)
-        taken, lower = min(taken, better, key=np.sum), max(lower, bound)
+        taken = min(taken, better, key=np.sum)
+        lower = max(lower, bound)
     return Invariant(lower, int(taken.sum()), _arms(taken))
 
 

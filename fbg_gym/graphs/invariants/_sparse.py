@@ -94,7 +94,8 @@ def both_ways(out: Rows, into: Rows) -> Rows:
 
 def reciprocated(out: Rows, into: Rows) -> Flags:
     """For each edge, whether its reverse is an edge too."""
-    forward, backward = _cells(owners(out), out.indices), _cells(owners(into), into.indices)
+    forward = _cells(owners(out), out.indices)
+    backward = _cells(owners(into), into.indices)
     found: Flags = backward.take(backward.searchsorted(forward), mode="clip") == forward
     return found
 

@@ -115,7 +115,8 @@ def read_node_link(file: InputFile) -> Listing:
         data = json.loads("".join(file.lines()))
         if not isinstance(data, dict) or "nodes" not in data or not {"links", "edges"} & {*data}:
             raise file.error("expected node-link JSON, with the keys 'nodes' and 'links'.")
-        nodes, links = data["nodes"], data["links" if "links" in data else "edges"]
+        nodes = data["nodes"]
+        links = data["links" if "links" in data else "edges"]
         by_position = all(type(link["source"]) is int for link in links) and not all(
             str(node.get("id")).lstrip("-").isdecimal() for node in nodes
         )

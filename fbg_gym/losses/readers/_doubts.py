@@ -113,7 +113,7 @@ def pattern_doubts(columns: list[int], values: Floats, prices: bool) -> Iterator
         return
     top = values[:_SAMPLE_ROWS]
     steps = np.diff(top, axis=0)
-    ordered = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    ordered = np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
     periods = 1 + (top[1:] == top[0]).argmax(axis=0)
     first_cycle = np.take_along_axis(top, np.arange(len(top))[:, None] % periods, 0)
     cyclic = (first_cycle == top).all(axis=0) & (2 * periods <= len(top))

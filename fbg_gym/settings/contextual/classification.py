@@ -23,8 +23,12 @@ class Classification(ContextualProcess):
         self.order = check_choice("order", order, ORDERS)
         table = read_labelled(data, **options)
         self._features, self._classes = table.features, table.classes
-        self.feature_names, self.labels, self.notes = table.names, table.labels, table.notes
-        self.n_arms, self.n_rows, self.iid = len(table.labels), len(table.classes), order == "iid"
+        self.feature_names = table.names
+        self.labels = table.labels
+        self.notes = table.notes
+        self.n_arms = len(table.labels)
+        self.n_rows = len(table.classes)
+        self.iid = order == "iid"
         self.reach = float(max(table.features.max(), -table.features.min()))
         self._table = table
 

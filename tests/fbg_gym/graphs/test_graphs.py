@@ -166,3 +166,8 @@ def test_without_a_loop_the_reward_still_tells_the_loss():
     env = gym.make(HIDDEN, graph="loopless-clique", losses=[[0.25, 0.5]])
     _, obs, reward, _ = next(rounds(env, 0, lambda t: 0))
     assert (obs["losses"].tolist(), obs["observed"].tolist(), reward) == ([0, 0.5], [0, 1], -0.25)
+
+
+def test_products_of_the_dense_array_do_not_wrap():
+    dense = as_graph("complete:300").to_numpy()
+    assert (dense @ dense == 300).all()

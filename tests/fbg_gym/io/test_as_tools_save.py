@@ -12,7 +12,8 @@ from fbg_gym.losses import read_table
 GRAPH = nx.gnm_random_graph(9, 17, seed=3, directed=True)
 NAMED = nx.relabel_nodes(GRAPH, lambda node: f"{'ABCDEFGHI'[node]}a Lee")
 MATRIX = nx.to_pandas_adjacency(NAMED)
-ROWS, DAYS = np.arange(40), pd.bdate_range("2023-12-01", periods=40, name="Date")
+ROWS = np.arange(40)
+DAYS = pd.bdate_range("2023-12-01", periods=40, name="Date")
 COUNTS = pd.DataFrame(np.random.default_rng(0).integers(20, 900, (40, 3)), columns=list("ABC"))
 PRICES = COUNTS + 0.25
 
@@ -37,7 +38,8 @@ def renamed(frame, spell):
 
 
 def assert_is_the_table(source, frame, **options):
-    table, plain = read_table(source, **options), read_table(frame.to_numpy(), **options)
+    table = read_table(source, **options)
+    plain = read_table(frame.to_numpy(), **options)
     assert table.labels == ("A", "B", "C")
     np.testing.assert_allclose(table.losses, plain.losses)
 

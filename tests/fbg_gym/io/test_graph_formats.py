@@ -339,7 +339,8 @@ def write_mtx(path, matrix):
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(
     tmp_path_factory, case, at, cut, patch
 ):
-    text, path = READ[case][0], tmp_path_factory.getbasetemp() / "damaged"
+    text = READ[case][0]
+    path = tmp_path_factory.getbasetemp() / "damaged"
     at %= len(text)
     path.write_bytes((text[:at] + patch + text[at + cut :]).encode())
     try:

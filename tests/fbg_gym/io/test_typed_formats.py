@@ -48,7 +48,7 @@ def test_parquet_holds_tables_logs_and_edges(tmp_path):
 
 
 def test_parquet_without_pyarrow_says_what_to_install(write, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(InputError, match="pip install pyarrow"):
         read_table(write(b"PAR1", "t.parquet"))
 

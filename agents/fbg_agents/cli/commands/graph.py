@@ -28,7 +28,7 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Say how hard a graph is: its invariants, the minimax rate, and the agents that suit."""
+    """Say how hard a graph is: its invariants, the minimax rate, and agents to start with."""
     check_picture(plot, mark)
     check_not_input(plot, [graph])
     source = options.env_options(None, directed, graph=graph, self_loops=self_loops)

@@ -46,7 +46,9 @@ class _Core:
 
     def __init__(self, members: Ints, out: Rows, best: Flags, upper: int) -> None:
         self.members, self.n = members, len(members)
-        self.best, self.lower, self.upper = best, int(best.sum()), upper
+        self.best = best
+        self.lower = int(best.sum())
+        self.upper = upper
         self.out, self.into = out, _sparse.transpose(out, self.n)
         self.mutual = _sparse.both_ways(out, self.into)
         self.forward = self.backward = Rows(np.zeros(self.n + 1, np.int64), out.indices[:0])

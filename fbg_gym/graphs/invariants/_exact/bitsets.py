@@ -26,7 +26,8 @@ def largest_acyclic(
     free = np.zeros((upper + 4, edges.shape[3]), np.int64)
     _set_bits(free, np.zeros(n, np.int64), np.arange(n))
     order, bound = np.zeros((2, upper + 2, n), np.int32)
-    left, best = np.zeros(upper + 2, np.int64), np.zeros(n, np.bool_)
+    left = np.zeros(upper + 2, np.int64)
+    best = np.zeros(n, np.bool_)
     proved = clock.run(_branch_acyclic, edges, free, order, bound, left, best, lower, upper, work)
     return best[rank], min(upper, proved)
 
@@ -35,7 +36,8 @@ def smallest_cover(
     sets: Rows, holders: Rows, lower: int, upper: int, work: int, clock: Clock
 ) -> tuple[Flags | None, int]:
     """A smallest cover if one below ``upper`` turns up, and a new lower bound."""
-    n_sets, n = _sparse.size(sets), _sparse.size(holders)
+    n_sets = _sparse.size(sets)
+    n = _sparse.size(holders)
     order = _sparse.lengths(holders).argsort(kind="stable")  # Branch on rare elements first.
     bits = np.zeros((n_sets, n // _BITS + 1), np.int64)
     _set_bits(bits, _sparse.owners(sets), order.argsort()[sets.indices])
@@ -88,7 +90,8 @@ def _branch_acyclic(
     solvers. Taking a vertex joins its predecessors to its successors, so that any cycle through
     the set shows as a pair of opposite edges.
     """
-    directed, words = len(edges) > 1, free.shape[1]
+    directed = len(edges) > 1
+    words = free.shape[1]
     depth, fresh = 0, True
     while depth >= 0:
         level = depth if directed else 0
@@ -132,7 +135,9 @@ def _list_by_clique(
     edges: Ints, level: int, free: Ints, depth: int, order: Arms, bound: Arms
 ) -> int:
     """List the free vertices clique by clique. The last two rows of ``free`` are scratch space."""
-    words, unlisted, fitting = free.shape[1], len(free) - 1, len(free) - 2
+    words = free.shape[1]
+    unlisted = len(free) - 1
+    fitting = len(free) - 2
     total = 0
     for w in range(words):
         free[unlisted, w] = free[depth, w]

@@ -41,7 +41,9 @@ class _Core:
     """A connected part that the reductions left."""
 
     def __init__(self, members: Ints, graph: Rows, clique: Ints, lower: int) -> None:
-        self.members, self.n, self.graph = members, len(members), graph
+        self.members = members
+        self.n = len(members)
+        self.graph = graph
         self.lower, self.upper = lower, self.n + 1
         self.dense = self.n <= 30 or (self.n <= 500 and len(graph.indices) >= 0.35 * self.n**2)
         self.offer(clique)

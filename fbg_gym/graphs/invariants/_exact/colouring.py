@@ -16,12 +16,14 @@ def fewest_cliques(
 
     The ``independent`` vertices go first: each opens a clique, which leaves fewer symmetries.
     """
-    n, upper = len(clique), int(clique.max()) + 1
+    n = len(clique)
+    upper = int(clique.max()) + 1
     apart = ~np.eye(n, dtype=np.bool_)
     apart[_sparse.owners(graph), graph.indices] = False
     strangers = _sparse.from_pairs(n, *apart.nonzero())
     urgency = _sparse.lengths(strangers) + independent * 2 * n * n
-    best, clashes = clique.copy(), np.zeros((n, upper), np.int64)
+    best = clique.copy()
+    clashes = np.zeros((n, upper), np.int64)
     state = np.full(n, -1, np.int64), *np.zeros((2, n + 1), np.int64)
     proved = clock.run(_branch, strangers, urgency, clashes, *state, best, lower, work)
     return best, proved
@@ -53,7 +55,9 @@ def _branch(
         if depth == n:
             for v in range(n):
                 best[v] = clique[v]
-            upper, depth, fresh = opened[n], n - 1, False
+            upper = opened[n]
+            depth = n - 1
+            fresh = False
         if fresh:
             most = -1
             for v in range(n):

@@ -13,7 +13,8 @@ from fbg_gym.kernels.jit import kernel
 
 def cliques(graph: Rows, clock: Clock) -> Rows:
     """Maximal cliques that between them hold every edge, unless time or room runs out."""
-    n, m = _sparse.size(graph), len(graph.indices)
+    n = _sparse.size(graph)
+    m = len(graph.indices)
     found = Rows(np.zeros(m // 2 + 1, np.int64), np.zeros(4 * m + n, np.int32))
     scratch = np.zeros((3, n), np.int64)
     return _first(found, clock.run(_cover_edges, graph, np.zeros(m, np.bool_), *scratch, found))
@@ -86,7 +87,9 @@ def _short_cycles(
     count = end = 0
     for root in range(len(roots)):
         queue[0] = root
-        head, tail, wanted = 0, 1, count + (each if roots[root] else 0)
+        head = 0
+        tail = 1
+        wanted = count + (each if roots[root] else 0)
         while head < tail and count < wanted:
             if stop[0] or count + 1 == len(found.indptr) or end + tail > len(found.indices):
                 return count

@@ -15,7 +15,8 @@ _MULTIPLIER = 48271
 def acyclic_set(mutual: Rows, out: Rows, into: Rows, goal: int, sweeps: int, clock: Clock) -> Flags:
     """Anneal a set that holds no ``mutual`` edge and no cycle of the one-way edges ``out``."""
     n = _sparse.size(mutual)
-    kept, best = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
+    kept = np.zeros(n, np.bool_)
+    best = np.zeros(n, np.bool_)
     state = kept, np.zeros(n, np.int64), np.zeros(n)
     clock.run(_anneal_acyclic, mutual, out, into, *state, best, goal, sweeps)
     return best

@@ -26,7 +26,9 @@ def relax(rows: Rows, need: Floats, n: int, goal: int, clock: Clock) -> tuple[Fl
     """
     covers = _sparse.matrix(rows, n)
     back = covers.T
-    x, y, bound = np.zeros(n), np.zeros(len(need)), 0.0
+    x = np.zeros(n)
+    y = np.zeros(len(need))
+    bound = 0.0
     x_step = 1 / np.bincount(rows.indices, minlength=n).clip(1)
     y_step = 1 / _sparse.lengths(rows)
     for _ in range(100 + min(2 * n, 3_000)):

@@ -25,7 +25,8 @@ def drop_dominant(graph: Rows, clock: Clock) -> tuple[Flags, Ints]:
     """
     n = _sparse.size(graph)
     closed = _sparse.with_loops(graph)
-    alive, heir = np.ones(n, np.bool_), np.arange(n)
+    alive = np.ones(n, np.bool_)
+    heir = np.arange(n)
     for _ in range(_MOST_PASSES):
         if not clock.run(_drop_nested, closed, closed, alive, alive, True, heir):
             break
@@ -36,7 +37,8 @@ def drop_dominant(graph: Rows, clock: Clock) -> tuple[Flags, Ints]:
 
 def drop_redundant(sets: Rows, holders: Rows, clock: Clock) -> tuple[Flags, Flags]:
     """Drop sets that lie in another, and elements that are covered whenever another is."""
-    useful, needed = np.ones(_sparse.size(sets), np.bool_), np.ones(_sparse.size(holders), np.bool_)
+    useful = np.ones(_sparse.size(sets), np.bool_)
+    needed = np.ones(_sparse.size(holders), np.bool_)
     unused = np.zeros(max(len(useful), len(needed)), np.int64)
     for _ in range(_MOST_PASSES):
         dropped = clock.run(_drop_nested, sets, holders, useful, needed, False, unused)
@@ -49,7 +51,8 @@ def drop_redundant(sets: Rows, holders: Rows, clock: Clock) -> tuple[Flags, Flag
 def shrink_cycles(out: Rows, clock: Clock) -> tuple[Flags, Flags, Rows]:
     """Vertices that a largest acyclic set keeps, those still open, and the graph on the latter."""
     n = _sparse.size(out)
-    kept, alive = np.zeros(n, np.bool_), np.ones(n, np.bool_)
+    kept = np.zeros(n, np.bool_)
+    alive = np.ones(n, np.bool_)
     out = _drop_idle_edges(out)
     while alive.any() and len(out.indices) + n < clock.left * _EDGES_PER_SECOND:
         before = len(out.indices)
@@ -77,12 +80,15 @@ def _bypass(out: Rows, clock: Clock) -> tuple[Flags, Flags, Rows]:
     Its predecessors are joined to its successors; one that is both would close a cycle, and goes.
     """
     n = _sparse.size(out)
-    after, before = _as_sets(out), _as_sets(_sparse.transpose(out, n))
-    kept, alive = np.zeros(n, np.bool_), np.ones(n, np.bool_)
+    after = _as_sets(out)
+    before = _as_sets(_sparse.transpose(out, n))
+    kept = np.zeros(n, np.bool_)
+    alive = np.ones(n, np.bool_)
     waiting = list(range(n))
     while waiting and not clock.expired:
         v = waiting.pop()
-        tails, heads = before[v], after[v]
+        tails = before[v]
+        heads = after[v]
         if not alive[v] or not (
             min(len(tails), len(heads)) <= 1
             or (tails == heads and all(len(heads & after[u]) == len(heads) - 1 for u in heads))
@@ -144,7 +150,8 @@ def _drop_nested(
 
 @kernel
 def _lies_in(rows: Rows, inner: int, outer: int, counted: Flags) -> bool:
-    low, end = rows.indptr[outer], rows.indptr[outer + 1]
+    low = rows.indptr[outer]
+    end = rows.indptr[outer + 1]
     for at in range(rows.indptr[inner], rows.indptr[inner + 1]):
         column = rows.indices[at]
         if counted[column]:

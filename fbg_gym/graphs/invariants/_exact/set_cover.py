@@ -12,15 +12,15 @@ from fbg_gym.graphs.invariants._exact.clock import Clock
 def solve(sets: Rows, holders: Rows, clock: Clock) -> tuple[Flags, int]:
     """The best cover found, and a lower bound. Every element must have a holder."""
     useful, needed = reductions.drop_redundant(sets, holders, clock.share(0.3))
-    sets, holders = (
-        _sparse.restrict(sets, useful, needed),
-        _sparse.restrict(holders, needed, useful),
-    )
-    n_sets, n = _sparse.size(sets), _sparse.size(holders)
+    sets = _sparse.restrict(sets, useful, needed)
+    holders = _sparse.restrict(holders, needed, useful)
+    n_sets = _sparse.size(sets)
+    n = _sparse.size(holders)
     sets_alone = Rows(np.zeros(n_sets + 1, np.int64), holders.indices[:0])
     label = parts.components(_sparse.stack(sets_alone, holders))
     count = int(label.max()) + 1
-    set_label, element_label = label[:n_sets], label[n_sets : n_sets + n]
+    set_label = label[:n_sets]
+    element_label = label[n_sets : n_sets + n]
     best = _greedy.set_cover(sets, holders)
     prices = np.bincount(element_label, _greedy.set_cover_prices(sets, holders), count)
     lower = np.ceil(prices - _greedy.TOLERANCE).astype(np.int64)
@@ -39,7 +39,9 @@ class _Core:
 
     def __init__(self, members: Ints, sets: Rows, best: Flags, lower: int) -> None:
         self.members, self.n = members, len(members)
-        self.best, self.lower, self.upper = best, lower, int(best.sum())
+        self.best = best
+        self.lower = lower
+        self.upper = int(best.sum())
         self.sets, self.holders = sets, _sparse.transpose(sets, int(sets.indices.max()) + 1)
         self.need = np.ones(_sparse.size(self.holders))
         self.fits_bits = self.n * _sparse.size(self.holders) <= 10**8

@@ -1,5 +1,7 @@
 import json
 
+import networkx as nx
+import numpy as np
 import pytest
 
 from fbg_agents import Agent
@@ -7,6 +9,7 @@ from fbg_agents.cli import main
 from fbg_agents.core import registry
 from fbg_agents.core.agent import About
 from fbg_agents.core.needs import Needs
+from fbg_gym.graphs import as_graph, observability, weak_domination_number
 
 
 @pytest.fixture
@@ -31,6 +34,42 @@ def test_the_karate_club(report):
     assert (suits["exp3-set"], suits["ucb-n"], suits["uniform"]) == ("any", "iid", None)
     assert not suits.keys() & {"mini-batch", "auer-n"}
     assert "hedge" in found["refused"]
+
+
+@pytest.mark.parametrize(
+    ("graph", "agents"),
+    [
+        ("karate", "ts-n,q-ftrl"),
+        ("complete:4", "ts-n,hedge"),
+        ("loopless-clique:4", "loopless-elimination,q-ftrl"),
+        ("revealing-action:4", "explore-then-commit,exp3-g"),
+    ],
+)
+def test_it_ends_with_two_agents_whose_guarantees_hold(graph, agents, report, capsys):
+    assert losses_by_agent(report(graph, "--time-limit", 0)).get("best-of-both-worlds") is None
+    main(["graph", graph, "--time-limit", "0"])
+    assert f"--agents {agents}" in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_a_graph_that_lists_some_loops_is_judged_as_given(report, tmp_path):
+    blind_spot = [[1, 1, 0], [1, 1, 0], [1, 1, 0]]
+    np.savetxt(path := tmp_path / "blind.txt", blind_spot, "%d")
+    for source in (blind_spot, nx.DiGraph(np.array(blind_spot)), path):
+        assert observability(source) == "unobservable"
+        assert observability(source, self_loops="add") == "strong"
+        assert "every arm got one" in as_graph(source).notes[-1]
+    assert report(path)["observability"] == "unobservable"
+    assert report(f"{path}:self_loops=add")["observability"] == "strong"
+    assert weak_domination_number([[1, 1, 1], [0, 0, 0], [0, 0, 0]]).upper == 1
+    assert observability([[0, 1], [0, 0]]) == "strong"
+
+
+def test_names_stay_text(tmp_path, capsys):
+    path = tmp_path / "cost_$5_to_$10.csv"
+    path.write_text("source,target\n\x1b[32mAda,$x_$\n\x1b[32mAda,Cy\n")
+    assert main(["graph", str(path), "--directed", "--plot", str(tmp_path / "g.png")]) == 0
+    out = capsys.readouterr().out
+    assert "\x1b" not in out and r"\x1b[32mAda" in out
 
 
 def test_an_unproved_rate_takes_the_upper_bound(report, capsys):
@@ -60,7 +99,8 @@ def test_direction_and_self_loops_of_a_file(report, tmp_path, capsys):
 
 def test_advice_follows_what_an_agent_declares(report, monkeypatch):
     class Newcomer(Agent):
-        assumes, about = Needs(undirected=True), About("sqrt(alpha T)")
+        assumes = Needs(undirected=True)
+        about = About("sqrt(alpha T)")
 
         def choose(self, context):
             return 0

@@ -31,7 +31,8 @@ def test_a_layout_repeats_and_keeps_arms_apart(name):
 
 def test_a_grid_is_not_folded():
     graph = as_graph("grid:36")
-    positions, (tails, heads) = layout(graph), graph.edges()
+    positions = layout(graph)
+    tails, heads = graph.edges()
     longest_edge = np.linalg.norm(positions[tails] - positions[heads], axis=1).max()
     assert (pdist(positions) <= longest_edge + 1e-9).sum() == graph.n_edges
 

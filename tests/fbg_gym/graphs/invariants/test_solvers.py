@@ -53,7 +53,8 @@ def test_the_bitset_search_and_highs_agree(monkeypatch, function, check, solver,
 
     greedy_missed = annealing_missed = 0
     for adjacency in graphs(10, sizes, degree):
-        searched, programmed = only(branch, adjacency), only(solver._Core.program, adjacency)
+        searched = only(branch, adjacency)
+        programmed = only(solver._Core.program, adjacency)
         assert searched.lower == searched.upper == programmed.lower == programmed.upper
         greedy_missed += len(only(do_nothing, adjacency).witness) != searched.lower
         annealing_missed += len(only(anneal, adjacency).witness) != searched.lower

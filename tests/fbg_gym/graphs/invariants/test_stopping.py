@@ -50,7 +50,8 @@ def interrupt_soon():
 )
 def test_a_hopeless_search_ends_with_honest_bounds(function):
     graph = nx.gnp_random_graph(300, 0.1, seed=0)
-    found, greedy = function(graph, time_limit=0.3), function(graph, time_limit=0)
+    found = function(graph, time_limit=0.3)
+    greedy = function(graph, time_limit=0)
     assert greedy.lower <= found.lower < found.upper <= greedy.upper
 
 
