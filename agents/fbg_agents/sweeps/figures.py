@@ -133,7 +133,8 @@ def differences(label: str, rows: Sequence[Row]) -> Figure:
     ax = figure.add_subplot()
     _set_title(ax, label)
     lines = {row.agent["label"]: row.line for row in rows}
-    draw_points(ax, lines, styles(list(lines)), f"Final {kind_of(rows[0])}")
+    looks = styles([agent["label"] for agent in rows[0].cell["agents"]])  # As in its curves.
+    draw_points(ax, lines, looks, f"Final {kind_of(rows[0])}")
     ax.axvline(0, color="0.3", lw=0.8)
     ax.locator_params("x", nbins=5)
     fix_margins(ax)

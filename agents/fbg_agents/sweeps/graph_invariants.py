@@ -1,12 +1,11 @@
 """An invariant of each grid point's graph, for the x axis of a sweep's figure."""
 
-import itertools
+import math
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.user_code import names_function
@@ -38,7 +37,7 @@ def invariant_of(name: str, label: str, game: Game, seeds: Sequence[int]) -> flo
                 "against a name of the grid."
             )
         values.append(found.upper)
-    return statistics.fmean(values)
+    return round(statistics.fmean(values), 2)
 
 
 def _graphs(name: str, label: str, game: Game, seeds: Sequence[int]) -> list[FeedbackGraph]:
@@ -52,9 +51,11 @@ def _graphs(name: str, label: str, game: Game, seeds: Sequence[int]) -> list[Fee
             f"The graphs of {label!r} are made while it is played, so their {name} is not known. "
             "Plot against a name of the grid."
         )
-    rounds = np.random.default_rng(0).integers(game.horizon, size=MAX_GRAPHS) + 1
-    pairs = zip(itertools.cycle(streams), rounds.tolist(), strict=False)
-    return [stream.graph(t) for stream, t in pairs]
+    if isinstance(streams[0], StoredGraphs):
+        listed = streams[0].graphs
+        return list(listed[:: math.ceil(len(listed) / MAX_GRAPHS)])
+    rounds = range(1, min(game.horizon, MAX_GRAPHS // len(streams)) + 1)
+    return [stream.graph(t) for stream in streams for t in rounds]
 
 
 def rebuilt_game(cell: StoredCell, manifest: Manifest, folder: Path) -> Game:

@@ -67,7 +67,7 @@ def test_a_graph_of_each_seed_counts_with_its_mean(tmp_path):
     graphs = [nx.Graph(game.run(seed).graphs.graph(1).to_numpy()) for seed in sweep.seeds]
     alphas = [nx.max_weight_clique(nx.complement(graph), None)[1] for graph in graphs]
     assert len(set(alphas)) > 1
-    assert lines(sweep, x="alpha")["First"][0, 0] == pytest.approx(np.mean(alphas))
+    assert lines(sweep, x="alpha")["First"][0, 0] == pytest.approx(np.mean(alphas), abs=0.005)
 
 
 def test_a_graph_of_each_round_counts_with_its_mean(tmp_path):
