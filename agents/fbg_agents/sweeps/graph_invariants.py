@@ -60,7 +60,8 @@ def _graphs(name: str, label: str, game: Game, seeds: Sequence[int]) -> list[Fee
 
 def rebuilt_game(cell: StoredCell, manifest: Manifest, folder: Path) -> Game:
     """A stored problem, made again from its options. Nothing that the folder names is run."""
-    env, options = cell["description"]["env"], cell["description"]["options"]
+    env = cell["description"]["env"]
+    options = cell["description"]["options"]
     inputs = Inputs((folder.resolve() / manifest.get("base", "..")).resolve())
     try:
         texts = [value for value in options.values() if isinstance(value, str)]
