@@ -24,6 +24,7 @@ def compare_json(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_with_no_arguments_it_shows_what_side_observations_are_worth(capsys):
     report = compare_json(capsys)
     rows = {row["agent"]: row for row in report["agents"]}
@@ -51,6 +52,7 @@ def test_options_belong_to_the_agent_before_them(capsys):
     }
 
 
+@pytest.mark.slow
 def test_a_users_agent_and_graph_file(capsys, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import fbg_agents\n"
@@ -80,7 +82,8 @@ def test_list_shows_which_fit_which(capsys):
     text = capsys.readouterr().out
     assert all(name in text for name in fbg_gym.env_ids() + fbg_agents.names())
     lines = text.splitlines()
-    assert len(lines) <= 90 and max(map(len, lines)) <= 80
+    descriptions = len(fbg_gym.env_ids())
+    assert len(lines) <= 90 + descriptions and max(map(len, lines)) <= 80
     assert main(["list", "hidden"]) == 0
     fitting, _, refused = capsys.readouterr().out.partition("Refused")
     assert "ucb-n" in fitting and "exp3-set" in refused and "exp3-set" not in fitting

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from fbg_agents import Agent, load_results, run_experiment
+from fbg_agents import Agent, compare, load_results, run_experiment
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.task import Run
 from fbg_gym import InputError
@@ -25,6 +25,12 @@ import fbg_agents
 class Fast(fbg_agents.Agent):
     def choose(self, context):
         return 1
+"""
+DRAWN = """
+from fbg_gym.losses import Bernoulli
+
+def instance(rng):
+    return {"losses": Bernoulli([0, rng.random()])}
 """
 
 
@@ -103,6 +109,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(
     with distributed.Client(address, set_as_default=False) as client:
         sweep = run_experiment(experiment, folder=tmp_path / "more", scheduler=client)
         assert client.status == "running"
+        (tmp_path / "drawn.py").write_text(DRAWN)
+        drawn = {"instance": f"{tmp_path}/drawn.py:instance", "horizon": 3}
+        experiment = {"seeds": 3, "agents": [Second], "problems": [drawn]}
+        far = run_experiment(experiment, folder=tmp_path / "drawn", scheduler=client)["problem"]
+    near = compare("informed", Second, seeds=3, workers=1, **drawn)
+    assert near.regret.any() and np.array_equal(far.regret, near.regret)
     assert not copy.exists()
     assert sweep.missing == (("problem", "Broken", (0, 1), "ZeroDivisionError: far away"),)
     by_hand = [0.8, 1.05, 2.05, 1.55]  # The best total reward so far, less that of arm b.

@@ -47,6 +47,7 @@ def define(request, tmp_path, monkeypatch):
     return from_file if request.param == "file" else from_cell
 
 
+@pytest.mark.slow
 def test_an_edit_counts_even_if_the_start_is_the_same(define, tmp_path, monkeypatch):
     monkeypatch.setattr(stale_runs, "REPLAYED_ROUNDS", 2)
 

@@ -8,6 +8,8 @@ import pytest
 
 from fbg_agents import load_results, run_experiment
 
+pytestmark = pytest.mark.slow
+
 
 def stored(folder):
     """How many runs a reader finds, at any moment."""

@@ -224,9 +224,9 @@ def test_other_folders_are_left_alone(study, tmp_path):
         run(study, folder=study)
     later = shutil.copytree(STORED, tmp_path / "later")
     manifest = json.loads((later / "experiment.json").read_text())
-    (later / "experiment.json").write_text(json.dumps(manifest | {"version": 2}))
+    (later / "experiment.json").write_text(json.dumps(manifest | {"version": 3}))
     for attempt in lambda: run(study, folder=later), lambda: load_results(later):
-        with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        with pytest.raises(InputError, match=r"version 3.*Upgrade"):
             attempt()
 
 
