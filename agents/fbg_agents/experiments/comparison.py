@@ -9,7 +9,7 @@ import numpy as np
 from fbg_agents.engine.held_out import admit, held_out, leak_notes, skipped_notes
 from fbg_agents.engine.players import Player
 from fbg_agents.engine.recorders import with_metrics
-from fbg_agents.engine.task import Run, Task, counted_notes
+from fbg_agents.engine.task import Run, Task, check_same_sequences, counted_notes
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.resolve_agents import as_players, check_fit
 from fbg_agents.experiments.user_code import load_functions
@@ -206,6 +206,7 @@ def collect(
     runs: Mapping[str, Mapping[int, Run]],
 ) -> Results:
     """Put the runs of each label and seed together, with their notes."""
+    check_same_sequences(runs)
     game = task.game
     notes = list(task.game.notes)
     episode = task.game.run(seeds[0])

@@ -83,9 +83,6 @@ class AgentSpec(NamedTuple):
         return player
 
 
-Recipe = AgentSpec
-
-
 def resolve(
     entry: Any, base: Path = Path(), load: Callable[[Path], Loaded] = load_file
 ) -> AgentSpec:

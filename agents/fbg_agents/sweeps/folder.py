@@ -25,7 +25,7 @@ FORMAT = "fbg-gym sweep"
 VERSION = 2
 MANIFEST = "experiment.json"
 EXPORTED = "exported.txt"
-_SHARD = Format(FORMAT, 1, "shard")
+_SHARD = Format(FORMAT, VERSION, "shard")
 _DAY = 86_400
 
 log = logging.getLogger("fbg_agents.sweeps")
@@ -207,7 +207,8 @@ class Folder:
             arrays = {"regret": np.array([run.regret for run in group.values()], np.float64)}
             for i, name in enumerate(names):
                 arrays[f"metric{i}"] = np.array([run.metrics[name] for run in group.values()])
-            contents = _SHARD.encode({**header, "metrics": names}, arrays)
+            digests = [run.digest for run in group.values()]
+            contents = _SHARD.encode({**header, "metrics": names, "digests": digests}, arrays)
             digest = hashlib.sha256(contents).hexdigest()[:16]
             _write(self.path / "runs" / key / f"{min(group)}-{digest}.npz", contents)
 
@@ -261,10 +262,12 @@ def _read_shard(path: Path, key: str) -> tuple[dict[int, Run], dict[str, str]]:
         if header["key"] != key:
             raise ValueError("it belongs elsewhere")
         metrics = {name: arrays[f"metric{i}"] for i, name in enumerate(header.get("metrics", ()))}
-        runs = {
-            seed: Run(arrays["regret"][i], tuple(notes), {k: v[i] for k, v in metrics.items()})
-            for i, (seed, notes) in enumerate(zip(header["seeds"], header["notes"], strict=True))
-        }
+        seeds = header["seeds"]
+        digests = header["digests"] if header["version"] > 1 else [None] * len(seeds)
+        runs = {}
+        for i, (seed, notes) in enumerate(zip(seeds, header["notes"], strict=True)):
+            measured = {name: values[i] for name, values in metrics.items()}
+            runs[seed] = Run(arrays["regret"][i], tuple(notes), measured, digests[i])
         return runs, header["versions"]
 
 

@@ -51,7 +51,8 @@ def run_experiment(
         progress: Show a progress bar; by default, if standard error is a terminal.
 
     Raises:
-        InputError: The experiment has a mistake, whose key is named. Nothing is played.
+        InputError: The experiment has a mistake, whose key is named. Nothing is played. Or a
+            user's function turned out to give two agents different sequences.
 
     Example:
         >>> import tempfile
@@ -103,7 +104,9 @@ def run_experiment(
         count = sum(map(len, missing.values()))
         log.info("%s", f"{total - count:,} of {total:,} runs are in {path}; {count:,} to play.")
         writer.fill("Playing", series, missing)
-        return Sweep(store, plan.manifest, writer.failures(), writer.played, plan.games)
+        sweep = Sweep(store, plan.manifest, writer.failures(), writer.played, plan.games)
+        sweep.check_sequences()
+        return sweep
 
 
 def _settle(

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_agents.engine.task import Run, counted_notes
+from fbg_agents.engine.task import Run, check_same_sequences, counted_notes
 from fbg_agents.results.problem import axes_in, more_is_better
 from fbg_agents.results.results import Results
 from fbg_agents.results.run_data import REGRET, final_values, gathered
 from fbg_agents.results.summary import Summary, summarise
+from fbg_agents.sweeps.experiment import at
 from fbg_agents.sweeps.folder import (
     Failure,
     Folder,
@@ -64,6 +65,10 @@ class StoredSweep:
         for name in manifest["versions"]:
             if len(numbers := sorted(number for other, number in used if other == name)) > 1:
                 notes.append(f"The runs were played with {name} {' and '.join(numbers)}.")
+        try:
+            self.check_sequences()
+        except InputError as error:
+            notes.append(str(error))
         self.notes = tuple(notes)
 
     @property
@@ -96,6 +101,12 @@ class StoredSweep:
                 fate = "" if name in labels else ", so its curve is left out"
                 notes.append(f"{name}: only {len(played)} of {len(self.seeds)} runs exist{fate}.")
         return _results(cell, {name: runs[name] for name in labels}, list(seeds), notes)
+
+    def check_sequences(self) -> None:
+        """Refuse runs in which a user's function treated two agents differently."""
+        for label, cell in self._cells.items():
+            with at(label):
+                check_same_sequences({a["label"]: self._runs[a["key"]] for a in cell["agents"]})
 
     def pairs(self) -> list[tuple[StoredCell, StoredAgent]]:
         """Each grid point with each of its agents."""

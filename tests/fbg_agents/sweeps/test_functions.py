@@ -1,5 +1,6 @@
 """A user's instance and adversary, named as file.py:function in Python, commands and sweeps."""
 
+import itertools
 import json
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from fbg_agents import compare, load_results, run_experiment, tune
 from fbg_agents.cli import main
 from fbg_gym import InputError
+from fbg_gym.game import Episode
 
 FUNCTIONS = """
 import numpy as np
@@ -97,6 +99,17 @@ def test_a_function_lies_beside_its_experiment_and_is_not_run_from_a_folder(tmp_
     (tmp_path / "mine.py").write_text("raise SystemExit")
     with pytest.raises(InputError, match="made by Python code"):
         load_results(sweep.folder).plot(x="alpha")
+
+
+def test_agents_that_met_different_losses_are_not_compared(monkeypatch):
+    """As if each run had been played in a process of its own, by a function that is not pure."""
+    checksums = itertools.count()
+    monkeypatch.setattr(Episode, "digest", lambda self: next(checksums))
+    with pytest.raises(InputError, match="For Fixed and ucb-n on seed 0"):
+        compare("hidden", AGENTS, seeds=1, workers=1, **problem("instance"))
+    with pytest.raises(InputError, match="hidden: For Fixed and ucb-n on seed 0"):
+        sweep_of("instance")
+    assert "on seed 0" in load_results("on-1").notes[0]
 
 
 @pytest.mark.parametrize(
