@@ -168,7 +168,7 @@ class Board {
     }
     const text = this.lossTag(arm);
     if (text) {
-      const width = size * (0.6 * text.length + 0.9);
+      const width = size * (0.55 * text.length + 0.9);
       const middle = y + radius + 0.3 * size;
       const box = { x: x - width / 2, y: middle - 0.65 * size, width, height: 1.3 * size, rx: 5 };
       const label = svg("text", { x, y: middle, "font-size": size }, text);
@@ -180,10 +180,11 @@ class Board {
 
   lossTag(arm) {
     const { losses, readings, revealed } = this.frame;
-    if (revealed.includes(arm)) return lossText(losses[arm]);
+    const word = this.place.radius > 18 ? "loss " : ""; // Where there is room for it.
+    if (revealed.includes(arm)) return word + lossText(losses[arm]);
     if (arm in readings) return `~${twoDigits(readings[arm])}`;
     if (arm in losses) return `(${lossText(losses[arm])})`;
-    return arm === this.frame.arm ? "?" : "";
+    return arm === this.frame.arm ? `${word}?` : "";
   }
 
   caption() {

@@ -45,10 +45,9 @@ function showArms(frame, trueMeans, onPlay) {
     );
     if (frame.probabilities) {
       const chance = frame.probabilities[arm];
-      made.append(
-        html("td", { class: "number" }, `${Math.round(100 * chance)}%`),
-        html("td", { class: "chance" }, bar(chance / Math.max(0.5, ...frame.probabilities))),
-      );
+      const scaled = bar(chance / Math.max(0.5, ...frame.probabilities));
+      const text = html("span", {}, `${Math.round(100 * chance)}%`);
+      made.append(html("td", { class: "chance" }, html("div", {}, scaled, text)));
     }
     if (onPlay) made.addEventListener("click", () => onPlay(arm));
     return made;

@@ -70,6 +70,7 @@ function finish() {
   showRanking(state.runs, (run) => {
     watch(run, 0);
     resume();
+    byId("board-card").scrollIntoView({ block: "nearest" });
   });
   byId("results-title").textContent = `${capitalised(page.regretName)} after round ${length - 1}`;
   byId("verdict").textContent = verdict(rivals);
@@ -128,6 +129,7 @@ function describeRound(run, frame) {
 /** Show the parts of the page that belong to playing, or those that belong to watching. */
 function showParts(playing) {
   byId("progress").hidden = !playing;
+  byId("status").classList.toggle("replay", !playing);
   byId("stop").hidden = !playing;
   byId("controls").hidden = playing;
   byId("curve-card").hidden = playing;
@@ -155,6 +157,12 @@ function showPlay() {
   showArms(frame, null, play);
 }
 
+function armsTitle(run, frame) {
+  if (frame.probabilities) return `What was revealed, and the next draw of ${run.name}`;
+  if (frame.intervals) return `What was revealed, and the intervals of ${run.name}`;
+  return "What was revealed";
+}
+
 function showReplay() {
   const run = state.watched;
   const frame = run.frames[state.step];
@@ -166,7 +174,7 @@ function showReplay() {
   byId("slider").value = state.step;
   byId("slider").setAttribute("aria-valuetext", position);
   byId("message").textContent = frame.t ? describeRound(run, frame) : "Nothing has been played yet.";
-  byId("arms-title").textContent = run.yours ? "What you had seen" : `What ${run.name} chooses by`;
+  byId("arms-title").textContent = armsTitle(run, frame);
   byId("curve-title").textContent = `${capitalised(page.regretName)}: ${twoDigits(frame.regret)}`;
   board.show(frame, false);
   showArms(frame, currentGame().means, null);
