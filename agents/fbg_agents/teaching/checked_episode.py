@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.core import probe
 from fbg_agents.core.agent import Agent, agent_rng
+from fbg_agents.core.compiling import is_users_jit_class
 from fbg_agents.engine import loop
+from fbg_agents.engine.probe_episode import verdict_on
 from fbg_agents.experiments.user_code import is_installed
 from fbg_agents.teaching import watchdog
 from fbg_gym.arrays import Floats, Ints
@@ -65,6 +68,15 @@ def fresh(agent: Agent, problem: Problem) -> Agent:
     return twin.suited_to(problem)
 
 
+def probed(agent: Agent, game: Game, problem: Problem) -> Agent:
+    """A fresh copy that the compiled loop may play: in Python, if ``@jit`` changes its run."""
+    twin = fresh(agent, problem)
+    if is_users_jit_class(twin):
+        verdict = verdict_on(twin, game, game.horizon)
+        probe.update_verdict(twin, **verdict._replace(problem=problem)._asdict())
+    return twin
+
+
 def watch(
     agent: Agent,
     game: Game,
@@ -102,6 +114,8 @@ class _Watched(Agent):
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         self._call("reset", problem, rng)
+        if is_users_jit_class(self.agent):  # It checks itself against Python, and the report tells.
+            probe.update_verdict(self.agent, problem=problem, warns=False)
 
     def answer(self) -> int | None:
         answer: int | None = self._call("answer")

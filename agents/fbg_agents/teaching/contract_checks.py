@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.core import probe
 from fbg_agents.core.agent import Agent, agent_rng
 from fbg_agents.engine import compatibility
 from fbg_agents.teaching.checked_episode import Fault, fresh, watch
@@ -18,13 +19,17 @@ from fbg_gym.game import Game
 _USE_RNG = "Draw only from the rng that reset is given."
 
 
-def check_actions(agent: Agent, trials: list[Trial]) -> None:
-    """It returns an arm in every round of every trial."""
+def check_actions(agent: Agent, trials: list[Trial]) -> list[str]:
+    """It returns an arm in every round of every trial. A note says if ``@jit`` had to give way."""
+    notes: list[str] = []
     for trial in trials:
         for means in (MEANS, MEANS[:3]) if trial is trials[0] else (MEANS,):
             game = trial.game(ROUNDS, means)
             if compatibility.refusal(agent, game) is None:
-                watch(fresh(agent, game.problem), game, 0, trial.name)
+                player = fresh(agent, game.problem)
+                watch(player, game, 0, trial.name)
+                notes = notes or [f"It {note}." for note in probe.notes_of(player)]
+    return notes
 
 
 def check_seeding(agent: Agent, trials: list[Trial]) -> None:
@@ -104,7 +109,8 @@ def _survivors(new: Agent, used: Agent, game: Game) -> str:
             each.reset(game.problem, agent_rng(1))
     except Exception:
         return ""
-    names = _changed(_snapshot(vars(new), "self."), _snapshot(vars(used), "self."))
+    own = {name: value for name, value in vars(new).items() if not isinstance(value, probe.Verdict)}
+    names = _changed(_snapshot(own, "self."), _snapshot(vars(used), "self."))
     return f"What reset does not restore: {names}. " if names else ""
 
 

@@ -1,14 +1,17 @@
-"""Writes the course's notebooks, which ship in ``lessons``, into a folder."""
+"""Writes the course's notebooks, which ship in ``lessons``, into a folder, and their web pages."""
 
+import importlib.util
 import json
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from fbg_gym.errors import InputError
+from fbg_gym.errors import InputError, missing_extra
 from fbg_gym.io.writing import atomic, check_writable
 
 LESSONS = Path(__file__).with_name("lessons")
+KEPT = "kept as it is. Move it away to get a fresh copy."
 
 
 def notebooks(*, solutions: bool = False, install: str | None = None) -> dict[str, bytes]:
@@ -25,8 +28,7 @@ def notebooks(*, solutions: bool = False, install: str | None = None) -> dict[st
     for path in paths:
         notebook = json.loads(path.read_bytes())
         if install is not None:
-            packages = notebook["metadata"].get("fbg", {}).get("packages", [])
-            notebook["cells"].insert(0, _install_cell(install, packages))
+            notebook["cells"].insert(0, _install_cell(install, _packages(notebook)))
         text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
         contents[path.relative_to(LESSONS).as_posix()] = text.encode()
     return contents
@@ -47,6 +49,36 @@ def write_course(folder: Path, contents: dict[str, bytes]) -> list[str]:
         elif target.read_bytes() != contents[name]:
             kept.append(name)
     return kept
+
+
+def write_pages(folder: Path, names: Iterable[str]) -> Iterator[tuple[Path, str]]:
+    """Run these notebooks of the course, and write each as a web page, except over a file.
+
+    Yields:
+        Each page's path once it is dealt with, and why it was not written, if it was not.
+    """
+    try:
+        from fbg_agents.teaching.lesson_page import as_page, run_lesson
+    except ImportError as error:
+        raise missing_extra("fbg course --html", "course") from error
+    for name in names:
+        target = check_writable((folder / name).with_suffix(".html"))
+        packages = _packages(json.loads((LESSONS / name).read_bytes()))
+        if target.exists():
+            yield target, KEPT
+        elif packages and importlib.util.find_spec("stable_baselines3") is None:
+            yield target, "not written, as this lesson needs the 'rl' extra."
+        else:
+            page = as_page(run_lesson(LESSONS / name))
+            with atomic(target) as file:
+                file.write(page.encode())
+            yield target, ""
+
+
+def _packages(notebook: dict[str, Any]) -> list[str]:
+    """What a lesson needs besides fbg-gym: the packages of the 'rl' extra, or none."""
+    packages: list[str] = notebook["metadata"].get("fbg", {}).get("packages", [])
+    return packages
 
 
 def _install_cell(address: str, packages: list[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from fbg_agents.core.agent import Agent, agent_rng
 from fbg_agents.engine import compatibility, loop
 from fbg_agents.engine.task import Task
 from fbg_agents.teaching import watchdog
-from fbg_agents.teaching.checked_episode import Fault, fresh, watch
+from fbg_agents.teaching.checked_episode import Fault, fresh, probed, watch
 from fbg_agents.teaching.trials import Trial, few
 from fbg_gym.arrays import Ints
 from fbg_gym.game import Game
@@ -118,11 +118,11 @@ def _setting_run(agent: Agent, trial: Trial, horizon: int, seed: int) -> _Outcom
 
 def _arms(agent: Agent, problem: Problem, game: Game, seed: int, where: str) -> Ints:
     """The arms that it plays in ``game``, when told of ``problem``."""
-    player = fresh(agent, problem)
     blocks = []
     step = f"A stretch of {_BLOCK} rounds on {where}"
     try:
         watchdog.begin(step)
+        player = probed(agent, game, problem)
         player.reset(problem, agent_rng(seed))
         for block in loop.play(player, game.run(seed), range(_BLOCK, game.horizon, _BLOCK)):
             blocks.append(block.copy())

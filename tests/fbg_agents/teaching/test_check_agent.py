@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 import students
-from fbg_agents import Agent, Needs
+from fbg_agents import Agent, Needs, jit
 from fbg_agents.teaching import check_agent
 from fbg_gym.errors import InputError
+from fbg_gym.kernels.jit import JIT_ENABLED
 
 
 class Explorer(Agent):
@@ -187,6 +188,21 @@ def test_an_agent_for_sleeping_arms_must_play_an_awake_one():
 
     check_agent(Wakeful)
     assert_says("asleep: choose from context.awake", variant(settings=("sleeping",)))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not JIT_ENABLED, reason="nothing is compiled")
+def test_a_class_that_compiling_would_change_is_checked_in_python(capsys):
+    @jit
+    class Overflowing(students.LossUCB):
+        def choose(self, context):
+            if context.t * 2**62 <= 0:  # Never so with Python's integers.
+                return 0
+            seen = np.maximum(self.n, 1e-9)
+            return np.argmin(self.total / seen - np.sqrt(2 * np.log(context.t) / seen))
+
+    check_agent(Overflowing)
+    assert "learning. It plays in Python" in capsys.readouterr().out
 
 
 def spin(self, context):

@@ -21,6 +21,17 @@ class Cycler(fbg_agents.Agent):
         return self.probabilities.argmax()
 
 
+def drifting():
+    """A user's losses with a state of their own."""
+    level = np.zeros(4)
+
+    def losses(t, rng):
+        level[:] = (level + rng.random(4)) % 1
+        return level.copy()
+
+    return losses
+
+
 @pytest.fixture
 def drawn(monkeypatch):
     """The scene, the probabilities and the intervals of each frame."""
@@ -79,7 +90,7 @@ def test_the_default_picture_is_a_telling_round(drawn):
         ("switching", Cycler, {"oracle_info": True}),
         ("revealing-action", Cycler, {}),
         ("sleeping", "ucb-n", {}),
-        ("hidden", "ucb-n", {"losses": lambda t, rng: rng.random(4), "n_arms": 4}),
+        ("hidden", "ucb-n", {"losses": drifting(), "n_arms": 4}),
     ],
 )
 def test_skipping_rounds_in_the_engine_changes_no_frame(monkeypatch, env, agent, options):

@@ -1,10 +1,13 @@
 """fbg course."""
 
+import re
+
 import nbformat
 import pytest
 
 from fbg_agents.cli import main
 from fbg_agents.teaching.course import LESSONS
+from fbg_agents.teaching.lesson_page import as_page
 
 
 def written(folder):
@@ -35,6 +38,30 @@ def test_a_first_cell_installs_from_the_address_and_only_lesson_6_asks_for_torch
         first = notebook.cells[0].source
         assert first.startswith(f'%pip install --quiet "{address}"')
         assert ("stable-baselines3" in first) == path.name.startswith("6")
+
+
+@pytest.mark.parametrize("name", written(LESSONS))
+def test_a_lessons_page_has_its_formulas_and_loads_nothing(name):
+    notebook = nbformat.read(LESSONS / name, as_version=4)
+    page = as_page(notebook)
+    text = "".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert page.count("<math") == text.replace("$$", "$").count("$") / 2
+    assert "<script" not in page and not re.search(r'(src|href)="(http|//)|\.ipynb"', page)
+
+
+@pytest.mark.slow
+def test_html_runs_each_lesson_and_replaces_no_page(tmp_path, monkeypatch, capsys):
+    code = "from PIL import Image\nprint('<b>', 6 * 7)\nImage.new('L', (2, 2))"
+    cells = [nbformat.v4.new_markdown_cell("# One"), nbformat.v4.new_code_cell(code)]
+    for name in ("1.ipynb", "2.ipynb"):
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / name)
+    monkeypatch.setattr("fbg_agents.teaching.course.LESSONS", tmp_path)
+    (out := tmp_path / "out").mkdir()
+    (out / "2.html").write_text("mine")
+    assert main(["course", str(out), "--html"]) == 0
+    page = (out / "1.html").read_text("utf-8")
+    assert "&lt;b&gt; 42" in page and 'src="data:image/png;base64,' in page
+    assert (out / "2.html").read_text() == "mine" and "2.html: kept" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("address", ['a" b', "$HOME/a.whl", "a\nb", "{x}", "--user", ""])

@@ -19,18 +19,28 @@ def command(
             "URL, for hosted notebooks.",
         ),
     ] = None,
+    html: Annotated[
+        bool,
+        typer.Option(
+            "--html",
+            help="Also run each notebook, and write it as a web page that opens with nothing "
+            "installed. This takes a few minutes.",
+        ),
+    ] = False,
 ) -> None:
     """Write the course's lessons into a folder, as Jupyter notebooks.
 
-    A notebook that is already there is never replaced.
+    A file that is already there is never replaced.
     """
-    from fbg_agents.teaching.course import notebooks, write_course
+    from fbg_agents.teaching.course import KEPT, notebooks, write_course, write_pages
 
     contents = notebooks(solutions=solutions, install=install)
     kept = write_course(folder, contents)
     for name in contents:
-        note = ": kept as it is. Move it away to get a fresh copy." if name in kept else ""
-        print(f"{folder / name}{note}")
+        print(f"{folder / name}: {KEPT}" if name in kept else folder / name)
+    if html:
+        for path, note in write_pages(folder, contents):
+            print(f"{path}: {note}" if note else path, flush=True)
     if not solutions and (folder.expanduser() / "solutions").is_dir():
         print(f"Note: {folder / 'solutions'} is there already. Remove it before you hand this out.")
-    print("Open them with Jupyter, which the 'course' extra installs. Lesson 6 also needs 'rl'.")
+    print("The notebooks open in Jupyter, which the 'course' extra installs. Lesson 6 needs 'rl'.")
