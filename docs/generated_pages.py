@@ -84,7 +84,14 @@ def write_lessons(app: Any) -> None:
     write_course(folder, notebooks(solutions=True))
 
 
+def link_lessons(app: Any, name: str, source: list[str]) -> None:
+    """In a clone, links lead to the package's notebooks; on the site, to their executed copies."""
+    if name == "course/index":
+        source[0] = source[0].replace("](../../agents/fbg_agents/teaching/lessons/", "](")
+
+
 def setup(app: Any) -> dict[str, bool]:
     app.connect("builder-inited", write_lessons)
     app.connect("builder-inited", write_pages)
+    app.connect("source-read", link_lessons)
     return {"parallel_read_safe": True}
