@@ -4,51 +4,145 @@ from typing import Any
 
 import numpy as np
 
+from fbg_agents.core import planning
 from fbg_agents.core.agent import Agent
+from fbg_agents.core.compiling import program_of
+from fbg_agents.engine.resident_agent import NO_ARM, ResidentAgent
 from fbg_gym.errors import InputError
+from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.record_checks import check_arm, checked_context, checked_feedback
 from fbg_gym.records import Context, Feedback, Problem
+
+def next_due(agent, t): return 2**62 # SHIM
 
 
 class Driver:
     """Resets an agent, and checks all that goes in and comes out. What it refuses changes nothing.
 
-    Attributes:
-        agent: The agent, in its form for the problem.
+    A compiled agent stays in native memory between calls. It is written back whenever Python needs
+    its attributes: to plan, to be checked against Python, to be pickled or to be looked at.
     """
 
     def __init__(self, agent: Agent, problem: Problem, rng: np.random.Generator) -> None:
-        self.agent, self.problem = agent.suited_to(problem), problem
-        self.agent.reset(problem, rng)
+        self.problem = problem
+        self._agent = agent.suited_to(problem)
+        self._rng = rng
+        self._resident: ResidentAgent | None = None
+        self._watched = False
+        self.reset()
+
+    @property
+    def agent(self) -> Agent:
+        """The agent, in its form for the problem.
+
+        Whoever asks may keep it and change it. So from then on its attributes are read and written
+        in every call, which is slower.
+        """
+        self._watched = True
+        self.write_back()
+        return self._agent
+
+    def reset(self) -> None:
+        """Start a new episode. The random stream goes on."""
+        self.write_back()
+        self._planned: FeedbackGraph | None = None
+        self._agent.reset(self.problem, self._rng)
 
     def choose(self, context: Context) -> int:
         """The agent's arm, or K + the arm that it answers."""
-        context = checked_context(context, self.problem)
-        if context.graph is None and self.agent.needs.graph == "before":
-            raise InputError(f"{type(self.agent).__name__} needs the graph before each round.")
-        return next_action(self.agent, context, self.problem)
+        agent, problem = self._agent, self.problem
+        context = checked_context(context, problem)
+        if agent.needs.graph == "before":
+            if context.graph is None:
+                raise InputError(f"{type(agent).__name__} needs the graph before each round.")
+            self._plan(context.graph)
+        resident = self.resident(context.t)
+        if resident is None:
+            return next_action(agent, context, problem)
+        if problem.takes_answers and (answer := resident.answer()) is not None:
+            return answer_action(agent, answer, problem.n_arms)
+        arm = resident.choose(context, True)
+        if arm == NO_ARM:
+            arm = self._replan_and_choose(context)
+        return checked_choice(agent, arm, problem.n_arms)
 
     def update(self, feedback: Feedback) -> None:
         """Let the agent learn from a round."""
+        agent = self._agent
         feedback = checked_feedback(feedback, self.problem)
-        if feedback.graph is None and self.agent.needs.graph != "never":
-            raise InputError(f"{type(self.agent).__name__} needs the graph of each round.")
-        if self.problem.self_loops and feedback.arm not in feedback.arms:
+        if feedback.graph is None and agent.needs.graph != "never":
+            raise InputError(f"{type(agent).__name__} needs the graph of each round.")
+        if self.problem.self_loops and feedback.arm not in feedback.arms.tolist():
             raise InputError(
                 f"The loss of arm {feedback.arm}, which was played, is missing: in this problem "
                 "every arm reveals its own loss."
             )
-        self.agent.update(feedback)
+        if agent.needs.graph != "never":
+            self._plan(feedback.graph)
+        resident = self.resident(feedback.t)
+        if resident is None:
+            planning.update(agent, feedback)
+        else:
+            resident.update(feedback)
+
+    def resident(self, t: int) -> ResidentAgent | None:
+        """The compiled form that plays round t, or None if the agent's own methods are called."""
+        resident = self._resident
+        if resident is not None:
+            program = resident.program
+            if t < resident.until and (not program.checked or program.constants_hold()):
+                return resident
+            self.write_back()
+        if self._watched or (found := program_of(self._agent)) is None:
+            return None
+        until = next_due(self._agent, t)
+        if t < until:
+            self._resident = ResidentAgent(found, self._agent, until)
+        return self._resident
+
+    def will_plan(self, graph: FeedbackGraph | None) -> bool:
+        """Whether the agent has yet to plan on ``graph``. None stands for any new graph."""
+        plans = self._agent.plans and self._agent.needs.graph != "never"
+        return plans and (graph is None or graph is not self._planned)
+
+    def write_back(self) -> None:
+        """Bring the agent's attributes up to date, and drop its compiled form."""
+        if self._resident is not None:
+            self._resident.write_back()
+            self._resident = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.write_back()
+        return vars(self)
+
+    def _plan(self, graph: FeedbackGraph | None) -> None:
+        if self.will_plan(graph):
+            self.write_back()
+            planning.disclose(self._agent, graph)
+            self._planned = graph
+
+    def _replan_and_choose(self, context: Context) -> Any:
+        self.write_back()
+        self._agent.replan(context)
+        resident = self.resident(context.t)
+        if resident is None:
+            planning.mark_prepared(self._agent, context)
+            return self._agent.choose(context)
+        return resident.choose(context, False)
 
 
 def next_action(agent: Agent, context: Context, problem: Problem) -> int:
     """The agent's arm, or K + the arm that it answers where the problem takes answers."""
     if problem.takes_answers and (answer := agent.answer()) is not None:
         return answer_action(agent, answer, problem.n_arms)
-    arm = agent.choose(context)
-    if type(arm) is int and 0 <= arm < problem.n_arms:
+    return checked_choice(agent, planning.choose(agent, context), problem.n_arms)
+
+
+def checked_choice(agent: Agent, arm: Any, n_arms: int) -> int:
+    """What the agent chose, as an int, if it is an arm."""
+    if type(arm) is int and 0 <= arm < n_arms:
         return arm
-    return check_arm(arm, problem.n_arms, f"{type(agent).__name__}'s choice")
+    return check_arm(arm, n_arms, f"{type(agent).__name__}'s choice")
 
 
 def answer_action(agent: Agent, answer: Any, n_arms: int) -> int:

@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.engine.driver import Driver
+from fbg_agents.engine.compiled_rows import IN_PYTHON, KEYS, CompiledRows
+from fbg_agents.engine.pickling import PicklesCode
+from fbg_agents.engine.policy_row import Row, RoundReader
+from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
-from fbg_gym.graphs import FeedbackGraph, as_graph
-from fbg_gym.records import Context, Feedback, Problem
-from fbg_gym.setting import Setting
+from fbg_gym.graphs import as_graph
+
+_DTYPES = {**KEYS, "graph": np.int8}
 
 
-class Policy:
+class Policy(PicklesCode):
     """Plays an agent from observations, on one env or a batch. Made by :func:`fbg_agents.make`.
 
     Each row of a batch has its own copy of the agent, and row i has the random stream of
@@ -25,16 +29,20 @@ class Policy:
     """
 
     def __init__(self, agent: Agent, game: Game, space: spaces.Dict, seed: int | None) -> None:
-        self._agent, self._problem = agent.suited_to(game.problem), game.problem
-        self._graph = None if game.reveal == "hidden" else game.graphs.constant
-        self._setting, self._seed = game.setting, seed
+        self._agent = agent.suited_to(game.problem)
+        self._reader = RoundReader(game)
+        self._seed = seed
         self._shapes = {key: box.shape for key, box in space.items()}
-        self._rows: list[_Row] = []
+        self._rows: list[Row] = []
+        self._forget_compiled()
 
     @property
     def agent(self) -> Agent:
-        """The agent that plays the first env."""
-        return self._rows[0].agent if self._rows else self._agent
+        """The agent that plays the first env. Keeping it up to date slows that env's rounds."""
+        if not self._rows:
+            return self._agent
+        self._withdraw(0)
+        return self._rows[0].driver.agent
 
     def predict(
         self,
@@ -58,104 +66,95 @@ class Policy:
                 ``env.unwrapped.disclosed_graph``; for a batch, a list of them.
             action_masks: Ignored; the observation holds all that an agent needs.
         """
-        batch, batched = _as_batch(observation, self._shapes)
+        arrays = self._usual_arrays(observation) if graph is None else None
+        if arrays is None:
+            return self._predict_in_python(observation, episode_start, graph, None), state
+        arms = np.empty(len(arrays[0]), np.int64)
+        if not self._compiled.advance(arrays, arms):
+            return self._predict_in_python(observation, episode_start, None, arms), state
+        return (arms if self._usual_is_batch else arms[0]), state
+
+    def __getstate__(self) -> dict[str, Any]:
+        for e in range(len(self._rows)):
+            self._withdraw(e)
+        kept = ("_agent", "_reader", "_seed", "_shapes", "_rows")
+        return {name: getattr(self, name) for name in kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget_compiled()
+
+    def _forget_compiled(self) -> None:
+        self._compiled = CompiledRows(self._reader.problem)
+        self._usual: list[tuple[str, tuple[int, ...], np.dtype[Any]]] = []
+        self._usual_is_batch = False
+
+    def _usual_arrays(self, observation: Any) -> list[NDArray[Any]] | None:
+        """The flattened arrays, if their shapes and dtypes have passed the checks before."""
+        arrays = []
+        try:
+            for key, shape, dtype in self._usual:
+                values = observation[key]
+                if type(values) is not np.ndarray or values.shape != shape or values.dtype != dtype:
+                    return None
+                arrays.append(values.ravel())
+        except (TypeError, LookupError):
+            return None
+        return arrays or None
+
+    def _predict_in_python(
+        self, observation: Any, episode_start: Any, graph: Any, arms: Ints | None
+    ) -> Any:
+        """Play the rows that the compiled call has left in ``arms``, or else all of them."""
+        batch, is_batch = _as_batch(observation, self._shapes)
         count = len(batch["progress"])
-        starts = np.broadcast_to(False if episode_start is None else episode_start, count)
-        graphs = graph if batched and isinstance(graph, list | tuple) else [graph] * count
+        starts = _starts(episode_start, count)
+        graphs = graph if is_batch and isinstance(graph, list | tuple) else [graph] * count
         if len(graphs) != count:
             raise InputError(f"graph= has {len(graphs)} graphs for {count} envs; give one each.")
-        for i in range(len(self._rows), count):
-            seed = None if self._seed is None else self._seed + i
-            self._rows.append(_Row(copy.deepcopy(self._agent), self._problem, self._setting, seed))
-        arms = np.empty(count, np.int64)
-        for i, row in enumerate(self._rows[:count]):
-            given = self._graph if graphs[i] is None else as_graph(graphs[i], "as-given")
-            arms[i] = row.act({key: value[i] for key, value in batch.items()}, starts[i], given)
-        return (arms if batched else arms[0]), state
+        for e in range(len(self._rows), count):
+            rng = agent_rng(None if self._seed is None else self._seed + e)
+            self._rows.append(Row(copy.deepcopy(self._agent), self._reader, rng))
+        if arms is None:
+            arms = np.full(count, IN_PYTHON)
+            self._note_layout(batch if graph is None else {}, is_batch)
+        for e, arm in enumerate(arms.tolist()):
+            if arm == IN_PYTHON:
+                self._withdraw(e)
+                row = self._rows[e]
+                given = None if graphs[e] is None else as_graph(graphs[e], "as-given")
+                obs = {key: values[e] for key, values in batch.items()}
+                arms[e] = row.act(obs, starts[e], given)
+                if self._usual:
+                    row.hand_over(self._compiled, e, "graph" in obs)
+        return arms if is_batch else arms[0]
+
+    def _note_layout(self, batch: dict[str, Any], is_batch: bool) -> None:
+        """Let later observations like this checked one go to the compiled call, if they can."""
+        self._usual = []
+        keys = [key for key in _DTYPES if key in batch]
+        if self._reader.is_plain and all(batch[key].dtype == _DTYPES[key] for key in keys):
+            for key in keys:
+                shape = batch[key].shape if is_batch else batch[key].shape[1:]
+                self._usual.append((key, shape, batch[key].dtype))
+            self._usual_is_batch = is_batch
+            self._compiled.grow(len(self._rows))
+
+    def _withdraw(self, e: int) -> None:
+        if (standing := self._compiled.withdraw(e)) is not None:
+            self._rows[e].take_back(*standing)
 
 
-class _Row:
-    """One env's agent, and where it stands in the episode."""
-
-    def __init__(self, agent: Agent, problem: Problem, setting: Setting, seed: int | None) -> None:
-        self.agent = agent
-        self._problem = problem
-        self._setting = setting
-        self._rng = agent_rng(seed)
-        self._t = -1
-        self._arm = 0
-        self._graph: FeedbackGraph | None = None
-        self._flat_graph: tuple[bytes, FeedbackGraph] | None = None
-        self._told: dict[str, Any] = {}
-
-    def act(self, obs: dict[str, Any], start: bool, given: FeedbackGraph | None) -> int:
-        problem, before = self._problem, self._graph
-        informed = problem.reveal == "informed"
-        t = self._rounds_played(obs)
-        graph = self._disclosed(obs, given, t)
-        told = self._setting.decode_context(obs)
-        if t == self._t and (t > 0 or (not start and graph is before and self._was(told))):
-            return self._arm  # The same observation again.
-        if t == 0:
-            self._driver = Driver(self.agent, problem, self._rng)
-        elif self._arm >= problem.n_arms:
-            return self._arm  # It has answered, and the episode is over.
-        else:
-            arms: Any = np.flatnonzero(obs["observed"])
-            played = int(np.argmax(obs["played"]))
-            shown = before if informed else graph
-            more = self._setting.decode_feedback(obs)
-            self._driver.update(Feedback(t, played, arms, obs["losses"][arms], shown, **more))
-        self._t = t
-        self._graph = graph
-        self._told = told
-        if t != problem.horizon:
-            self._arm = self._driver.choose(Context(t + 1, graph if informed else None, **told))
-        return self._arm
-
-    def _was(self, told: dict[str, Any]) -> bool:
-        return all(np.array_equal(value, self._told[name]) for name, value in told.items())
-
-    def _rounds_played(self, obs: dict[str, Any]) -> int:
-        horizon, progress = self._problem.horizon or 1, obs["progress"][0]
-        if progress == 0:
-            return 0
-        for t in (self._t + 1, self._t):
-            if progress == np.float32(t / horizon):
-                return t
-        raise InputError(
-            f"This observation is at progress {progress:g}, but the policy has seen "
-            f"{max(self._t, 0)} of {horizon} rounds. Give it every observation from reset() on, "
-            "unscaled, and make a policy for each env."
-        )
-
-    def _disclosed(
-        self, obs: dict[str, Any], given: FeedbackGraph | None, t: int
-    ) -> FeedbackGraph | None:
-        problem = self._problem
-        if problem.reveal == "hidden" or t == (
-            problem.horizon if problem.reveal == "informed" else 0
-        ):
-            return None
-        if "graph" in obs:
-            flat = obs["graph"].tobytes()
-            if self._flat_graph is None or self._flat_graph[0] != flat:
-                ends = np.divmod(np.flatnonzero(obs["graph"]), problem.n_arms)
-                directed = not problem.undirected
-                graph = given or FeedbackGraph.from_edges(
-                    problem.n_arms, *ends, directed=directed, self_loops="as-given"
-                )
-                self._flat_graph = flat, graph
-            return self._flat_graph[1]
-        if given is None and self.agent.needs.graph != "never":
-            raise InputError(
-                "The graph changes and is not in the observation. Call "
-                "predict(obs, graph=env.unwrapped.disclosed_graph), or set graph_in_obs=True."
-            )
-        return given
+def _starts(episode_start: Any, count: int) -> Any:
+    if episode_start is None:
+        return [False] * count
+    if np.shape(episode_start) not in ((), (1,), (count,)):
+        raise InputError(f"episode_start needs a flag for each of {count} envs: {episode_start!r}.")
+    return np.broadcast_to(episode_start, count)
 
 
 def _as_batch(observation: Any, shapes: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The checked arrays with a first axis for the envs, and whether they came with one."""
     keys = [key for key in shapes if key != "graph"]
     if not isinstance(observation, Mapping) or not all(key in observation for key in keys):
         hint = " reset() returns (obs, info): pass obs." if isinstance(observation, tuple) else ""
@@ -163,15 +162,19 @@ def _as_batch(observation: Any, shapes: Mapping[str, Any]) -> tuple[dict[str, An
             f"predict needs the env's dict with the keys {', '.join(keys)}, "
             f"got {type(observation).__name__}.{hint}"
         )
-    rows = np.shape(observation["progress"])[:-1]
     batch = {key: np.asarray(observation[key]) for key in shapes if key in observation}
+    envs = batch["progress"].shape[:-1][:1]
     for key, values in batch.items():
-        if values.shape != (*rows[:1], *shapes[key]):
+        if values.shape != envs + shapes[key]:
             raise InputError(
                 f"This policy was made for {shapes['losses'][0]} arms, and for {key!r} of shape "
-                f"{(*rows[:1], *shapes[key])}; got {values.shape}. Make a policy for this env."
+                f"{envs + shapes[key]}; got {values.shape}. Make a policy for this env."
             )
         kind = values.dtype.kind
-        if kind not in "biuf" or (kind == "f" and not np.isfinite(values).all()):
+        if kind not in "biuf" or (
+            kind == "f" and np.count_nonzero(np.isfinite(values)) < values.size
+        ):
             raise InputError(f"The observation's {key!r} must hold finite numbers, got {values}.")
-    return (batch if rows else {key: values[None] for key, values in batch.items()}), bool(rows)
+    if envs:
+        return batch, True
+    return {key: values[None] for key, values in batch.items()}, False

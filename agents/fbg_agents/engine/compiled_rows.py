@@ -1,0 +1,262 @@
+"""A policy's fast path: one compiled call checks a batch of observations and advances each agent.
+
+It plays only the usual round, in which a valid observation follows the last one. It leaves a row
+to Python at an episode's start, for a plan or an answer, and for anything that fails a check, so
+that Python alone words the errors.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fbg_agents.engine.resident_agent import (
+    NO_ARM,
+    ResidentAgent,
+    call_answer,
+    call_choose,
+    call_update,
+)
+from fbg_gym.arrays import Arms, Floats, Ints, Losses
+from fbg_gym.envs.decoding import nonzero, read_rows
+from fbg_gym.envs.observations import Bits
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.view import GraphView
+from fbg_gym.kernels.hints import only_if, part
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.programs import Program
+from fbg_gym.resident import array_at
+from fbg_gym.record_checks import is_loss
+from fbg_gym.records import Context, Feedback, Problem
+
+KEYS = {"progress": np.float32, "played": np.int8, "observed": np.int8, "losses": np.float32}
+"""What it reads of an observation, besides any ``graph``, with the dtypes that it takes."""
+IN_PYTHON = -1
+"""In place of an arm: the row is left to Python."""
+
+_NO_GRAPH, _FIXED_GRAPH, _OBSERVED_GRAPH = range(3)
+_ROW = np.dtype(
+    [
+        ("until", np.int64),  # The first round that needs Python; 0 if the row is not here.
+        ("t", np.int64),  # The number of rounds that the agent has learnt from.
+        ("arm", np.int64),  # Its choice for the next round, or NO_ARM.
+        ("struct", np.int64),  # These four are ResidentAgent.addresses.
+        ("choose", np.int64),
+        ("update", np.int64),
+        ("answer", np.int64),
+        ("graph", np.int64),  # Which graph it is shown: one of the three constants above.
+        ("indptr", np.int64),  # The addresses of that graph's arrays,
+        ("indices", np.int64),
+        ("n_edges", np.int64),  # and how many of its indices are in use.
+    ]
+)
+_EMPTY = Rows(np.zeros(0, np.int64), np.zeros(0, np.int32))
+_NO_FLAT_GRAPHS = np.zeros(0, np.int8)
+
+
+class CompiledRows:
+    """The rows of a policy that are now played in compiled code.
+
+    A row must be withdrawn before anything else touches its agent.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._n_arms = problem.n_arms
+        self._informed = problem.reveal == "informed"
+        self._directed = not problem.undirected
+        self._rules = (
+            problem.horizon,
+            problem.unit_losses,
+            bool(problem.self_loops),
+            problem.takes_answers,
+            self._informed,
+        )
+        self._table = np.zeros(0, _ROW)
+        self._held: dict[int, tuple[ResidentAgent, Rows]] = {}  # What the addresses point to.
+        self._user_programs: set[Program] = set()
+        self._arms = np.empty(problem.n_arms, np.int32)
+        self._losses = np.empty(problem.n_arms)
+
+    def grow(self, n_rows: int) -> None:
+        """Make room for that many rows."""
+        if n_rows > len(self._table):
+            self._table = np.append(self._table, np.zeros(n_rows - len(self._table), _ROW))
+
+    def admit(
+        self,
+        e: int,
+        agent: ResidentAgent,
+        t: int,
+        arm: int,
+        graph: FeedbackGraph | None,
+        changing: bool,
+    ) -> None:
+        """Take row e over, whose agent has learnt from t rounds and has then chosen ``arm``.
+
+        Args:
+            graph: The graph that was last disclosed, if the agent reads graphs.
+            changing: Whether each observation brings it a new graph.
+        """
+        kind = _NO_GRAPH if graph is None else _FIXED_GRAPH
+        rows = _EMPTY if graph is None else graph.rows
+        n_edges = len(rows.indices)
+        if changing:
+            kind = _OBSERVED_GRAPH
+            room = Rows(np.zeros(self._n_arms + 1, np.int64), np.empty(self._n_arms**2, np.int32))
+            room.indptr[: len(rows.indptr)] = rows.indptr
+            room.indices[:n_edges] = rows.indices
+            rows = room
+        arrays = (0, 0) if kind == _NO_GRAPH else [array.ctypes.data for array in rows]
+        self._held[e] = agent, rows
+        self._table[e] = (agent.until, t, arm, *agent.addresses, kind, *arrays, n_edges)
+        if agent.program.checked:
+            self._user_programs.add(agent.program)
+
+    def withdraw(self, e: int) -> tuple[int, int, FeedbackGraph | None] | None:
+        """Give row e back, if it is here.
+
+        Returns:
+            Its t; its arm, which is unchecked and may be ``NO_ARM``; and the graph of the coming
+            round if that was read here, else None.
+        """
+        if e not in self._held:
+            return None
+        row = self._table[e]
+        row["until"] = 0
+        _, (indptr, indices) = self._held.pop(e)
+        graph = None
+        if row["graph"] == _OBSERVED_GRAPH and self._informed:
+            sources = np.arange(self._n_arms).repeat(np.diff(indptr))
+            targets = indices[: row["n_edges"]]
+            graph = FeedbackGraph.from_edges(
+                self._n_arms, sources, targets, directed=self._directed, self_loops="as-given"
+            )
+        return int(row["t"]), int(row["arm"]), graph
+
+    def advance(self, arrays: list[NDArray[Any]], arms: Ints) -> bool:
+        """Write each row's next arm, or ``IN_PYTHON``, and return whether every row has an arm.
+
+        ``arrays`` are the flattened values of ``KEYS``, and then those of any ``graph``.
+        """
+        if self._user_programs and not all(p.constants_hold() for p in self._user_programs):
+            self._user_programs.clear()  # A notebook has changed a global that the code reads.
+            self._table["until"] = 0
+        if not self._held:
+            arms.fill(IN_PYTHON)
+            return False
+        if len(arrays) == len(KEYS):
+            arrays.append(_NO_FLAT_GRAPHS)
+        return _advance(self._table, *self._rules, *arrays, self._arms, self._losses, arms)
+
+
+@kernel
+def _advance(
+    table: Any,
+    horizon: int,
+    unit_losses: bool,
+    self_loops: bool,
+    takes_answers: bool,
+    informed: bool,
+    progress: Losses,
+    played: Bits,
+    observed: Bits,
+    losses: Losses,
+    flat_graphs: Bits,
+    arms_room: Arms,
+    losses_room: Floats,
+    actions: Ints,
+) -> bool:
+    k = len(arms_room)
+    n_done = 0
+    for e in range(len(actions)):
+        row = table[e]
+        actions[e] = IN_PYTHON
+        t = row["t"] + 1
+        dense = part(losses, e * k, e * k + k)
+        if t + 1 >= row["until"] or not 0 <= row["arm"] < k or not _all_finite(dense):
+            continue
+        if progress[e] != np.float32(t / horizon):
+            if t > 1 and progress[e] == np.float32((t - 1) / horizon):  # The same one again.
+                actions[e] = row["arm"]
+                n_done += 1
+            continue
+
+        # Read round t, and check it.
+        arm = _only_arm(part(played, e * k, e * k + k), arms_room)
+        arms = part(arms_room, 0, nonzero(part(observed, e * k, e * k + k), arms_room))
+        revealed = part(losses_room, 0, len(arms))
+        valid = arm >= 0
+        saw_own = False
+        for j in range(len(arms)):
+            revealed[j] = dense[np.uint32(arms[j])]
+            valid &= is_loss(revealed[j], unit_losses)
+            saw_own |= arms[j] == arm
+        if not valid or (self_loops and not saw_own):
+            continue
+        if row["graph"] == _FIXED_GRAPH and not _reveals(_graph(row, k), arm, arms):
+            continue
+        reads_graph = row["graph"] == _OBSERVED_GRAPH
+        if reads_graph and not len(flat_graphs):
+            continue
+
+        # Learn from it. The observation's graph is that of round t, or if informed of the next.
+        shown = row["graph"] != _NO_GRAPH
+        if reads_graph and not informed:
+            _read_graph(row, k, flat_graphs, e)
+        feedback = Feedback(t, arm, arms, revealed, only_if(shown, GraphView(_graph(row, k))))
+        call_update(row["update"], (row["struct"], feedback))
+        row["t"] = t
+        if reads_graph and informed:
+            _read_graph(row, k, flat_graphs, e)
+
+        if t < horizon:
+            row["arm"] = NO_ARM
+            if takes_answers and call_answer(row["answer"], (row["struct"],)) != NO_ARM:
+                continue
+            context = Context(t + 1, only_if(shown and informed, GraphView(_graph(row, k))))
+            row["arm"] = call_choose(row["choose"], (row["struct"], context, True))
+            if not 0 <= row["arm"] < k:
+                continue
+        actions[e] = row["arm"]
+        n_done += 1
+    return n_done == len(actions)
+
+
+@inlined
+def _all_finite(losses: Losses) -> bool:
+    finite = True
+    for j in range(len(losses)):
+        finite &= abs(losses[j]) < np.float32(np.inf)
+    return finite
+
+
+@inlined
+def _only_arm(mask: Bits, room: Arms) -> int:
+    """The arm that a one-hot mask marks, or -1 for any other mask."""
+    if nonzero(mask, room) != 1 or mask[room[0]] != 1:
+        return -1
+    return int(np.int64(room[0]))
+
+
+@inlined
+def _graph(row: Any, n_arms: int) -> Rows:
+    indptr = array_at(row["indptr"], n_arms + 1, np.int64)
+    return Rows(indptr, array_at(row["indices"], row["n_edges"], np.int32))
+
+
+@inlined
+def _read_graph(row: Any, n_arms: int, flat_graphs: Bits, e: int) -> None:
+    """Replace the row's graph by that of env e."""
+    size = n_arms * n_arms
+    room = Rows(_graph(row, n_arms).indptr, array_at(row["indices"], size, np.int32))
+    row["n_edges"] = read_rows(part(flat_graphs, e * size, e * size + size), room)
+
+
+@inlined
+def _reveals(graph: Rows, arm: int, arms: Arms) -> bool:
+    """Whether ``arms`` are just those that ``arm`` reveals."""
+    due = part(graph.indices, graph.indptr[arm], graph.indptr[arm + 1])
+    same = len(due) == len(arms)
+    for j in range(min(len(due), len(arms))):
+        same &= due[j] == arms[j]
+    return same

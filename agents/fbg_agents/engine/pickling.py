@@ -1,0 +1,37 @@
+"""Pickling for objects that hold a user's agent, whose class may have no importable name."""
+
+import copy
+import pickle
+from typing import Any, Self, SupportsIndex
+
+import cloudpickle
+
+
+class PicklesCode:
+    """Pickles as usual, but with the code of classes such as those of ``"file.py:Class"``."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        state = self.__getstate__()
+        try:
+            pickle.dumps(state)
+        except (pickle.PicklingError, AttributeError):
+            return _unpickled, (type(self), cloudpickle.dumps(state))
+        return _with_state, (type(self), state)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return _with_state(type(self), copy.deepcopy(self.__getstate__(), memo))
+
+
+def _unpickled(cls: type, state: bytes) -> Any:
+    return _with_state(cls, pickle.loads(state))
+
+
+def _with_state(cls: type, state: Any) -> Any:
+    made: Any = object.__new__(cls)
+    getattr(made, "__setstate__", vars(made).update)(state)
+    return made
