@@ -2,7 +2,8 @@
 
 Run ``python scripts/benchmarks/bench_envs.py``. The exit status is 1 if a target is missed: a step
 through ``gymnasium.make`` is no slower than CartPole-v1's, and 1,024 native envs in the hidden mode
-make at least 30 times the steps of a ``SyncVectorEnv``. Times are CPU times, and include resets.
+make at least 30 times the steps of a ``SyncVectorEnv``. A step with ``observation="graph"`` on a
+fixed sparse graph of 1,000 arms takes at most 50 µs. Times are CPU times, and include resets.
 """
 
 import functools
@@ -18,7 +19,10 @@ from fbg_agents.learned.optional_imports import has_rl
 
 N_ENVS = 1024
 MIN_SPEED_UP = 30
-REPEATS = 15
+MAX_GRAPH_MICROSECONDS = 50
+SPARSE = "erdos-renyi:1000,p=0.01,directed=false,seed=0"
+"""About 11,000 directed edges, self-loops included."""
+REPEATS = 7
 HIDDEN = "FeedbackGraph-Hidden-v0"
 MAIN_IDS = (HIDDEN, "FeedbackGraph-Uninformed-v0", "FeedbackGraph-Informed-v0")
 
@@ -71,6 +75,7 @@ def main() -> int:
     many = functools.partial(gym.make_vec, HIDDEN, N_ENVS)
     workloads = {env_id: single(env_id) for env_id in ("CartPole-v1", *MAIN_IDS)}
     workloads["Hidden, stats"] = single(HIDDEN, observation="stats")
+    workloads["graph, 1,000 arms"] = single(MAIN_IDS[2], graph=SPARSE, observation="graph")
     workloads["SyncVectorEnv"] = batched(many("sync"), 10)  # Too few rounds to pay for a reset.
     workloads["native"] = batched(many(), 1001)
     workloads["native, stats"] = batched(many(observation="stats"), 1001)
@@ -80,13 +85,18 @@ def main() -> int:
         envs = make_vec_env(HIDDEN, N_ENVS, observation="stats")
         workloads["native SB3 VecEnv, stats"] = batched(envs, 1000)
     cost = microseconds(workloads)
+    print("| Env | µs a step |\n|---|--:|")
     for name, value in cost.items():
-        print(f"{name:30} {value:7.2f} µs a step")
+        print(f"| {name} | {value:.2f} |")
+    print()
     speed_up = cost["SyncVectorEnv"] / cost["native"]
     checks = {
         f"{i} is no slower than CartPole-v1": cost[i] <= cost["CartPole-v1"] for i in MAIN_IDS
     }
     checks[f"native is {speed_up:.0f}x SyncVectorEnv"] = speed_up >= MIN_SPEED_UP
+    checks[f"a graph observation takes at most {MAX_GRAPH_MICROSECONDS} µs"] = (
+        cost["graph, 1,000 arms"] <= MAX_GRAPH_MICROSECONDS
+    )
     for text, met in checks.items():
         print(f"{'met' if met else 'MISSED':6} {text}")
     return 0 if all(checks.values()) else 1

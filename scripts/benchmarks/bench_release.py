@@ -1,54 +1,45 @@
 """This checkout's speed beside another's: python scripts/benchmarks/bench_release.py CHECKOUT
 
-It times the cells of bench_speed.py, and a first ``fbg compare --seeds 20`` with nothing compiled.
-The two versions take turns. The exit status is 1 if the cells take over 1.05 times as long in
-geometric mean, or one of them over 1.15 times.
+It times the cells of bench_speed.py, with 16 seeds each, in about a CPU-minute. The two versions
+take turns. The exit status is 1 if the cells take over 1.05 times as long in geometric mean, or one
+of them over 1.15 times.
 """
 
 import argparse
-import os
+import functools
 import statistics
-import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from bench_scaling import command
-from bench_speed import HORIZONS, RULES
+import other_version
+from bench_speed import HORIZONS, RULES, Cell
 
-TURNS = 5
-SERVER = """
-import sys, time, bench_speed
-for line in sys.stdin:
-    agent, k = line.split()
-    cell = bench_speed.Cell(agent, int(k))
+SEEDS = 16
+
+
+@functools.cache
+def compiled_cell(agent: str, k: int) -> Cell:
+    cell = Cell(agent, k)
     cell.ours(3, 1)
+    return cell
+
+
+def nanoseconds(agent: str, k: int) -> float:
+    """The CPU time of a round of one seed."""
+    cell = compiled_cell(agent, k)
     start = time.process_time()
-    cell.ours(cell.horizon)
-    print(1e9 * (time.process_time() - start) / (cell.horizon * bench_speed.SEEDS), flush=True)
-"""
-
-
-def path_of(checkout: Path) -> str:
-    return os.pathsep.join(str(checkout.resolve() / part) for part in ("", "agents", "scripts"))
-
-
-def serve(checkout: Path) -> "subprocess.Popen[str]":
-    """A process that times cells with the code of ``checkout``."""
-    variables = os.environ | {"PYTHONPATH": path_of(checkout)}
-    line, pipe = [sys.executable, "-c", SERVER], subprocess.PIPE
-    return subprocess.Popen(line, cwd=checkout, env=variables, stdin=pipe, stdout=pipe, text=True)
-
-
-def nanoseconds(server: "subprocess.Popen[str]", agent: str, k: int) -> float:
-    assert server.stdin and server.stdout
-    print(agent, k, file=server.stdin, flush=True)
-    return float(server.stdout.readline())
+    cell.ours(cell.horizon, SEEDS)
+    return 1e9 * (time.process_time() - start) / (cell.horizon * SEEDS)
 
 
 def first_run(checkout: Path) -> float:
+    """The CPU seconds of ``fbg compare --seeds 20`` with nothing compiled."""
+    from bench_scaling import command
+
     with tempfile.TemporaryDirectory() as cache:
-        variables = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": path_of(checkout)}
+        variables = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": other_version.python_path(checkout)}
         return command("--seeds 20", **variables).cpu_seconds
 
 
@@ -63,15 +54,23 @@ def row(title: str, turns: list[tuple[float, float]]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="a folder with the other version's source")
+    parser.add_argument("--agents", nargs="+", choices=RULES, default=list(RULES))
+    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--first-run", action="store_true", help="also time a run that compiles")
+    options = parser.parse_args()
+    if options.turns < 1:
+        parser.error("--turns must be at least 1")
     here = Path(__file__).parents[2]
-    other = parser.parse_args().checkout
     ratios = []
-    print("| Case | Here | There | Ratio |\n|---|--:|--:|--:|")
-    with serve(here) as ours, serve(other) as theirs:
-        for cell in ((agent, k) for agent in RULES for k in HORIZONS):
-            turns = [(nanoseconds(ours, *cell), nanoseconds(theirs, *cell)) for _ in range(TURNS)]
-            ratios.append(row("{} at {} arms, ns".format(*cell), turns))
-    row("First run, CPU s", [(first_run(here), first_run(other)) for _ in range(3)])
+    with other_version.running(here) as ours, other_version.running(options.checkout) as theirs:
+        print("| Case | Here | There | Ratio |\n|---|--:|--:|--:|")
+        for agent in options.agents:
+            for k in HORIZONS:
+                request = "bench_release", "nanoseconds", agent, k
+                turns = [(ours(*request), theirs(*request)) for _ in range(options.turns)]
+                ratios.append(row(f"{agent} at {k:,} arms, ns", turns))
+    if options.first_run:
+        row("First run, CPU s", [(first_run(here), first_run(options.checkout))])
     mean = statistics.geometric_mean(ratios)
     print(
         f"\nThe cells take {mean:.2f} times as long in geometric mean, {max(ratios):.2f} at most."

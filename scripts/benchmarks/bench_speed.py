@@ -1,4 +1,4 @@
-"""CPU time per round of ``compare``, beside hand-written NumPy and JAX, SMPyBandits and river.
+"""CPU time per round of ``compare``, beside hand-written NumPy and JAX, and three libraries.
 
 Run ``python scripts/benchmarks/bench_speed.py``; docs/speed.md says how to install the peers. The
 exit status is 1 if a peer is missing or reaches another regret, or if a target is missed: 2x the
@@ -50,7 +50,13 @@ RULES = {
     "ts-n": "thompson",
 }
 BANDITS = ("ucb1", "exp3", "ts")
-MODULES = {"NumPy": "numpy", "JAX": "jax", "SMPyBandits": "SMPyBandits", "river": "river"}
+MODULES = {
+    "NumPy": "numpy",
+    "JAX": "jax",
+    "SMPyBandits": "SMPyBandits",
+    "river": "river",
+    "PyMAB": "pymab",
+}
 
 
 class Contender(NamedTuple):
@@ -125,7 +131,8 @@ class Cell:
         if name in speed_libraries.LIBRARIES:
             run = partial(speed_libraries.regrets, name, rule, self.means)
             run(2, 1)  # Imports it.
-            return Contender(partial(run, LIBRARY_HORIZON, LIBRARY_SEEDS[self.k]), LIBRARY_HORIZON)
+            seeds = LIBRARY_SEEDS[self.k] * (4 if name == "PyMAB" else 1)  # It has a set-up cost.
+            return Contender(partial(run, LIBRARY_HORIZON, seeds), LIBRARY_HORIZON)
         mas = invariants.mas_number(self.graph, time_limit=0).upper
         eta = math.sqrt(2 * math.log(self.k) / (mas * self.horizon))
         dense = None if self.agent in BANDITS else self.graph.to_numpy()
@@ -168,10 +175,11 @@ def measure(cell: Cell, peers: list[str], turns: int, faults: list[str]) -> Lead
         leads = faster / ours.nanoseconds
         lead = Lead(float(np.median(leads)), faster.min() / ours.nanoseconds.min())
         shown = f"**{lead.median:.1f}x** ({leads.min():.1f}-{leads.max():.1f})"
-        faults += [f"{where} is under 1.2x"] if lead.median < 1.2 else []
+        if lead.median < 1.2:
+            faults.append(f"{where} is under 1.2x")
     columns = [cell.agent, f"{cell.k:,}", f"{cell.horizon:,}"]
     columns += [*(times.get(name, "") for name in ("Ours", "NumPy", "JAX")), shown]
-    columns += [f"{over[name]:,.0f}x" if name in over else "" for name in ("SMPyBandits", "river")]
+    columns += [f"{over[name]:,.0f}x" if name in over else "" for name in speed_libraries.LIBRARIES]
     regrets = " / ".join(f"{timings[name].regrets.mean():,.0f}" for name in ["Ours", *rivals])
     print("|", " | ".join([*columns, regrets]), "|", flush=True)
     return lead
@@ -195,7 +203,8 @@ def main() -> int:
     faults = [f"{name} is not installed" for name in options.peers if name not in peers]
     print(
         "| Agent | K | T | Ours, ns | NumPy, ns | JAX, ns | Lead (range) | Over SMPyBandits "
-        "| Over river | Regret: ours / NumPy / JAX |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
+        "| Over river | Over PyMAB | Regret: ours / NumPy / JAX |\n"
+        "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|"
     )
     cells = [Cell(agent, k, options.horizon) for agent in options.agents for k in options.arms]
     leads = [
@@ -208,7 +217,8 @@ def main() -> int:
         print(f"\nThe lead is {mean:.2f}x in geometric mean, and {min(medians):.2f}x at least.")
         print(f"Between best runs: {statistics.geometric_mean(bests):.2f}x and {min(bests):.2f}x.")
         print(f"{reached} of {len(leads)} cells reach 3x.")
-        faults += ["the geometric mean is under 2x"] if mean < 2 else []
+        if mean < 2:
+            faults.append("the geometric mean is under 2x")
     for fault in faults:
         print(f"MISSED: {fault}.")
     return 1 if faults else 0

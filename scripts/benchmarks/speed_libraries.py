@@ -1,4 +1,4 @@
-"""The library peers of bench_speed.py: SMPyBandits and river, each driven by a bare loop."""
+"""The library peers of bench_speed.py: SMPyBandits and river in a bare loop, PyMAB in its own."""
 
 import contextlib
 import io
@@ -37,24 +37,52 @@ def river(rule: str, k: int, horizon: int, seed: int) -> Learner:
     if rule == "ucb":
         policy = bandit.UCB(delta=1, seed=seed)
     elif rule == "exp3":
-        gamma = math.sqrt(k * math.log(k) / ((math.e - 1) * horizon))
-        policy = bandit.Exp3(gamma=min(1.0, gamma), seed=seed)
+        policy = bandit.Exp3(gamma=_exp3_gamma(k, horizon), seed=seed)
     else:
         policy = bandit.ThompsonSampling(proba.Beta(), seed=seed)
     return lambda: policy.pull(arms), policy.update
 
 
-LIBRARIES = {"SMPyBandits": smpybandits, "river": river}
+def pymab_actions(rule: str, means: Floats, horizon: int, seeds: int) -> Any:
+    """Seeds x rounds, from PyMAB's own experiment loop, which is written in Rust."""
+    import pymab
+    from pymab import distributions, policies
+
+    k = len(means)
+    if rule == "ucb":
+        policy = policies.UCBPolicy(n_arms=k)
+    elif rule == "exp3":
+        policy = policies.EXP3Policy(n_arms=k, gamma=_exp3_gamma(k, horizon))
+    else:
+        policy = policies.BernoulliThompsonSamplingPolicy(n_arms=k)
+    rewards = distributions.BernoulliReward()
+    experiment = pymab.Experiment(
+        environment=pymab.BanditEnvironment(means=1 - means, reward_model=rewards),
+        policies={rule: policy},
+        config=pymab.ExperimentConfig(horizon=horizon, n_replicates=seeds, seed=0, backend="rust"),
+    )
+    return experiment.run().actions.reshape(seeds, horizon)
+
+
+def _exp3_gamma(k: int, horizon: int) -> float:
+    return min(1.0, math.sqrt(k * math.log(k) / ((math.e - 1) * horizon)))
+
+
+LEARNERS = {"SMPyBandits": smpybandits, "river": river}
+LIBRARIES = (*LEARNERS, "PyMAB")
 
 
 def regrets(library: str, rule: str, means: Floats, horizon: int, seeds: int) -> Floats:
     """Each seed's final pseudo-regret."""
+    gaps = means - means.min()
+    if library == "PyMAB":
+        return np.array(gaps[pymab_actions(rule, means, horizon, seeds)].sum(axis=1))
     results, chances = [], means.tolist()
     for seed in range(seeds):
-        choose, update = LIBRARIES[library](rule, len(means), horizon, seed)
+        choose, update = LEARNERS[library](rule, len(means), horizon, seed)
         played = []
         for u in np.random.default_rng(seed).random(horizon).tolist():
             played.append(arm := choose())
             update(arm, int(u >= chances[arm]))
-        results.append((means - means.min())[played].sum())
+        results.append(gaps[played].sum())
     return np.array(results)
