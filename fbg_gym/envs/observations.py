@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.envs.stats import Bounds, Stats, arm_ranges, initial_stats, record_round, stats_space
 from fbg_gym.errors import check_choice
-from fbg_gym.graphs.graph import FeedbackGraph
+from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Feedback
@@ -169,6 +169,16 @@ def make_observer(
         fix = "Pass graph_in_obs=False, or observation='graph', which lists the edges."
         check_dense_size("The observation's graph", n_arms, fix)
     return observer(n_arms, horizon, with_graph, bounds)
+
+
+def graph_of_flat(flat: Bits, n_arms: int, undirected: bool) -> FeedbackGraph:
+    """The graph that an observation holds, and that may have been promised to be ``undirected``."""
+    mask = flat != 0
+    cells = mask.nonzero()[0]
+    indptr = cells.searchsorted(np.arange(0, n_arms**2 + 1, n_arms)).astype(np.int64, copy=False)
+    rows = Rows(indptr, (cells % n_arms).astype(np.int32))
+    square = mask.reshape(n_arms, n_arms)
+    return FeedbackGraph._from_rows(rows, not (undirected and np.array_equal(square, square.T)))
 
 
 @kernel

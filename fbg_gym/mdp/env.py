@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
+from fbg_gym.envs.reset_options import chosen_parts
 from fbg_gym.envs.specs import json_spec
 from fbg_gym.errors import InputError, check_choice, check_flag, unknown_option
 from fbg_gym.graphs.graph import FeedbackGraph
@@ -65,8 +66,7 @@ class MDPEnv(gym.Env[Any, Any]):
         **unexpected: Any,
     ) -> None:
         if unexpected:
-            known = keywords(type(self).__init__)[1:] + keywords(MDPEnv.__init__)
-            raise unknown_option(next(iter(unexpected)), known)
+            raise unknown_option(next(iter(unexpected)), self._option_names())
         if observation != "round":
             raise InputError(
                 f"An MDP has only observation='round', got {observation!r}. Train on it with "
@@ -109,6 +109,8 @@ class MDPEnv(gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start a learning run: keep what was given, and redraw what is random."""
+        if options is not None:  # It refuses the keys that a user would expect to be obeyed.
+            chosen_parts(options, allowed=(), env_options=self._option_names())
         super().reset(seed=None if seed is None else operator.index(seed))
         self._run, self._feedback = self.game.start(self.np_random), None
         return self._observe(self._run), {"regret": 0.0} if self.oracle_info else {}
@@ -142,6 +144,10 @@ class MDPEnv(gym.Env[Any, Any]):
     def running_regret(self) -> float:
         """The action-gap regret so far. It is for display, not learners."""
         return 0.0 if self._run is None else self._run.gap_regret
+
+    @classmethod
+    def _option_names(cls) -> list[str]:
+        return [*keywords(cls.__init__)[1:], *keywords(MDPEnv.__init__)]
 
     def _started(self, what: str) -> MDPRun:
         if self._run is None:

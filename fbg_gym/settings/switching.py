@@ -7,7 +7,6 @@ import numpy as np
 
 from fbg_gym.arrays import Floats, Losses
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.named import refuse_fixed
 from fbg_gym.errors import check_real
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold
@@ -57,7 +56,7 @@ class MultiScaleWalk(FeedbackGraphEnv):
     def __init__(
         self, *, sigma: float | None = None, eps: float | None = None, **options: Any
     ) -> None:
-        refuse_fixed("MultiScaleWalk", options, "losses")
+        self._refuse_own_parts(options)
         sigma = None if sigma is None else check_real("sigma", sigma, 0)
         eps = None if eps is None else check_real("eps", eps, 0, 0.5)
         cost = options.get("switching_cost")

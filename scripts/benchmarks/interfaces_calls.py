@@ -17,6 +17,7 @@ import interfaces_numpy
 import numpy as np
 
 import fbg_agents
+from fbg_agents.sweeps import load_sweep
 
 Job = Callable[[], tuple[float, Any]]
 """Does some work. Returns how many rounds, runs or points that was, and the runs' regrets."""
@@ -264,7 +265,7 @@ def report(agent: str, k: int) -> Job:
     fbg_agents.run_experiment(experiment, folder=folder.name, workers=1, progress=False)
 
     def job() -> tuple[float, Any]:
-        fbg_agents.load_sweep(folder.name).report()
+        load_sweep(folder.name).report()
         return len(chances), []
 
     return job

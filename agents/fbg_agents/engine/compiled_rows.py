@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fbg_agents.engine.masks import SPARE, nonzero, read_rows
 from fbg_agents.engine.resident_agent import (
     NO_ARM,
     ResidentAgent,
@@ -18,14 +19,12 @@ from fbg_agents.engine.resident_agent import (
     call_update,
 )
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
-from fbg_gym.envs.decoding import nonzero, read_rows
 from fbg_gym.envs.observations import Bits
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.view import GraphView
 from fbg_gym.kernels.hints import only_if, part
-from fbg_gym.kernels.jit import inlined, kernel
-from fbg_gym.kernels.programs import Program
-from fbg_gym.resident import array_at
+from fbg_gym.kernels.jit import compile_now, inlined, kernel
+from fbg_gym.kernels.programs import Program, array_at
 from fbg_gym.record_checks import is_loss
 from fbg_gym.records import Context, Feedback, Problem
 
@@ -66,7 +65,7 @@ class CompiledRows:
         self._directed = not problem.undirected
         self._rules = (
             problem.horizon,
-            problem.unit_losses,
+            bool(problem.unit_losses),
             bool(problem.self_loops),
             problem.takes_answers,
             self._informed,
@@ -74,8 +73,9 @@ class CompiledRows:
         self._table = np.zeros(0, _ROW)
         self._held: dict[int, tuple[ResidentAgent, Rows]] = {}  # What the addresses point to.
         self._user_programs: set[Program] = set()
-        self._arms = np.empty(problem.n_arms, np.int32)
+        self._arms = np.empty(problem.n_arms + SPARE, np.int32)
         self._losses = np.empty(problem.n_arms)
+        self._advance: Any = None
 
     def grow(self, n_rows: int) -> None:
         """Make room for that many rows."""
@@ -102,7 +102,8 @@ class CompiledRows:
         n_edges = len(rows.indices)
         if changing:
             kind = _OBSERVED_GRAPH
-            room = Rows(np.zeros(self._n_arms + 1, np.int64), np.empty(self._n_arms**2, np.int32))
+            k = self._n_arms
+            room = Rows(np.zeros(k + 1, np.int64), np.empty(k * k + SPARE, np.int32))
             room.indptr[: len(rows.indptr)] = rows.indptr
             room.indices[:n_edges] = rows.indices
             rows = room
@@ -138,15 +139,22 @@ class CompiledRows:
 
         ``arrays`` are the flattened values of ``KEYS``, and then those of any ``graph``.
         """
-        if self._user_programs and not all(p.constants_hold() for p in self._user_programs):
-            self._user_programs.clear()  # A notebook has changed a global that the code reads.
-            self._table["until"] = 0
+        for program in self._user_programs:
+            if not program.is_current():  # A notebook has changed a method, or what it reads.
+                self._user_programs = set()
+                self._table["until"] = 0
+        arms.fill(IN_PYTHON)
         if not self._held:
-            arms.fill(IN_PYTHON)
             return False
         if len(arrays) == len(KEYS):
             arrays.append(_NO_FLAT_GRAPHS)
-        return _advance(self._table, *self._rules, *arrays, self._arms, self._losses, arms)
+        arguments = (self._table, *self._rules, *arrays, self._arms, self._losses, arms)
+        if self._advance is None:  # The types never change, so later calls skip looking at them.
+            compile_now(_advance, *arguments)
+            dispatcher: Any = _advance
+            self._advance = dispatcher.compile(dispatcher.signatures[0])
+        done: bool = self._advance(*arguments)
+        return done
 
 
 @kernel
@@ -166,14 +174,14 @@ def _advance(
     losses_room: Floats,
     actions: Ints,
 ) -> bool:
-    k = len(arms_room)
+    if not _all_finite(losses):
+        return False
+    k = len(losses_room)
     n_done = 0
     for e in range(len(actions)):
         row = table[e]
-        actions[e] = IN_PYTHON
         t = row["t"] + 1
-        dense = part(losses, e * k, e * k + k)
-        if t + 1 >= row["until"] or not 0 <= row["arm"] < k or not _all_finite(dense):
+        if t + 1 >= row["until"] or not 0 <= row["arm"] < k:
             continue
         if progress[e] != np.float32(t / horizon):
             if t > 1 and progress[e] == np.float32((t - 1) / horizon):  # The same one again.
@@ -182,13 +190,13 @@ def _advance(
             continue
 
         # Read round t, and check it.
-        arm = _only_arm(part(played, e * k, e * k + k), arms_room)
-        arms = part(arms_room, 0, nonzero(part(observed, e * k, e * k + k), arms_room))
+        arm = _arm_played(part(played, e * k, e * k + k), row["arm"])
+        arms = part(arms_room, 0, nonzero(observed, e * k, k, arms_room))
         revealed = part(losses_room, 0, len(arms))
-        valid = arm >= 0
+        valid = True
         saw_own = False
         for j in range(len(arms)):
-            revealed[j] = dense[np.uint32(arms[j])]
+            revealed[j] = losses[np.uint64(e * k + arms[j])]
             valid &= is_loss(revealed[j], unit_losses)
             saw_own |= arms[j] == arm
         if not valid or (self_loops and not saw_own):
@@ -231,11 +239,15 @@ def _all_finite(losses: Losses) -> bool:
 
 
 @inlined
-def _only_arm(mask: Bits, room: Arms) -> int:
-    """The arm that a one-hot mask marks, or -1 for any other mask."""
-    if nonzero(mask, room) != 1 or mask[room[0]] != 1:
-        return -1
-    return int(np.int64(room[0]))
+def _arm_played(mask: Bits, chosen: int) -> int:
+    """The arm that a one-hot mask marks. That is the one chosen, unless the caller overruled it."""
+    if mask[np.uint64(chosen)] == 1:
+        return chosen
+    arm = 0
+    for other in range(len(mask)):
+        if mask[other] > mask[arm]:
+            arm = other
+    return arm
 
 
 @inlined
@@ -248,8 +260,8 @@ def _graph(row: Any, n_arms: int) -> Rows:
 def _read_graph(row: Any, n_arms: int, flat_graphs: Bits, e: int) -> None:
     """Replace the row's graph by that of env e."""
     size = n_arms * n_arms
-    room = Rows(_graph(row, n_arms).indptr, array_at(row["indices"], size, np.int32))
-    row["n_edges"] = read_rows(part(flat_graphs, e * size, e * size + size), room)
+    room = Rows(_graph(row, n_arms).indptr, array_at(row["indices"], size + SPARE, np.int32))
+    row["n_edges"] = read_rows(flat_graphs, e * size, room)
 
 
 @inlined

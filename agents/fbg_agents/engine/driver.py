@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fbg_agents.core import planning
+from fbg_agents.core import planning, probe
 from fbg_agents.core.agent import Agent
-from fbg_agents.core.compiling import program_of
+from fbg_agents.core.compiling import next_due, program_of
 from fbg_agents.engine.resident_agent import NO_ARM, ResidentAgent
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.record_checks import check_arm, checked_context, checked_feedback
 from fbg_gym.records import Context, Feedback, Problem
-
-def next_due(agent, t): return 2**62 # SHIM
 
 
 class Driver:
@@ -61,7 +59,10 @@ class Driver:
             return next_action(agent, context, problem)
         if problem.takes_answers and (answer := resident.answer()) is not None:
             return answer_action(agent, answer, problem.n_arms)
-        arm = resident.choose(context, True)
+        try:
+            arm = resident.choose(context, True)
+        except Exception as error:
+            raise self._with_users_line(error, resident, planning.choose, context) from None
         if arm == NO_ARM:
             arm = self._replan_and_choose(context)
         return checked_choice(agent, arm, problem.n_arms)
@@ -82,20 +83,23 @@ class Driver:
         resident = self.resident(feedback.t)
         if resident is None:
             planning.update(agent, feedback)
-        else:
+            return
+        try:
             resident.update(feedback)
+        except Exception as error:
+            raise self._with_users_line(error, resident, planning.update, feedback) from None
 
     def resident(self, t: int) -> ResidentAgent | None:
         """The compiled form that plays round t, or None if the agent's own methods are called."""
         resident = self._resident
         if resident is not None:
             program = resident.program
-            if t < resident.until and (not program.checked or program.constants_hold()):
+            if t < resident.until and (not program.checked or program.is_current()):
                 return resident
             self.write_back()
         if self._watched or (found := program_of(self._agent)) is None:
             return None
-        until = next_due(self._agent, t)
+        until = next_due(self._agent, found, t)
         if t < until:
             self._resident = ResidentAgent(found, self._agent, until)
         return self._resident
@@ -120,6 +124,15 @@ class Driver:
             self.write_back()
             planning.disclose(self._agent, graph)
             self._planned = graph
+
+    def _with_users_line(
+        self, error: Exception, resident: ResidentAgent, step: probe.Step, record: Any
+    ) -> Exception:
+        """The error that compiled code has raised, or Python's, whose traceback leads to a line."""
+        if not resident.program.has_user_code:
+            return error
+        self.write_back()
+        return probe.with_users_line(error, self._agent, step, record)
 
     def _replan_and_choose(self, context: Context) -> Any:
         self.write_back()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fbg_agents.core.agent import Agent, agent_rng
 from fbg_agents.engine.compiled_rows import IN_PYTHON, KEYS, CompiledRows
 from fbg_agents.engine.pickling import PicklesCode
-from fbg_agents.engine.policy_row import Row, RoundReader
+from fbg_agents.engine.policy_row import RoundReader, Row
 from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
@@ -70,7 +70,12 @@ class Policy(PicklesCode):
         if arrays is None:
             return self._predict_in_python(observation, episode_start, graph, None), state
         arms = np.empty(len(arrays[0]), np.int64)
-        if not self._compiled.advance(arrays, arms):
+        try:
+            done = self._compiled.advance(arrays, arms)
+        except Exception:  # An agent has failed. From Python, its traceback shows the line.
+            self._predict_in_python(observation, episode_start, None, arms)
+            raise
+        if not done:
             return self._predict_in_python(observation, episode_start, None, arms), state
         return (arms if self._usual_is_batch else arms[0]), state
 
@@ -95,7 +100,9 @@ class Policy(PicklesCode):
         try:
             for key, shape, dtype in self._usual:
                 values = observation[key]
-                if type(values) is not np.ndarray or values.shape != shape or values.dtype != dtype:
+                if type(values) is not np.ndarray or values.shape != shape:
+                    return None
+                if values.dtype is not dtype and values.dtype != dtype:  # The first is quicker.
                     return None
                 arrays.append(values.ravel())
         except (TypeError, LookupError):

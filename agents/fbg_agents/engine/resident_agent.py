@@ -6,8 +6,7 @@ from typing import Any
 from fbg_agents.core.agent import Agent
 from fbg_gym.kernels.function_pointers import by_address
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.programs import Program
-from fbg_gym.resident import Resident
+from fbg_gym.kernels.programs import Program, Resident
 from fbg_gym.kernels.structs import kind_of
 from fbg_gym.kernels.types import BOOL, INT, NOTHING, whole
 from fbg_gym.records import Context, Feedback

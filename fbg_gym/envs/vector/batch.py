@@ -106,13 +106,18 @@ class Batch:
         over: Flags = self.t == self.game.horizon
         return over
 
-    def reset(self, envs: Iterable[int], seeds: list[int | None] | None = None) -> None:
-        """Start an episode in each of ``envs``. Without a seed, an env's generator goes on."""
+    def reset(
+        self, envs: Iterable[int], seeds: list[int | None] | None = None, options: Any = None
+    ) -> None:
+        """Start an episode in each of ``envs``, with the ``options`` that an env's reset takes.
+
+        Without a seed, an env's generator goes on.
+        """
         for e in map(int, envs):
             seed = None if seeds is None else seeds[e]
             if seed is not None:
                 self._rngs[e] = seeding.np_random(operator.index(seed))
-            episode = self.game.start(self._rng(e)[0])
+            episode = self.game.start(self._rng(e)[0], options)
             remove_switching_cost(episode)
             self.episodes[e] = episode
             self._rounds.start(e, episode)

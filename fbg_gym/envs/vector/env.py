@@ -1,6 +1,6 @@
 """The native Gymnasium vector env."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -54,16 +54,22 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """Start new episodes: in all copies, or those that ``options["reset_mask"]`` marks."""
+        """Start new episodes: in all copies, or those that ``options["reset_mask"]`` marks.
+
+        Its other keys go to each of those copies, as in a single env's ``reset``.
+        """
         seeds: Any = seed
         if isinstance(seeds, Integral):
             seeds = range(int(seeds), int(seeds) + self.num_envs)
         if seeds is not None and np.shape(seeds) != (self.num_envs,):
             raise InputError(f"seed must be an integer or a list of {self.num_envs}, got {seed!r}.")
-        mask = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if not isinstance(options, Mapping | None):
+            raise InputError(f"The options of reset must be a dict, got {options!r}.")
+        options = dict(options or {})
+        mask = np.array(options.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise InputError(f"reset_mask must hold {self.num_envs} booleans, got {mask!r}.")
-        self.batch.reset(np.flatnonzero(mask), seeds)
+        self.batch.reset(np.flatnonzero(mask), seeds, options or None)
         return self.batch.observe(), self._regret_info(mask & self.oracle_info)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:

@@ -14,6 +14,7 @@ import fbg_gym
 from fbg_agents.learned import make_vec_env
 from fbg_gym import InputError, wrappers
 from fbg_gym.envs.vector import FeedbackGraphVectorEnv
+from fbg_gym.losses import Bernoulli, Normal
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.losses.table import Table
 
@@ -27,6 +28,19 @@ def random_losses(t, rng):
 
 def random_graph(t, rng):
     return rng.random((4, 4)) < 0.3
+
+
+def random_instance(rng):
+    return {
+        "losses": Bernoulli(rng.random(4)),
+        "graph": random_graph(0, rng) | np.eye(4, dtype=bool),
+    }
+
+
+def follower(t, actions, rng):
+    losses = rng.random(4) / 2
+    losses[actions[-1:]] = 1
+    return losses, random_graph(t, rng) | np.eye(4, dtype=bool)
 
 
 class TablesOfAnyLength(LossProcess):
@@ -58,6 +72,9 @@ PROBLEMS = {
         "switching_cost": 0.7,
         "oracle_info": True,
     },
+    "instance": {"instance": random_instance, "horizon": 3},
+    "adversary": {"adversary": follower, "n_arms": 4, "horizon": 4},
+    "normal": {"losses": Normal([-3, 0, 2, 40], sigma=2), "horizon": 4},
     "one arm, one round": {"n_arms": 1, "horizon": 1},
 }
 
@@ -202,3 +219,17 @@ def test_training_envs_shift_every_seed_out_of_the_evaluation_range(used):
     single = gym.make(HIDDEN, horizon=1)
     single.reset(seed=2**31 + 1)
     assert envs.step(np.array([0, 0]))[3][1]["regret"] == single.step(0)[4]["regret"] > 0
+
+
+@pytest.mark.parametrize("observation", ["round", "stats", "graph"])
+def test_the_options_of_reset_hold_for_one_episode_of_the_copies_that_it_resets(observation):
+    ours, theirs = pair(INFORMED, graph="star:4", horizon=3, observation=observation)
+    own = {"graph": np.tri(4), "losses": Bernoulli([0, 1, 1, 0.5])}
+    assert_same(*(envs.reset(seed=0, options=dict(own)) for envs in (ours, theirs)))
+    for step in range(9):
+        assert_same(ours.step([1, 2, 3]), theirs.step([1, 2, 3]))
+        if step == 4:
+            own["reset_mask"] = np.array([False, True, False])
+            assert_same(*(envs.reset(options=dict(own)) for envs in (ours, theirs)))
+    with pytest.raises(InputError, match="reset cannot set 'means'"):
+        ours.reset(options={"means": [0, 1, 1, 0.5]})

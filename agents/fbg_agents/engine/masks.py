@@ -1,0 +1,74 @@
+"""Kernels that turn an observation's masks into lists of arms, and its flat graph into CSR rows.
+
+Masks are mostly 0, at places that a processor cannot predict. So they are read eight bytes at a
+time, with no branch for each cell.
+"""
+
+import numpy as np
+
+from fbg_gym.arrays import Arms
+from fbg_gym.envs.observations import Bits
+from fbg_gym.graphs.graph import Rows
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.lanes import bit_count, first_bit
+from fbg_gym.kernels.programs import array_at
+
+SPARE = 4
+"""How many entries :func:`nonzero` may write past those that it counts."""
+
+_LOW_BITS = np.uint64(0x7F7F7F7F7F7F7F7F)
+_GATHER = np.uint64(0x0002040810204081)
+"""A product with this moves the top bit of byte j to bit 56 + j."""
+
+
+@inlined
+def nonzero(mask: Bits, start: int, size: int, out: Arms) -> int:
+    """Write the indices at which ``mask[start : start + size]`` is not 0; return their number."""
+    count = 0
+    for offset in range(0, size, 64):
+        bits = _packed(mask, start + offset, min(64, size - offset))
+        place = count
+        count += bit_count(bits)
+        while place < count:
+            for j in range(SPARE):
+                out[np.uint64(place + j)] = offset + first_bit(bits)
+                bits &= bits - 1
+            place += SPARE
+    return count
+
+
+@kernel
+def read_rows(flat: Bits, start: int, rows: Rows) -> int:
+    """Write the row-major adjacency array at ``start`` into ``rows``; return its edge count."""
+    indptr, indices = rows
+    n_arms = len(indptr) - 1
+    n_edges = nonzero(flat, start, n_arms * n_arms, indices)
+    for u in range(n_arms + 1):
+        indptr[u] = 0
+    per_cell = 1.0 / n_arms  # A product is quicker than a division.
+    for j in range(n_edges):
+        source = int((indices[j] + 0.5) * per_cell)
+        indices[j] -= source * n_arms
+        indptr[np.uint64(source + 1)] = j + 1
+    end = 0
+    for u in range(n_arms + 1):  # An arm with no edges ends where the one before does.
+        end = max(end, indptr[u])
+        indptr[u] = end
+    return n_edges
+
+
+@inlined
+def _packed(mask: Bits, start: int, size: int) -> int:
+    """Up to 64 cells as bits: bit j says whether ``mask[start + j]`` is not 0."""
+    bits = np.uint64(0)
+    n_words = (size + 7) >> 3
+    if start + 8 * n_words > len(mask):  # The last word would reach past the array.
+        for j in range(size):
+            bits |= np.uint64(mask[start + j] != 0) << np.uint64(j)
+        return int(np.int64(bits))
+    words = array_at(np.int64(mask.ctypes.data) + start, n_words, np.uint64)
+    for j in range(n_words):
+        top_bits = (((words[j] & _LOW_BITS) + _LOW_BITS) | words[j]) & ~_LOW_BITS
+        bits |= ((top_bits * _GATHER) >> np.uint64(56)) << np.uint64(8 * j)
+    unused = np.uint64(64 - size)
+    return int(np.int64((bits << unused) >> unused))
