@@ -89,8 +89,8 @@ def judge(name: str, agent: str, k: int, release: other_version.Call | None, tur
     met = True
     if "baseline" in timers:
         ratio = statistics.median(ours / times["baseline"])
-        regrets = [np.array(results[0][who][1]) for who in ("ours", "baseline")]
-        same = agree(*regrets) if row.baseline == NUMPY else np.array_equal(*regrets)
+        mine, theirs = (np.array(results[0][who][1]) for who in ("ours", "baseline"))
+        same = agree(mine, theirs) if row.baseline == NUMPY else np.array_equal(mine, theirs)
         met = same and ratio <= limit
         verdict = "yes" if met else "**no**" if same else "**another regret**"
         baseline = f"{digits(statistics.median(times['baseline']))} ({row.baseline})"

@@ -131,7 +131,7 @@ class Learner(PicklesCode):
         shown = self._graph(graph, "uninformed") or context.graph
         revealed = sorted(seen)
         self._check_revealed(arm, revealed, shown or self._fixed, context)
-        arms = np.array(revealed, np.int64)
+        arms = np.array(revealed, np.int32)
         values = np.array([seen[each] for each in revealed], np.float64)
         self._driver.update(Feedback(context.t, arm, arms, values, shown))
         self.t = context.t
