@@ -1,4 +1,4 @@
-"""Short names for the array types that annotations use, and a lock for shared arrays."""
+"""Short names for the array types that annotations use, and two conversions of arrays."""
 
 from typing import Any, TypeVar
 
@@ -20,3 +20,9 @@ def read_only(array: Array) -> Array:
     """Lock an array that learners get to see, and return it."""
     array.flags.writeable = False
     return array
+
+
+def as_table(values: Any) -> Floats:
+    """``values`` as the contiguous 2-D array that kernels take. It is copied only if need be."""
+    array = np.ascontiguousarray(values, np.float64)
+    return array if array.ndim == 2 else array[None]

@@ -12,10 +12,10 @@ from fbg_gym.errors import check_choice, check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
 from fbg_gym.kernels.random import KEY_LIMIT
-from fbg_gym.limits import check_dense_size
+from fbg_gym.limits import MAX_DENSE_ARMS, check_dense_size
 from fbg_gym.losses.process import LossStream
 from fbg_gym.records import REVEALS, Context, Feedback, Problem, Reveal
-from fbg_gym.seeding import Setup
+from fbg_gym.seeding import Setup, quick_rng
 from fbg_gym.setting import Rule, Setting
 
 Join = Callable[["Episode", np.random.Generator], None]
@@ -127,7 +127,11 @@ class Game:
         losses = self.losses.start(Setup(self.n_arms, self.horizon, keys[0], keys[2]))
         setup = Setup(self.n_arms, self.horizon, keys[1], keys[3])
         graphs = self.graphs.start(setup, losses)
-        if self.reveal != "hidden" and isinstance(graphs, KernelGraphs):
+        if (
+            self.n_arms > MAX_DENSE_ARMS
+            and self.reveal != "hidden"
+            and isinstance(graphs, KernelGraphs)
+        ):
             fix = "Use reveal='hidden', or a graph that is not drawn each round."
             check_dense_size("Disclosing a new graph each round", self.n_arms, fix)
         episode = Episode(self, graphs, losses)
@@ -137,7 +141,7 @@ class Game:
 
     def run(self, seed: int) -> "Episode":
         """The episode that ``env.reset(seed=seed)`` starts."""
-        return self.start(np.random.default_rng(seed))
+        return self.start(quick_rng(seed))
 
 
 class Episode:

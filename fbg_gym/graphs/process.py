@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Ints
+from fbg_gym.arrays import Arms, Floats, Ints, as_table
 from fbg_gym.callables import Calls
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
@@ -109,7 +109,7 @@ class KernelGraphs(GraphStream):
         horizon: int = 0,
     ) -> None:
         self.edge = edge
-        self.params = np.ascontiguousarray(np.atleast_2d(params), np.float64)
+        self.params = as_table(params)
         self.key = key
         self.n_arms = n_arms
         self._directed, self._horizon = directed, horizon

@@ -33,6 +33,7 @@ class BernoulliCache(NamedTuple):
 
 
 _NONE = np.empty(0, np.int64)
+_NO_STRETCHES = np.full(_MOST_ARMS + 1, -1)
 NO_CACHE = BernoulliCache(_NONE, np.empty(0), _NONE, np.empty(0, np.uint64), _NONE)
 
 
@@ -40,12 +41,21 @@ def cache_for(stream: KernelLosses) -> BernoulliCache:
     """The cache for a stream of Bernoulli losses, and an empty one for any other."""
     if stream.loss is not bernoulli_loss:
         return NO_CACHE
-    limits, k = np.ceil(stream.params[0] * 2.0**53).astype(np.int64), stream.n_arms
+    k = stream.n_arms
+    limits = np.empty(k, np.int64)
+    _fill_limits(stream.params, limits)
     if k > _MOST_ARMS:
         buffers = np.zeros(k + PADDING, np.int64), np.zeros(k + PADDING, np.uint64)
         return BernoulliCache(limits, NO_CACHE.ahead, *buffers, _NONE)
     keys = np.empty(STRETCH, np.int64)
-    return BernoulliCache(limits, np.empty(k * STRETCH), keys, NO_CACHE.strides, np.full(k + 1, -1))
+    stretches = _NO_STRETCHES[: k + 1].copy()
+    return BernoulliCache(limits, np.empty(k * STRETCH), keys, NO_CACHE.strides, stretches)
+
+
+@kernel
+def _fill_limits(means: Floats, limits: Ints) -> None:
+    for arm in range(len(limits)):
+        limits[arm] = np.ceil(means[0, arm] * 2.0**53)
 
 
 @inlined

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Losses
+from fbg_gym.arrays import Arms, Floats, Losses, as_table
 from fbg_gym.callables import Calls
 from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
@@ -73,7 +73,7 @@ class KernelLosses(LossStream):
         self, loss: LossKernel, params: Floats, setup: Setup, means: Floats | None = None
     ) -> None:
         self.loss = loss
-        self.params = np.ascontiguousarray(np.atleast_2d(params), np.float64)
+        self.params = as_table(params)
         self.key = setup.noise_key
         self.n_arms = setup.n_arms
         self.means = means

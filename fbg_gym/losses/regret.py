@@ -70,7 +70,7 @@ class GapLedger(Ledger):
     kind = PSEUDO_REGRET
 
     def __init__(self, means: Floats) -> None:
-        self.gaps = means - means.min()
+        self.gaps = means - means[means.argmin()]  # Quicker than min() on a few arms.
         self._total = 0.0
 
     def add(self, actions: Ints) -> Floats:

@@ -1,5 +1,6 @@
 """An episode as the compiled loop sees it, and that loop. No agent gets to see the state."""
 
+import functools
 from collections.abc import Set
 from typing import Any, NamedTuple
 
@@ -65,8 +66,13 @@ class GameState(NamedTuple):
 
 def is_compilable(episode: Episode) -> bool:
     """Whether the loop can read the episode's own graphs and losses."""
-    losses = isinstance(episode.losses, KernelLosses | CalledLosses)
-    return losses and isinstance(episode.graphs, StoredGraphs | KernelGraphs | CalledGraphs)
+    return _can_read(type(episode.losses), type(episode.graphs))
+
+
+@functools.cache
+def _can_read(losses: type, graphs: type) -> bool:
+    known_losses = issubclass(losses, KernelLosses | CalledLosses)
+    return known_losses and issubclass(graphs, StoredGraphs | KernelGraphs | CalledGraphs)
 
 
 def standard_state(episode: Episode, fields: Set[str]) -> GameState:

@@ -1,6 +1,7 @@
 """Plays one agent through one episode: in the compiled loop where it can, else in Python."""
 
 import bisect
+import functools
 import time
 from collections.abc import Iterator, Sequence, Set
 
@@ -48,25 +49,28 @@ def play(
     k, horizon = episode.game.n_arms, episode.game.horizon
     rounds = _CompiledRounds.of(agent, episode) or _PythonRounds(agent, episode)
     known = known or Pace()
-    pace = known.first or max(1, 2048 // k)
+    pace = known.first or max(1, 2048 // k)  # The rounds to play between two looks at the clock.
     most = min(episode.ledger.batch, rounds.block)
     while episode.t < horizon:
         place = bisect.bisect_right(cuts, episode.t)
         end = cuts[place] if place < len(cuts) else horizon
-        actions, done = np.empty(min(most, end - episode.t), np.int64), 0
-        deadline = time.perf_counter() + _SECONDS
-        while done < len(actions) and (started := time.perf_counter()) < deadline:
+        actions = np.empty(min(most, end - episode.t), np.int64)
+        done = 0
+        now = time.perf_counter()
+        deadline = now + _SECONDS
+        while done < len(actions) and (done == 0 or now < deadline):
+            started = now
             count = rounds.advance(actions[done : done + pace])
             done += count
-            if actions[done - 1] >= k:
+            if actions.item(done - 1) >= k:  # An answer.
                 yield actions[:done]
                 return
-            each = (time.perf_counter() - started + 1e-9) / count
-            pace = max(1, min(max(pace, 512 * count), int(_SECONDS / each)))
+            now = time.perf_counter()
+            fitting = int(_SECONDS * count / (now - started + 1e-9))
+            pace = max(1, min(max(pace, 512 * count), fitting))
             if episode.t == count:
                 known.first = pace
-        if done:
-            yield actions[:done]
+        yield actions[:done]
         if episode.t < horizon:
             rounds.refresh()
 
@@ -74,6 +78,19 @@ def play(
 def is_compiled(agent: Agent, episode: Episode) -> bool:
     """Whether the compiled loop can play this agent, which has been reset, on this episode."""
     return _CompiledRounds.of(agent, episode) is not None
+
+
+@functools.lru_cache(32)
+def fields_read(program: Program, needs_graph: bool) -> Set[str]:
+    """The fields of the records that a compiled agent may read."""
+    fields = set(program.names)
+    if "own_loss" in fields:
+        fields.add("losses")
+    if needs_graph:
+        fields.add("graph")
+    elif not program.checked:
+        fields.discard("graph")
+    return fields
 
 
 class _PythonRounds:
@@ -118,11 +135,7 @@ class _CompiledRounds:
         program = program_of(agent)
         if program is None or (agent.plans and not episode.game.facts.fixed_graph):
             return None
-        fields = program.names | {"losses"} if "own_loss" in program.names else program.names
-        if agent.needs.graph != "never":
-            fields = fields | {"graph"}
-        elif not program.checked:
-            fields = fields - {"graph"}
+        fields = fields_read(program, agent.needs.graph != "never")
         rules = [rule for rule in episode.rules if rule.concerns(fields)]
         if not rules and compiled_loop.is_compilable(episode):
             return cls(agent, episode, program, fields, None)

@@ -7,13 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from fbg_agents.core import probe
 from fbg_agents.core.agent import About, Agent, agent_rng
-from fbg_agents.core.compiling import program_of
 from fbg_agents.core.needs import Needs
-from fbg_agents.engine import compatibility, loop
+from fbg_agents.engine import compatibility, loop, short_runs
 from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.policy import Policy
 from fbg_agents.engine.probe_episode import Prober, may_replay_in_python, probed_for_policy
@@ -111,28 +109,28 @@ class AgentPlayer(Player):
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
-        game = task.game
-        runs = list[Run]()
         pace = loop.Pace()
-        size = 1
-        # Setting up is faster if no run has flushed the processor's caches in between. Our own
-        # agents share no state, so several small ones can wait. A user's process or agent might.
-        may_wait = game.n_arms <= 16 and "seconds" not in task.metrics
-        while len(runs) < len(seeds):
-            batch = seeds[len(runs) : len(runs) + size]
-            starts = [(seed, np.random.default_rng(seed), self.fresh(game, seed)) for seed in batch]
-            if may_wait and not runs and (program := program_of(starts[0][2])):
-                size = 1 if program.checked else 8
-            while starts:
-                seed, rng, agent = starts.pop(0)
-                recorder = Recorder(task, seed, game.start(rng))
-                try:
-                    runs.append(self._run(recorder, agent, pace, tick))
-                except Exception as error:
-                    if not may_replay_in_python(agent, error):
-                        raise
-                    runs.append(self._run_in_python(task, seed, error, tick))
-        return runs
+        runs = [self._play_one(task, seed, pace, tick) for seed in seeds[:1]]
+        if len(seeds) > 2 and short_runs.suits(task, self.fresh(task.game, seeds[0]), pace):
+            fresh = functools.partial(self.fresh, task.game)
+            while len(runs) < len(seeds):
+                batch = seeds[len(runs) : len(runs) + short_runs.BATCH]
+                played = short_runs.play(task, batch, fresh)
+                if played is None:
+                    break
+                runs += played
+                tick(len(batch) * task.game.horizon)
+        return runs + [self._play_one(task, seed, pace, tick) for seed in seeds[len(runs) :]]
+
+    def _play_one(self, task: Task, seed: int, pace: loop.Pace, tick: Tick) -> Run:
+        agent = self.fresh(task.game, seed)
+        recorder = Recorder(task, seed, task.game.run(seed))
+        try:
+            return self._run(recorder, agent, pace, tick)
+        except Exception as error:
+            if not may_replay_in_python(agent, error):
+                raise
+            return self._run_in_python(task, seed, error, tick)
 
     def _run_in_python(self, task: Task, seed: int, error: Exception, tick: Tick) -> Run:
         """Play a run again, in which a user's compiled class has raised ``error``."""

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from fbg_agents import Agent, Needs, compare, jit
-from fbg_agents.engine import loop
+from fbg_agents.engine import loop, short_runs
+from fbg_agents.engine.task import Task
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym import InputError
+from fbg_gym.losses import Bernoulli
 from support import INFORMED, by_engine, by_hand
 
 
@@ -103,3 +105,31 @@ def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
     options = {"graph": graph, "horizon": horizon, "seeds": 1, "workers": 1}
     results = compare("FeedbackGraph-Hidden-v0", [UCBN, InPython], **options)
     assert np.array_equal(results.regret[0], results.regret[1])
+
+
+def _drawn_means(rng):
+    return {"losses": Bernoulli(rng.random(4))}
+
+
+@pytest.mark.parametrize(
+    ("options", "batched"),
+    [
+        ({}, True),
+        ({"instance": _drawn_means}, True),
+        ({"losses": np.linspace(0, 1, 200).reshape(50, 4)}, True),
+        ({"losses": "piecewise"}, False),
+        ({"losses": lambda t, rng: rng.random(10)}, False),
+    ],
+)
+def test_short_runs_played_in_batches_are_those_played_one_by_one(options, batched, monkeypatch):
+    task = Task.create("hidden", {"horizon": 50, **options}, checkpoints=7)
+    player = as_player("ucb-n")
+    singly = [player.play(task, [seed], lambda rounds: None)[0] for seed in range(40)]
+    assert (
+        short_runs.play(task, [0], lambda seed: player.fresh(task.game, seed)) is None
+    ) != batched
+    monkeypatch.setattr(short_runs, "suits", lambda *given: True)  # It reads the clock.
+    ticks = []
+    together = player.play(task, range(40), ticks.append)
+    np.testing.assert_equal(list(map(tuple, together)), list(map(tuple, singly)))
+    assert sum(ticks) == 40 * 50
