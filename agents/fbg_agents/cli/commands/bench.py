@@ -36,7 +36,7 @@ def command(
     with Outputs.settle(plot, csv, None, files, [entries], stem="bench") as outputs:
         scores = bench(entries, suite, seeds=seeds, workers=workers)
         if json:
-            options.print_json(as_json(scores))
+            options.print_json(as_json(scores.tables()))
         else:
             print(scores, flush=True)
         for write, path in (scores.to_csv, outputs.csv), (scores.plot, outputs.plot):

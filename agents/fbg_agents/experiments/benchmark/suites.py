@@ -21,10 +21,19 @@ class Case(NamedTuple):
 
 
 class Suite(NamedTuple):
-    """Problems, and the metric of ``compare`` that scores them."""
+    """Problems, and how they are scored.
+
+    Attributes:
+        metric: The metric of ``compare`` that scores a run.
+        groups: The problems of each named part of the suite, which has a score of its own.
+        groups_first: Whether reports lead with the groups, since one problem can decide the order
+            of the whole scores.
+    """
 
     metric: str
     cases: tuple[Case, ...]
+    groups: Mapping[str, tuple[str, ...]]
+    groups_first: bool = False
 
 
 def _case(name: str, env: str, seeds: int, **options: Any) -> Case:
@@ -42,7 +51,8 @@ def _doubling_swaps() -> Floats:
     """Eight arms lose 0.6. Two take turns to lose 0.1 or 0.9, swapping at rounds 2, 4, 8..."""
     table = np.full((4095, 10), 0.6)
     odd = np.repeat(np.arange(12) % 2, 2 ** np.arange(12))
-    table[:, 3], table[:, 7] = np.where(odd, 0.1, 0.9), np.where(odd, 0.9, 0.1)
+    table[:, 3] = np.where(odd, 0.1, 0.9)
+    table[:, 7] = np.where(odd, 0.9, 0.1)
     return table
 
 
@@ -53,7 +63,8 @@ def _tides() -> Floats:
     return table
 
 
-_CLIQUES, _BANDIT = "cliques:20,count=4", "bandit:10"
+_CLIQUES = "cliques:20,count=4"
+_BANDIT = "bandit:10"
 SUITES = {
     "iid-v1": Suite(
         "regret",
@@ -91,6 +102,25 @@ SUITES = {
                 horizon=10_000,
             ),
         ),
+        groups={
+            "ten-arms": (
+                "meta-hidden",
+                "hidden",
+                "long-bandit",
+                "meta-star",
+                "rare-losses",
+                "rare-rewards",
+            ),
+            "hidden": (
+                "meta-hidden",
+                "meta-hidden-50",
+                "hidden",
+                "long-bandit",
+                "rare-losses",
+                "rare-rewards",
+            ),
+            "informed": ("meta-star", "meta-star-50", "barabasi-albert", "karate", "cliques"),
+        },
     ),
     "robust-v1": Suite(
         "dynamic-regret",
@@ -113,5 +143,11 @@ SUITES = {
             _case("pricing", "Pricing", 200, horizon=3000),
             _case("masked-best", "HiddenLowerBound", 200, eps=0.1, horizon=3000),
         ),
+        groups={
+            "changing": ("few-changes", "many-changes", "late-bloomer", "doubling-swaps", "tides"),
+            "no-self-loops": ("loopless-clique", "revealing-action", "apple-tasting"),
+            "dependent-graphs": ("pricing", "masked-best"),
+        },
+        groups_first=True,
     ),
 }
