@@ -9,11 +9,14 @@ import fbg_agents
 
 @pytest.mark.parametrize("reveal", ["informed", "uninformed", "hidden"])
 def test_each_arm_played_has_the_least_index(reveal):
-    k, horizon = 6, 150
+    k = 6
+    horizon = 150
     options = {"graph": f"erdos-renyi:{k},p=0.15", "losses": "beta", "horizon": horizon}
     env = gym.make(f"FeedbackGraph-{reveal.title()}-v0", **options)
-    policy, (obs, _) = fbg_agents.make("horizon-index-n", env, seed=1), env.reset(seed=1)
-    n, total, mattered = np.zeros(k), np.zeros(k), False
+    policy = fbg_agents.make("horizon-index-n", env, seed=1)
+    obs, _ = env.reset(seed=1)
+    n, total = np.zeros((2, k))
+    mattered = False
     for t in range(horizon):
         m = (total + 1) / (n + 2)
         c = np.sqrt(0.7 * np.maximum(0, np.log((horizon - t + 1) / (n + 2)) - 1))
@@ -26,5 +29,6 @@ def test_each_arm_played_has_the_least_index(reveal):
         assert index[arm] == pytest.approx(index.min(), abs=1e-12)
         mattered |= alone[arm] > alone.min() + 1e-9
         obs = env.step(arm)[0]
-        n, total = n + obs["observed"], total + obs["losses"]
+        n += obs["observed"]
+        total += obs["losses"]
     assert mattered == (reveal == "informed")
