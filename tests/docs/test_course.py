@@ -35,7 +35,7 @@ def test_eight_lessons_are_in_the_plan_and_have_solutions():
     assert [name[0] for name in LESSONS] == list("12345678")
     assert [f"solutions/{name}" for name in LESSONS] == SOLUTIONS
     index = INDEX.read_text(encoding="utf-8")
-    assert re.findall(r"\]\((\S+\.ipynb)\)", index) == LESSONS
+    assert re.findall(r"teaching/lessons/(\S+\.ipynb)\)", index) == LESSONS
 
 
 @pytest.mark.parametrize("name", LESSONS + SOLUTIONS)

@@ -126,7 +126,7 @@ def mark_all(jobs: Sequence[Job], workers: int) -> Iterator[Mark]:
     stop = threading.Event()
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from pool.map(lambda job: _mark(*job, stop), jobs)
+        yield from pool.map(lambda job: _mark(job[0], job[1], stop), jobs)
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)

@@ -86,8 +86,11 @@ class Board {
   line(tail, head, arrow) {
     const from = this.place.spots[tail];
     const to = this.place.spots[head];
-    const gap = this.place.radius + (arrow === "thick" ? 6 : 2);
-    const share = 1 - gap / distance(from, to);
+    const length = distance(from, to);
+    const fromBelow = (from.y - to.y) / length > 0.6;
+    const tag = fromBelow && this.lossTag(head) ? this.tagSize() : 0; // It must not hide the arrow.
+    const gap = this.place.radius + tag + (arrow === "thick" ? 6 : 2);
+    const share = 1 - gap / length;
     return svg("line", {
       x1: from.x,
       y1: from.y,
@@ -151,11 +154,15 @@ class Board {
     }, []);
   }
 
+  tagSize() {
+    return clamp(0.62 * this.place.radius, 8.5, 13);
+  }
+
   /** The arm's loss in a tag below it, and its name above. */
   tags(arm) {
     const { x, y } = this.place.spots[arm];
     const radius = this.place.radius;
-    const size = clamp(0.62 * radius, 8.5, 13);
+    const size = this.tagSize();
     const tags = [];
     const above = [];
     if (armsHaveNames && allArms.length <= MOST_NAMED_ARMS) {
