@@ -4,6 +4,7 @@ Each function takes an agent's name and a number of arms, sets its call up, and 
 """
 
 import functools
+import gc
 import itertools
 import math
 import tempfile
@@ -63,6 +64,7 @@ def _warm_job(name: str, agent: str, k: int) -> Job:
     job: Job = globals()[name](agent, k)
     if not name.endswith("by_hand"):
         job()  # Compiles, and imports.
+    gc.freeze()  # Else one scan of all that those made would swamp whichever job it fell in.
     return job
 
 
@@ -223,7 +225,7 @@ def online(agent: str, k: int) -> Job:
 
 
 def ppo(agent: str, k: int) -> Job:
-    envs = gym.make_vec("FeedbackGraph-MetaHidden-v0", 64, n_arms=k, observation="stats")
+    envs = gym.make_vec("FeedbackGraph-MetaHidden-v0", 64, n_arms=k)
     policy = fbg_agents.make(agent, envs, seed=0)
     obs, _ = envs.reset(seed=0)
 
@@ -273,18 +275,20 @@ def report(agent: str, k: int) -> Job:
 
 def undrawn_round(agent: str, k: int) -> float:
     """The microseconds that one more round adds to a recording with two frames."""
-    horizon, drawing = _recording_plan(agent, k)
-    return 1e6 * (_recording_seconds(agent, k, horizon) - drawing) / horizon
+    horizon, short = _recording_plan(agent, k)
+    return 1e6 * (_recording_seconds(agent, k, horizon) - short) / (horizon - HORIZON)
 
 
 @functools.cache
 def _recording_plan(agent: str, k: int) -> tuple[int, float]:
-    """A horizon at which playing takes longer than drawing, and the seconds of the drawing."""
-    drawing = min(_recording_seconds(agent, k, 2) for _ in range(2))
-    horizon = 2000
-    while _recording_seconds(agent, k, horizon) < 2 * drawing:
-        horizon *= 4
-    return horizon, drawing
+    """A horizon at which a recording takes twice as long as a short one, and that one's seconds."""
+    _recording_seconds(agent, k, HORIZON)  # Compiles, and imports.
+    gc.freeze()
+    short = _recording_seconds(agent, k, HORIZON)
+    horizon = 8 * HORIZON
+    while _recording_seconds(agent, k, horizon) < 2 * short:
+        horizon *= 8
+    return horizon, short
 
 
 def _recording_seconds(agent: str, k: int, horizon: int) -> float:
