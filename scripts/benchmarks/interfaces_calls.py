@@ -275,20 +275,22 @@ def report(agent: str, k: int) -> Job:
 
 def undrawn_round(agent: str, k: int) -> float:
     """The microseconds that one more round adds to a recording with two frames."""
-    horizon, short = _recording_plan(agent, k)
-    return 1e6 * (_recording_seconds(agent, k, horizon) - short) / (horizon - HORIZON)
+    horizon = _long_horizon(agent, k)
+    extra = _recording_seconds(agent, k, horizon) - _recording_seconds(agent, k, HORIZON)
+    return 1e6 * extra / (horizon - HORIZON)
 
 
 @functools.cache
-def _recording_plan(agent: str, k: int) -> tuple[int, float]:
-    """A horizon at which a recording takes twice as long as a short one, and that one's seconds."""
+def _long_horizon(agent: str, k: int) -> int:
+    """A horizon at which the rounds take clearly longer than the drawing varies by."""
     _recording_seconds(agent, k, HORIZON)  # Compiles, and imports.
     gc.freeze()
-    short = _recording_seconds(agent, k, HORIZON)
+    enough = _recording_seconds(agent, k, HORIZON) + 2 * SECONDS
     horizon = 8 * HORIZON
-    while _recording_seconds(agent, k, horizon) < 2 * short:
+    # A first recording of a length can be slow for other reasons, so a second must confirm it.
+    while any(_recording_seconds(agent, k, horizon) < enough for _ in range(2)):
         horizon *= 8
-    return horizon, short
+    return horizon
 
 
 def _recording_seconds(agent: str, k: int, horizon: int) -> float:
