@@ -10,6 +10,7 @@ import numpy as np
 from fbg_gym.arrays import Arms, Floats, Ints, as_table
 from fbg_gym.callables import Calls
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.seeding import Setup
 
@@ -154,9 +155,19 @@ def row_filler(edge: EdgeKernel) -> RowFiller:
     @kernel
     def fill_row(params: Floats, key: int, t: int, u: int, n_arms: int, out: Arms) -> int:
         count = 0
-        for v in range(n_arms):
-            out[count] = v
-            count += edge(params, key, t, u, v)
+        if n_arms < 32:
+            for v in range(n_arms):
+                out[count] = v
+                count += edge(params, key, t, u, v)
+            return count
+        present = scratch(np.int64)
+        for start in range(0, n_arms, SCRATCH):
+            size = min(SCRATCH, n_arms - start)
+            for j in range(size):  # On its own, this loop can use SIMD.
+                present[j] = edge(params, key, t, u, start + j)
+            for j in range(size):
+                out[np.uint64(count)] = start + j
+                count += present[j]
         return count
 
     return fill_row

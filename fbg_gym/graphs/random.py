@@ -180,7 +180,8 @@ def _draw_barabasi_albert(n_arms: int, m: int, rng: np.random.Generator) -> Feed
     import networkx as nx
 
     graph = nx.barabasi_albert_graph(n_arms, m, seed=int(rng.integers(2**32)))
-    return FeedbackGraph.from_networkx(graph)
+    ends = np.array([(u, v) for u, neighbours in graph.adjacency() for v in neighbours if u < v])
+    return FeedbackGraph.from_edges(n_arms, ends[:, 0], ends[:, 1], directed=False)
 
 
 def _draw_star(n_arms: int, directed: bool, rng: np.random.Generator) -> FeedbackGraph:

@@ -20,7 +20,7 @@ class Predrawn(NamedTuple):
     """The values of a block of rounds, and which arm reads which. No learner gets to see it.
 
     Playing u in the i-th round reads each source v in row u, through the edge e = (u, v), as
-    ``gain[e] * values[i, v] + spread[e] * noise[i, v]``. The last four arrays are empty where a
+    ``gain[e] * values[i, v] + spread[e] * noise[i, v]``. The last three arrays are empty where a
     setting has no use for them.
     """
 
@@ -29,7 +29,6 @@ class Predrawn(NamedTuple):
     gain: Floats = np.empty(0)
     spread: Floats = np.empty(0)
     noise: Floats = np.empty((0, 0))
-    awake: Flags = np.empty((0, 0), np.bool_)
 
 
 BLANK = Predrawn(Rows(np.zeros(0, np.int64), np.zeros(0, np.int32)), np.zeros((0, 0), np.float32))
@@ -62,9 +61,9 @@ class PredrawnRule(Rule, ABC):
         return True
 
     def rounds(self, fields: Set[str], first: int, count: int) -> Rounds:
-        exact = self.exact(first, count) if fields & {"losses", "arms", "awake"} else BLANK
+        exact = self.exact(first, count) if fields & {"losses", "arms"} else BLANK
         inexact = self.inexact(first, count) if "readings" in fields else BLANK
-        places = np.empty((3, self._width), np.int32)
+        places = np.empty((2, self._width), np.int32)
         values = np.empty((2, self._width))
         state = _State(first, exact, inexact, self.graph(), *places, *values)
         return Rounds(_context, _feedback, state)
@@ -80,8 +79,7 @@ class _State(NamedTuple):
     exact: Predrawn
     inexact: Predrawn
     graph: Rows
-    awake: Arms  # From here on, buffers for a round's records.
-    arms: Arms
+    arms: Arms  # From here on, buffers for a round's records.
     sources: Arms
     losses: Floats
     values: Floats
@@ -89,11 +87,7 @@ class _State(NamedTuple):
 
 @kernel
 def _context(state: _State, t: int) -> Context:
-    count, awake = 0, state.exact.awake
-    for v in range(awake.shape[1]):
-        state.awake[count] = v
-        count += awake[t - state.first, v]
-    return Context(t, shown(state.graph), part(state.awake, 0, count) if count else None)
+    return Context(t, shown(state.graph))
 
 
 @kernel
@@ -117,9 +111,8 @@ def read(drawn: Predrawn, i: int, arm: int, sources: Arms, values: Floats) -> in
     count = 0
     for e in range(drawn.rows.indptr[arm], drawn.rows.indptr[arm + 1]):
         v = drawn.rows.indices[e]
-        if len(drawn.awake) and v != arm and not (drawn.awake[i, arm] and drawn.awake[i, v]):
-            continue
-        sources[count], values[count] = v, drawn.values[i, v]
+        sources[count] = v
+        values[count] = drawn.values[i, v]
         if len(drawn.noise):
             value = drawn.gain[e] * drawn.values[i, v] + drawn.spread[e] * drawn.noise[i, v]
             values[count] = np.float32(value)  # As an observation holds it.

@@ -10,15 +10,15 @@ from fbg_gym.assemble import Parts
 from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs
+from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs, StoredGraphs
 from fbg_gym.losses.convert import check_bounded
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
 from fbg_gym.seeding import Setup
-from fbg_gym.setting import Drawing, Setting
+from fbg_gym.setting import Drawing, Rounds, Rule, Setting
 from fbg_gym.settings.availability import Listed, Schedule
-from fbg_gym.settings.predrawn import Predrawn, PredrawnRule
+from fbg_gym.settings.sleeping_rounds import sleeping_rounds
 
 SLEEPING_REGRET = "sleeping regret"
 GENERALISED_REGRET = "generalised sleeping regret"
@@ -64,7 +64,7 @@ class _Setting(Setting):
 
 
 def _join(episode: Episode, rng: np.random.Generator) -> None:
-    episode.rules += (_Sleep(cast(Sleepers, episode.losses), cast(_Among, episode.graphs)),)
+    episode.rules += (_Sleep(episode),)
 
 
 class _AwakeLosses(LossProcess):
@@ -183,19 +183,25 @@ class _Among(GraphStream):
         return self._last[1]
 
 
-class _Sleep(PredrawnRule):
-    def __init__(self, sleepers: Sleepers, graphs: _Among) -> None:
-        super().__init__(len(sleepers.means))
-        self._sleepers, self._graphs = sleepers, graphs.inner
+class _Sleep(Rule):
+    def __init__(self, episode: Episode) -> None:
+        self._sleepers = cast(Sleepers, episode.losses)
+        self._graphs = cast(_Among, episode.graphs).inner
+        self._reveal = episode.game.reveal
+        self.block = max(1, 2**16 // episode.game.n_arms)
 
     def inform(self, context: Context) -> None:
         context.awake = np.flatnonzero(self._sleepers.awake(context.t)).astype(np.int32)
 
     def has_rounds(self, fields: Set[str]) -> bool:
-        fixed = isinstance(self._graphs, StoredGraphs) and len(self._graphs.graphs) == 1
-        return fixed and "graph" not in fields and isinstance(self._sleepers.inner, KernelLosses)
+        compiled_graphs = isinstance(self._graphs, StoredGraphs | KernelGraphs)
+        return compiled_graphs and isinstance(self._sleepers.inner, KernelLosses)
 
-    def exact(self, first: int, count: int) -> Predrawn:
+    def rounds(self, fields: Set[str], first: int, count: int) -> Rounds:
+        assert isinstance(self._graphs, StoredGraphs | KernelGraphs)
         awake = self._sleepers.awake_rows(first, count)
-        losses = cast(KernelLosses, self._sleepers.inner).rows(first, count)
-        return Predrawn(self._graphs.graph(1).rows, np.where(awake, losses, ASLEEP), awake=awake)
+        losses = np.where(
+            awake, cast(KernelLosses, self._sleepers.inner).rows(first, count), ASLEEP
+        )
+        reveal = self._reveal if "graph" in fields else "hidden"
+        return sleeping_rounds(self._graphs, first, awake, losses, reveal)

@@ -10,6 +10,7 @@ import fbg_agents
 from fbg_agents import theory
 from fbg_agents.engine import loop
 from fbg_agents.experiments.resolve_agents import as_player
+from fbg_gym.graphs import GraphSequence
 from fbg_gym.losses import Bernoulli, Table
 from support import HIDDEN, by_engine, by_hand, rounds
 
@@ -159,3 +160,16 @@ def test_a_policy_sees_a_second_reset():
 def test_bad_options(env_id, options, message):
     with pytest.raises(ValueError, match=message):
         gym.make(env_id, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reveal", ["informed", "uninformed"])
+@pytest.mark.parametrize(
+    "graph", ["star:6", "erdos-renyi:6,p=0.4", GraphSequence(["star:6", "cycle:6"], cycle=True)]
+)
+def test_the_compiled_loop_cuts_any_graph_down_as_the_env_does(graph, reveal):
+    env = gym.make(SLEEPING, graph=graph, reveal=reveal, horizon=300)
+    game = env.unwrapped.game
+    for name in "auer-n", "exp3-set":
+        assert loop.is_compiled(as_player(name).fresh(game, 0), game.run(0))
+        assert by_engine(name, env, 2) == by_hand(name, env, 2)
