@@ -83,6 +83,11 @@ def problem_ids() -> list[str]:
     return [env_id for env_id in env_ids() if env_id not in RANKED_IDS]
 
 
+def ranked_id(reveal: str) -> str:
+    """The ranked id of a mode."""
+    return f"{PREFIX}{reveal.capitalize()}Ranked-v0"
+
+
 def unranked(spec: EnvSpec, options: Mapping[str, Any]) -> tuple[EnvSpec, dict[str, Any]]:
     """A spec and its options, changed to make the env without the wrappers of a ranked id."""
     if spec.id not in RANKED_IDS:

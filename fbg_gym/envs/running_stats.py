@@ -1,9 +1,9 @@
 """Rebuilds ``observation="stats"`` from the rounds that a learner is shown."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Flags, Floats, Ints, Losses
 from fbg_gym.envs.observations import Bits
@@ -40,10 +40,10 @@ class RunningStats:
         record_round(self._sums[0], self.table[0], feedback.arms, losses, progress)
         self.rounds[0] = feedback.t
 
-    def add_all(self, observations: Mapping[str, Any], active: Flags) -> None:
-        """Add a round of each active copy, from their stacked round observations."""
-        observed = np.ascontiguousarray(observations["observed"], np.int8)
-        losses = np.ascontiguousarray(observations["losses"], np.float32)
+    def add_all(self, observed: ArrayLike, losses: ArrayLike, active: Flags) -> None:
+        """Add a round of each active copy, given as in their stacked round observations."""
+        observed = np.ascontiguousarray(observed, np.int8)
+        losses = np.ascontiguousarray(losses, np.float32)
         if not observed.shape == losses.shape == self._sums.shape[:2]:
             raise ValueError(f"Expected rounds of shape {self._sums.shape[:2]}, got {losses.shape}")
         _add_all(self._sums, self.table, self.rounds, self._horizon, active, observed, losses)

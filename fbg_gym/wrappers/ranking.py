@@ -26,7 +26,7 @@ the last 3        the leader's m; ln(rounds left) / 5; 1 if the graph is the com
 import math
 import operator
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -144,13 +144,13 @@ class Ranking:
         _rank(*known, indptr, indices, self._work, self.listed[0], out)
         return out
 
-    def describe_all(self, observations: Mapping[str, Any]) -> Stats:
-        """Rank the arms of all copies, given their stacked round observations."""
+    def describe_all(self, graphs: Bits | None) -> Stats:
+        """Rank the arms of all copies, given their disclosed graphs as in the round observation."""
         n_copies, n_arms = self._orders.shape
         out = np.empty((n_copies, *self.space.shape), np.float32)
         left = self._horizon - self.stats.rounds
         if self.reads_graph:
-            graphs = np.ascontiguousarray(observations["graph"], np.int8)
+            graphs = np.ascontiguousarray(graphs, np.int8)
             shown = left > 0 if self._informed else left < self._horizon
         else:
             graphs = np.zeros((n_copies, 0), np.int8)

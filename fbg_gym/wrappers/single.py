@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
+from fbg_gym.envs.training_tag import DATA, RANKED_BY_GRAPH
 from fbg_gym.errors import InputError
 from fbg_gym.record_checks import check_arm
 from fbg_gym.wrappers.ranking import SLOTS, Ranking
@@ -63,11 +64,16 @@ class RankedArms(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, slots=slots, reads_graph=reads_graph)
         gym.Wrapper.__init__(self, env)
         if env.has_wrapper_attr("ranking"):
-            raise InputError(f"The arms of {env} are ranked already; give a ranked id slots=.")
+            raise InputError(
+                "The arms are ranked already, so leave this RankedArms out. A ranked id takes the "
+                "option slots=."
+            )
         self._bare: Any = env.unwrapped
         self.ranking = Ranking(getattr(self._bare, "game", None), 1, slots, reads_graph)
         self.observation_space = self.ranking.space
         self.action_space = gym.spaces.Discrete(self.ranking.slots)
+        setattr(self.action_space, DATA, getattr(env.action_space, DATA, []))
+        setattr(self.action_space, RANKED_BY_GRAPH, bool(reads_graph))
 
     @property
     def slot_arms(self) -> list[int]:

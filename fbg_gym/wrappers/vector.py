@@ -74,7 +74,7 @@ class RankedArms(VectorWrapper):
             seed = range(int(seed), int(seed) + self.num_envs)
         self.ranking.start(np.flatnonzero(mask), seed)
         self._playing[mask] = True
-        return self.ranking.describe_all(observations), info
+        return self.ranking.describe_all(observations.get("graph")), info
 
     def step(self, actions: Any) -> _Step:
         """Play the arm in one slot of each copy."""
@@ -83,11 +83,11 @@ class RankedArms(VectorWrapper):
         if "final_obs" in info:
             self._describe_final(observations, info["final_obs"], info["_final_obs"])
         begun = observations["progress"][:, 0] == 0
-        self.ranking.stats.add_all(observations, ~begun)
+        self.ranking.stats.add_all(observations["observed"], observations["losses"], ~begun)
         if begun.any():
             self.ranking.start(np.flatnonzero(begun))
         self._playing = begun | ~(terminated | truncated)
-        return self.ranking.describe_all(observations), rewards, terminated, truncated, info
+        return self.ranking.describe_all(observations.get("graph")), rewards, terminated, truncated, info
 
     def _describe_final(self, observations: Any, final: Any, ended: Any) -> None:
         """Replace the last observations of episodes that were reset in the same step."""
@@ -95,8 +95,8 @@ class RankedArms(VectorWrapper):
         last = {key: values.copy() for key, values in observations.items()}
         for key, values in last.items():
             values[copies] = [final[e][key] for e in copies]
-        self.ranking.stats.add_all(last, ended)
-        described = self.ranking.describe_all(last)
+        self.ranking.stats.add_all(last["observed"], last["losses"], ended)
+        described = self.ranking.describe_all(last.get("graph"))
         for e in copies:
             final[e] = described[e]
 

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from fbg_agents.learned.policy import SharedArmPolicy
     from fbg_agents.learned.recipes import recipe
     from fbg_agents.learned.saved_models import load
-    from fbg_agents.learned.scoring.sb3 import from_sb3
+    from fbg_agents.learned.scoring.from_sb3 import from_sb3
     from fbg_agents.learned.training.callback import RegretCallback
     from fbg_agents.learned.training.sb3_trainer import train
-    from fbg_agents.learned.vec_env import make_vec_env
+    from fbg_agents.learned.training.vec_env import make_vec_env
 
 __all__ = [
     "Generalist",
@@ -47,9 +47,9 @@ NAMES = {
 _ON_DEMAND = {
     "RegretCallback": "training.callback",
     "SharedArmPolicy": "policy",
-    "from_sb3": "scoring.sb3",
+    "from_sb3": "scoring.from_sb3",
     "load": "saved_models",
-    "make_vec_env": "vec_env",
+    "make_vec_env": "training.vec_env",
     "recipe": "recipes",
     "train": "training.sb3_trainer",
     "train_generalist": "generalist.evolution",

@@ -26,11 +26,18 @@ def from_file(path: str, options: Mapping[str, Any]) -> Player:
     """The agent in a file from ``fbg train`` or from SB3's ``save``. Its contents tell which."""
     if not os.path.isfile(path):
         raise InputError(f"There is no file {path!r}; `fbg train` or a model's save writes one.")
-    if not _is_sb3s(path):
-        if path.lower().endswith(".zip") and not zipfile.is_zipfile(path):
-            raise InputError(f"{path!r} is not a whole model saved by stable-baselines3.")
+    entries = _entries(path)
+    named_as_ours = path.lower().endswith((".npz", ".checkpoint"))
+    if not {"data", "policy.pth"} <= set(entries):
+        holds_arrays = all(name.endswith(".npy") for name in entries) if entries else named_as_ours
+        if not holds_arrays:
+            raise InputError(
+                f"{path!r} is not a whole model saved by stable-baselines3, nor a policy file from "
+                "`fbg train`. If it holds another network, as from torch.save, load that in Python "
+                "and enter fbg_agents.from_policy(network)."
+            )
         return call(_npz_player, path, [path], options)
-    if path.lower().endswith((".npz", ".checkpoint")):
+    if named_as_ours:
         raise InputError(
             f"{path!r} holds an SB3 model, which can run code as it loads, under a name that "
             "promises plain arrays. If you trust it, rename it to end in .zip."
@@ -41,12 +48,13 @@ def from_file(path: str, options: Mapping[str, Any]) -> Player:
     return call(zip_player, path, [path], options)
 
 
-def _is_sb3s(path: str) -> bool:
+def _entries(path: str) -> list[str]:
+    """The names in a zip archive, which all these formats are; none for any other file."""
     try:
         with zipfile.ZipFile(path) as archive:
-            return {"data", "policy.pth"} <= set(archive.namelist())
+            return archive.namelist()
     except zipfile.BadZipFile:
-        return False
+        return []
 
 
 def _npz_player(

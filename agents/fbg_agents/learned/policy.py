@@ -7,7 +7,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from fbg_agents.learned.network import VALUE_WIDTH, ArmNetwork
+from fbg_agents.learned.arm_network import VALUE_WIDTH, ArmNetwork
+from fbg_agents.learned.scoring.envs import brief
 from fbg_gym.envs.stats import has_graph, is_stats
 from fbg_gym.errors import InputError, check_int
 
@@ -44,8 +45,9 @@ class SharedArmPolicy(ActorCriticPolicy):
         n_arms = int(action_space.n) if isinstance(action_space, spaces.Discrete) else 0
         if not is_stats(observation_space, n_arms):
             raise InputError(
-                f"SharedArmPolicy cannot read {observation_space}. Make the env with "
-                "observation='stats', and do not stack or normalise its observations."
+                "SharedArmPolicy reads only observation='stats' of the standard setting, with "
+                "losses in [0, 1] and no switching cost, and neither stacked nor normalised. This "
+                f"env gives {brief(observation_space)}; SB3's own policies can read that."
             )
         if options.get("net_arch"):
             raise InputError("SharedArmPolicy takes no net_arch; set width instead.")
@@ -56,7 +58,8 @@ class SharedArmPolicy(ActorCriticPolicy):
         n_arms = int(self.action_space.n)  # type: ignore[attr-defined]
         network = ArmNetwork(self.width, has_graph(self.observation_space, n_arms))
         self.mlp_extractor = _Heads(network, n_arms)  # type: ignore[assignment]
-        self.action_net, self.value_net = nn.Identity(), nn.Linear(VALUE_WIDTH, 1)
+        self.action_net = nn.Identity()
+        self.value_net = nn.Linear(VALUE_WIDTH, 1)
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
@@ -69,7 +72,8 @@ class _Heads(nn.Module):
 
     def __init__(self, network: ArmNetwork, n_arms: int) -> None:
         super().__init__()
-        self.network, self.n_arms = network, n_arms
+        self.network = network
+        self.n_arms = n_arms
 
     def forward(self, stats: Tensor) -> tuple[Tensor, Tensor]:
         features, lead, graph = self.network.read(stats, self.n_arms)

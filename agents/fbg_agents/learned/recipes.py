@@ -1,9 +1,10 @@
 """Tuned hyperparameters for Stable-Baselines3. The numbers are in ``recipes.toml``."""
 
 import copy
+import math
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,15 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
+from fbg_agents.learned.batches import check_wrappers
 from fbg_agents.learned.policy import SharedArmPolicy
-from fbg_agents.learned.scoring.envs import check_wrappers
-from fbg_agents.learned.vec_env import make_vec_env
+from fbg_agents.learned.training.vec_env import Mixture, make_vec_env
+from fbg_gym.envs.registry import RANKED_IDS, resolve_id
 from fbg_gym.errors import InputError, check_choice
-from fbg_gym.wrappers import RegretReward
+from fbg_gym.wrappers import RankedArms, RegretReward
 
+TUNED_HORIZON = 300
+"""The horizon for which the recipes' rollouts and numbers of envs are given."""
 ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "recurrent-ppo": RecurrentPPO}
 POLICIES = {
     "ppo": ("mlp", "shared"),
@@ -37,12 +41,13 @@ class TrainingRecipe:
     Attributes:
         algo: The algorithm's name, as in ``fbg train --algo``.
         policy: ``"mlp"`` or ``"lstm"`` for the algorithm's own policy, or ``"shared"``.
-        observation: The env's ``observation=``.
+        observation: The env's ``observation=``, or ``"ranked"`` for ``RankedArms``.
         steps: The default budget, in rounds.
         n_envs: The number of envs that the rest was tuned for.
         learning_rate: The first; it falls linearly to zero.
         network: The algorithm's ``policy_kwargs``.
         options: Its other keywords.
+        mixture: The problems that it trains on unless it is given others, if it has any.
     """
 
     algo: str
@@ -53,6 +58,7 @@ class TrainingRecipe:
     learning_rate: float
     network: Mapping[str, Any]
     options: Mapping[str, Any]
+    mixture: Sequence[tuple[str, Mapping[str, Any]]] = ()
 
     @property
     def kwargs(self) -> dict[str, Any]:
@@ -65,26 +71,51 @@ class TrainingRecipe:
             **self.options,
         }
 
-    def make_env(self, env_id: str, **options: Any) -> VecEnv:
-        """The envs to train on, with ``RegretReward``. It takes ``make_vec_env``'s options."""
-        wrappers = [RegretReward, *check_wrappers("wrappers", options.pop("wrappers", ()))]
-        if "observation" not in (options.get("env_kwargs") or {}):
-            options.setdefault("observation", self.observation)
+    def make_env(self, env_id: str | Mixture | None = None, **options: Any) -> VecEnv:
+        """The envs to train on, with ``RegretReward``. It takes ``make_vec_env``'s arguments."""
+        if env_id is None and not self.mixture:
+            raise InputError("This recipe has no mixture of its own; name an env to train on.")
+        env_id = self.mixture if env_id is None else env_id
+        wrappers = check_wrappers("wrappers", options.pop("wrappers", ()))
+        if self.observation != "ranked":
+            wrappers = [RegretReward, *wrappers]
+            if "observation" not in (options.get("env_kwargs") or {}):
+                options.setdefault("observation", self.observation)
+        elif isinstance(env_id, str) and resolve_id(env_id) not in RANKED_IDS:
+            wrappers = [RankedArms, RegretReward, *wrappers]
         return make_vec_env(env_id, wrappers=wrappers, **{"n_envs": self.n_envs, **options})
 
-    def model(self, env: Any, **changes: Any) -> BaseAlgorithm:
-        """An untrained model on ``env``, or on an id's envs. ``changes`` replace its keywords."""
-        envs = self.make_env(env) if isinstance(env, str) else env
+    def model(self, env: Any = None, **changes: Any) -> BaseAlgorithm:
+        """An untrained model on ``env``, or on :meth:`make_env`'s. ``changes`` replace keywords."""
+        envs = self.make_env(env) if isinstance(env, str | list | tuple | None) else env
         model: BaseAlgorithm = ALGORITHMS[self.algo](env=envs, **self.kwargs | changes)
         return model
+
+    def resized(self, horizon: int, n_envs: int) -> "TrainingRecipe":
+        """The recipe for this horizon and number of envs, with about as many rounds an update."""
+        options = dict(self.options)
+        if "n_steps" not in options:  # DQN has no rollouts.
+            options["train_freq"] = max(1, round(options["train_freq"] * self.n_envs / n_envs))
+            return replace(self, n_envs=n_envs, options=options)
+        usual_rollout = options["n_steps"] * self.n_envs
+        fewest = max(1, min(3, horizon, TUNED_HORIZON // options["n_steps"]))
+        rollouts_per_episode = max(fewest, round(n_envs * horizon / usual_rollout))
+        options["n_steps"] = max(2, math.ceil(horizon / rollouts_per_episode))
+        if "batch_size" in options:  # It must divide the rollout.
+            rollout = options["n_steps"] * n_envs
+            most = max(1, min(usual_rollout // options["batch_size"], rollout // 256))
+            n_batches = max(n for n in range(1, most + 1) if rollout % n == 0)
+            options["batch_size"] = rollout // n_batches
+        return replace(self, n_envs=n_envs, options=options)
 
 
 def recipe(name: str) -> TrainingRecipe:
     """The tuned settings that ``fbg train`` uses, for a script of your own.
 
     Args:
-        name: ``"ppo"``, ``"a2c"``, ``"dqn"`` or ``"recurrent-ppo"`` for that algorithm with its
-            own policy, or ``"shared"`` for PPO with :class:`SharedArmPolicy`.
+        name: ``"ranked"`` for stock PPO on a mixture of the ranked ids. ``"ppo"``, ``"a2c"``,
+            ``"dqn"`` or ``"recurrent-ppo"`` for that algorithm with its own policy, on one size
+            of problem. ``"shared"`` for PPO with :class:`SharedArmPolicy`.
 
     Example:
         >>> tuned = recipe("ppo")
@@ -93,7 +124,23 @@ def recipe(name: str) -> TrainingRecipe:
         True
     """
     known = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return TrainingRecipe(**known[check_choice("recipe", name, known)])
+    fields = known[check_choice("recipe", name, known)]
+    mixture = [(item.pop("env"), item) for item in fields.pop("mixture", ())]
+    return TrainingRecipe(**fields, mixture=mixture)
+
+
+def recipe_for(algo: str, policy: str, observation: str | None) -> TrainingRecipe:
+    """The nearest recipe, changed to train this policy on this observation, or on its own."""
+    name = algo
+    if (algo, policy) == ("ppo", "shared"):
+        name = "shared"
+    elif (algo, observation) == ("ppo", "ranked"):
+        name = "ranked"
+    tuned = recipe(name)
+    observation = observation or tuned.observation
+    policy_class(algo, policy, observation)
+    network = tuned.network if policy == tuned.policy else {}
+    return replace(tuned, policy=policy, network=network, observation=observation)
 
 
 def policy_class(algo: str, policy: str, observation: str) -> type[BasePolicy]:
@@ -102,6 +149,7 @@ def policy_class(algo: str, policy: str, observation: str) -> type[BasePolicy]:
         raise InputError(f"{algo} trains the {' or '.join(POLICIES[algo])} policy, not {policy!r}.")
     if policy == "shared":
         return SharedArmPolicy
-    alias = ("Mlp" if observation == "stats" else "MultiInput") + "Lstm" * (policy == "lstm")
-    found: type[BasePolicy] = ALGORITHMS[algo].policy_aliases[f"{alias}Policy"]
+    inputs = "MultiInput" if observation == "round" else "Mlp"
+    memory = "Lstm" if policy == "lstm" else ""
+    found: type[BasePolicy] = ALGORITHMS[algo].policy_aliases[f"{inputs}{memory}Policy"]
     return found

@@ -12,19 +12,21 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import ConstantSchedule
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from fbg_agents.engine.players import Player
 from fbg_agents.learned import policy_file
 from fbg_agents.learned.pretrained import FILES
-from fbg_agents.learned.recipes import ALGORITHMS, policy_class
+from fbg_agents.learned.recipes import TUNED_HORIZON, policy_class, recipe_for
 from fbg_agents.learned.scoring.envs import brief
-from fbg_agents.learned.scoring.sb3 import from_sb3
+from fbg_agents.learned.scoring.from_sb3 import from_sb3
 from fbg_agents.learned.scoring.sb3_player import Rescaling
 from fbg_agents.learned.scoring.training_record import INHERITED
 from fbg_agents.learned.torch_weights import load_weights
-from fbg_gym.envs.observations import OBSERVERS
-from fbg_gym.errors import InputError, check_choice
+from fbg_gym.envs.observations import make_observer
+from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
+from fbg_gym.errors import InputError
+from fbg_gym.wrappers.ranking import ranked_space
 
 
 def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgorithm:
@@ -34,7 +36,8 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgori
         source: A file from ``fbg train``, or ``"ppo-hidden"`` or ``"ppo-informed"``.
         env: The model's env or ``VecEnv``, with the observation that it trained on. For the
             shared policy, it may have any number of arms.
-        **options: Passed to the algorithm that trained it, such as ``PPO``.
+        **options: Keywords of the algorithm that trained it, such as ``PPO``. They replace those
+            of its recipe, whose rollouts are resized to suit the env, as ``fbg train`` does.
     """
     header, arrays = policy_file.read(FILES.get(str(source), source))
     if header["policy"] == "generalist":
@@ -44,15 +47,17 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgori
         raise InputError(f"load takes an env or a VecEnv, got {env!r}; use gymnasium.make.")
     n_arms = int(env.action_space.n) if header["policy"] == "shared" else header["n_arms"]
     if space != _space(header, n_arms):
-        graph = "a" if header["reads_graph"] else "no"
-        raise InputError(
-            f"{source} reads observation={header['observation']!r} on {n_arms} arms with {graph} "
-            f"graph, but the env gives {brief(space)}. Set observation=, reveal= and "
-            "graph_in_obs= to fit."
-        )
-    policy = policy_class(header["algo"], header["policy"], header["observation"])
+        reads = f"RankedArms with {n_arms} slots"
+        fix = "Use a ranked id"
+        if header["observation"] != "ranked":
+            graph = "a" if header["reads_graph"] else "no"
+            reads = f"observation={header['observation']!r} on {n_arms} arms with {graph} graph"
+            fix = "Set observation=, reveal= and graph_in_obs= to fit"
+        raise InputError(f"{source} reads {reads}, but the env gives {brief(space)}. {fix}.")
+    tuned = recipe_for(header["algo"], header["policy"], header["observation"])
+    tuned = tuned.resized(_horizon_of(env), getattr(env, "num_envs", 1))
     options["policy_kwargs"] = {**header["network"], **options.get("policy_kwargs", {})}
-    model: BaseAlgorithm = ALGORITHMS[header["algo"]](policy, env, **options)
+    model = tuned.model(env, **options)
     load_weights(model.policy, arrays)
     setattr(model, INHERITED, header["training"].get("data", []))
     return model
@@ -61,10 +66,12 @@ def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgori
 def mlp_player(saved: policy_file.Saved, deterministic: bool) -> Player:
     """The agent of a file from ``fbg train`` that holds one of SB3's own policies."""
     header, arrays = saved
-    spaces = _space(header, header["n_arms"]), gym.spaces.Discrete(header["n_arms"])
+    actions = gym.spaces.Discrete(header["n_arms"])
+    if header["observation"] == "ranked":
+        setattr(actions, RANKED_BY_GRAPH, header["reads_graph"])
     with torch.random.fork_rng(devices=[]):
         built = policy_class(header["algo"], header["policy"], header["observation"])
-        policy = built(*spaces, ConstantSchedule(0), **header["network"])
+        policy = built(_space(header, header["n_arms"]), actions, ConstantSchedule(0), **header["network"])
     load_weights(policy, arrays)
     return from_sb3(types.SimpleNamespace(policy=policy), deterministic=deterministic)
 
@@ -111,5 +118,14 @@ def _rescaling(path: str) -> Rescaling:
 
 
 def _space(header: dict[str, Any], n_arms: int) -> gym.Space[Any]:
-    observer = OBSERVERS[check_choice("observation", header["observation"], OBSERVERS)]
-    return observer(n_arms, 1, header["reads_graph"]).space
+    if header["observation"] == "ranked":
+        return ranked_space(n_arms)
+    return make_observer(header["observation"], n_arms, 1, header["reads_graph"]).space
+
+
+def _horizon_of(env: Any) -> int:
+    if isinstance(env, VecEnv):
+        game = env.get_attr("game", 0)[0] if env.has_attr("game") else None
+    else:
+        game = getattr(env.unwrapped, "game", None)
+    return getattr(game, "horizon", TUNED_HORIZON)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from fbg_agents.learned.network import ArmNetwork
+from fbg_agents.learned.arm_network import ArmNetwork
 from fbg_gym.errors import InputError
 
 

@@ -94,7 +94,8 @@ def test_a_policy_that_draws_for_itself_repeats_and_leaves_the_generators_alone(
     def draw(obs):
         return torch.randint(5, (len(obs),)).numpy() + np.random.randint(5, size=len(obs))  # noqa: NPY002
 
-    agent, before = from_policy(draw, observation="stats"), torch.get_rng_state()
+    agent = from_policy(draw, observation="stats")
+    before = torch.get_rng_state()
     assert regrets(agent, 300) == regrets(agent, 300, workers=2)
     assert torch.equal(before, torch.get_rng_state())
 
@@ -109,7 +110,8 @@ class InTurn:
 def test_an_object_with_predict_gets_its_state_back():
     assert regrets(from_policy(InTurn()), **GAPS) == [7 * 0.25 + 6 * 0.75] * 3
     env = gym.make(HIDDEN, **GAPS)
-    policy, obs = fbg_agents.make(from_policy(InTurn()), env), env.reset()[0]
+    policy = fbg_agents.make(from_policy(InTurn()), env)
+    obs = env.reset()[0]
     arm, state = policy.predict(obs, None)
     assert (arm, policy.predict(obs, state)[0], policy.predict(obs, None, True)[0]) == (0, 1, 0)
 

@@ -10,10 +10,10 @@ from stable_baselines3.common import env_util
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from fbg_agents import compare, from_policy, from_sb3, run_experiment
-from fbg_agents.engine.held_out import data_of
 from fbg_agents.learned import load, make_vec_env, train
 from fbg_agents.learned.training import stages
 from fbg_gym import InputError
+from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.losses import Table
 from fbg_gym.losses.table import Log
 
@@ -55,7 +55,9 @@ def live_and_saved(model):
 def test_a_count_passes_over_the_seeds_of_training_and_no_others(make, seed, expected):
     for agent in live_and_saved(trained(make(), seed=seed)):
         results = scored(agent)
-        assert (results.seeds, results.notes) == (expected, ())
+        assert results.seeds == expected
+        skipped = expected != (0, 1, 2, 3)
+        assert ["skipped" in note for note in results.notes] == ([True] if skipped else [])
         assert scored(agent, seeds=list(expected)).seeds == expected
 
 
@@ -123,7 +125,8 @@ def test_a_pinned_instance_is_refused_and_another_is_not():
     model = trained(gym.make(HIDDEN, instance_seed=3, **STATS))
     with pytest.raises(InputError, match="this very instance"):
         scored(model, instance_seed=3, horizon=20)
-    assert scored(model, instance_seed=4).notes == scored(model).notes == ()
+    assert scored(model, instance_seed=4).notes == ()
+    assert 3 not in scored(model).seeds
 
 
 @pytest.mark.parametrize("out", ["p.npz", "p.zip"])

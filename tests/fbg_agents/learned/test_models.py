@@ -161,7 +161,9 @@ def test_a_recurrent_state_is_handed_out_and_taken_back_as_in_sb3():
     policy = fbg_agents.make(from_sb3(model, deterministic=True), env)
 
     def episode(player, threaded=True):
-        obs, state, arms = env.reset(seed=0)[0], None, []
+        obs = env.reset(seed=0)[0]
+        state = None
+        arms = []
         for _ in range(T):
             arm, state = player.predict(obs, *[state] * threaded, deterministic=True)
             arms.append(int(arm))

@@ -20,7 +20,7 @@ from fbg_agents import compare, from_sb3
 from fbg_agents.cli import main
 from fbg_agents.learned import SharedArmPolicy, make_vec_env
 from fbg_agents.learned.scoring.sampling import pick
-from fbg_agents.learned.scoring.sb3_probabilities import ModelRule
+from fbg_agents.learned.scoring.sb3_probabilities import SB3Probabilities
 from fbg_gym import InputError
 from fbg_gym.wrappers import FlatObservation, RegretReward
 
@@ -67,7 +67,9 @@ def replay(policy, env, seed):
 def by_sb3s_predict(model, envs):
     """Each env's first regret under the model's own greedy ``predict``."""
     envs.seed(0)
-    obs, state, starts = envs.reset(), None, np.ones(envs.num_envs, bool)
+    obs = envs.reset()
+    state = None
+    starts = np.ones(envs.num_envs, bool)
     for _ in range(T):
         actions, state = model.predict(obs, state, starts, deterministic=True)
         obs, _, starts, infos = envs.step(actions)
@@ -116,9 +118,10 @@ def test_runs_depend_on_the_seed_alone_and_make_replays_them(name):
 
 def test_probabilities_do_not_depend_on_the_rest_of_the_batch():
     policy = opinionated(PPO("MlpPolicy", gym.make(IDS[2], observation="stats"))).policy
-    stats, starts = np.random.default_rng(0).random((70, 31), np.float32), np.ones(70, bool)
-    alone = [ModelRule(policy, False)(row[None], starts[:1])[0] for row in stats]
-    np.testing.assert_array_equal(ModelRule(policy, False)(stats, starts), alone)
+    stats = np.random.default_rng(0).random((300, 31), np.float32)
+    starts = np.ones(300, bool)
+    alone = [SB3Probabilities(policy, False)(row[None], starts[:1])[0] for row in stats]
+    np.testing.assert_array_equal(SB3Probabilities(policy, False)(stats, starts), alone)
 
 
 def test_sampling_inverts_the_cumulative_weights():
@@ -225,7 +228,9 @@ def test_the_shared_policy_treats_arms_alike_and_reads_edges_forwards():
         with torch.no_grad():
             return policy.mlp_extractor.forward_actor(stats)[0], policy.predict_values(stats)
 
-    arms, graph, order = obs[:30].reshape(3, 10), obs[31:].reshape(10, 10), np.roll(range(10), 3)
+    arms = obs[:30].reshape(3, 10)
+    graph = obs[31:].reshape(10, 10)
+    order = np.roll(range(10), 3)
     logits, value = outputs(arms, graph)
     relabelled = outputs(arms[:, order], graph[np.ix_(order, order)])
     torch.testing.assert_close(relabelled, (logits[order], value))

@@ -242,7 +242,8 @@ def test_ppo_informed_gains_from_the_graph():
 def test_make_replays_a_shipped_policy(name, observation):
     expected = compare("meta-star", name, seeds=9, horizon=80).final_regret(name)[8]
     env = gym.make("FeedbackGraph-MetaStar-v0", horizon=80, observation=observation)
-    policy, obs = fbg_agents.make(name, env, seed=8), env.reset(seed=8)[0]
+    policy = fbg_agents.make(name, env, seed=8)
+    obs = env.reset(seed=8)[0]
     for _ in range(80):
         obs, *_, info = env.step(policy.predict(obs)[0])
     assert info["regret"] == expected

@@ -87,7 +87,8 @@ def test_a_copy_resumes_mid_episode(env_id, clone):
 
 
 def test_bad_actions_are_refused_and_change_nothing(env_id):
-    env, untouched = make(env_id).unwrapped, make(env_id).unwrapped
+    env = make(env_id).unwrapped
+    untouched = make(env_id).unwrapped
     env.reset(seed=0)
     untouched.reset(seed=0)
     for action in (-1, env.action_space.n, 1.5, None, np.array([0, 1])):

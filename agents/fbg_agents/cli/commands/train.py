@@ -37,7 +37,8 @@ def command(
         ),
     ] = None,
     observation: Annotated[
-        str | None, typer.Option(help="stats, or round, which only recurrent-ppo can learn from.")
+        str | None,
+        typer.Option(help="stats, ranked, or round, which only recurrent-ppo can learn from."),
     ] = None,
     reward: Annotated[
         str | None, typer.Option(help="regret (shaped; the default) or loss (the env's).")
@@ -52,6 +53,8 @@ def command(
     reveal: options.Reveal = None,
     self_loops: options.SelfLoops = None,
     instance_seed: options.InstanceSeed = None,
+    instance: options.Instance = None,
+    adversary: options.Adversary = None,
     option: options.EnvOptions = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Start afresh, replacing the file and checkpoint.")
@@ -65,7 +68,8 @@ def command(
     env = options.one_env(env_id, env)
     sizes = {"n_arms": n_arms, "horizon": horizon, "instance_seed": instance_seed}
     problem = {"graph": graph, "losses": losses, "reveal": reveal, "self_loops": self_loops}
-    env_kwargs = options.env_options(option, directed, **sizes, **problem)
+    functions = {"instance": instance, "adversary": adversary}
+    env_kwargs = options.env_options(option, directed, **sizes, **problem, **functions)
     display = TrainingDisplay()
     run: dict[str, Any] = {"out": out, "steps": steps, "seed": seed, "learning_rate": learning_rate}
     run |= {"overwrite": overwrite, "on_progress": display.show}
@@ -76,7 +80,8 @@ def command(
             if policy != "generalist":
                 env = env or "meta-hidden"
                 learned.train(env, policy=policy, env_kwargs=env_kwargs, **given, **run)
-            elif unused := ["env"] * bool(env) + [*given, *env_kwargs]:
+            elif env or given or env_kwargs:
+                unused = [*(["env"] if env else []), *given, *env_kwargs]
                 raise InputError(
                     "The generalist has its own method and mixture of problems, so it takes no "
                     f"{' or '.join(unused)}."
@@ -85,7 +90,7 @@ def command(
                 learned.train_generalist(**run)
     except KeyboardInterrupt:
         if display.last is not None:
-            again = "the same command" + " without --overwrite" * overwrite
+            again = "the same command without --overwrite" if overwrite else "the same command"
             print(f"Stopped. To resume from {out}.checkpoint, run {again}.", file=sys.stderr)
         raise typer.Exit(130) from None
     assert display.last is not None

@@ -5,34 +5,26 @@ action is ignored. A policy's wrappers get no reward or info that a learner may 
 """
 
 import copy
-import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from fbg_agents.learned.batches import (
+    WrappedBatch,
+    Wrapper,
+    batch_of,
+    check_wrappers,
+    layers_of,
+    wrapped,
+)
 from fbg_gym.arrays import Flags, Floats, Ints
-from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.vector.batch import Batch, batchable
 from fbg_gym.errors import InputError
-from fbg_gym.wrappers.single import FlatObservation, RegretReward, flat_space, flatten
-
-Wrapper = Callable[[Any], Any]
-
-
-def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
-    """``wrappers`` as a list, if it is a callable or a sequence of them."""
-    listed = list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
-    if not all(map(callable, listed)):
-        raise InputError(
-            f"{name} must be a list of wrapper classes or functions of an env, such as "
-            f"[FlatObservation], got {wrappers!r}."
-        )
-    return listed
+from fbg_gym.wrappers import RegretReward
 
 
 def for_scoring(wrappers: Any) -> list[Wrapper]:
@@ -45,7 +37,7 @@ def brief(space: gym.Space[Any]) -> str:
     return re.sub(r"\[[^()]*\]", "[...]", str(space))
 
 
-class Arena(ABC):
+class ScoringEnvs(ABC):
     """One episode for each seed.
 
     Attributes:
@@ -77,62 +69,75 @@ class Arena(ABC):
     def regret(self) -> Floats:
         """Each episode's regret so far."""
 
+    @abstractmethod
+    def slot_arms(self) -> Ints | None:
+        """Episodes x slots: the arms that the actions would play, if the arms are ranked."""
+
     def masks(self) -> Flags | None:
         """The playable actions, if the env or a wrapper has ``action_masks``."""
         return None
 
 
-def arena_of(env: gym.Env[Any, Any], seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> Arena:
-    """An arena of copies of ``env``, stepped in one compiled call if that comes to the same."""
-    bare = batchable(env)
-    if bare is not None and all(wrap is FlatObservation for wrap in wrappers):
-        return _Native(bare, seeds, flat=bool(wrappers))
-    return _Singles(env, seeds, wrappers)
+def scoring_envs(
+    env: gym.Env[Any, Any], seeds: Sequence[int], wrappers: Sequence[Wrapper]
+) -> ScoringEnvs:
+    """Copies of ``env`` under ``wrappers``, stepped in compiled calls if that comes to the same."""
+    batch = batch_of(env, wrappers, len(seeds))
+    if batch is None or RegretReward in batch.wrappers:
+        return _SingleEnvs(env, seeds, wrappers)
+    return _NativeEnvs(batch, seeds)
 
 
-class _Native(Arena):
-    def __init__(self, env: FeedbackGraphEnv, seeds: Sequence[int], *, flat: bool) -> None:
+class _NativeEnvs(ScoringEnvs):
+    def __init__(self, batch: WrappedBatch, seeds: Sequence[int]) -> None:
         super().__init__(seeds)
-        self._batch, self._flat, space = Batch(env, len(seeds)), flat, env.observation_space
-        self.observation_space = flat_space(space) if flat else space
-        self.action_space = env.action_space
+        self._batch = batch
+        self._always_seen = batch.bare.game.facts.self_loops
+        self.observation_space = batch.observation_space
+        self.action_space = batch.action_space
 
     def reset(self) -> Any:
-        self._batch.reset(range(len(self.seeds)), [*self.seeds])
-        return self._observe()
+        self._batch.reset(self.seeds)
+        return self._batch.observe()
 
     def step(self, actions: Ints) -> tuple[Any, Floats]:
-        rewards = self._batch.step(actions)
-        self.played, self.over, known = actions, self._batch.over, self._batch.saw_own_loss()
-        self.withheld |= ~known
-        return self._observe(), np.where(known, rewards, 0.0)
+        batch = self._batch
+        rewards = batch.step(actions)
+        self.played = batch.arms
+        self.over = batch.core.over
+        if not self._always_seen:
+            hidden = ~batch.core.saw_own_loss()
+            self.withheld |= hidden
+            rewards[hidden] = 0.0
+        return batch.observe(), rewards
 
     def regret(self) -> Floats:
-        return self._batch.regret()
+        return self._batch.core.regret()
 
-    def _observe(self) -> Any:
-        return flatten(self._batch.observe()) if self._flat else self._batch.observe()
+    def slot_arms(self) -> Ints | None:
+        ranking = self._batch.ranking
+        return None if ranking is None else ranking.listed
 
 
-class _Singles(Arena):
+class _SingleEnvs(ScoringEnvs):
     def __init__(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> None:
         super().__init__(seeds)
         if not env.has_wrapper_attr("running_regret"):
             raise InputError("the env has no running_regret(), by which a policy is scored")
         shared = env.get_wrapper_attr("game"), env.unwrapped.spec
         self._guards = [_Guard(copy.deepcopy(env, {id(it): it for it in shared})) for _ in seeds]
-        self._envs: list[Any] = [
-            functools.reduce(lambda inner, wrap: wrap(inner), wrappers, guard)
-            for guard in self._guards
-        ]
+        self._envs = [wrapped(guard, wrappers) for guard in self._guards]
         first = self._envs[0]
         _check_layers(first)
-        self.observation_space, self.action_space = first.observation_space, first.action_space
+        self.observation_space = first.observation_space
+        self.action_space = first.action_space
         self._masked = first.has_wrapper_attr("action_masks")
+        self._ranked = first.has_wrapper_attr("ranking")
 
     def reset(self) -> Any:
         pairs = zip(self._envs, self.seeds, strict=True)
-        self._seen, self._t = [env.reset(seed=seed)[0] for env, seed in pairs], 0
+        self._seen = [env.reset(seed=seed)[0] for env, seed in pairs]
+        self._t = 0
         for guard, seed in zip(self._guards, self.seeds, strict=True):
             if guard.seeds != [seed] or guard.t:
                 raise InputError("A wrapper changes how an episode starts; leave it out.")
@@ -140,18 +145,25 @@ class _Singles(Arena):
 
     def step(self, actions: Ints) -> tuple[Any, Floats]:
         self._t += 1
-        self.played, rewards = np.full(len(actions), -1), np.zeros(len(actions))
+        self.played = np.full(len(actions), -1)
+        rewards = np.zeros(len(actions))
         for e in np.flatnonzero(~self.over).tolist():
             self._seen[e], rewards[e], terminated, truncated, _ = self._envs[e].step(actions[e])
             guard = self._guards[e]
             if guard.t != self._t or guard.over != (terminated or truncated):
                 raise InputError("A wrapper changes the length of an episode; leave it out.")
-            self.played[e], self.over[e] = guard.action, guard.over
+            self.played[e] = guard.action
+            self.over[e] = guard.over
             self.withheld[e] = guard.withheld
         return self._stacked(), rewards
 
     def regret(self) -> Floats:
         return np.array([guard.get_wrapper_attr("running_regret")() for guard in self._guards])
+
+    def slot_arms(self) -> Ints | None:
+        if not self._ranked:
+            return None
+        return np.array([env.get_wrapper_attr("slot_arms") for env in self._envs])
 
     def masks(self) -> Flags | None:
         if not self._masked:
@@ -170,30 +182,36 @@ class _Guard(gym.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._always_seen = env.get_wrapper_attr("game").facts.self_loops
         self.seeds: list[int | None] = []
-        self.t, self.action, self.over, self.withheld = 0, -1, False, False
+        self.t = 0
+        self.action = -1
+        self.over = False
+        self.withheld = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self.seeds, self.t = [*self.seeds, seed], 0
+        self.seeds.append(seed)
+        self.t = 0
         return self.env.reset(seed=seed, options=options)[0], {}
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, _ = self.env.step(action)
-        self.t, self.action, self.over = self.t + 1, int(action), bool(terminated or truncated)
+        self.t += 1
+        self.action = int(action)
+        self.over = bool(terminated or truncated)
         revealed = getattr(getattr(self.unwrapped, "feedback", None), "arms", ())
         if reward and not self._always_seen and self.action not in revealed:
-            reward, self.withheld = 0.0, True
+            reward = 0.0
+            self.withheld = True
         return observation, reward, terminated, truncated, {}
 
 
 def _check_layers(env: Any) -> None:
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, RegretReward):
+    for layer in layers_of(env):
+        if isinstance(layer, RegretReward):
             raise InputError("one of its wrappers adds RegretReward, which is for training only")
-        if isinstance(env, gym.wrappers.NormalizeObservation) and env.update_running_mean:
+        if isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean:
             raise InputError(
                 "its NormalizeObservation would start from no statistics. Give a function that "
                 "sets its obs_rms to that of training, and its update_running_mean to False"
             )
-        env = env.env

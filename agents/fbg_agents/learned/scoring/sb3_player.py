@@ -1,9 +1,8 @@
 """Plays any SB3 policy, through the wrappers that it trained with."""
 
 import copy
-import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,24 +10,31 @@ from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.task import Task
-from fbg_agents.learned.scoring.envs import Arena, Wrapper, arena_of, brief
-from fbg_agents.learned.scoring.model_player import OBSERVATIONS, ModelPlayer, View
-from fbg_agents.learned.scoring.sb3_probabilities import ModelRule
-from fbg_agents.learned.scoring.training_record import is_blank, layers_of
+from fbg_agents.learned.batches import Wrapper, wrapped
+from fbg_agents.learned.scoring.envs import ScoringEnvs, brief, scoring_envs
+from fbg_agents.learned.scoring.model_player import ModelPlayer
+from fbg_agents.learned.scoring.sb3_probabilities import SB3Probabilities
+from fbg_agents.learned.scoring.training_record import is_blank, vec_layers_of
+from fbg_agents.learned.scoring.views import View, can_rank, ranked_view
 from fbg_gym.arrays import Flags, Floats, Ints
+from fbg_gym.envs.registry import ranked_id
+from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError
 from fbg_gym.wrappers import FlatObservation
+from fbg_gym.wrappers.ranking import check_rankable, ranked_space
+
+OBSERVATIONS = ("round", "stats", "ranked")
 
 
 class SB3Player(ModelPlayer):
-    """Finds the observation that a policy reads from its space.
+    """Finds the observation that a policy reads from its spaces.
 
     Attributes:
-        unnamed: Wrappers of its training env that the user has not passed on.
+        missing_wrappers: Wrappers of its training env that the user has not passed on.
         needs_masks: Whether it may have trained with action masks.
     """
 
-    unnamed: Sequence[str] = ()
+    missing_wrappers: Sequence[str] = ()
     needs_masks = False
 
     def __init__(
@@ -39,36 +45,49 @@ class SB3Player(ModelPlayer):
         observation: str | None,
         deterministic: bool,
     ) -> None:
-        self._policy, self._deterministic = policy, deterministic
-        self._wrappers, self._vec_wrappers = wrappers, vec_wrappers
-        self._observations = OBSERVATIONS if observation is None else (observation,)
-        self.draws = hasattr(policy, "get_distribution")
-        self.forgetful = not hasattr(policy, "lstm_actor")
+        self.gives_probabilities = hasattr(policy, "get_distribution")
+        self.has_memory = hasattr(policy, "lstm_actor")
+        self._policy = policy
+        self._n_actions = int(policy.action_space.n)  # type: ignore[attr-defined]
+        self._deterministic = deterministic
+        self._wrappers = wrappers
+        self._vec_wrappers = vec_wrappers
+        self._observations = ("round", "stats") if observation is None else (observation,)
+        self._is_ranked = (
+            observation == "ranked"
+            or View({}, wrappers).is_ranked
+            or hasattr(policy.action_space, RANKED_BY_GRAPH)
+            or policy.observation_space == ranked_space(self._n_actions)
+        )
 
     def view(self, task: Task) -> View:
-        if self.unnamed:
+        if self.missing_wrappers:
             raise InputError(
-                f"its training env was wrapped in {', '.join(self.unnamed)}. Give from_sb3 the "
-                "wrappers= that it needs in order to play, or wrappers=[] if it needs none"
+                f"its training env was wrapped in {', '.join(self.missing_wrappers)}. Give "
+                "from_sb3 the wrappers= that it needs in order to play, or wrappers=[] if it needs "
+                "none"
             )
-        wanted, failure = self._policy.observation_space, ""
+        wanted = self._policy.observation_space
+        failure = ""
         fits: dict[str, View] = {}
-        choices: list[Any] = [self._wrappers] if self._wrappers else [[FlatObservation], []]
-        for observation, graph in itertools.product(self._observations, (True, False)):
-            options, env = {"observation": observation, "graph_in_obs": graph}, None
-            for view in (View(options, wrappers) for wrappers in choices):
-                try:
-                    env = env or self.env_of(task, view)
-                    arena = self.arena(env, [0], view.wrappers)
-                except Exception as error:  # An env or a wrapper may have one observation only.
-                    if env is not None and isinstance(error, InputError):
-                        raise
-                    failure = f" (one attempt raised {error!r})"
-                    continue
-                self._check_actions(arena)
-                if arena.observation_space == wanted:
-                    self._check_masks(arena)
-                    fits[observation] = view
+        for observation, view in self._candidates(task):
+            try:
+                env = view.env_of(task)
+            except InputError as error:  # An env may have one observation only.
+                failure = f" (one attempt raised {error!r})"
+                continue
+            try:
+                envs = self._if_it_fits(task, scoring_envs(env, [0], view.wrappers))
+            except InputError:
+                raise
+            except Exception as error:  # So may a wrapper.
+                failure = f" (one attempt raised {error!r})"
+                continue
+            if envs is not None:
+                self._check_masks(envs)
+                if self._is_ranked:
+                    return view
+                fits[observation] = view
         if len(fits) > 1:
             raise InputError("both observations fit it; give from_sb3 the observation= to use")
         if not fits:
@@ -79,37 +98,65 @@ class SB3Player(ModelPlayer):
             )
         return fits.popitem()[1]
 
-    def rule(self, observation_space: Any, action_space: Any) -> ModelRule:
+    def batch_policy(self, observation_space: Any, action_space: Any) -> SB3Probabilities:
         policy = self._policy
         if (observation_space, action_space) != (policy.observation_space, policy.action_space):
+            fix = "the observation= and the wrappers that the model trained with"
+            if self._is_ranked:
+                fix = "a ranked id, or wrap it in RankedArms, as in training"
             raise InputError(
                 f"The model reads {brief(policy.observation_space)} and plays "
                 f"{policy.action_space}, but the env has {brief(observation_space)} and "
-                f"{action_space}. Make the env with the observation= and the wrappers that the "
-                "model trained with."
+                f"{action_space}. Make the env with {fix}."
             )
-        return ModelRule(policy, self._deterministic)
+        return SB3Probabilities(policy, self._deterministic)
 
-    def arena(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> Arena:
-        inner = arena_of(env, seeds, wrappers)
-        return _Wrapped(inner, self._vec_wrappers) if self._vec_wrappers else inner
+    def envs(self, env: Any, seeds: Sequence[int], wrappers: Sequence[Wrapper]) -> ScoringEnvs:
+        return self._under_vec_wrappers(scoring_envs(env, seeds, wrappers))
 
     def is_wrapped(self, view: View) -> bool:
         rescaling = all(getattr(wrap, "only_rescales", False) for wrap in self._vec_wrappers)
         return super().is_wrapped(view) or not rescaling
 
-    def _check_actions(self, arena: Any) -> None:
-        if arena.action_space != self._policy.action_space:
-            trained, given = (getattr(it.action_space, "n", 0) for it in (self._policy, arena))
-            raise InputError(
-                f"it was trained on {trained} arms, not {given}; only a SharedArmPolicy plays any "
-                "number"
-            )
+    def _candidates(self, task: Task) -> Iterator[tuple[str, View]]:
+        """The views that it may have trained on, each with the name of its observation."""
+        if self._is_ranked:
+            check_rankable(task.game)
+            reads_graph = getattr(self._policy.action_space, RANKED_BY_GRAPH, True)
+            ranked = ranked_view(task, self._wrappers, self._n_actions, reads_graph)
+            if self._wrappers:  # A function among them may add RankedArms.
+                yield "ranked", ranked._replace(wrappers=self._wrappers)
+            yield "ranked", ranked
+            return
+        choices: list[Any] = [self._wrappers] if self._wrappers else [[FlatObservation], []]
+        for observation, graph, wrappers in itertools.product(
+            self._observations, (True, False), choices
+        ):
+            yield observation, View({"observation": observation, "graph_in_obs": graph}, wrappers)
 
-    def _check_masks(self, arena: Arena) -> None:
+    def _if_it_fits(self, task: Task, inner: ScoringEnvs) -> ScoringEnvs | None:
+        """The envs under its VecEnv wrappers, if they then have the policy's spaces."""
+        envs = inner
+        try:
+            envs = self._under_vec_wrappers(inner)
+        finally:  # If they failed, as VecNormalize does at another size, the size is the cause.
+            if envs.action_space != self._policy.action_space and not self._is_ranked:
+                raise self._wrong_size(task, envs) from None
+        return envs if envs.observation_space == self._policy.observation_space else None
+
+    def _wrong_size(self, task: Task, envs: ScoringEnvs) -> InputError:
+        reason = f"it was trained on {self._n_actions} arms, not {getattr(envs.action_space, 'n', 0)}"
+        if can_rank(task):
+            reason += f"; a model trained on {ranked_id(task.game.reveal)} plays any number"
+        return InputError(reason)
+
+    def _under_vec_wrappers(self, inner: ScoringEnvs) -> ScoringEnvs:
+        return _UnderVecWrappers(inner, self._vec_wrappers) if self._vec_wrappers else inner
+
+    def _check_masks(self, envs: ScoringEnvs) -> None:
         if self.needs_masks:
-            arena.reset()
-            if arena.masks() is None:
+            envs.reset()
+            if envs.masks() is None:
                 raise InputError(
                     "it was trained with action masks, and this env has none. Give from_sb3 the "
                     "wrappers= that add them, or wrappers=[] to play without"
@@ -134,14 +181,14 @@ class Rescaling:
         return wrapper
 
 
-class _Wrapped(Arena):
-    """An arena under the wrappers of a ``VecEnv``."""
+class _UnderVecWrappers(ScoringEnvs):
+    """Envs under the wrappers of a ``VecEnv``."""
 
-    def __init__(self, inner: Arena, wrappers: Sequence[Wrapper]) -> None:
+    def __init__(self, inner: ScoringEnvs, wrappers: Sequence[Wrapper]) -> None:
         super().__init__(inner.seeds)
-        core: Any = _AsVecEnv(inner)
-        self._inner, self._envs = inner, functools.reduce(lambda envs, w: w(envs), wrappers, core)
-        for layer in layers_of(self._envs):
+        self._inner = inner
+        self._envs = wrapped(_AsVecEnv(inner), wrappers)
+        for layer in vec_layers_of(self._envs):
             if isinstance(layer, sb3.VecNormalize):
                 if is_blank(layer):
                     raise InputError(
@@ -160,32 +207,36 @@ class _Wrapped(Arena):
 
     def step(self, actions: Ints) -> tuple[Any, Floats]:
         observations, rewards, _, _ = self._envs.step(actions)
-        inner = self._inner
-        self.played, self.over, self.withheld = inner.played, inner.over, inner.withheld
+        self.played = self._inner.played
+        self.over = self._inner.over
+        self.withheld = self._inner.withheld
         return observations, rewards
 
     def regret(self) -> Floats:
         return self._inner.regret()
+
+    def slot_arms(self) -> Ints | None:
+        return self._inner.slot_arms()
 
     def masks(self) -> Flags | None:
         return self._inner.masks()
 
 
 class _AsVecEnv(sb3.VecEnv):
-    """An arena as a ``VecEnv`` whose episodes never end, since none is followed by another."""
+    """Scoring envs as a ``VecEnv`` whose episodes never end, since none is followed by another."""
 
-    def __init__(self, arena: Arena) -> None:
-        self._arena = arena
-        super().__init__(len(arena.seeds), arena.observation_space, arena.action_space)
+    def __init__(self, envs: ScoringEnvs) -> None:
+        self._envs = envs
+        super().__init__(len(envs.seeds), envs.observation_space, envs.action_space)
 
     def reset(self) -> Any:
-        return self._arena.reset()
+        return self._envs.reset()
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
-        observations, rewards = self._arena.step(self._actions)
+        observations, rewards = self._envs.step(self._actions)
         infos: list[dict[str, Any]] = [{} for _ in rewards]
         return observations, rewards.astype(np.float32), np.zeros(len(infos), np.bool_), infos
 

@@ -1,4 +1,4 @@
-"""Any SB3 policy as a rule from observations to weights over the arms."""
+"""Any SB3 policy as a map from observations to weights over the arms."""
 
 import copy
 from typing import Any
@@ -10,9 +10,8 @@ from stable_baselines3.common.policies import BasePolicy
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.strings import keywords
 
-ROWS = 64
-"""Every pass has this many rows, padded if need be. Single-precision rounding depends on the
-shape of a batch, and a run must not depend on which other seeds are played beside it."""
+_SMALL_NETWORK = 50_000
+"""Up to this many weights, a pass costs more for being a call than for its rows."""
 
 
 def frozen(policy: BasePolicy) -> BasePolicy:
@@ -34,8 +33,11 @@ def uncompiled(module: Any) -> Any:
     return getattr(module, "_orig_mod", module)
 
 
-class ModelRule:
+class SB3Probabilities:
     """The probabilities of an actor-critic policy, or the greedy arm of any other, such as DQN's.
+
+    Every pass of a network has the same number of rows, padded if need be. Single-precision
+    rounding depends on the shape of a batch, and a run must not depend on the seeds beside it.
 
     Attributes:
         state: The memory of a recurrent policy for one batch of envs, in the form of SB3's
@@ -43,29 +45,35 @@ class ModelRule:
     """
 
     def __init__(self, policy: Any, deterministic: bool) -> None:
-        self._policy, self._deterministic = policy, deterministic
-        self._masks = "action_masks" in keywords(policy.predict)
+        self._policy = policy
+        self._deterministic = deterministic
+        self._takes_masks = "action_masks" in keywords(policy.predict)
+        n_weights = sum(parameter.numel() for parameter in policy.parameters())
+        self._rows = 256 if n_weights <= _SMALL_NETWORK else 64
         self.state: Any = None
 
     def __call__(self, observations: Any, starts: Flags, masks: Flags | None = None) -> Floats:
-        count, parts, memories = len(starts), [], []
-        for first in range(0, count, ROWS):
-            rows = np.minimum(np.arange(first, first + ROWS), count - 1)
+        count = len(starts)
+        parts = []
+        memories = []
+        for first in range(0, count, self._rows):
+            rows = np.minimum(np.arange(first, first + self._rows), count - 1)
             if isinstance(observations, dict):
                 padded: Any = {key: value[rows] for key, value in observations.items()}
             else:
                 padded = observations[rows]
-            given = {"action_masks": masks[rows]} if self._masks and masks is not None else {}
             with torch.no_grad():
                 tensors = self._policy.obs_to_tensor(padded)[0]
                 if hasattr(self._policy, "lstm_actor"):
-                    going_on = torch.zeros(ROWS)  # SB3 takes another code path if any row starts.
+                    going_on = torch.zeros(len(rows))  # SB3 takes another path if a row starts.
                     memory = self._memory(rows, starts)
                     found, memory = self._policy.get_distribution(tensors, memory, going_on)
                     memories.append(memory)
                     parts.append(self._weights(found))
+                elif self._takes_masks and masks is not None:
+                    parts.append(self._pass(tensors, {"action_masks": masks[rows]}))
                 else:
-                    parts.append(self._pass(tensors, given))
+                    parts.append(self._pass(tensors, {}))
         if memories:
             halves = zip(*memories, strict=True)
             self.state = tuple(np.concatenate(half, axis=1)[:, :count] for half in halves)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from fbg_agents.core.agent import About, Agent
@@ -13,10 +14,11 @@ from fbg_agents.engine.players import AgentPlayer, Tick
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.optional_imports import has_rl, require_rl
 from fbg_agents.learned.policy_file import Saved
-from fbg_agents.learned.scoring.envs import arena_of
+from fbg_agents.learned.scoring.envs import scoring_envs
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.scoring.model_player import play_block
-from fbg_agents.learned.scoring.sampling import LearnedPolicy, Rule, normalised, pick
+from fbg_agents.learned.scoring.predict import LearnedPolicy, StatsFromRounds
+from fbg_agents.learned.scoring.sampling import normalised, pick
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.observations import StatsObserver
 from fbg_gym.envs.stats import PER_ARM, Stats, has_graph, is_stats
@@ -40,7 +42,8 @@ class SharedAgent(Agent):
     unit_losses = True
 
     def __init__(self, saved: Saved, deterministic: bool, graph: bool = True) -> None:
-        self._arrays, self._has_messages = saved.arrays, saved.header["reads_graph"]
+        self._arrays = saved.arrays
+        self._has_messages = saved.header["reads_graph"]
         self._deterministic = check_flag("deterministic", deterministic)
         self.reads_graph = check_flag("graph", graph) and self._has_messages
         self._network: Any = None
@@ -58,10 +61,6 @@ class SharedAgent(Agent):
             self._network = shared_network(self._arrays, self._has_messages)
         return self._network
 
-    def rule(self, n_arms: int) -> Rule:
-        """:meth:`weights` as a rule."""
-        return functools.partial(self.weights, n_arms)
-
     def weights(self, n_arms: int, stats: Stats, *_: object) -> Floats:
         """Each arm's probability, up to a factor, for each row of statistics."""
         size = PER_ARM * n_arms + 1 + self.reads_graph * n_arms**2
@@ -71,11 +70,12 @@ class SharedAgent(Agent):
         return weights
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
-        for unmet in self.needs.unmet(problem)[:1]:
-            raise InputError(f"This learned policy needs {unmet}.")
+        if unmet := self.needs.unmet(problem):
+            raise InputError(f"This learned policy needs {unmet[0]}.")
         super().reset(problem, rng)
         self._observer = StatsObserver(problem.n_arms, problem.horizon or 1, with_graph=False)
-        self._stats, self._last_graph = self._observer.observe(None, None), None
+        self._stats = self._observer.observe(None, None)
+        self._last_graph = None
 
     def choose(self, context: Context) -> int:
         stats = self._stats
@@ -109,24 +109,38 @@ class SharedPlayer(AgentPlayer):
         return True  # Loading torch in another process takes longer than most comparisons.
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
-        agent, n_arms = self.agent, task.game.n_arms
+        agent = self.agent
+        n_arms = task.game.n_arms
         agent.network()  # It loads torch, which must be there before it can be isolated.
         env = task.make_env(observation="stats", graph_in_obs=agent.reads_graph, render_mode=None)
-        size = max(1, min(self.block, _CELLS_AT_ONCE // n_arms ** (1 + agent.reads_graph)))
+        cells = n_arms**2 if agent.reads_graph else n_arms
+        size = max(1, min(self.block, _CELLS_AT_ONCE // cells))
+        weights = functools.partial(agent.weights, n_arms)
+        runs = []
         with isolated():
             if batchable(env) is None:
                 return super().play(task, seeds, tick)
-            arenas = (arena_of(env, seeds[i : i + size], ()) for i in range(0, len(seeds), size))
-            rule = agent.rule(n_arms)
-            return [run for it in arenas for run in play_block(it, rule, task, tick, draws=True)]
+            for first in range(0, len(seeds), size):
+                envs = scoring_envs(env, seeds[first : first + size], ())
+                runs += play_block(envs, weights, task, tick, gives_probabilities=True)
+        return runs
 
     def reports(self, task: Task) -> Mapping[str, Any]:
         return {PROBABILITIES: np.zeros(task.game.n_arms)}
 
     def policy(self, env: Any, game: Game, seed: int | None) -> Any:
         space = getattr(env, "single_observation_space", env.observation_space)
-        if not is_stats(space, game.n_arms):
-            return super().policy(env, game, seed)
-        if self.agent.reads_graph and not has_graph(space, game.n_arms):
-            raise InputError("This policy reads the graph; make the env with graph_in_obs=True.")
-        return LearnedPolicy(self.agent.rule(game.n_arms), space, seed)
+        reads_graph = self.agent.reads_graph
+        weights = functools.partial(self.agent.weights, game.n_arms)
+        if is_stats(space, game.n_arms):
+            if reads_graph and not has_graph(space, game.n_arms):
+                raise InputError(
+                    "This policy reads the graph; make the env with graph_in_obs=True."
+                )
+            return LearnedPolicy(weights, space, seed, None)
+        keys = space.keys() if isinstance(space, gym.spaces.Dict) else ()
+        shows_enough = "observed" in keys and ("graph" in keys or not reads_graph)
+        n_envs = getattr(env, "num_envs", 1)
+        if n_envs > 1 and shows_enough and game.setting.name == "standard":
+            return StatsFromRounds(weights, reads_graph, game.problem, space, n_envs, seed)
+        return super().policy(env, game, seed)

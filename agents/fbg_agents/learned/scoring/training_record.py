@@ -8,8 +8,10 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common import vec_env as sb3
 
-from fbg_agents.engine.held_out import Training, data_of
+from fbg_agents.engine.held_out import Training
 from fbg_agents.engine.task import SEED_LIMIT
+from fbg_gym.envs.fingerprints import data_of
+from fbg_gym.envs.training_tag import DATA
 from fbg_gym.wrappers.layers import is_passive, wrappers_of
 
 RECORD = "fbg_training"
@@ -19,7 +21,7 @@ INHERITED = "fbg_data"
 """The attribute in which ``load`` lists the data that a model's first weights were trained on."""
 
 
-def layers_of(envs: Any) -> Iterator[Any]:
+def vec_layers_of(envs: Any) -> Iterator[Any]:
     """A VecEnv and all that it wraps, outermost first."""
     while envs is not None:
         yield envs
@@ -37,7 +39,8 @@ def training_of(model: Any) -> Training:
     if not has_trained(model):
         return Training(data=inherited)
     record = getattr(model.action_space, RECORD, {})
-    seeds, data = set(record.get("seeds", ())), {*record.get("data", ()), *inherited}
+    seeds = set(record.get("seeds", ()))
+    data = {*record.get("data", ()), *getattr(model.action_space, DATA, ()), *inherited}
     if not record:
         starts = getattr(model, "_last_episode_starts", None)  # Loading may have changed n_envs.
         n_envs = model.n_envs if starts is None else len(starts)
@@ -73,7 +76,8 @@ def active_wrappers(envs: Any) -> list[str]:
     if isinstance(envs, sb3.DummyVecEnv):
         found = [(type(layer).__name__, type(layer)) for layer in wrappers_of(envs.envs[0])]
     else:  # They may live in another process.
-        found, specs = [], envs.get_attr("spec", 0) if envs.has_attr("spec") else [None]
+        found = []
+        specs = envs.get_attr("spec", 0) if envs.has_attr("spec") else [None]
         for layer in getattr(specs[0], "additional_wrappers", ()):
             module, _, name = layer.entry_point.partition(":")
             found.append((name, getattr(sys.modules.get(module), name, object)))
@@ -85,11 +89,12 @@ def active_wrappers(envs: Any) -> list[str]:
 
 def saw_rescaled(model: Any, *, wrapped: bool) -> bool:
     """Whether it trained on rescaled observations, and not by wrappers that were passed on."""
-    last, space = getattr(model, "_last_obs", None), model.policy.observation_space
+    last = getattr(model, "_last_obs", None)
+    space = model.policy.observation_space
     original = getattr(model, "_last_original_obs", None)
     traced = original is not None and not hasattr(model, "train_freq")  # DQN always keeps one.
     if last is None:  # Giving a model an env drops its last observation.
-        layers = layers_of(getattr(model, "env", None))
+        layers = vec_layers_of(getattr(model, "env", None))
         scales = [layer.norm_obs for layer in layers if isinstance(layer, sb3.VecNormalize)]
         return has_trained(model) and (any(scales) if scales else traced)
     if original is None and wrapped:
@@ -113,5 +118,5 @@ def is_blank(layer: sb3.VecNormalize) -> bool:
 
 def _open_envs(model: Any) -> Any:
     """The innermost VecEnv that it holds, if that can still be asked."""
-    envs = [None, *layers_of(getattr(model, "env", None))][-1]
+    envs = [None, *vec_layers_of(getattr(model, "env", None))][-1]
     return None if getattr(envs, "closed", False) else envs

@@ -12,7 +12,7 @@ from fbg_agents.core import registry
 from fbg_agents.core.agent import Agent
 from fbg_agents.engine.players import AgentPlayer, Player
 from fbg_agents.engine.task import SEED_LIMIT, Task, check_seeds
-from fbg_agents.learned.scoring.sb3 import from_sb3
+from fbg_agents.learned.scoring.from_sb3 import from_sb3
 from fbg_gym.errors import InputError, check_int
 
 FIRST_SEED = SEED_LIMIT // 2
@@ -28,8 +28,9 @@ class RegretCallback(BaseCallback):
     at intervals and at the end, which changes nothing in its training.
 
     Args:
-        env: An id, or an env from ``gymnasium.make``. By default, the problem being trained on.
-            If that replays a table, every seed meets the rows of training: give one with others.
+        env: An id, or an env from ``gymnasium.make``. By default, the problem being trained on,
+            or the first of a mixture. If that replays a table, every seed meets the rows of
+            training: give one with others.
         eval_freq: The steps between two evaluations, summed over the envs. By default, a
             twentieth of the run.
         seeds: A number of seeds, or a list of them. A number counts from 2**30, so a model that
@@ -63,7 +64,8 @@ class RegretCallback(BaseCallback):
         **options: Any,
     ) -> None:
         super().__init__(verbose)
-        self._env_kwargs, self._options = env_kwargs or {}, options
+        self._env_kwargs = env_kwargs or {}
+        self._options = options
         self._task = None if env is None else Task.create(env, self._env_kwargs, 1)
         self._eval_freq = None if eval_freq is None else check_int("eval_freq", eval_freq)
         first = 0 if isinstance(seeds, Iterable) else FIRST_SEED

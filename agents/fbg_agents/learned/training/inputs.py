@@ -2,8 +2,7 @@
 
 import contextlib
 import hashlib
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,8 @@ import gymnasium as gym
 
 import fbg_gym
 from fbg_agents.engine.task import SEED_LIMIT
-from fbg_gym.strings import parse_path
+from fbg_gym.io.named_files import named_files
+from fbg_gym.source_code import source_digest
 
 _LIBRARIES = ("numpy", "numba", "torch", "stable-baselines3", "sb3-contrib")
 _PROBED_ROUNDS = 1000
@@ -24,8 +24,9 @@ def inputs_digest(env: gym.Env[Any, Any]) -> str:
     Args:
         env: A spare env from ``gymnasium.make``, like those that the run trains on.
     """
-    spec, digest = env.unwrapped.spec, hashlib.sha256()
-    for path in _files(spec.kwargs if spec else {}):
+    spec = env.unwrapped.spec
+    digest = hashlib.sha256()
+    for path in named_files(spec.kwargs if spec else {}):
         digest.update(path.read_bytes())
     for step in _probe(env):
         digest.update(step)
@@ -34,26 +35,11 @@ def inputs_digest(env: gym.Env[Any, Any]) -> str:
 
 def code_digest() -> str:
     """Covers this project's source, and the versions of the libraries that training runs on."""
-    digest = hashlib.sha256()
-    for folder in (Path(fbg_gym.__file__).parent, Path(__file__).parents[2]):
-        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")]):
-            digest.update(path.read_bytes())
+    parts = [source_digest(Path(fbg_gym.__file__).parent, Path(__file__).parents[2])]
     for name in _LIBRARIES:
         with contextlib.suppress(metadata.PackageNotFoundError):
-            digest.update(metadata.version(name).encode())
-    return digest.hexdigest()[:32]
-
-
-def _files(option: Any) -> Iterator[Path]:
-    if isinstance(option, Mapping):
-        option = [option[key] for key in sorted(option, key=str)]
-    if isinstance(option, list | tuple):
-        for item in option:
-            yield from _files(item)
-    elif isinstance(option, str | os.PathLike):
-        path = parse_path(os.fspath(option)).name
-        if os.path.isfile(path):
-            yield Path(path)
+            parts.append(metadata.version(name))
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 
 def _probe(env: Any) -> Iterator[bytes]:

@@ -45,7 +45,8 @@ class TrainingDisplay:
 
     def show(self, now: Progress) -> None:
         """Report a stage."""
-        last, self.last = self.last, now
+        last = self.last
+        self.last = now
         if last is None and now.steps:
             self._console.print(f"Resuming at step {now.steps:,}.")
         if self._console.is_terminal:

@@ -4,6 +4,7 @@ Each stage seeds the envs and the global generators afresh. So the weights, the 
 and any replay buffer are all that a checkpoint needs for the run to go on exactly.
 """
 
+import functools
 import json
 import math
 import os
@@ -21,23 +22,23 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from fbg_agents.engine.held_out import data_of
-from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TrainingRecipe, policy_class, recipe
+from fbg_agents.learned.batches import Wrapper, wrapped
+from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TUNED_HORIZON, TrainingRecipe, recipe_for
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.torch_weights import load_weights
 from fbg_agents.learned.training.inputs import inputs_digest
 from fbg_agents.learned.training.progress import Progress
 from fbg_agents.learned.training.stages import Trainer, checked_output, run_stages
-from fbg_agents.learned.vec_env import make_vec_env
+from fbg_agents.learned.training.vec_env import make_vec_env
 from fbg_agents.results.archive import Arrays
-from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.registry import resolve_id
+from fbg_gym.envs.fingerprints import data_of
+from fbg_gym.envs.registry import RANKED_IDS, resolve_id
 from fbg_gym.envs.vector.batch import batchable
 from fbg_gym.errors import InputError, check_choice, check_int, check_real
 from fbg_gym.io.writing import atomic
-from fbg_gym.wrappers import RegretReward
+from fbg_gym.wrappers import RankedArms, RegretReward
+from fbg_gym.wrappers.ranking import SLOTS
 
-TUNED_HORIZON = 300
 MIN_STAGES = 20
 MAX_BUFFER_BYTES = 2**31
 _MOMENT = "optimizer/"
@@ -66,15 +67,16 @@ def train(
     Args:
         env_id: An id, or its short form.
         algo: ``"ppo"``, ``"a2c"``, ``"dqn"`` or ``"recurrent-ppo"``, with SB3's own policy. By
-            default it is PPO with :class:`SharedArmPolicy`.
+            default it is PPO, with :class:`SharedArmPolicy` unless the arms are ranked.
         out: The file to save: ``.npz`` for plain arrays, or ``.zip`` for SB3's own format. Until
             the run ends, ``<out>.checkpoint`` holds its state, and the same call goes on from
             there to the very same weights.
         steps: The rounds to play in all, rounded up to one episode in each env.
         seed: Decides the whole run. Its episodes have seeds from ``2**31 + seed * 2**32`` on.
         policy: ``"shared"`` for :class:`SharedArmPolicy`, or ``"mlp"`` or ``"lstm"`` for SB3's
-            own networks, which play one number of arms only.
-        observation: ``"stats"``, or ``"round"``, from which only an LSTM can learn to explore.
+            own networks, which play one number of arms only unless the arms are ranked.
+        observation: ``"stats"``; ``"ranked"``, as a ranked id implies; or ``"round"``, from which
+            only an LSTM can learn to explore.
         reward: ``"regret"`` trains on ``RegretReward``, and ``"loss"`` on the env's own reward.
         learning_rate: The first stage's. It falls linearly towards zero.
         n_envs: The number of envs; by default the recipe's, or fewer for long episodes and short
@@ -83,15 +85,28 @@ def train(
         overwrite: Start afresh, replacing ``out`` and its checkpoint.
         on_progress: Called before the first stage and after each.
     """
-    env_id, options = resolve_id(env_id), {**(env_kwargs or {})}
+    env_id = resolve_id(env_id)
+    options = {**(env_kwargs or {})}
     path = checked_output(out, (".npz", ".zip"), [options])
-    tuned = _recipe_for(algo, policy, options.get("observation", observation))
+    observation = options.get("observation", observation)
+    if env_id in RANKED_IDS:
+        env_id = RANKED_IDS[env_id]
+        observation = "ranked"
+    tuned = _chosen_recipe(algo, policy, observation)
     options["observation"] = tuned.observation
+    planned_options = json.loads(json.dumps(options, default=joblib.hash))
+    wrappers: list[Wrapper] = []
+    if tuned.observation == "ranked":
+        slots = options.pop("slots", SLOTS)
+        reads_graph = options.get("graph_in_obs", True)
+        wrappers.append(functools.partial(RankedArms, slots=slots, reads_graph=reads_graph))
+        options |= {"observation": "round", "graph_in_obs": False}
     env = batchable(gym.make(env_id, **options))
-    if env is None:
+    if env is None or env.game.settings or not env.game.problem.unit_losses:
         raise InputError(
-            f"With these options, {env_id} is not the standard game, which is all that this "
-            "trainer plays. Train on it with SB3 directly; fbg_agents.learned.recipe has settings."
+            f"With these options, {env_id} is not the standard game with losses in [0, 1], which "
+            "is all that this trainer plays. Train on it with SB3 directly; "
+            "fbg_agents.learned.recipe has settings."
         )
     rate = tuned.learning_rate if learning_rate is None else learning_rate
     tuned = replace(
@@ -99,93 +114,94 @@ def train(
         steps=check_int("steps", tuned.steps if steps is None else steps),
         learning_rate=check_real("learning_rate", rate, 0, 1, above=True),
     )
-    tuned = _fitted(tuned, env, n_envs)
+    tuned = _sized(tuned, env.game.horizon, n_envs)
+    _check_buffer(tuned, wrapped(env, wrappers).observation_space)
     plan = {
         "env": env_id,
-        "env_kwargs": json.loads(json.dumps(options, default=joblib.hash)),
+        "env_kwargs": planned_options,
         "data": sorted(data_of(env.game)),
         "inputs": inputs_digest(env),
         "reveal": env.game.reveal,
         "seed": check_int("seed", seed, 0, 2**30),
         "reward": check_choice("reward", reward, ("regret", "loss")),
     }
-    wrappers = [RegretReward] if reward == "regret" else []
+    shows_graph = reads_graph if tuned.observation == "ranked" else env.observer.with_graph
+    if reward == "regret":
+        wrappers.append(RegretReward)
     envs = make_vec_env(env_id, tuned.n_envs, wrappers=wrappers, env_kwargs=options)
     with isolated():
-        trainer = _ModelTrainer(tuned, tuned.model(envs, seed=plan["seed"]), env, plan)
+        model = tuned.model(envs, seed=plan["seed"])
+        trainer = _ModelTrainer(tuned, model, env.game.horizon, shows_graph, plan)
         run_stages(trainer, path, overwrite, on_progress)
     return trainer.released()
 
 
-def _recipe_for(algo: str | None, policy: str | None, observation: str | None) -> TrainingRecipe:
+def _chosen_recipe(algo: str | None, policy: str | None, observation: str | None) -> TrainingRecipe:
+    """The recipe for these options, any of which may be left to follow from the others."""
     if policy == "generalist":
         raise InputError("The generalist is no SB3 model; use train_generalist.")
+    if observation is not None:
+        check_choice("observation", observation, ("stats", "ranked", "round"))
     if policy is not None:
         check_choice("policy", policy, ("shared", "mlp", "lstm"))
     elif algo is None:
-        policy = "mlp" if observation == "round" else "shared"
+        policy = "shared" if observation in (None, "stats") else "mlp"
     if algo is None:
         algo = "recurrent-ppo" if policy == "lstm" else "ppo"
-    policy = policy or POLICIES[check_choice("algo", algo, ALGORITHMS)][0]
-    tuned = recipe("shared" if (algo, policy) == ("ppo", "shared") else algo)
-    network = tuned.network if policy == tuned.policy else {}
-    tuned = replace(tuned, policy=policy, network=network)
-    policy_class(algo, policy, tuned.observation)
-    return tuned if observation is None else replace(tuned, observation=observation)
+    check_choice("algo", algo, ALGORITHMS)
+    return recipe_for(algo, policy or POLICIES[algo][0], observation)
 
 
-def _fitted(tuned: TrainingRecipe, env: FeedbackGraphEnv, n_envs: int | None) -> TrainingRecipe:
-    """The recipe for this horizon and number of envs, with about as many rounds to an update."""
-    horizon, options = env.game.horizon, dict(tuned.options)
+def _sized(tuned: TrainingRecipe, horizon: int, n_envs: int | None) -> TrainingRecipe:
+    """The recipe for ``n_envs`` envs, or by default for as many as leave enough stages."""
     if n_envs is None:
         most = min(tuned.n_envs * TUNED_HORIZON, tuned.steps // MIN_STAGES) // horizon
         n_envs = max(1, min(tuned.n_envs, most))
-    n_envs = check_int("n_envs", n_envs)
-    options["stats_window_size"] = n_envs
-    if "n_steps" in options:
-        usual = options["n_steps"] * tuned.n_envs
-        fewest = max(1, min(3, horizon, TUNED_HORIZON // options["n_steps"]))
-        n_rollouts = max(fewest, round(n_envs * horizon / usual))
-        options["n_steps"] = max(2, math.ceil(horizon / n_rollouts))
-        held = rollout = options["n_steps"] * n_envs
-        if "batch_size" in options:  # It must divide the rollout.
-            most = max(1, min(usual // options["batch_size"], rollout // 256))
-            options["batch_size"] = rollout // max(n for n in range(1, most + 1) if not rollout % n)
-    else:
-        options["train_freq"] = max(1, round(options["train_freq"] * tuned.n_envs / n_envs))
+    tuned = tuned.resized(horizon, check_int("n_envs", n_envs))
+    options = {**tuned.options, "stats_window_size": tuned.n_envs}
+    if "learning_starts" in options:
         options["learning_starts"] = min(options["learning_starts"], tuned.steps // MIN_STAGES)
-        held = 2 * options["buffer_size"]
-    if (size := 4 * flatdim(env.observation_space) * held) > MAX_BUFFER_BYTES:
+    return replace(tuned, options=options)
+
+
+def _check_buffer(tuned: TrainingRecipe, space: gym.Space[Any]) -> None:
+    options = tuned.options
+    held = options["n_steps"] * tuned.n_envs if "n_steps" in options else 2 * options["buffer_size"]
+    if (size := 4 * flatdim(space) * held) > MAX_BUFFER_BYTES:
         raise InputError(
             f"The buffer for this problem would take {size / 2**30:,.0f} GB. Train on fewer arms, "
-            "as the shared policy plays any number, or use fewer envs or graph_in_obs=False."
+            "as the shared policy plays any number, or on a ranked id, or use fewer envs or "
+            "graph_in_obs=False."
         )
-    return replace(tuned, n_envs=n_envs, options=options)
 
 
 class _ModelTrainer(Trainer):
     def __init__(
-        self, tuned: TrainingRecipe, model: Any, env: FeedbackGraphEnv, plan: dict[str, Any]
+        self, tuned: TrainingRecipe, model: Any, horizon: int, reads_graph: bool, plan: dict[str, Any]
     ) -> None:
-        self._model, self._rate = model, tuned.learning_rate
+        self._model = model
+        self._rate = tuned.learning_rate
         self._exploration = getattr(model, "exploration_schedule", None)
         built = {"algo": tuned.algo, "policy": tuned.policy, "network": tuned.network}
         sizes = {"steps": tuned.steps, "n_envs": tuned.n_envs, "learning_rate": self._rate}
         self.plan = plan | built | sizes
         self.header = built | {
             "observation": tuned.observation,
-            "n_arms": env.game.n_arms,
-            "reads_graph": env.observer.with_graph,
+            "n_arms": int(model.action_space.n),
+            "reads_graph": reads_graph,
         }
-        self.stage_steps = tuned.n_envs * env.game.horizon
+        self.stage_steps = tuned.n_envs * horizon
         self.n_stages = math.ceil(tuned.steps / self.stage_steps)
         model.set_logger(Logger(None, []))
 
     def run_stage(self, stage: int) -> float:
-        model, seed, left = self._model, self.plan["seed"], 1 - stage / self.n_stages
+        model = self._model
+        seed = self.plan["seed"]
+        left = 1 - stage / self.n_stages
         model.set_random_seed(int(np.random.default_rng([seed, stage]).integers(2**32)))
         model.env.seed(seed * 2**32 + stage * model.n_envs)
-        model.lr_schedule, model._last_obs = ConstantSchedule(self._rate * left), None
+        model.lr_schedule = ConstantSchedule(self._rate * left)
+        model._last_obs = None  # So that SB3 resets the envs.
         model.num_timesteps = stage * self.stage_steps
         if self._exploration:
             model.exploration_rate = self._exploration(left)
@@ -198,7 +214,8 @@ class _ModelTrainer(Trainer):
         return {key: part.numpy().copy() for key, part in self._model.policy.state_dict().items()}
 
     def state(self) -> Arrays:
-        policy, state = self._model.policy, self.weights()
+        policy = self._model.policy
+        state = self.weights()
         for name, parameter in policy.named_parameters():
             for moment, tensor in policy.optimizer.state.get(parameter, {}).items():
                 state[f"{_MOMENT}{name}/{moment}"] = tensor.numpy().copy()
@@ -215,7 +232,8 @@ class _ModelTrainer(Trainer):
                 _, name, moment = key.split("/")
                 policy.optimizer.state[policy.get_parameter(name)][moment] = torch.tensor(array)
         if replay := getattr(self._model, "replay_buffer", None):
-            replay.pos, replay.full = int(state["replay"][0]), bool(state["replay"][1])
+            replay.pos = int(state["replay"][0])
+            replay.full = bool(state["replay"][1])
             for key, array in _stored_arrays(replay):
                 array[...] = state[key]
 
@@ -229,7 +247,8 @@ class _ModelTrainer(Trainer):
     def released(self) -> BaseAlgorithm:
         """The model, ready to be trained further in SB3's usual way."""
         model: BaseAlgorithm = self._model
-        model.learning_rate, model.lr_schedule = self._rate, ConstantSchedule(self._rate)
+        model.learning_rate = self._rate
+        model.lr_schedule = ConstantSchedule(self._rate)
         model._custom_logger = False
         return model
 

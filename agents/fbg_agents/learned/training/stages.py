@@ -92,27 +92,28 @@ def run_stages(
             header() | {"replaces": replaces, "code": code}, trainer.state() if out else {}
         )
 
-    def keep() -> float:
+    def write_checkpoint() -> float:
         if out is not None:
-            policy_file.write(checkpoint_of(out), whole)
+            policy_file.write(checkpoint_of(out), last_stage)
         return time.monotonic()
 
     def report() -> None:
-        done, total = (n * trainer.stage_steps for n in (reached["stage"], trainer.n_stages))
+        done = reached["stage"] * trainer.stage_steps
+        total = trainer.n_stages * trainer.stage_steps
         if on_progress:
             on_progress(Progress(done, total, reached["regret"], reached["cpu_seconds"]))
 
-    whole = snapshot()
-    written = keep()
+    last_stage = snapshot()
+    written = write_checkpoint()
     try:
         report()
         for stage in range(reached["stage"], trainer.n_stages):
             began = time.process_time()
             reached |= {"regret": trainer.run_stage(stage), "stage": stage + 1}
             reached["cpu_seconds"] += time.process_time() - began
-            whole = snapshot()
+            last_stage = snapshot()
             if time.monotonic() - written > CHECKPOINT_SECONDS:
-                written = keep()
+                written = write_checkpoint()
             report()
         if out is not None:
             if _digest(out) not in (None, replaces):
@@ -123,7 +124,7 @@ def run_stages(
             trainer.save(out, header())
             checkpoint_of(out).unlink(missing_ok=True)
     except (KeyboardInterrupt, InputError, OSError):
-        keep()
+        write_checkpoint()
         raise
 
 
@@ -131,7 +132,8 @@ def _begin(
     trainer: Trainer, out: Path, overwrite: bool, reached: dict[str, Any], code: str
 ) -> str | None:
     """Resume from a checkpoint, if any. Returns the digest of a file that may be replaced."""
-    checkpoint, present = checkpoint_of(out), _digest(out)
+    checkpoint = checkpoint_of(out)
+    present = _digest(out)
     if check_flag("overwrite", overwrite):
         return present
     saved = policy_file.read(checkpoint) if checkpoint.exists() else None

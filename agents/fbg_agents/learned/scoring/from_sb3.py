@@ -13,9 +13,9 @@ from fbg_agents.engine.players import Player
 from fbg_agents.learned.policy import SharedArmPolicy
 from fbg_agents.learned.policy_file import Saved
 from fbg_agents.learned.scoring import training_record
-from fbg_agents.learned.scoring.envs import Wrapper, check_wrappers, for_scoring
-from fbg_agents.learned.scoring.model_player import OBSERVATIONS
-from fbg_agents.learned.scoring.sb3_player import Rescaling, SB3Player
+from fbg_agents.learned.batches import Wrapper, check_wrappers
+from fbg_agents.learned.scoring.envs import for_scoring
+from fbg_agents.learned.scoring.sb3_player import OBSERVATIONS, Rescaling, SB3Player
 from fbg_agents.learned.scoring.sb3_probabilities import frozen, uncompiled
 from fbg_agents.learned.scoring.shared_network import SharedAgent, SharedPlayer
 from fbg_gym.envs.stats import has_graph
@@ -37,17 +37,18 @@ def from_sb3(
 
     The agent holds a copy of the model's weights, plays many seeds with each pass of the network,
     and samples from the agent's own random stream. A value-based model, such as DQN, plays its
-    greedy arm. A model with a ``SharedArmPolicy`` and no wrappers plays any number of arms.
+    greedy arm. A model from a ranked id plays any problem of the standard setting, and one with a
+    ``SharedArmPolicy`` and no wrappers plays any number of arms.
 
     Args:
         model: A model from stable-baselines3 or sb3-contrib, recurrent or not, or its policy.
         wrappers: The wrappers of its training env, innermost first, as classes or functions of an
-            env. ``FlatObservation`` alone is inferred, and ``RegretReward`` is left out. If
-            the model is known to have had others, it is not scored until they are given here;
-            an empty list says that it needs none of them.
+            env. ``FlatObservation`` and ``RankedArms`` are inferred, and ``RegretReward`` is left
+            out. If the model is known to have had others, it is not scored until they are given
+            here; an empty list says that it needs none of them.
         vec_wrappers: Likewise for its ``VecEnv``. By default, ``VecNormalize`` (frozen) and
             ``VecFrameStack`` are copied from the env that the model still holds.
-        observation: ``"round"`` or ``"stats"``, where the model's space does not tell.
+        observation: ``"round"``, ``"stats"`` or ``"ranked"``, where the model's space does not tell.
         deterministic: Play the likeliest arm, in place of a sample.
         in_sample: Let it be scored on seeds, a table or a pinned instance that it trained on.
 
@@ -69,11 +70,11 @@ def from_sb3(
         check_choice("observation", observation, OBSERVATIONS)
     check_flag("deterministic", deterministic)
     inner = for_scoring(wrappers)
-    unnamed = training_record.wrappers_it_needs(model) if wrappers is None else []
+    missing = training_record.wrappers_it_needs(model) if wrappers is None else []
     if vec_wrappers is None:
         outer = _copied(model)
         lost = not any(isinstance(wrap, Rescaling) for wrap in outer)
-        if lost and training_record.saw_rescaled(model, wrapped=bool(inner or unnamed)):
+        if lost and training_record.saw_rescaled(model, wrapped=bool(inner or missing)):
             raise InputError(
                 "The model was trained on rescaled observations, whose statistics it does not "
                 "hold. Give from_sb3 vec_wrappers=[lambda envs: VecNormalize.load(path, envs)], "
@@ -82,8 +83,9 @@ def from_sb3(
     else:
         outer = check_wrappers("vec_wrappers", vec_wrappers)
     player: SharedPlayer | SB3Player
-    policy, plain = frozen(policy), all(wrap is FlatObservation for wrap in inner)
-    if type(policy) is SharedArmPolicy and plain and not outer and not unnamed:
+    policy = frozen(policy)
+    plain = all(wrap is FlatObservation for wrap in inner)
+    if type(policy) is SharedArmPolicy and plain and not outer and not missing:
         reads_graph = has_graph(policy.observation_space, int(policy.action_space.n))  # type: ignore[attr-defined]
         arrays = {name: part.numpy() for name, part in policy.state_dict().items()}
         saved = Saved({"reads_graph": reads_graph, "training": {}}, arrays)
@@ -92,7 +94,7 @@ def from_sb3(
         player = SB3Player(policy, inner, outer, observation, deterministic)
         maskable = "action_masks" in keywords(policy.predict)
         player.needs_masks = maskable and wrappers is None and training_record.has_trained(model)
-        player.unnamed = unnamed
+        player.missing_wrappers = missing
     player.label = getattr(model, "label", type(model).__name__)
     training = training_record.training_of(model)
     player.trained_on = training._replace(in_sample=check_flag("in_sample", in_sample))
@@ -102,7 +104,7 @@ def from_sb3(
 def _copied(model: Any) -> list[Wrapper]:
     """Functions that rebuild the wrappers of its training VecEnv, innermost first."""
     wrappers: list[Wrapper] = []
-    for layer in reversed(list(training_record.layers_of(getattr(model, "env", None)))[:-1]):
+    for layer in reversed(list(training_record.vec_layers_of(getattr(model, "env", None)))[:-1]):
         if type(layer) is sb3.VecNormalize:
             if layer.norm_obs and not training_record.is_blank(layer):
                 wrappers.append(Rescaling(layer))

@@ -26,18 +26,21 @@ class ArmNetwork(nn.Module):
     def __init__(self, width: int, reads_graph: bool) -> None:
         super().__init__()
         self.reads_graph = reads_graph
-        self.embed, self.mix = _PerArm(N_FEATURES, width), _PerArm(width, width)
+        self.embed = _PerArm(N_FEATURES, width)
+        self.mix = _PerArm(width, width)
         self.score = _PerArm(width, 1)
         self.score.weight.data *= 0.05  # Play starts out nearly uniform.
         self.sharpness = nn.Parameter(torch.zeros(()))
         if reads_graph:
-            self.send, self.receive = _PerArm(width, N_MESSAGES), _PerArm(N_MESSAGES, width)
+            self.send = _PerArm(width, N_MESSAGES)
+            self.receive = _PerArm(N_MESSAGES, width)
         self.critic_embed = _PerArm(N_FEATURES + reads_graph, VALUE_WIDTH // 2)
         self.critic_mix = nn.Linear(VALUE_WIDTH, VALUE_WIDTH)
 
     def read(self, stats: Tensor, n_arms: int) -> tuple[Tensor, Tensor, Tensor | None]:
         """Each arm's features, its share of the lead, and the graph without its self-loops."""
-        columns, end = stats.T.contiguous(), PER_ARM * n_arms
+        columns = stats.T.contiguous()
+        end = PER_ARM * n_arms
         mean, deviation, width = columns[:end].view(PER_ARM, n_arms, -1)
         gap = mean - mean.amin(0)
         lead = torch.exp(-30 * gap)
