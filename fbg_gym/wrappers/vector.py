@@ -87,7 +87,13 @@ class RankedArms(VectorWrapper):
         if begun.any():
             self.ranking.start(np.flatnonzero(begun))
         self._playing = begun | ~(terminated | truncated)
-        return self.ranking.describe_all(observations.get("graph")), rewards, terminated, truncated, info
+        return (
+            self.ranking.describe_all(observations.get("graph")),
+            rewards,
+            terminated,
+            truncated,
+            info,
+        )
 
     def _describe_final(self, observations: Any, final: Any, ended: Any) -> None:
         """Replace the last observations of episodes that were reset in the same step."""

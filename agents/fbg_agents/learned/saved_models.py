@@ -71,7 +71,9 @@ def mlp_player(saved: policy_file.Saved, deterministic: bool) -> Player:
         setattr(actions, RANKED_BY_GRAPH, header["reads_graph"])
     with torch.random.fork_rng(devices=[]):
         built = policy_class(header["algo"], header["policy"], header["observation"])
-        policy = built(_space(header, header["n_arms"]), actions, ConstantSchedule(0), **header["network"])
+        policy = built(
+            _space(header, header["n_arms"]), actions, ConstantSchedule(0), **header["network"]
+        )
     load_weights(policy, arrays)
     return from_sb3(types.SimpleNamespace(policy=policy), deterministic=deterministic)
 

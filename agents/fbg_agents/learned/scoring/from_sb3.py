@@ -10,10 +10,10 @@ from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.players import Player
+from fbg_agents.learned.batches import Wrapper, check_wrappers
 from fbg_agents.learned.policy import SharedArmPolicy
 from fbg_agents.learned.policy_file import Saved
 from fbg_agents.learned.scoring import training_record
-from fbg_agents.learned.batches import Wrapper, check_wrappers
 from fbg_agents.learned.scoring.envs import for_scoring
 from fbg_agents.learned.scoring.sb3_player import OBSERVATIONS, Rescaling, SB3Player
 from fbg_agents.learned.scoring.sb3_probabilities import frozen, uncompiled
@@ -48,7 +48,7 @@ def from_sb3(
             here; an empty list says that it needs none of them.
         vec_wrappers: Likewise for its ``VecEnv``. By default, ``VecNormalize`` (frozen) and
             ``VecFrameStack`` are copied from the env that the model still holds.
-        observation: ``"round"``, ``"stats"`` or ``"ranked"``, where the model's space does not tell.
+        observation: ``"round"``, ``"stats"`` or ``"ranked"``, where its spaces do not tell.
         deterministic: Play the likeliest arm, in place of a sample.
         in_sample: Let it be scored on seeds, a table or a pinned instance that it trained on.
 

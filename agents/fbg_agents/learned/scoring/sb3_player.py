@@ -145,7 +145,9 @@ class SB3Player(ModelPlayer):
         return envs if envs.observation_space == self._policy.observation_space else None
 
     def _wrong_size(self, task: Task, envs: ScoringEnvs) -> InputError:
-        reason = f"it was trained on {self._n_actions} arms, not {getattr(envs.action_space, 'n', 0)}"
+        reason = (
+            f"it was trained on {self._n_actions} arms, not {getattr(envs.action_space, 'n', 0)}"
+        )
         if can_rank(task):
             reason += f"; a model trained on {ranked_id(task.game.reveal)} plays any number"
         return InputError(reason)

@@ -57,7 +57,7 @@ class Group:
         return self.batch.observe()
 
     def step(self, actions: Any) -> tuple[Any, Floats, bool, Infos]:
-        """Play a round. Returns the observations, the rewards, whether it was the last, and infos."""
+        """Play a round. Returns observations, rewards, whether it was the last, and infos."""
         batch = self.batch
         rewards = batch.step(actions)
         self._returns += rewards
@@ -84,7 +84,7 @@ class Group:
             log.close()
 
     def _end_episodes(self, observations: Any, infos: Infos) -> None:
-        returns = -self._regret if self._logs_regret else self._returns
+        returns = 0.0 - self._regret if self._logs_regret else self._returns
         shared = {"l": self.batch.bare.game.horizon, "t": round(time.time() - self._began, 6)}
         for e, info in enumerate(infos):
             info["episode"] = {"r": round(float(returns[e]), 6), **shared, "regret": info["regret"]}

@@ -23,7 +23,13 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from fbg_agents.learned.batches import Wrapper, wrapped
-from fbg_agents.learned.recipes import ALGORITHMS, POLICIES, TUNED_HORIZON, TrainingRecipe, recipe_for
+from fbg_agents.learned.recipes import (
+    ALGORITHMS,
+    POLICIES,
+    TUNED_HORIZON,
+    TrainingRecipe,
+    recipe_for,
+)
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.torch_weights import load_weights
 from fbg_agents.learned.training.inputs import inputs_digest
@@ -177,7 +183,12 @@ def _check_buffer(tuned: TrainingRecipe, space: gym.Space[Any]) -> None:
 
 class _ModelTrainer(Trainer):
     def __init__(
-        self, tuned: TrainingRecipe, model: Any, horizon: int, reads_graph: bool, plan: dict[str, Any]
+        self,
+        tuned: TrainingRecipe,
+        model: Any,
+        horizon: int,
+        reads_graph: bool,
+        plan: dict[str, Any],
     ) -> None:
         self._model = model
         self._rate = tuned.learning_rate

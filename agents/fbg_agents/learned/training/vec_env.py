@@ -9,13 +9,13 @@ import gymnasium as gym
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from fbg_gym.envs.fingerprints import data_of
 from fbg_agents.engine.task import SEED_LIMIT
 from fbg_agents.learned.batches import Wrapper, batch_of, check_wrappers, layers_of, wrapped
 from fbg_agents.learned.scoring.envs import brief
 from fbg_agents.learned.scoring.training_record import RECORD, active_wrappers
 from fbg_agents.learned.training.native_vec_env import Group, NativeVecEnv
-from fbg_gym.envs.registry import resolve_id
+from fbg_gym.envs.fingerprints import data_of
+from fbg_gym.envs.registry import RANKED_IDS, resolve_id
 from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.wrappers import RegretReward
 
@@ -139,7 +139,10 @@ def _items(mixture: Any, shared: Mapping[str, Any], n_envs: int) -> list[_Item]:
             )
         name, own = (given, {}) if isinstance(given, str) else given
         spec = gym.spec(resolve_id(name))  # With the spec, a subprocess needs no registration.
-        make = functools.partial(gym.make, spec, **{**shared, **own})
+        options = {**shared, **own}
+        if options.get("observation") == "graph" and spec.id not in RANKED_IDS:
+            raise InputError("SB3 cannot read observation='graph'; use gymnasium.make_vec for it.")
+        make = functools.partial(gym.make, spec, **options)
         items.append(_Item(f"item {place} ({name})", make))
     return items
 
@@ -153,8 +156,6 @@ def _is_pair(item: Any) -> bool:
 def _check_spaces(items: Sequence[_Item], envs: Sequence[Any]) -> None:
     spaces = [(env.observation_space, env.action_space) for env in envs]
     described = [f"{brief(observations)} and {actions}" for observations, actions in spaces]
-    if isinstance(spaces[0][0], gym.spaces.Graph):
-        raise InputError("SB3 cannot read observation='graph'; use gymnasium.make_vec for it.")
     for place, item in enumerate(items):
         if spaces[place] != spaces[0]:
             raise InputError(
