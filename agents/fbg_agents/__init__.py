@@ -21,6 +21,7 @@ from fbg_agents.core.registry import names
 from fbg_agents.core.registry import register as _register
 from fbg_agents.experiments.benchmark.running import bench
 from fbg_agents.experiments.comparison import compare
+from fbg_agents.experiments.histories import collect
 from fbg_agents.experiments.make_policy import make
 from fbg_agents.experiments.online import Learner, online
 from fbg_agents.experiments.tuning import tune
@@ -50,6 +51,7 @@ __all__ = [
     "adversarial",
     "bench",
     "check_agent",
+    "collect",
     "compare",
     "contextual",
     "extensions",

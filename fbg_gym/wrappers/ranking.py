@@ -1,8 +1,9 @@
 r"""Lists arms in slots, and describes the slots in one box whose size does not depend on K or T.
 
 An arm that was seen n times has the posterior mean m and deviation d of ``observation="stats"``.
-The *leader* is the arm of least m, and an arm's *gap* is its m less the leader's. The *worth* of
-seeing an arm is max(0, 2 d - gap): how far it might plausibly beat the leader.
+The *leader* is the arm of least m, and an arm's *gap* is its m less the leader's. An arm's *bonus*
+is d sqrt(L), with L = ln(1 + rounds left / (n + 1)): the usual allowance for uncertainty, which
+shrinks as the game runs out. The *worth* of seeing an arm is max(0, bonus - gap).
 
 Where a graph is shown, an arm's *news* is the total worth of the other arms that it reveals and
 the leader does not. (The leader's own news covers all the other arms that it reveals.) An arm is
@@ -10,14 +11,14 @@ the leader does not. (The leader's own news covers all the other arms that it re
 it too. With no graph, all news is 0 and no arm is blind.
 
 Slot 0 holds the leader, so always playing it is greedy play. The other arms follow in increasing
-order of m - 2 d - news, where a blind arm has no 2 d. If there are more arms than slots, the arm
-with most news takes the last slot, unless it has one already. If there are fewer, the last arm is
-repeated. Ties go by an order of the arms that is drawn for each episode.
+order of m - bonus - news, where a blind arm has no bonus. If there are more arms than slots, the
+arm with most news takes the last slot, unless it has one already. If there are fewer, the last arm
+is repeated. Ties go by an order of the arms that is drawn for each episode.
 
 ================= ==========================================================================
 Entries           Hold
 ================= ==========================================================================
-5 for each slot   gap / (gap + 2 d); 3 d; ln(rounds left / (n + 1)) / 5;
+6 for each slot   gap / (gap + bonus); bonus / (bonus + the leader's); 3 d; L / 5;
                   news / (news + gap + d); 1 if it is blind
 the last 3        the leader's m; ln(rounds left) / 5; 1 if the graph is the coming round's
 ================= ==========================================================================
@@ -45,23 +46,21 @@ from fbg_gym.record_checks import check_arm
 
 SLOTS = 10
 MAX_SLOTS = 1000
-PER_SLOT = 5
-OPTIMISM = 2.0
-"""How many deviations an arm's mean may plausibly lie below its estimate."""
+PER_SLOT = 6
 LOG_LIMIT = 4.0
 """The logarithms are clipped to this size, which only half a billion rounds reach."""
 
 _TIE_KEY = 0x7A4B5EED
-_WORTH, _NEWS, _BLIND, _SEEN_BY_LEADER, _SCORES = range(5)
+_N_ROWS = 7
+_LOGS, _BONUSES, _WORTH, _NEWS, _BLIND, _SEEN_BY_LEADER, _SCORES = range(_N_ROWS)
 """The rows of the working array, each of which has a number for every arm."""
 _NO_GRAPH = (np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 def ranked_space(slots: int) -> Box:
     """The observation space for that many slots."""
-    low = [0, 0, -LOG_LIMIT, 0, 0] * slots + [0, 0, 0]
-    high = [1, 1, LOG_LIMIT, 1, 1] * slots + [1, LOG_LIMIT, 1]
-    return Box(np.array(low, np.float32), np.array(high, np.float32))
+    high = np.array([1, 1, 1, LOG_LIMIT, 1, 1] * slots + [1, LOG_LIMIT, 1], np.float32)
+    return Box(np.zeros_like(high), high)
 
 
 def suits_dense_graphs(n_arms: int) -> bool:
@@ -107,7 +106,7 @@ class Ranking:
         self._graph_holds = self._informed or bool(problem.fixed_graph)
         self._keys = np.array([secrets.randbelow(KEY_LIMIT) for _ in range(n_copies)])
         self._orders = np.zeros((n_copies, n_arms), np.int64)
-        self._work = np.zeros((5, n_arms))
+        self._work = np.zeros((_N_ROWS, n_arms))
 
     def start(self, copies: Iterable[int], seeds: Sequence[int | None] | None = None) -> None:
         """Begin an episode in these copies. With no seed, a copy's tie-breaking goes on."""
@@ -229,42 +228,46 @@ def _rank(
     means = stats[:n_arms]
     deviations = stats[n_arms : 2 * n_arms]
     widths = stats[2 * n_arms : 3 * n_arms]
+    logs = work[_LOGS]
+    bonuses = work[_BONUSES]
     news = work[_NEWS]
     blind = work[_BLIND]
+    left = max(left, 1)  # After the last round too.
 
     leader = order[0]
     for arm in order:
         if means[arm] < means[leader]:
             leader = arm
     for arm in range(n_arms):
+        width = float(widths[arm])  # It is 1 / sqrt(n + 1).
+        logs[arm] = math.log(1.0 + left * width * width)
+        bonuses[arm] = float(deviations[arm]) * math.sqrt(logs[arm])
         news[arm] = 0.0
         blind[arm] = 0.0
     revealer = leader
     if len(indptr):
-        revealer = _read_graph(means, deviations, order, leader, indptr, indices, work)
-    _fill_slots(means, deviations, order, leader, revealer, work, listed)
+        revealer = _read_graph(means, order, leader, indptr, indices, work)
+    _fill_slots(means, order, leader, revealer, work, listed)
 
-    log_left = math.log(max(left, 1))
     for slot in range(len(listed)):
         arm = listed[slot]
         gap = float(means[arm]) - float(means[leader])
         deviation = float(deviations[arm])
-        log_count = -2.0 * math.log(float(widths[arm]))  # The width is 1 / sqrt(n + 1).
         first = PER_SLOT * slot
-        out[first] = gap / (gap + OPTIMISM * deviation)
-        out[first + 1] = 3.0 * deviation
-        out[first + 2] = _clipped((log_left - log_count) / 5.0)
-        out[first + 3] = news[arm] / (news[arm] + gap + deviation)
-        out[first + 4] = blind[arm]
+        out[first] = gap / (gap + bonuses[arm])
+        out[first + 1] = bonuses[arm] / (bonuses[arm] + bonuses[leader])
+        out[first + 2] = 3.0 * deviation
+        out[first + 3] = min(logs[arm] / 5.0, LOG_LIMIT)
+        out[first + 4] = news[arm] / (news[arm] + gap + deviation)
+        out[first + 5] = blind[arm]
     out[-3] = means[leader]
-    out[-2] = _clipped(log_left / 5.0)
+    out[-2] = min(math.log(left) / 5.0, LOG_LIMIT)
     out[-1] = graph_holds and len(indptr) > 0
 
 
 @inlined
 def _read_graph(
     means: Stats,
-    deviations: Stats,
     order: Ints,
     leader: int,
     indptr: Ints,
@@ -280,7 +283,7 @@ def _read_graph(
     seen_by_leader = work[_SEEN_BY_LEADER]
     for v in range(len(order)):
         gap = float(means[v]) - float(means[leader])
-        worth[v] = max(0.0, OPTIMISM * float(deviations[v]) - gap)
+        worth[v] = max(0.0, work[_BONUSES, v] - gap)
         seen_by_leader[v] = 0.0
     for edge in range(indptr[leader], indptr[leader + 1]):
         seen_by_leader[indices[edge]] = 1.0
@@ -310,7 +313,6 @@ def _read_graph(
 @inlined
 def _fill_slots(
     means: Stats,
-    deviations: Stats,
     order: Ints,
     leader: int,
     revealer: int,
@@ -324,7 +326,7 @@ def _fill_slots(
     for arm in order:
         if arm == leader:
             continue
-        bonus = 0.0 if work[_BLIND, arm] else OPTIMISM * float(deviations[arm])
+        bonus = 0.0 if work[_BLIND, arm] else work[_BONUSES, arm]
         score = float(means[arm]) - bonus - work[_NEWS, arm]
         if filled < len(listed):
             filled += 1
@@ -345,8 +347,3 @@ def _fill_slots(
         listed[filled - 1] = revealer
     for slot in range(filled, len(listed)):
         listed[slot] = listed[filled - 1]
-
-
-@inlined
-def _clipped(logarithm: float) -> float:
-    return min(LOG_LIMIT, max(-LOG_LIMIT, logarithm))

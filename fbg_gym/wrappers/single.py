@@ -52,7 +52,7 @@ class RankedArms(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     >>> env = RankedArms(gym.make("FeedbackGraph-Informed-v0", graph="star:500"))
     >>> env.observation_space.shape, env.action_space
-    ((53,), Discrete(10))
+    ((63,), Discrete(10))
     """
 
     passive = True

@@ -5,7 +5,7 @@ those that it already holds are not trained again. The exit status is 1 if a tar
 
 - ``defaults``: PPO, A2C and DQN with SB3's defaults, three seeds each. About 8 CPU-minutes.
 - ``star``: PPO with SB3's defaults on a star with a random hub. About 1 CPU-minute.
-- ``mixture``: ``recipe("ranked")``, scored on the whole of iid-v1. About 7 CPU-minutes.
+- ``mixture``: ``recipe("ranked")`` with three seeds, scored on the whole of iid-v1. About 8 CPU-minutes.
 """
 
 import argparse
@@ -80,11 +80,14 @@ def star(folder: Path) -> bool:
 
 
 def mixture(folder: Path) -> bool:
-    """The recipe's model must beat ts-n on iid-v1."""
+    """The recipe's models, as one entry, must beat ts-n on iid-v1."""
     tuned = recipe("ranked")
-    model = trained(folder / "ranked.zip", lambda: tuned.model(seed=0), tuned.steps)
+    models = []
+    for seed in range(3):
+        build = functools.partial(tuned.model, seed=seed)
+        models.append(trained(folder / f"ranked-{seed}.zip", build, tuned.steps))
     began = time.process_time()
-    scores = bench({"PPO": model}, workers=1)
+    scores = bench({"PPO": models}, workers=1)
     print(scores)
     print(f"Scored in {time.process_time() - began:.0f} CPU s.")
     return bool(scores.score("PPO") < 1)

@@ -31,12 +31,20 @@ def test_a_round_by_hand():
     assert env.get_wrapper_attr("slot_arms") == [0, 2, 3, 1, 1]
     seen = math.sqrt(1 / 18)  # The deviation of Beta(1, 2) and of Beta(2, 1).
     unseen = math.sqrt(1 / 12)
-    worth_1 = 2 * seen - 1 / 3
-    worth_3 = 2 * unseen - 1 / 6
-    unseen_arm = [1 / (1 + 12 * unseen), 3 * unseen, math.log(10) / 5]
-    arm_1 = [1 / (1 + 6 * seen), 3 * seen, math.log(5) / 5, 0, 1]
+    seen_bonus = seen * math.sqrt(math.log(1 + 10 / 2))
+    unseen_bonus = unseen * math.sqrt(math.log(1 + 10 / 1))
+    worth_1 = max(0, seen_bonus - 1 / 3)
+    worth_3 = unseen_bonus - 1 / 6
+    seen_arm = [0.5, 3 * seen, math.log(6) / 5]
+    unseen_arm = [
+        1 / (1 + 6 * unseen_bonus),
+        unseen_bonus / (unseen_bonus + seen_bonus),
+        3 * unseen,
+        math.log(11) / 5,
+    ]
+    arm_1 = [1 / (1 + 3 * seen_bonus), *seen_arm, 0, 1]
     expected = [
-        *[0, 3 * seen, math.log(5) / 5, worth_1 / (worth_1 + seen), 0],
+        *[0, *seen_arm, worth_1 / (worth_1 + seen), 0],
         *[*unseen_arm, worth_3 / (worth_3 + 1 / 6 + unseen), 0],
         *[*unseen_arm, 0, 0],
         *arm_1,
@@ -59,11 +67,11 @@ def test_the_slots_follow_the_statistics_and_play_their_arms(n_arms):
         obs, reward, *_ = env.step(t % 10)
         stats, *_, info = plain.step(arm)
         total += reward
-        means, deviations = stats[: 2 * n_arms].reshape(2, -1).astype(float)
+        means, deviations, widths = stats[:-1].reshape(3, -1).astype(float)
         leader, *rivals = env.get_wrapper_attr("slot_arms")[:n_arms]
-        scores = means - 2 * deviations
+        scores = means - deviations * np.sqrt(np.log1p(max(59 - t, 1) * widths**2))
         assert means[leader] == means.min()
-        assert scores[rivals].tolist() == sorted(np.delete(scores, leader))[:9]
+        assert scores[rivals].tolist() == pytest.approx(sorted(np.delete(scores, leader))[:9])
         assert obs in env.observation_space
     assert total == pytest.approx(-info["regret"])
 

@@ -78,6 +78,24 @@ def test_a_torch_module_gets_tensors_and_is_copied_in_evaluation_mode():
     assert [regrets(agent) for agent in agents] == [expected] * 2 and module.training
 
 
+class Hub(torch.nn.Module):
+    """A small graph network: it plays the arm with the most out-neighbours."""
+
+    def forward(self, graphs):
+        degrees = [torch.bincount(g.edge_links[:, 0], minlength=len(g.nodes)) for g in graphs]
+        return 100.0 * torch.stack(degrees)
+
+
+def test_a_graph_network_reads_the_graph_observation():
+    agent = from_policy(Hub(), observation="graph", output="logits")
+    options = {"graph": "random-star:40", "horizon": 3}
+    results = fbg_agents.compare("informed", agent, seeds=2, metrics="observations", **options)
+    assert (results.metric("observations", "Hub") == 3).all()
+    assert results.notes == ()
+    env = gym.make("FeedbackGraph-Informed-v0", observation="graph", graph="star:40")
+    assert fbg_agents.make(agent, env).predict(env.reset()[0])[0] == 0
+
+
 def test_of_named_outputs_as_in_torchrl_the_one_that_is_asked_for_is_taken():
     class Actor(torch.nn.Module):
         out_keys = ("logits", "action")

@@ -1,5 +1,6 @@
 """No model is scored on what it trained on, and none reads a hidden loss while it is scored."""
 
+import pickle
 from pathlib import Path
 
 import gymnasium as gym
@@ -91,6 +92,19 @@ def test_the_table_of_training_is_refused_in_any_form():
                 scored(agent, losses=losses, graph="complete")
         assert scored(agent, losses=1 - TABLE).notes == ()
     assert "in sample" in scored("m.zip:in_sample=true", losses=TABLE).notes[0]
+
+
+@pytest.mark.parametrize("env_id", [HIDDEN, "FeedbackGraph-HiddenRanked-v0"])
+@pytest.mark.parametrize("problem", [{"losses": TABLE}, {"instance_seed": 3}])
+def test_a_file_knows_the_data_of_a_plain_env(env_id, problem):
+    for agent in live_and_saved(trained(gym.make(env_id, **problem, **STATS))):
+        with pytest.raises(InputError, match="this very"):
+            scored(agent, **problem)
+
+
+def test_the_tag_on_an_action_space_unpickles_without_this_package():
+    space = gym.make(HIDDEN, losses=TABLE).action_space
+    assert b"table:" in pickle.dumps(space) and b"fbg_gym" not in pickle.dumps(space)
 
 
 def test_other_rows_with_the_same_totals_are_other_data():

@@ -178,7 +178,8 @@ def test_a_recurrent_state_is_handed_out_and_taken_back_as_in_sb3():
 
 def test_the_results_say_when_a_model_cannot_explore():
     def says(model):
-        return any("cannot explore" in note and "'stats'" in note for note in scored(model).notes)
+        advice = "Train it on FeedbackGraph-HiddenRanked-v0, or on observation='stats'"
+        return any("cannot explore" in note and advice in note for note in scored(model).notes)
 
     raw = gym.make(HIDDEN)
     assert says(A2C("MultiInputPolicy", raw)) and says(A2C("MlpPolicy", FlatObservation(raw)))
@@ -188,6 +189,40 @@ def test_the_results_say_when_a_model_cannot_explore():
     assert not says(A2C("MlpPolicy", stats_env()))
     assert not says(RecurrentPPO("MultiInputLstmPolicy", raw, **LSTM))
     assert not says(A2C("MultiInputPolicy", VecFrameStack(make_vec_env(HIDDEN), 4)))
+
+
+@pytest.mark.parametrize(
+    ("name", "observation", "said", "unsaid"),
+    [
+        ("Contextual", "round", "depend on the features", "'stats'"),
+        ("Contextual", "stats", "depend on the features", "'stats'"),
+        ("Sleeping", "round", "observation='stats'", "Ranked"),
+    ],
+)
+def test_the_advice_suits_the_setting(name, observation, said, unsaid):
+    env = gym.make(f"FeedbackGraph-{name}-v0", observation=observation, horizon=T)
+    model = A2C("MlpPolicy" if observation == "stats" else "MultiInputPolicy", env)
+    (note,) = scored(model, env).notes
+    assert said in note and unsaid not in note
+
+
+def test_the_shared_policy_says_that_it_is_for_the_standard_setting():
+    with pytest.raises(InputError, match="of the standard setting"):
+        A2C(SharedArmPolicy, gym.make("FeedbackGraph-Sleeping-v0", observation="stats"))
+
+
+def test_a_normalised_model_of_another_size_is_refused_for_its_size():
+    model = A2C("MlpPolicy", VecNormalize(make_vec_env(stats_env))).learn(5)
+    with pytest.raises(InputError, match=r"on 10 arms, not 50; .*HiddenRanked-v0 plays any number"):
+        scored(model, n_arms=50)
+
+
+@pytest.mark.parametrize("name", ["actor.pt", "actor.zip", "actor.checkpoint", "actor.onnx"])
+def test_another_librarys_file_points_to_from_policy(name, tmp_path):
+    torch.save(torch.nn.Linear(31, 10).state_dict(), name)
+    (tmp_path / "actor.onnx").write_bytes(b"no archive")
+    with pytest.raises(InputError, match="from_policy"):
+        regrets(name)
 
 
 @pytest.mark.parametrize("name", ["TRPO", "RecurrentPPO", "shared", "QRDQN"])

@@ -1,17 +1,21 @@
 """The recipes, and the callback that watches a model learn."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+import yaml
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fbg_agents import compare
+from fbg_agents import compare, learned
 from fbg_agents.cli import main
 from fbg_agents.learned import RegretCallback, recipe
 from fbg_gym import InputError
+from fbg_gym.envs.registry import RANKED_IDS
 
 HELD_OUT = range(2**30, 2**30 + 6)
 
@@ -34,12 +38,46 @@ def test_a_zip_is_sb3s_own_model_with_the_recipes_settings(algo, algorithm, tmp_
     assert compare("meta-hidden", str(out), seeds=2, horizon=10).seeds == (0, 1)
 
 
-@pytest.mark.parametrize("name", ["ppo", "a2c", "dqn", "recurrent-ppo", "shared"])
+@pytest.mark.parametrize("name", ["ppo", "a2c", "dqn", "recurrent-ppo", "shared", "ranked"])
 def test_a_recipe_builds_its_model_and_stays_as_it_was(name):
     tuned = recipe(name)
     model = tuned.model("meta-hidden", gamma=0.25)
     assert model.gamma == 0.25 and model.lr_schedule(0.5) == tuned.learning_rate / 2
     assert tuned == recipe(name)
+
+
+def test_the_ranked_recipe_trains_stock_ppo_on_sizes_horizons_and_modes():
+    tuned = recipe("ranked")
+    model = tuned.model(tuned.make_env(n_envs=len(tuned.mixture)), batch_size=16).learn(1)
+    assert type(model) is PPO and type(model.policy) is PPO.policy_aliases["MlpPolicy"]
+    games = model.env.get_attr("game")
+    for name in ("n_arms", "horizon", "reveal"):
+        assert len({getattr(game, name) for game in games}) >= 3
+    with pytest.raises(InputError, match="no mixture"):
+        recipe("ppo").model()
+
+
+def test_the_zoo_file_holds_the_ranked_recipe():
+    tuned = recipe("ranked")
+    entries = yaml.safe_load(Path(learned.__file__).with_name("rl_zoo_ppo.yml").read_text())
+    assert entries.keys() == RANKED_IDS.keys()
+    for entry in entries.values():
+        assert entry["n_envs"] * entry["n_steps"] == tuned.n_envs * tuned.options["n_steps"]
+        assert entry == {
+            **tuned.options,
+            **{key: entry[key] for key in ("n_envs", "n_steps", "n_timesteps")},
+            "policy": "MlpPolicy",
+            "learning_rate": f"lin_{tuned.learning_rate}",
+            "policy_kwargs": tuned.network,
+        }
+
+
+def test_a_loaded_policy_trains_on_with_its_recipe():
+    tuned = recipe("shared")
+    model = learned.load("ppo-hidden", tuned.make_env("meta-hidden"), gamma=0.5)
+    assert {key: getattr(model, key) for key in tuned.options} == tuned.options | {"gamma": 0.5}
+    alone = learned.load("ppo-hidden", gym.make("FeedbackGraph-Hidden-v0", observation="stats"))
+    assert alone.gamma == tuned.options["gamma"] and alone.n_steps % alone.batch_size == 0
 
 
 def test_an_unknown_recipe_names_the_others():

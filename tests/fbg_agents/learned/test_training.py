@@ -19,7 +19,7 @@ from fbg_agents.learned.pretrained import FILES
 from fbg_agents.learned.training.progress import TrainingDisplay
 from fbg_agents.results.statistics import estimate
 from fbg_gym import InputError
-from fbg_gym.envs.vector.batch import Batch
+from fbg_gym.envs.vector.batch import Batch, row_of
 
 TINY = ["train", "meta-star", "--steps", "400", "--horizon", "10", "--n-envs", "8"]
 
@@ -247,6 +247,29 @@ def test_make_replays_a_shipped_policy(name, observation):
     for _ in range(80):
         obs, *_, info = env.step(policy.predict(obs)[0])
     assert info["regret"] == expected
+
+
+@pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
+@pytest.mark.parametrize("name", ["ppo-hidden", "ppo-informed"])
+def test_a_shipped_policy_plays_a_vector_env_as_single_policies_do(name, mode):
+    envs = gym.make_vec("FeedbackGraph-MetaStar-v0", 3, horizon=6, autoreset_mode=mode)
+    batched = fbg_agents.make(name, envs, seed=4)
+    singles = [
+        fbg_agents.make(name, gym.make("FeedbackGraph-MetaStar-v0", horizon=6), seed=4 + e)
+        for e in range(3)
+    ]
+    obs = envs.reset(seed=4)[0]
+    for t in range(16):
+        arms = batched.predict(obs)[0]
+        assert arms.tolist() == [one.predict(row_of(obs, e))[0] for e, one in enumerate(singles)]
+        assert (batched.predict(obs)[0] == arms).all()
+        obs, _, over, _, _ = envs.step(arms)
+        mask = over & (mode is gym.vector.AutoresetMode.DISABLED)
+        mask[1] |= t == 2
+        if mask.any():
+            obs = envs.reset(options={"reset_mask": mask})[0]
+    with pytest.raises(InputError, match="every observation"):
+        batched.predict(obs | {"progress": obs["progress"] + 0.01})
 
 
 def test_ppo_informed_is_refused_where_it_cannot_read_the_graph():
