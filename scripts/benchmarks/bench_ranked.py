@@ -5,7 +5,7 @@ those that it already holds are not trained again. The exit status is 1 if a tar
 
 - ``defaults``: PPO, A2C and DQN with SB3's defaults, three seeds each. About 8 CPU-minutes.
 - ``star``: PPO with SB3's defaults on a star with a random hub. About 1 CPU-minute.
-- ``mixture``: ``recipe("ranked")`` with three seeds, scored on the whole of iid-v1. About 8 CPU-minutes.
+- ``mixture``: ``recipe("ranked")`` with three seeds, scored on iid-v1. About 8 CPU-minutes.
 """
 
 import argparse

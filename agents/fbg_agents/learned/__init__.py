@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from fbg_agents.learned.generalist.agent import Generalist
-from fbg_agents.learned.index import HorizonIndexN, IndexN
+from fbg_agents.learned.index import HorizonIndexN, IndexN, TrackingIndexN
 from fbg_agents.learned.optional_imports import require_rl
 from fbg_agents.learned.pretrained import ppo_hidden, ppo_informed
 
@@ -28,6 +28,7 @@ __all__ = [
     "IndexN",
     "RegretCallback",
     "SharedArmPolicy",
+    "TrackingIndexN",
     "from_sb3",
     "load",
     "make_vec_env",
@@ -39,6 +40,7 @@ __all__ = [
 NAMES = {
     "index-n": IndexN,
     "horizon-index-n": HorizonIndexN,
+    "tracking-index-n": TrackingIndexN,
     "generalist": Generalist,
     "ppo-hidden": ppo_hidden,
     "ppo-informed": ppo_informed,

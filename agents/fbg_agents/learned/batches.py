@@ -76,10 +76,15 @@ class WrappedBatch:
             single = env.get_wrapper_attr("ranking")
             self.ranking = Ranking(self.bare.game, n_envs, single.slots, single.reads_graph)
 
-    def reset(self, seeds: Sequence[int | None], options: Any = None) -> None:
-        """Start an episode in every copy."""
+    def reset(self, seeds: Sequence[int | None], options: Sequence[Any] = ()) -> None:
+        """Start an episode in every copy, each with its own ``reset`` options if there are any."""
         copies = range(len(seeds))
-        self.core.reset(copies, list(seeds))
+        listed = list(seeds)
+        if any(options):
+            for e, own in enumerate(options):
+                self.core.reset([e], listed, own)
+        else:
+            self.core.reset(copies, listed)
         if self.ranking is not None:
             self.ranking.start(copies, seeds)
 

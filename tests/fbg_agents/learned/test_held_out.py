@@ -139,8 +139,7 @@ def test_a_pinned_instance_is_refused_and_another_is_not():
     model = trained(gym.make(HIDDEN, instance_seed=3, **STATS))
     with pytest.raises(InputError, match="this very instance"):
         scored(model, instance_seed=3, horizon=20)
-    assert scored(model, instance_seed=4).notes == ()
-    assert 3 not in scored(model).seeds
+    assert scored(model, instance_seed=4).seeds == scored(model).seeds == (0, 1, 2, 4)
 
 
 @pytest.mark.parametrize("out", ["p.npz", "p.zip"])

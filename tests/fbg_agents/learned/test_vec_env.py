@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from fbg_agents.learned import make_vec_env
 from fbg_gym import InputError
+from fbg_gym.losses import Bernoulli
 from fbg_gym.wrappers import FlatObservation
 
 HIDDEN = "FeedbackGraph-Hidden-v0"
@@ -56,3 +57,20 @@ def test_it_takes_a_function_and_a_wrappers_options():
 def test_an_option_given_twice_is_refused():
     with pytest.raises(InputError, match="horizon is given twice"):
         make_vec_env(HIDDEN, env_kwargs={"horizon": 3}, horizon=4)
+
+
+@pytest.mark.parametrize("cls", [None, DummyVecEnv])
+def test_sb3s_set_options_reach_each_env_for_one_episode(cls):
+    envs = make_vec_env(HIDDEN, 2, losses=np.zeros((2, 10)), vec_env_cls=cls)
+    envs.set_options([{"losses": np.ones((2, 10))}, {}])
+    assert play(envs, 3) == [[-1, 0], [-1, 0], [0, 0]]
+
+
+def test_a_ranked_mixture_takes_an_instance_function():
+    def instance(rng):
+        return {"losses": Bernoulli(rng.permutation([0.0, 1.0])), "graph": "complete:2"}
+
+    envs = make_vec_env(["hidden-ranked", "informed-ranked"], 4, instance=instance, horizon=3)
+    envs.reset()
+    envs.step(np.zeros(4, int))
+    assert envs.step(np.array([0, 0, 1, 1]))[1].tolist() == [0, 0, -1, -1]
