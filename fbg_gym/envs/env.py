@@ -16,6 +16,7 @@ from fbg_gym.envs.observations import Observer, make_observer
 from fbg_gym.envs.reset_options import PARTS
 from fbg_gym.envs.specs import json_spec
 from fbg_gym.envs.switching_cost import with_switching_cost
+from fbg_gym.envs.training_tag import tag_with_data
 from fbg_gym.errors import (
     InputError,
     check_choice,
@@ -144,6 +145,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             self.game, self.observer = with_switching_cost(self.game, self.observer, cost)
         self.observation_space = self.observer.space
         self.action_space = gym.spaces.Discrete(self.game.n_arms)
+        tag_with_data(self.action_space, self.game)
         self.oracle_info = check_flag("oracle_info", oracle_info)
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])

@@ -11,6 +11,7 @@ from fbg_gym.arrays import read_only
 from fbg_gym.assemble import Parts
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.observations import Observer, make_observer
+from fbg_gym.envs.training_tag import tag_with_data
 from fbg_gym.errors import InputError, check_real
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs import ProbabilisticGraph
@@ -78,6 +79,7 @@ class Identification(FeedbackGraphEnv):
         self._self_loops = options.get("self_loops")
         super().__init__(graph, losses, reveal=reveal, **options)
         self.action_space = gym.spaces.Discrete(2 * self.game.n_arms)
+        tag_with_data(self.action_space, self.game)
 
     def _graph_option(self, graph: Any) -> Any:
         return self.default_graph if graph is None else with_chances(graph, self._self_loops)
