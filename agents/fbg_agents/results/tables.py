@@ -85,23 +85,26 @@ def strict(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def csv_text(frame: pd.DataFrame, float_format: Callable[[float], str]) -> str:
     """A frame without its index, written so that a spreadsheet takes no text for a formula."""
-    safe = _inert_frame(frame)
+    safe = _quoted_frame(frame)
     return str(safe.to_csv(index=False, lineterminator="\n", float_format=float_format))
 
 
 def write_csv(frame: pd.DataFrame, path: FilePath) -> None:
     """Write a frame as :func:`csv_text` does, with all its digits."""
     with atomic(path) as file:
-        _inert_frame(frame).to_csv(file, index=False, errors="backslashreplace")
+        _quoted_frame(frame).to_csv(file, index=False, errors="backslashreplace")
 
 
-def _inert_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    safe = frame.copy()
+def _quoted_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.copy(deep=False)
     for column in frame.select_dtypes(exclude="number"):
-        safe[column] = frame[column].map({text: _inert(text) for text in frame[column].unique()})
-    return safe.rename(columns=_inert)
+        texts = frame[column].unique()
+        if any(_quoted(text) is not text for text in texts):
+            safe[column] = frame[column].map({text: _quoted(text) for text in texts})
+    return safe.rename(columns=_quoted)
 
 
-def _inert(text: Any) -> Any:
+def _quoted(text: Any) -> Any:
+    """The cell, after a quote if a spreadsheet would take it for a formula."""
     risky = isinstance(text, str) and text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if risky else text

@@ -69,6 +69,7 @@ class Digests:
         return self._code(value) or _data(value) or _reduced(value)
 
     def _code(self, value: Any) -> list[Any]:
+        """The parts of a module, a class or a function; none for anything else."""
         if isinstance(value, types.ModuleType):
             if is_installed(value.__name__):
                 return [value.__name__]
@@ -158,6 +159,7 @@ def _data(value: Any) -> list[Any]:
 
 
 def _reduced(value: Any) -> list[Any]:
+    """What pickle would store of any other object."""
     reducer: Any = copyreg.dispatch_table.get(type(value))
     try:
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)

@@ -158,6 +158,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class _Portable(Task):
+    """A task that carries its input files, so that a worker needs no shared disk."""
+
     carried: Mapping[str, Any]
     files: Mapping[str, tuple[str, bytes]]
     shelf: Shelf

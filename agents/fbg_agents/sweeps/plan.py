@@ -127,6 +127,8 @@ def _held_out(slots: list[Slot], experiment: Experiment) -> list[int]:
 
 
 class _Builder:
+    """Builds cells one by one. What several share is built and hashed once."""
+
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.inputs = experiment, Inputs(experiment.base)
         self.slots: list[Slot] = []
@@ -143,13 +145,11 @@ class _Builder:
         bare, options, digest = self._task(entry, point)
         agents = {labelled(a.label, own): (a, own) for a in entry.agents for own in a.points()}
         self._count(len(agents) * len(seeds) * len(bare.checkpoints))
-        tried = {
-            name: [
-                (t, *self._player(name, a, own, t, entry, point, bare))
-                for t in combinations(a.tune)
-            ]
-            for name, (a, own) in agents.items()
-        }
+        tried: dict[str, list[tuple[dict[str, Any], Player, str]]] = {name: [] for name in agents}
+        for name, (agent, own) in agents.items():
+            for values in combinations(agent.tune):
+                player, identity = self._player(name, agent, own, values, entry, point, bare)
+                tried[name].append((values, player, identity))
         players = {name: found[0][1] for name, found in tried.items()}
         with at(labelled(f"{entry.key}.metrics", point)):
             task = with_metrics(bare, entry.metrics, players.values(), len(seeds))
@@ -232,10 +232,11 @@ class _Builder:
 
     def _task(self, entry: Entry, point: dict[str, Any]) -> tuple[Task, dict[str, Any], str]:
         def where(option: str | None) -> str:
-            inside = (
-                "" if option is None else f".grid.{option}" if option in point else f".{option}"
-            )
-            return labelled(entry.key + inside, point)
+            """The key of the file that gives the option, for an error."""
+            if option is None:
+                return labelled(entry.key, point)
+            table = f"{entry.key}.grid" if option in point else entry.key
+            return labelled(f"{table}.{option}", point)
 
         options = {key: fill(value, point) for key, value in entry.options.items()}
         with at(where("env")):

@@ -29,8 +29,11 @@ class Contender:
         self._inputs = inputs
         spec = resolve(agent, inputs.base, inputs.load).with_options(options)
         source, code = spec.source, [inputs.hash(path) for path in spec.code]
-        what = inputs.hash(source) if isinstance(source, Path) else source
-        what = what if isinstance(source, str | Path | type) else None
+        what: Any = None  # A ready object counts by its state alone.
+        if isinstance(source, Path):
+            what = inputs.hash(source)
+        elif isinstance(source, str | type):
+            what = source
         self._identity = inputs.digest([what, code, inputs.hashed(spec.options)])
         located = spec._replace(options=inputs.located(spec.options))
         try:

@@ -42,7 +42,7 @@ def settle_places(store: Folder, series: Iterable[Series], play: Play) -> dict[s
         sound = [name for name, s in found.items() if s and _repeats(now.get(s[0]), s[1])]
         empty = [name for name, sample in found.items() if sample is None]
         places[key] = (sound or empty)[0]
-        if now is replayed.get(key) and not sound:
+        if key in replayed and not sound:
             log.warning(
                 "%s no longer plays as its stored runs did, so they are not used. Either something "
                 "that it depends on has changed, or it draws random numbers from another generator "

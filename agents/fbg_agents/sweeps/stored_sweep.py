@@ -112,6 +112,11 @@ class StoredSweep:
         """Each grid point with each of its agents."""
         return [(cell, agent) for cell in self._cells.values() for agent in cell["agents"]]
 
+    def parameters(self) -> list[str]:
+        """The names in the grids of the problems and the agents."""
+        names = (name for pair in self.pairs() for part in pair for name in part["parameters"])
+        return list(dict.fromkeys(names))
+
     def _missing(self, failures: Sequence[Failure]) -> Iterator[Missing]:
         reasons = {(f["key"], seed): f["reason"] for f in failures for seed in f["seeds"]}
         for cell, agent in self.pairs():
@@ -177,11 +182,10 @@ class StoredSweep:
 
     def _names(self) -> dict[str, str]:
         """The column of each swept parameter."""
-        swept = [name for pair in self.pairs() for part in pair for name in part["parameters"]]
         ends = ("", "_mean", "_low", "_high")
         taken = {*_COLUMNS, *(name + end for name in self.metrics for end in ends)}
         taken |= {"arm", "entry"} if self.metrics else set()
-        return {name: f"grid.{name}" if name in taken else name for name in swept}
+        return {name: f"grid.{name}" if name in taken else name for name in self.parameters()}
 
     def frame(self, rows: Sequence[Row]) -> pd.DataFrame:
         """Rows of the summary table as a data frame."""

@@ -110,7 +110,7 @@ class Sweep(StoredSweep):
         from fbg_agents.sweeps import figures
         from fbg_agents.sweeps.graph_invariants import INVARIANTS
 
-        swept = list(dict.fromkeys(n for p in self.pairs() for of in p for n in of["parameters"]))
+        swept = self.parameters()
         choices = list(dict.fromkeys([*swept, *INVARIANTS]))
         if x is None and len(swept) != 1:
             raise InputError(f"Say what goes on the x axis, with x=: {', '.join(choices)}.")

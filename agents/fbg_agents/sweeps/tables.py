@@ -50,10 +50,10 @@ def as_text(sweep: StoredSweep) -> str:
         parts.append(f"{as_lines([label])}\n{aligned(table_of(rows, kind_of(rows[0])))}")
         for note in [*sweep[label].notes, *cautions(rows)]:
             notes.setdefault(note, []).append(label)
-    lines = [
-        f"Note{f' on {_some(labels)}' if 0 < len(labels) < len(groups) else ''}: {note}"
-        for note, labels in notes.items()
-    ]
+    lines = []
+    for note, labels in notes.items():
+        where = f" on {_some(labels)}" if 0 < len(labels) < len(groups) else ""
+        lines.append(f"Note{where}: {note}")
     lines += [f"Missing: {describe_missing(missing)}" for missing in sweep.missing[:20]]
     if len(sweep.missing) > 20:
         lines.append(f"Missing: {len(sweep.missing) - 20:,} more such groups of runs.")
