@@ -10,6 +10,7 @@ from fbg_gym.arrays import Floats, Ints
 from fbg_gym.game import Episode
 from fbg_gym.graphs.process import KernelGraphs, RowFiller, StoredGraphs, row_filler
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.losses.adversaries import CalledLosses
 from fbg_gym.losses.process import KernelLosses, LossKernel
 from fbg_gym.records import Feedback
 from fbg_gym.setting import Rule
@@ -21,18 +22,23 @@ _FIELDS = frozenset({"arms", "losses"})
 class Replay:
     """Follows the actions of a run in a fresh ``episode`` of the same seed.
 
-    It takes the fastest of three ways. Losses and graphs that are compiled functions of the round
-    are looked up. A setting that gives its rounds as kernels is played again through those.
+    It takes the fastest of three ways. Losses and graphs that depend on the round alone are
+    looked up. A setting that gives its rounds as kernels is played again through those.
     Anything else is played again round by round, which is right for every problem.
+
+    Args:
+        episode: The episode, before its first round.
+        is_scored: Whether the caller adds each block to the episode's ledger.
     """
 
-    def __init__(self, episode: Any) -> None:
+    def __init__(self, episode: Any, is_scored: bool = True) -> None:
         self.episode = episode
+        self._is_scored = is_scored
         self._n_arms = episode.game.n_arms
         self._first = 1
         self._arms = np.zeros(0, np.int64)
         self._by_arm = isinstance(episode, Episode)
-        self._looks_up = self._by_arm and isinstance(episode.losses, KernelLosses)
+        self._looks_up = self._by_arm and _can_look_up(episode)
         self._rule = _compiled_rule(episode) if self._by_arm and not self._looks_up else None
 
     def follow(self, actions: Ints) -> None:
@@ -40,18 +46,24 @@ class Replay:
         self._first += len(self._arms)
         self._arms = actions[actions < self._n_arms]
         self._count = len(actions)
-        self._played: tuple[Floats, Ints] | None = None
         self._fees = self._block_fees() if self._looks_up or self._rule else None
-        if self._fees is None:  # Now, since a ledger may score only what has been played.
-            self._played = self._play_in_python()
+        self._paid: Floats | None = None
+        self._seen: Ints | None = None
+        losses = self.episode.losses if self._by_arm else None
+        # What is not compiled is played now, since a ledger may score only what has been played.
+        if self._fees is None:
+            self._paid, self._seen = self._play_in_python()
         elif self._rule is not None:
-            self._played = self._play_compiled(self._rule)
+            self._paid, self._seen = self._play_compiled(self._rule)
+        elif isinstance(losses, CalledLosses):
+            self._paid = self._read_table(losses)
+        if isinstance(losses, CalledLosses) and not self._is_scored:
+            self.episode.ledger.add(actions)  # Or the stream would keep every round for it.
 
     def paid(self) -> Floats:
         """What the learner paid in each round of the block."""
-        if self._played is not None:
-            paid = self._played[0]
-        else:
+        paid = self._paid
+        if paid is None:
             losses = self.episode.losses
             paid = np.zeros(self._count)
             _payer(losses.loss)(losses.params, losses.key, self._first, self._arms, paid)
@@ -59,8 +71,8 @@ class Replay:
 
     def seen(self) -> Ints:
         """How often the block revealed each arm. Ask once after every block, or never."""
-        if self._played is not None:
-            return self._played[1]
+        if self._seen is not None:
+            return self._seen
         graphs = self.episode.graphs
         k = self._n_arms
         seen = np.zeros(k, np.int64)
@@ -87,6 +99,13 @@ class Replay:
             total[: len(self._arms)] += fees
         return total
 
+    def _read_table(self, losses: CalledLosses) -> Floats:
+        paid = np.zeros(self._count)
+        if count := len(self._arms):
+            paid[:count] = losses.table(self._first, count)[np.arange(count), self._arms]
+            losses.note_played(self._first, self._arms)
+        return paid
+
     def _play_compiled(self, rule: Rule) -> tuple[Floats, Ints]:
         paid = np.zeros(self._count)
         seen = np.zeros(self._n_arms, np.int64)
@@ -104,6 +123,14 @@ class Replay:
             if self._by_arm:
                 seen[feedback.arms] += 1
         return paid, seen
+
+
+def _can_look_up(episode: Episode) -> bool:
+    """Whether the losses of a block of rounds can be had without playing them."""
+    if isinstance(episode.losses, CalledLosses):
+        has_compiled_graphs = isinstance(episode.graphs, StoredGraphs | KernelGraphs)
+        return has_compiled_graphs and not episode.losses.calls.adaptive
+    return isinstance(episode.losses, KernelLosses)
 
 
 def _compiled_rule(episode: Episode) -> Rule | None:

@@ -104,7 +104,7 @@ def run_experiment(
         count = sum(map(len, missing.values()))
         log.info("%s", f"{total - count:,} of {total:,} runs are in {path}; {count:,} to play.")
         writer.fill("Playing", series, missing)
-        sweep = Sweep(store, plan.manifest, writer.failures(), writer.played, plan.games)
+        sweep = Sweep(store, plan.manifest, writer.failures(), writer.played, games=plan.games)
         sweep.check_sequences()
         return sweep
 

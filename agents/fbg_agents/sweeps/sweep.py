@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fbg_agents.results.run_data import REGRET, not_one_number
 from fbg_agents.sweeps.folder import (
     MANIFEST,
-    Failure,
     Folder,
-    Manifest,
     read_manifest,
 )
 from fbg_agents.sweeps.stored_sweep import StoredSweep
@@ -46,15 +44,8 @@ class Sweep(StoredSweep):
         played: The number of runs that the call which returned this object added.
     """
 
-    def __init__(
-        self,
-        store: Folder,
-        manifest: Manifest,
-        failures: Sequence[Failure] | None = None,
-        played: int = 0,
-        games: Mapping[str, Game] | None = None,
-    ) -> None:
-        super().__init__(store, manifest, failures, played)
+    def __init__(self, *stored: Any, games: Mapping[str, Game] | None = None) -> None:
+        super().__init__(*stored)
         self._games = games or {}
 
     def summary(self, *, versus: str | None = None, metric: str = REGRET) -> pd.DataFrame:

@@ -85,6 +85,7 @@ PROBLEMS = {
     "redrawn": (ENV, {"graph": "erdos-renyi:p=0.3,redraw=round"}),
     "cycled": (ENV, {"graph": lambda t, rng: np.eye(3)[[t % 3] * 3], "n_arms": 3}),
     "adaptive": (ENV, {"losses": Adaptive(spiteful, n_arms=3)}),
+    "oblivious": (ENV, {"losses": lambda t, rng: rng.random(3), "n_arms": 3, "switching_cost": 1}),
     "changing": (ENV, {"losses": Piecewise(MEANS)}),
     "switching": ("FeedbackGraph-Switching-v0", {}),
     "sleeping": ("FeedbackGraph-Sleeping-v0", {}),
@@ -134,6 +135,13 @@ def test_a_replay_in_blocks_gives_what_the_rounds_give(env_id):
     assert paid == pytest.approx([loss for _, loss in rounds], abs=1e-12)
     revealed = np.concatenate([feedback.arms for feedback, _ in rounds])
     assert seen.tolist() == np.bincount(revealed, minlength=game.n_arms).tolist()
+
+
+def test_a_replay_that_nobody_scores_keeps_no_rounds():
+    game = Task.create(ENV, {"losses": lambda t, rng: rng.random(3), "n_arms": 3}).game
+    replay = Replay(game.run(0), is_scored=False)
+    replay.follow(np.zeros(50, np.int64))
+    assert not replay.episode.losses._unscored
 
 
 def test_recording_changes_no_run():
