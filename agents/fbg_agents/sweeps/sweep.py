@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,8 +44,15 @@ class Sweep(StoredSweep):
         played: The number of runs that the call which returned this object added.
     """
 
-    def __init__(self, *stored: Any, games: Mapping[str, Game] | None = None) -> None:
-        super().__init__(*stored)
+    def __init__(
+        self,
+        store: Folder,
+        manifest: Manifest,
+        failures: Sequence[Failure] | None = None,
+        played: int = 0,
+        games: Mapping[str, Game] | None = None,
+    ) -> None:
+        super().__init__(store, manifest, failures, played)
         self._games = games or {}
 
     def summary(self, *, versus: str | None = None, metric: str = REGRET) -> pd.DataFrame:
