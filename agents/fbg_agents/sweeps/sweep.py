@@ -8,11 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fbg_agents.results.run_data import REGRET, not_one_number
-from fbg_agents.sweeps.folder import (
-    MANIFEST,
-    Folder,
-    read_manifest,
-)
+from fbg_agents.sweeps.folder import MANIFEST, Failure, Folder, Manifest, read_manifest
 from fbg_agents.sweeps.stored_sweep import StoredSweep
 from fbg_agents.sweeps.tables import as_text, by_cell
 from fbg_gym.errors import InputError, check_choice
