@@ -116,7 +116,7 @@ class _Dialect(NamedTuple):
         """Whether a row that starts with # or % is a comment. ``#rain`` may be a name."""
         if ERROR.fullmatch(cells[0]):
             return False
-        if self.separator in (None, "\t"):
+        if self.separator is None or (self.separator == "\t" and cells[0].startswith("#")):
             spaced_mark = bool(re.match(r"[#%]([#%\s]|$)", cells[0]))
         else:
             spaced_mark = above_table and bool(re.match(r"[#%][#%\s]", cells[0]))
@@ -236,7 +236,8 @@ def _separator(lines: list[str], decimal: str | None) -> str | None:
     if decimal == "comma" and not any("x," in line for line in bare):  # x is a quoted field.
         marks.remove(",")
     # In "std::map std::set", spaces separate the cells. In "7::Big Fish::2003", they do not.
-    if all(re.match(r"\d+::", line) or " " not in line for line in bare[len(bare) // 2 :]):
+    later = bare[len(bare) // 2 :]
+    if all(re.search(r"^\d+::|::[-\d.]+$", line) or " " not in line for line in later):
         marks.append("::")
     counts = {mark: sum(mark in line for line in bare) for mark in marks}
     # With decimal commas most lines hold both marks, and a title may hold a comma alone.

@@ -119,13 +119,18 @@ def _is_header(sheet: Sheet) -> bool | None:
 
 def _heads_words(sheet: Sheet) -> bool | None:
     """Words above words are names, unless they come again below, as values do."""
+    share = _recurring_share(sheet)
+    return share == 0 if share in (0, 1) else None
+
+
+def _recurring_share(sheet: Sheet) -> float:
+    """What share of the first row's cells come again in their own column."""
     top, *body = sheet.cells[:5000].tolist()
     others = [row for row in body if row != top]  # Files that were joined repeat their header.
     filled = [at for at, cell in enumerate(top) if not is_missing(cell)]
-    recurring = sum(any(row[at] == top[at] for row in others) for at in filled)
-    if recurring == len(filled):
-        return False
-    return None if recurring else True
+    if not filled:
+        return 1
+    return sum(any(row[at] == top[at] for row in others) for at in filled) / len(filled)
 
 
 def _heads_numbers(top: list[str], body: list[list[str]]) -> bool | None:
@@ -164,7 +169,7 @@ def _header_question(sheet: Sheet) -> AmbiguousInput:
         )
         return sheet.question(0, strays[0], problem, "header")
     answers = ["header=true if it names the columns", "header=false if it is data"]
-    if all(map(is_word, top)):  # Some of its words come again below.
+    if any(map(is_word, top)) and _recurring_share(sheet) >= 0.5:
         answers.reverse()
     return AmbiguousInput(
         f"{sheet.name}: row {sheet.rows[0]} ({', '.join(top)[:60]!r}) may name the columns or be "

@@ -36,7 +36,7 @@ MISSING: tuple[Missing, ...] = ("error", "drop", "keep")
 SAMPLE_ROWS = 200
 """The layout of a file is decided from its first rows, and then enforced on all."""
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0*)?|-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|1[0-4])")
-_NINES = re.compile(r"-9+(\.9+)?|99+")
+_NINES = re.compile(r"-9+(\.9+)?|99|999+(\.9+)?")
 
 
 @dataclass
@@ -136,9 +136,9 @@ class Sheet:
         return "+".join(parts)
 
     def _in_option(self, column: int) -> str:
+        """Its name if that can be typed in a shell as it is, or else its number."""
         name = str(self.called(column))
-        usable = name == printable(name) and not re.search(r"[,+]|\.\.", name)
-        return name if usable else str(column + 1)
+        return name if re.fullmatch(r"\w+([.-]\w+)*", name) else str(column + 1)
 
     def error(self, row: Any, column: int, problem: str) -> InputError:
         """The error for the cell at a position; ``problem`` completes "row r, column c ..."."""
@@ -238,6 +238,8 @@ class Sheet:
     def _no_value(self, row: Any, column: int, is_name: bool = True) -> InputError:
         cell = as_text(self.cells[row, column])
         problem = f"has no value ({cell!r})."
+        if is_number(cell):
+            problem += " The text above the table gives that as the code for a missing one."
         if self.gaps(column).all():
             problem += " Nor has any other row; fill the column in or leave it out."
         elif self.missing in ("error", "keep"):

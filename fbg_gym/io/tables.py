@@ -15,7 +15,7 @@ from fbg_gym.io.typed_tables import TYPED_READERS, typed_sheet
 
 _OTHER_SUFFIXES = (".xls", ".ods", ".npz", ".feather", ".json", ".mat", ".pkl", ".h5")
 _ARFF = re.compile(r"(?i)(?:\s|%.*+)*+@relation\s")
-_LIBSVM = re.compile(r"(?m)^[-+\d.,]+( +qid:\d+)?([ \t]+\d+:[-+\d.e]+)+[ \t]*(#.*)?$")
+_LIBSVM = re.compile(r"(?mi)^[-+\d.,]+( +qid:\d+)?([ \t]+\d+:[-+\d.e]+)+[ \t]*(#.*)?$")
 _CLOCK = re.compile(r"\S+\s+\d\d?:\d\d\s*")
 _CODE = r"-?\d+(?:\.\d+)?"
 _DECLARED_CODES = re.compile(
@@ -24,6 +24,7 @@ _DECLARED_CODES = re.compile(
     rf"|(?<![\w.])(?P<before>{_CODE}) ?(?:=|means|marks|denotes|indicates) ?missing"
 )
 """Such as "Missing data are indicated by -99.99 or -999", or "-1 = missing"."""
+_ABOUT_GAPS = re.compile(r"(?i)missing|no[ _]?data|not available")
 
 
 def open_table(
@@ -78,9 +79,15 @@ def _format(file: InputFile, skip: int) -> str:
 
 
 def _declared_codes(lines: list[str]) -> tuple[float, ...]:
-    """The numbers that the text above a table declares to stand for a missing value."""
+    """The numbers that the text above a table declares to stand for a missing value.
+
+    A cell that holds one is refused like any gap, so a misreading costs a question, not a result.
+    """
     codes = []
     for found in _DECLARED_CODES.finditer("\n".join(lines)):
         if not found[0].endswith(": 0"):  # "Missing values: 0" counts them.
             codes += re.findall(_CODE, found["after"] or found["before"])
+    for clause in re.split(r"[.,;] |\n", "\n".join(lines)):
+        if _ABOUT_GAPS.search(clause):  # A count or a year is never negative.
+            codes += re.findall(r"(?<![\w-])-\d+(?:\.\d+)?", clause)
     return tuple(map(float, codes))

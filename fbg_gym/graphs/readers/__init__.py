@@ -99,8 +99,8 @@ def read_graph(
         skip: The number of lines above an edge list or a matrix.
         sheet: The sheet of an xlsx file.
         variable: The matrix to read from a ``.mat`` file that holds several.
-        missing: For an edge list in which an end is empty, or a word such as NA. ``"drop"`` leaves
-            those rows out, and ``"keep"`` takes the words for names.
+        missing: For a list in which an edge's end is empty, or a word such as NA. ``"drop"`` leaves
+            those edges out, and ``"keep"`` takes the words for names.
 
     Raises:
         InputError: The file is missing, ambiguous, malformed, cut short or past a size limit.

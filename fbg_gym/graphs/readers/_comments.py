@@ -12,11 +12,12 @@ _NODES = re.compile(
 """Such as "Nodes: 4", or "4 nodes" at the start of a line."""
 _EDGES = re.compile(rf"(?im)\bedges\s*[:=]\s*{_NUMBER}|(?:es,|es and|^\W) {_NUMBER} edges\b")
 _GRAPH = r"(?:graph|network|edge list|edges)"
-_FLAG = re.compile(rf"(un)?directed(?: {_GRAPH})? ?[:=] ?(true|yes|1|false|no|0)\.?")
+_FLAG = re.compile(rf"(?:is.)?(un)?directed(?: {_GRAPH})?\W+(true|yes|1|false|no|0)\W*")
 """A whole comment such as "directed: false"."""
 _STATEMENT = re.compile(
-    rf"(?:(?:this is )?an? |(?:the )?{_GRAPH} (?:is|are) |(?:graph|type|direction) ?[:=] ?)?"
-    rf"(un)?directed(?: {_GRAPH}(?: ?[,.;:(].*)?|(?: ?[,.;(].*)?)"
+    rf"(?:(?:this is )?an? |(?:the |this )?{_GRAPH} (?:is|are) |(?:graph|type|direction) ?[:=] ?)?"
+    r"(?:(?:(?:un)?weighted|simple),? )?(un)?directed"
+    rf"(?: {_GRAPH}| (?:graph|network)(?::| of | with ).*)?(?:(?: ?[,.;(]| - ).*)?"
 )
 """A whole comment such as "Directed graph: web.txt" or "Undirected, no self-loops"."""
 

@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from fbg_gym.errors import check_choice
 from fbg_gym.graphs.readers._comments import declared_in
 from fbg_gym.graphs.readers._listing import Listing, check_header
-from fbg_gym.io.cells import as_text, clean_name
+from fbg_gym.io.cells import as_text, clean_name, is_missing_name
 from fbg_gym.io.files import InputFile
-from fbg_gym.io.sheet import as_labels
+from fbg_gym.io.sheet import MISSING, Missing, as_labels
 
 # Some writers escape a quote. At the end of a line or a block, it is a path's last backslash.
 _GML_PART = re.compile(
@@ -117,6 +118,8 @@ def read_node_link(file: InputFile) -> Listing:
             raise file.error("expected node-link JSON, with the keys 'nodes' and 'links'.")
         nodes = data["nodes"]
         links = data["links" if "links" in data else "edges"]
+        if any(None in (link["source"], link["target"]) for link in links):
+            raise file.error("a link has null for one of its ends. Fill it in or remove the link.")
         by_position = all(type(link["source"]) is int for link in links) and not all(
             str(node.get("id")).lstrip("-").isdecimal() for node in nodes
         )
@@ -132,7 +135,7 @@ def read_node_link(file: InputFile) -> Listing:
         return _listing(file, graph, data.get("directed"))
 
 
-def read_adjacency_list(file: InputFile) -> Listing:
+def read_adjacency_list(file: InputFile, missing: Missing = "error") -> Listing:
     """Read one line per node: its name, then those that it reveals."""
     import networkx as nx
 
@@ -148,6 +151,14 @@ def read_adjacency_list(file: InputFile) -> Listing:
     # Spaces separate nodes too, unless a name that holds one leads a line and is listed in another.
     if {row[0] for row in rows if " " in row[0]}.isdisjoint(v for row in rows for v in row[1:]):
         rows = [" ".join(row).split() for row in rows]
+    gaps = {cell for row in rows for cell in row if is_missing_name(cell)}
+    if check_choice("missing", missing, MISSING) == "error" and gaps:
+        raise file.error(
+            f"{min(gaps)!r} stands for a missing value. Set missing=drop to leave it out or, if it "
+            "is a name, missing=keep."
+        )
+    if missing == "drop":
+        rows = [[cell for cell in row if cell not in gaps] for row in rows if row[0] not in gaps]
     graph = nx.parse_adjlist(map("\t".join, rows), "\n", "\t", nx.DiGraph)
     names = list(dict.fromkeys([*(row[0] for row in rows), *graph]))
     names = names if as_labels(names) is names else sorted(names, key=float)

@@ -49,7 +49,7 @@ class _Times(NamedTuple):
 
 
 def date_order(sheet: Sheet, labels: list[int], dayfirst: bool | None, strict: bool) -> Ints | None:
-    """The positions of the rows, oldest first, or None if no column says when they were.
+    """The positions of the rows, oldest first, or None if nothing calls for another order.
 
     Args:
         sheet: The table. The index of a DataFrame counts as one of its labels.
@@ -68,6 +68,9 @@ def date_order(sheet: Sheet, labels: list[int], dayfirst: bool | None, strict: b
         return None
     found.sort(key=lambda times: (not times.absolute, _UNITS.index(times.unit)))
     leading = found[0]
+    steps = np.diff(leading.values)
+    if not strict and steps.any() and (steps >= 0).all():
+        return None
     rows = np.arange(len(sheet.rows))
     newest_first = leading.values[0] > leading.values[-1]
     ties = -rows if newest_first else rows

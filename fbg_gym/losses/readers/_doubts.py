@@ -95,7 +95,7 @@ def summary_doubts(sheet: Sheet, columns: list[int], values: Floats) -> Iterator
     for at in columns:
         if _CHOICE.fullmatch(sheet.keys[at]):
             yield Doubt(at, "is named like a choice among the others")
-        elif _TOTAL.search(_words(sheet, at)) and len(columns) > 2:
+        elif len(columns) > 1 and _TOTAL.search(_words(sheet, at)):
             yield Doubt(at, "is named like a total, but is not the sum of the others", True)
     for count in (2, 1):  # Whatever their names, the last columns may be a sum and a mean.
         others = values[:_SAMPLE_ROWS, :-count]

@@ -41,9 +41,10 @@ def label_columns(sheet: Sheet, span: Span | None = None) -> tuple[list[int], li
 
 def _is_label(sheet: Sheet, at: int, in_front: bool, span: Span | None) -> bool | None:
     name = sheet.header[at] if sheet.header else ""
-    if sheet.keys[at] in ("date", "datetime", "timestamp") or sheet.kind(at) == "dates":
-        return True
-    if at == 0 and in_front and sheet.header and name in ("", "#", "Unnamed: 0"):
+    is_index = at == 0 and in_front and sheet.header and name in ("", "#", "Unnamed: 0")
+    if is_index or sheet.keys[at] in ("date", "datetime", "timestamp"):
+        return None if _look_like_losses(sheet.texts(at)) else True
+    if sheet.kind(at) == "dates":
         return True
     named = bool(TIME_NAME.fullmatch(sheet.keys[at])) or any(
         pattern.fullmatch(name) for pattern in (ID_NAME, THING_NAME, NUMBER_NAME)
@@ -63,7 +64,7 @@ def _is_label(sheet: Sheet, at: int, in_front: bool, span: Span | None) -> bool 
         return True
     if declared:
         return None
-    numbers = np.array([cell.replace(",", ".") for cell in cells], float)
+    numbers = _as_numbers(cells)
     outside = np.zeros(len(numbers)) if span is None else (numbers < span[0]) | (numbers > span[1])
     if named:
         return _values_agree(sheet, at, numbers, in_front, out_of_range=outside.mean() > 0.5)
@@ -71,6 +72,20 @@ def _is_label(sheet: Sheet, at: int, in_front: bool, span: Span | None) -> bool 
     if not (in_front and counting):
         return False
     return True if len(numbers) >= _ENOUGH_ROWS or outside.any() else None
+
+
+def _look_like_losses(cells: list[str]) -> bool:
+    """Whether these are numbers up to 1 in no order."""
+    if not all(map(_UNSIGNED.fullmatch, cells)):
+        return False
+    numbers = _as_numbers(cells)
+    steps = np.diff(numbers)
+    unordered = (steps > 0).any() and (steps < 0).any()
+    return bool(unordered and numbers.max() <= 1)
+
+
+def _as_numbers(cells: list[str]) -> Floats:
+    return np.array([cell.replace(",", ".") for cell in cells], float)
 
 
 def _are_stamps(sheet: Sheet, at: int, cells: list[str]) -> bool:
@@ -94,7 +109,8 @@ def _values_agree(
     if strictly_ordered and (in_front or len(numbers) > 2):
         return True
     if numbers.max() <= 1:  # These are clicks, unless they are two blocks of some rows each.
-        return bool((steps >= 0).all() and 3 <= numbers.sum() <= len(numbers) - 3)
+        in_blocks = (steps >= 0).all() and 3 <= numbers.sum() <= len(numbers) - 3
+        return bool(in_blocks) and len(numbers) >= _ENOUGH_ROWS
     if key == "t":  # It is a stock as often as a time.
         return False
     says_id = ID_NAME.fullmatch(name) or (in_front and THING_NAME.fullmatch(name))

@@ -31,9 +31,10 @@ class Layout:
         prices: bool,
     ) -> None:
         self._dropped = sheet.find_all("drop", drop)
-        self._unclear: list[int] = []
+        unclear: list[int] = []
+        unpriced: list[int] = []
         if index is None:
-            self._labels, self._unclear = label_columns(sheet, arm_range)
+            self._labels, unclear = label_columns(sheet, arm_range)
         elif isinstance(index, bool):
             self._labels = [0] if index else []
         else:
@@ -48,7 +49,7 @@ class Layout:
             raise InputError(f"{sheet.name} has no column of numbers left to be an arm.")
         _refuse_unnamed(sheet, arms)  # A cell too many explains the gaps in other rows.
         if columns is None and prices:
-            arms = closing_prices(sheet, arms)
+            arms, unpriced = closing_prices(sheet, arms)
         if columns is None and index is None:
             found = [at for at in self._labels if at not in self._dropped]
             refuse_other_shapes(sheet, arms, found)
@@ -57,6 +58,11 @@ class Layout:
                 "index=false."
                 for at in found
             ]
+        self._doubts = [
+            _doubts.Doubt(at, "may label the rounds", likely_arm=at > len(self._labels))
+            for at in unclear
+        ]
+        self._doubts += [_doubts.Doubt(at, "may hold no prices", True) for at in unpriced]
         self.sheet = sheet.complete(arms) if sheet.missing == "drop" else sheet
         self.arms = arms
         self.values = self.sheet.numbers(arms)
@@ -78,11 +84,7 @@ class Layout:
 
     def ask_about_columns(self, scaled_by_data: bool, prices: bool) -> None:
         """Refuse the table if one of the arms may be something else."""
-        doubts = [
-            _doubts.Doubt(at, "may label the rounds", likely_arm=at > len(self._labels))
-            for at in self._unclear
-            if at in self.arms
-        ]
+        doubts = [doubt for doubt in self._doubts if doubt.column in self.arms]
         doubts += _doubts.summary_doubts(self.sheet, self.arms, self.values)
         if scaled_by_data:
             doubts += _doubts.pattern_doubts(self.arms, self.values, prices)

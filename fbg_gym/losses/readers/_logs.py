@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import groupby
 
+import numpy as np
+
 from fbg_gym.errors import AmbiguousInput
 from fbg_gym.io.cells import DATE, TIME_NAME, counts, is_word
 from fbg_gym.io.sheet import Sheet
@@ -90,10 +92,20 @@ def _unnamed_arm_columns(sheet: Sheet, arms: list[int], labels: list[int], keys:
         return ids
     if keys and _VALUE_NAME.fullmatch(sheet.keys[arms[-1]]):
         return list(keys)
+    if arms == [0, 1] and 0 in keys and _are_arms_and_values(sheet, keys[0]):
+        return [0]
     # The first column counts even if it was dropped: the others are no arms for that.
     if len({0, *arms, *ids}) in (3, 4) and 1 in keys and (users := _keys(sheet, [0])):
         return [1] if _are_users_and_items(sheet, users[0], keys[1]) else []
     return []
+
+
+def _are_arms_and_values(sheet: Sheet, firsts: list[str]) -> bool:
+    """Whether a few whole numbers, as arms have, stand beside values in [0, 1]."""
+    if len(firsts) < 5 * len(set(firsts)) or not all(map(str.isdigit, firsts)):
+        return False
+    top_arm, top_value = np.abs(sheet.numbers([0, 1], gap=0.0)).max(axis=0)
+    return bool(top_value <= 1 < top_arm)
 
 
 def _are_users_and_items(sheet: Sheet, users: list[str], items: list[str]) -> bool:
@@ -110,7 +122,7 @@ def _are_users_and_items(sheet: Sheet, users: list[str], items: list[str]) -> bo
         return True
     if not all(map(str.isdigit, users + items)) or repeats > n_rows / 20:
         return False
-    *top_ids, top_value = sheet.numbers([0, 1, 2]).max(axis=0)
+    *top_ids, top_value = sheet.numbers([0, 1, 2], gap=0.0).max(axis=0)
     return bool(0 < top_value <= 10 and min(top_ids) > 2 * top_value)  # Stars, beside ids.
 
 

@@ -10,21 +10,31 @@ _QUOTE = re.compile(
     r"(?:/last|[ ._',]+(?P<after>.+?))?[')]*"
 )
 """A kind of quote, with the asset's name before or after it."""
+_EVENT = re.compile(r"(?i)dividends|stock splits|capital gains")
+"""What yfinance saves beside the quotes."""
 
 
-def closing_prices(sheet: Sheet, columns: list[int]) -> list[int]:
-    """Of several kinds of quote, the closing prices, adjusted ones first; else all but volumes."""
-    quotes = {at: quote for at in columns if (quote := _quote(str(sheet.called(at))))}
-    kinds = {at: kind for at, (_, kind) in quotes.items()}
-    close = "adj close" if "adj close" in kinds.values() else "close"
-    one_kind_each = len({asset for asset, _ in quotes.values()}) == len(quotes)
-    if close in kinds.values() and not one_kind_each:
+def closing_prices(sheet: Sheet, columns: list[int]) -> tuple[list[int], list[int]]:
+    """The columns that may hold prices, and those among them that are in doubt.
+
+    Of an asset with several kinds of quote, that is the close, or the adjusted one if it has that.
+    """
+    names = {at: str(sheet.called(at)) for at in columns}
+    quotes = {at: quote for at in columns if (quote := _quote(names[at]))}
+    assets = {asset for asset, _ in quotes.values()}
+    kinds = {kind for _, kind in quotes.values()}
+    close = "adj close" if "adj close" in kinds else "close"
+    if close in kinds and len(assets) < len(quotes):
         sheet.notes.append(f"Of each asset's quotes, took the {close}; columns= chooses others.")
-        return [at for at, kind in kinds.items() if kind == close]
-    priced = [at for at in columns if kinds.get(at) != "volume"]
-    if priced and priced != columns:
+        closes = [at for at, (_, kind) in quotes.items() if kind == close]
+        others = [at for at in columns if at not in quotes and not _EVENT.search(names[at])]
+        return sorted(closes + others), others
+    volumes = {at: asset for at, (asset, kind) in quotes.items() if kind == "volume"}
+    priced = {quotes[at][0] if at in quotes else names[at] for at in columns if at not in volumes}
+    sure = {at for at, asset in volumes.items() if priced and (not asset or asset in priced)}
+    if sure:
         sheet.notes.append("Left out the volumes, which are no prices.")
-    return priced or columns
+    return [at for at in columns if at not in sure], sorted(volumes.keys() - sure)
 
 
 def asset_names(names: list[str]) -> list[str]:

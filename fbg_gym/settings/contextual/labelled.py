@@ -223,17 +223,20 @@ def _no_feature(sheet: Sheet, at: int, kind: Kind, dropped: list[int]) -> str | 
     if not whole or len(values) < max(3, 0.9 * n_rows):
         return None
     unnamed_index = at == 0 and bool(sheet.header) and not name
-    if unnamed_index or THING_NAME.fullmatch(name) or NUMBER_NAME.fullmatch(name):
-        return "ids"
     numbers = np.array(cells, float)
+    rising = (np.diff(numbers) >= 0).all()
+    named_number = NUMBER_NAME.fullmatch(name)  # It may be an order's, or an atom's.
+    if unnamed_index or THING_NAME.fullmatch(name) or (named_number and (at == 0 or rising)):
+        return "ids"
     timed = TIME_NAME.fullmatch(sheet.keys[at])
     if numbers.min() > 1e8 and (timed or _MOMENT_NAME.fullmatch(name)):  # Seconds since 1970.
         return "times"
-    if timed and (np.diff(numbers) >= 0).all():
+    if timed and rising:
         return "times"
-    if n_rows < 20 or not len(values) == n_rows == np.ptp(numbers) + 1:
+    consecutive = n_rows >= 20 and len(values) == n_rows == np.ptp(numbers) + 1
+    if not (consecutive or named_number):
         return None
-    if at == 0 and numbers[0] <= 1 and (np.diff(numbers) == 1).all():
+    if at == 0 and rising and numbers[0] <= 1:
         return "row numbers"
     raise AmbiguousInput(
         f"{sheet.name}: column {sheet.called(at)!r} may number the rows. If so, {drop}; if it is "

@@ -45,12 +45,14 @@ def assert_same(table, frame, **options):
     [
         (LOSSES.assign(ensemble=LOSSES.mean(axis=1)), {}),
         (PRICES.assign(Total=PRICES.a[::-1].to_numpy()), {"prices": True}),
+        (LOSSES.set_axis(["fig", "date", "plum"], axis=1), {}),
+        (PRICES.rename(columns={"b": "Volume Corp"}), {"prices": True}),
         (COUNTS.rename(columns={"b": "run"}), {"rescale": True}),
         (COUNTS.set_axis(["yes", "no", "maybe"], axis=1), {"rescale": True}),
         (COUNTS.set_axis(["IA", "ID", "IL"], axis=1), {"rescale": True}),
         (COUNTS.set_axis(["naive", "week", "month"], axis=1), {"rescale": True}),
     ],
-    ids=["ensemble", "stock", "run", "no", "Idaho", "windows"],
+    ids=["ensemble", "stock", "date", "volume", "run", "no", "Idaho", "windows"],
 )
 def test_an_arm_that_looks_like_something_else_is_asked_about_and_kept(write, frame, options):
     for source in (frame, write(frame.to_csv(index=False))):
@@ -119,6 +121,7 @@ def test_a_log_with_a_repeated_pair_is_never_two_arms(write, header, drop):
         ("Missing data are indicated by -99.99 or -999.\n\n", -99.99),
         ("# -1 = missing\n", -1),
         ("# Missing values: 7\n", 7),
+        ("A value of -2 means no data.\n\n", -2),
     ],
 )
 def test_a_declared_code_is_a_missing_value(write, title, code):
@@ -149,6 +152,21 @@ def test_a_missing_name_is_no_arm(write, gap):
         assert gap in read_table(log, arm="item", value="loss", missing="keep").labels
 
 
+def test_an_adjacency_list_padded_with_na(write):
+    path = write("a,b,c\nb,c,NA\nc,NA,NA\n", "g.adjlist")
+    assert following_advice(read_graph, path, directed=True).labels == ("a", "b", "c")
+
+
+def test_a_log_of_two_columns_with_any_names():
+    log = pd.DataFrame({"Maschine": np.arange(30) ** 2 % 7, "Gewinn": LOSSES.a})
+    with pytest.raises(AmbiguousInput, match="arm=Maschine,value=Gewinn"):
+        read_table(log, rescale=True)
+
+
+def test_a_row_whose_label_starts_with_a_percent_sign_is_a_round(write):
+    assert read_table(write("k\ta\tb\nx\t0\t1\n% y\t1\t0\n")).horizon == 2
+
+
 def test_a_frame_knows_its_own_gaps():
 
     log = pd.DataFrame({"land": ["NA", "ZA", None], "to": "US", "loss": [0.1, 0.2, 0.3]})
@@ -177,7 +195,10 @@ def test_a_missing_weight_is_no_sure_edge(write, gap):
         ("This is an undirected graph.", False),
         ("directed = 0", False),
         ("Directed graph: no", False),
-        ("Directed graph? No", None),
+        ("Directed graph? No", False),
+        ("directed (no)", False),
+        ("Weighted undirected graph with 3 nodes", False),
+        ("Directed edges were removed", None),
         ("Directed: no self-loops", None),
         ("Directed graph, made undirected", None),
         ("Directed acyclic version is in dag.txt", None),
