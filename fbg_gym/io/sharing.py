@@ -21,20 +21,21 @@ class Entry(NamedTuple):
     files: set[str]
 
 
-Shelf = dict[Hashable, Entry]
-"""A cache of the results of :func:`shared` functions."""
-_caches: ContextVar[tuple[Shelf, Shelf] | None] = ContextVar("caches", default=None)
+Cache = dict[Hashable, Entry]
+"""The results of :func:`shared` functions."""
+Shelf = Cache
+_caches: ContextVar[tuple[Cache, Cache] | None] = ContextVar("caches", default=None)
 
 
 @contextlib.contextmanager
-def sharing(shelf: Shelf) -> Iterator[Shelf]:
-    """Within the block, :func:`shared` functions cache their results in ``shelf``.
+def sharing(cache: Cache) -> Iterator[Cache]:
+    """Within the block, :func:`shared` functions cache their results in ``cache``.
 
     Yields:
         The entries that the block uses.
     """
-    used: Shelf = {}
-    token = _caches.set((shelf, used))
+    used: Cache = {}
+    token = _caches.set((cache, used))
     try:
         yield used
     finally:
@@ -51,22 +52,22 @@ def shared(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     def reuse(*values: Arguments.args, **options: Arguments.kwargs) -> Result:
         if (caches := _caches.get()) is None:
             return function(*values, **options)
-        shelf, used = caches
+        cache, used = caches
         arguments = (*values, *options.items())
         key = function.__module__, function.__qualname__, _key(arguments)
-        if key not in shelf:
+        if key not in cache:
             with files_read() as files:
-                shelf[key] = Entry(function(*values, **options), arguments, files)
-        entry = used[key] = shelf[key]
+                cache[key] = Entry(function(*values, **options), arguments, files)
+        entry = used[key] = cache[key]
         note_read(entry.files)
         return entry.result  # type: ignore[no-any-return]
 
     return reuse
 
 
-def by_value(shelf: Shelf) -> Shelf:
+def by_value(cache: Cache) -> Cache:
     """The cache entries that can be sent to a worker: those whose arguments are plain values."""
-    return {key: entry for key, entry in shelf.items() if _is_plain(entry.arguments)}
+    return {key: entry for key, entry in cache.items() if _is_plain(entry.arguments)}
 
 
 def _key(value: Any) -> Hashable:

@@ -1,4 +1,4 @@
-"""Views of a graph as sorted rows, for compiled code and for linear programs."""
+"""Operations on sparse matrices in CSR form (``Rows``), for compiled code and for linear programs."""
 
 from __future__ import annotations
 

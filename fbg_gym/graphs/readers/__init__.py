@@ -78,7 +78,13 @@ def read_graph(
 
     In an edge list, arms follow the node numbers in increasing order, or the names in order of
     first appearance. The other formats keep the file's order, unless the nodes are 0 .. K-1 or
-    1 .. K. The file's numbers or names become the ``labels``.
+    1 .. K. The file's numbers or names become the ``labels``. A node without edges is an arm if
+    the file declares it, or a header counts it and the numbering has room for just that many.
+
+    The lengths in DIMACS, STP and METIS files are no weights, and are ignored. A file with fewer
+    edges than its header declares is refused, unless a DIMACS header counts each edge twice, as
+    some colouring benchmarks do. ``# rain`` is a comment and ``#rain`` a name, except among
+    numbered nodes that spaces or tabs separate.
 
     Args:
         path: The file, in UTF-8, plain or as ``.gz``, ``.bz2`` or ``.xz``.

@@ -82,7 +82,7 @@ class _Core:
             self.best, self.lower = kept, int(kept.sum())
 
     def anneal(self, clock: Clock, most_sweeps: int) -> None:
-        """Anneal once at least, and ever more slowly: a run is of most use if it ends."""
+        """Run simulated annealing at least once, each run longer than the last."""
         while self.lower < self.upper and not clock.expired:
             graph = self.mutual, self.forward, self.backward
             self.offer(local_search.acyclic_set(*graph, self.upper, self.sweeps, clock))

@@ -85,7 +85,7 @@ class _Core:
             self.offer(clique)
 
     def maximal_cliques(self, clock: Clock) -> Rows | None:
-        """All of them, or None if there are too many."""
+        """All maximal cliques, or None if there are too many."""
         if len(self.graph.indices) > clock.left * _EDGES_PER_SECOND:
             return None
         import networkx as nx

@@ -42,7 +42,7 @@ def _branch(
     work: int,
     stop: Flags,
 ) -> int:
-    """Place the vertex that the most cliques refuse, in each that will have it, or in a new one.
+    """Branch on the vertex that fits the fewest cliques: try it in each, and in a new one.
 
     ``clashes[v, c]`` counts the members of clique c that are not joined to v.
     """

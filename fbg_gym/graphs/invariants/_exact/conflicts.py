@@ -1,4 +1,4 @@
-"""The rows of the program for an acyclic set: cliques, and short cycles."""
+"""The constraints of the integer program for an acyclic set: cliques, and short cycles."""
 
 from itertools import pairwise
 

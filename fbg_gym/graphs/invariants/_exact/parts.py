@@ -18,7 +18,7 @@ class Part(Protocol):
     upper: int
 
     def attempt(self, clock: Clock) -> None:
-        """Try what is cheap."""
+        """Tighten the bounds by the cheap methods only."""
 
     def finish(self, clock: Clock) -> None:
         """Work until the bounds meet or the time is up."""
