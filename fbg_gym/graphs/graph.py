@@ -34,7 +34,7 @@ _LOOPS_NOTE = (
 
 
 class Rows(NamedTuple):
-    """A graph in CSR form, for compiled code: u reveals ``indices[indptr[u]:indptr[u + 1]]``, sorted."""
+    """A graph in CSR form: u reveals ``indices[indptr[u]:indptr[u + 1]]``, sorted."""
 
     indptr: Ints
     indices: Arms

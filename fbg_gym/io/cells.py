@@ -98,18 +98,13 @@ def find_decimal(cells: Iterable[object]) -> str | None:
     return max(_THOUSANDS, key=votes.__getitem__) if votes else None
 
 
-def parse_number(cell: str, decimal: str | None) -> float:
+def parse_number(cell: str, decimal: str) -> float:
     """The value of a cell, or a ValueError whose text completes "the cell ..."."""
-    value = _value(cell, decimal or "point")
-    if value is not None and not (decimal is None and "," in cell):
+    value = _value(cell, decimal)
+    if value is not None:
         return value
     if _value(cell, "comma") is None and _value(cell, "point") is None:
         raise ValueError(f"holds {cell[:40]!r}, which is not a number.")
-    if decimal is None:
-        raise ValueError(
-            f"holds {cell!r}, whose comma may mark decimals or thousands. "
-            "Set decimal=comma or decimal=point."
-        )
     raise ValueError(f"holds {cell!r}, but the decimal mark is a {decimal}. Use one throughout.")
 
 

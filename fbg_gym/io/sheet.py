@@ -259,8 +259,8 @@ class Sheet:
             advice: Ends the message about a cell that is no number.
         """
         cells = self.cells[:, columns]
-        decimal = self.decimal
-        if decimal is None and cells.dtype == object:
+        decimal = self.decimal or "point"
+        if self.decimal is None and cells.dtype == object:
             decimal = self._decimal(cells, columns)
         values = None
         if decimal != "comma":
@@ -280,9 +280,7 @@ class Sheet:
             raise self._no_value(row, columns[at], is_name=False)
         return values
 
-    def _parsed(
-        self, cells: NDArray[Any], columns: list[int], decimal: str | None, advice: str
-    ) -> Floats:
+    def _parsed(self, cells: NDArray[Any], columns: list[int], decimal: str, advice: str) -> Floats:
         """The numbers, with NaN for a gap. Each distinct cell is parsed once."""
         value_of = {cell: cell for cell in cells.flat}
         for cell in [cell for cell in value_of if isinstance(cell, str)]:
@@ -298,21 +296,26 @@ class Sheet:
                 raise self.error(row, columns[at], f"{error}{fix}") from None
         return np.fromiter(map(value_of.__getitem__, cells.flat), float).reshape(cells.shape)
 
-    def _decimal(self, cells: NDArray[Any], columns: list[int]) -> str | None:
-        """The decimal mark. If none is proved, 1.200 beside 950 may well be the larger."""
-        decimal = find_decimal(cells.flat)
-        if decimal is None and self.separator != "":
-            distinct = dict.fromkeys(cells.flat)
-            dotted = next((cell for cell in distinct if "." in cell and is_number(cell)), None)
-            bare = r"-?[1-9]\d{0,2}" if self.separator == ";" else r"-?[1-9]\d\d"
-            if dotted and any(re.fullmatch(bare, cell) for cell in distinct):
-                row, at = np.argwhere(cells == dotted)[0]
+    def _decimal(self, cells: NDArray[Any], columns: list[int]) -> str:
+        """The decimal mark. If no cell proves it, 1,200 is asked about, and 1.200 beside 950."""
+        proved = find_decimal(cells.flat)
+        if proved is not None:
+            return proved
+        texts = [cell for cell in dict.fromkeys(cells.flat) if isinstance(cell, str)]
+        hundreds = r"-?[1-9]\d{0,2}" if self.separator == ";" else r"-?[1-9]\d\d"
+        in_doubt = {",": "comma"}
+        if self.separator != "" and any(re.fullmatch(hundreds, cell) for cell in texts):
+            in_doubt["."] = "point"
+        for cell, mark in itertools.product(texts, in_doubt):
+            if mark in cell and is_number(cell):
+                row, at = np.argwhere(cells == cell)[0]
+                marks = ("comma", "point") if self.separator == ";" else ("point", "comma")
                 problem = (
-                    f"holds {dotted!r}, whose point may mark decimals or thousands. Set "
-                    "decimal=comma if it marks thousands, or else decimal=point."
+                    f"holds {cell!r}, whose {in_doubt[mark]} may mark decimals or thousands. Set "
+                    f"decimal={marks[0]} or decimal={marks[1]}."
                 )
                 raise self.question(row, columns[at], problem, "decimal")
-        return decimal
+        return "point"
 
     def refuse_nines(self, values: Floats, columns: list[int], if_real: str) -> None:
         """Ask about a value such as -99.99 or 999, far from all others: it may mark a gap."""

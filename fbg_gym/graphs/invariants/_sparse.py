@@ -1,4 +1,4 @@
-"""Operations on sparse matrices in CSR form (``Rows``), for compiled code and for linear programs."""
+"""Operations on sparse matrices in CSR form (``Rows``), for compiled code and linear programs."""
 
 from __future__ import annotations
 

@@ -59,6 +59,7 @@ class LastArm(fbg_agents.Agent):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_public_table(data, tmp_path, case):
     name, option, source, losses_of = CASES[case]
     env, source = f"FeedbackGraph-{name}-v0", f"{data}/{source}"

@@ -336,6 +336,7 @@ def write_mtx(path, matrix):
     st.integers(0, 3),
     st.text('0 1\n,"[a-.', max_size=3),
 )
+@pytest.mark.slow
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(
     tmp_path_factory, case, at, cut, patch
 ):

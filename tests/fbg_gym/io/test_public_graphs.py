@@ -3,11 +3,14 @@
 import gzip
 import json
 
+import pytest
+
 from fbg_gym.graphs.readers import read_graph
 
 UNSTATED = ("facebook_combined.txt", "quaker-edges.csv")
 
 
+@pytest.mark.slow
 def test_every_public_graph_has_its_counts_plain_and_gzipped(data, tmp_path):
     expected = json.loads((data / "expected.json").read_text())
     graphs = {name: facts for name, facts in expected.items() if "nodes" in facts}

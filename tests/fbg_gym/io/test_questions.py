@@ -167,6 +167,11 @@ def test_a_row_whose_label_starts_with_a_percent_sign_is_a_round(write):
     assert read_table(write("k\ta\tb\nx\t0\t1\n% y\t1\t0\n")).horizon == 2
 
 
+@pytest.mark.parametrize("text", ['a,b\n"1,200",600\n', "a;b\n1.200;600\n"])
+def test_the_likelier_decimal_mark_goes_by_the_separator(write, text):
+    assert following_advice(read_table, write(text), low=0, high=1200).losses.tolist() == [[1, 0.5]]
+
+
 def test_a_frame_knows_its_own_gaps():
 
     log = pd.DataFrame({"land": ["NA", "ZA", None], "to": "US", "loss": [0.1, 0.2, 0.3]})

@@ -57,6 +57,7 @@ def test_lying_npy_header(write, rows, message):
     refused_cheaply(read_table, write(stream.getvalue(), "t.npy"), message)
 
 
+@pytest.mark.slow
 def test_gzip_bomb(write):
     path = write(gzip.compress(b"1 2\n" * 2**20) * 2000, "bomb.gz")  # 8 GB
     refused_cheaply(read_graph, path, "unpacks to over 100 times")

@@ -59,6 +59,7 @@ def test_equals_brute_force_on_small_directed_graphs(function):
 
 
 @pytest.mark.parametrize("function", CHECKS)
+@pytest.mark.slow
 def test_a_search_cut_short_still_brackets_the_answer(function):
     adjacency = np.random.default_rng(1).random((45, 45)) < 0.12
     adjacency |= np.triu(adjacency).T
@@ -69,6 +70,7 @@ def test_a_search_cut_short_still_brackets_the_answer(function):
         assert found.lower <= truth.lower <= found.upper
 
 
+@pytest.mark.slow
 def test_no_interval_excludes_a_public_figure(data):
     functions = {
         "alpha": independence_number,

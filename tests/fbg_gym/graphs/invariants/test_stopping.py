@@ -48,6 +48,7 @@ def interrupt_soon():
 @pytest.mark.parametrize(
     "function", [independence_number, mas_number, domination_number, clique_cover_number]
 )
+@pytest.mark.slow
 def test_a_hopeless_search_ends_with_honest_bounds(function):
     graph = nx.gnp_random_graph(300, 0.1, seed=0)
     found = function(graph, time_limit=0.3)
@@ -55,6 +56,7 @@ def test_a_hopeless_search_ends_with_honest_bounds(function):
     assert greedy.lower <= found.lower < found.upper <= greedy.upper
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_a_compiled_search(interrupt_soon):
     independence_number(nx.gnp_random_graph(60, 0.2, seed=0))
     independence_number(HOPELESS, time_limit=0.5)  # Compile first, to interrupt the search itself.
@@ -125,6 +127,7 @@ def test_a_process_that_cannot_start_is_reported(monkeypatch, tmp_path):
         assert solve(RING, 60) == (None, 0)
 
 
+@pytest.mark.slow
 def test_a_limit_of_zero_uses_no_clock_and_no_solver():
     script = """
 import sys, numpy as np
