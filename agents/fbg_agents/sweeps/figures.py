@@ -34,6 +34,23 @@ class Slice(NamedTuple):
     of_agent: bool = False
 
 
+class AxesPool:
+    """Lends axes for figures that are saved one by one. Making axes costs more than drawing."""
+
+    def __init__(self) -> None:
+        self._axes: dict[tuple[str, float], Axes] = {}
+
+    def emptied(self, kind: str, height: float) -> Axes:
+        """The axes of the last figure of this kind and height, without its data; or new ones."""
+        if (kind, height) not in self._axes:
+            self._axes[kind, height] = Figure(figsize=(6.0, height)).add_subplot()
+        ax = self._axes[kind, height]
+        for artist in [*ax.lines, *ax.collections]:
+            artist.remove()
+        ax.relim()
+        return ax
+
+
 def slices(rows: Sequence[Row]) -> Iterator[Slice]:
     """A slice for each swept parameter and each setting of the problem's other parameters."""
     found: dict[tuple[str, str, str], Slice] = {}
@@ -94,14 +111,14 @@ def _without(point: dict[str, Any], name: str) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key != name}
 
 
-def curves(label: str, results: Results, metric: str, quick: bool) -> Figure:
+def curves(pool: AxesPool, label: str, results: Results, metric: str, quick: bool) -> Figure:
     """The picture of one metric on one cell."""
     look = Look(intervals=QUICK_INTERVALS if quick else MAX_POINTS)
     by_agent = results.by_agent(metric)
     is_curve = results.axes(metric) == ("t",) and all(v.ndim == 2 for v in by_agent.values())
     if not is_curve or len(by_agent) > MAX_INSIDE:
         return figure_of(results, metric, look._replace(title=label), for_file=True)
-    ax = Figure(figsize=(6.0, 3.8)).add_subplot()
+    ax = pool.emptied("curves", 3.8)
     _set_title(ax, label)
     figure = figure_of(results, metric, look, for_file=True, ax=ax)
     ax.locator_params("y", nbins=5)
@@ -127,10 +144,9 @@ def against(part: Slice, for_file: bool = True, ax: Axes | None = None) -> Figur
     return ax.figure.figure
 
 
-def differences(label: str, rows: Sequence[Row]) -> Figure:
+def differences(pool: AxesPool, label: str, rows: Sequence[Row]) -> Figure:
     """Each agent's mean difference from the baseline, with its paired interval."""
-    figure = Figure(figsize=(6.0, 1.3 + 0.3 * len(rows)))
-    ax = figure.add_subplot()
+    ax = pool.emptied("differences", 1.3 + 0.3 * len(rows))
     _set_title(ax, label)
     lines = {row.agent["label"]: row.line for row in rows}
     looks = styles([agent["label"] for agent in rows[0].cell["agents"]])  # As in its curves.
@@ -138,7 +154,7 @@ def differences(label: str, rows: Sequence[Row]) -> Figure:
     ax.axvline(0, color="0.3", lw=0.8)
     ax.locator_params("x", nbins=5)
     fix_margins(ax)
-    return figure
+    return ax.figure.figure
 
 
 def _set_title(ax: Axes, title: str) -> None:

@@ -60,6 +60,7 @@ class _Writer:
         self.folder = folder
         self.with_pdf = with_pdf
         self._names: set[str] = set()
+        self._pool = figures.AxesPool()
 
     def page(self, rows: list[Row], paired: list[Row]) -> str:
         sections = {
@@ -102,7 +103,9 @@ class _Writer:
     def _curves(self, rows: list[Row]) -> Iterator[str]:
         for label, group in tables.by_cell(rows).items():
             results = self.sweep[label]
-            draw = functools.partial(figures.curves, label, results, quick=not self.with_pdf)
+            draw = functools.partial(
+                figures.curves, self._pool, label, results, quick=not self.with_pdf
+            )
             picture = self._figure(f"Curves: {label}", draw, REGRET)
             problem = escape(in_words(results.problem))
             yield f'<h3>{escape(label)}</h3><p class="quiet">{problem}</p>'
@@ -130,7 +133,9 @@ class _Writer:
                 "comparisons on this page.</p>"
             )
         for label, group in tables.by_cell(paired).items():
-            picture = self._figure(f"Differences: {label}", figures.differences, label, group)
+            picture = self._figure(
+                f"Differences: {label}", figures.differences, self._pool, label, group
+            )
             yield _grid([picture]) + _table(group)
 
     def _tables(self, rows: list[Row], paired: list[Row]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 import base64
 import csv
+import io
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -101,6 +102,21 @@ def test_the_parameter_plot_shows_the_final_regret(sweep):
     means = [sweep[f"{PROBLEM} (horizon={t})"].final_regret(FORMULA).mean() for t in (10, 40)]
     assert line.get_label() == FORMULA
     np.testing.assert_allclose(line.get_xydata().T, [[10, 40], means])
+
+
+def test_axes_that_are_used_again_keep_nothing_of_the_last_figure(sweep):
+    paired = tables.by_cell(sweep.rows(sweep.baselines(None)))
+
+    def pixels(pool, label):
+        curves = figures.curves(pool, label, sweep[label], "regret", quick=True)
+        saved = [io.BytesIO(), io.BytesIO()]
+        curves.savefig(saved[0], format="raw", dpi=50)
+        figures.differences(pool, label, paired[label]).savefig(saved[1], format="raw", dpi=50)
+        return [each.getvalue() for each in saved]
+
+    pool = figures.AxesPool()
+    long, short = sweep.labels
+    assert pixels(pool, long) != pixels(pool, short) == pixels(figures.AxesPool(), short)
 
 
 def test_each_parameter_is_plotted_with_the_others_held_fixed(tmp_path):
