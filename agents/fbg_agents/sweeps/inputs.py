@@ -21,7 +21,7 @@ from fbg_gym.graphs.convert import GRAPH_FAMILIES
 from fbg_gym.io.files import InputFile
 from fbg_gym.io.files_read import files_read
 from fbg_gym.io.named_files import leading_files
-from fbg_gym.io.sharing import Shelf, by_value, sharing
+from fbg_gym.io.sharing import Cache, by_value, sharing
 from fbg_gym.losses.convert import LOSS_FAMILIES
 from fbg_gym.source_code import in_library
 from fbg_gym.strings import parse_value
@@ -122,14 +122,14 @@ class Inputs:
             for p, digest in self._hashes.items()
         }
 
-    def portable(self, task: Task, shelf: Shelf) -> Task:
+    def portable(self, task: Task, cache: Cache) -> Task:
         """The task with its inputs inside, for a player that makes its own envs.
 
-        What the making of its game left on ``shelf`` travels as it is, and other files as bytes.
+        What the making of its game left on ``cache`` travels as it is, and other files as bytes.
         """
         files: dict[str, tuple[str, bytes]] = {}
-        shelf = by_value(shelf)
-        read = {text for kept in shelf.values() for text in kept.arguments if isinstance(text, str)}
+        cache = by_value(cache)
+        read = {text for kept in cache.values() for text in kept.arguments if isinstance(text, str)}
 
         def carry(path: Path) -> str:
             if path not in self._contents:
@@ -143,7 +143,7 @@ class Inputs:
             for key, value in task.env_kwargs.items()
             if not (isinstance(value, str) and value in read)
         }
-        return _Portable(**vars(task), carried=carried if files else {}, files=files, shelf=shelf)
+        return _Portable(**vars(task), carried=carried if files else {}, files=files, cache=cache)
 
     def load(self, path: Path) -> Loaded:
         """Run a Python file, once."""
@@ -162,10 +162,10 @@ class _Portable(Task):
 
     carried: Mapping[str, Any]
     files: Mapping[str, tuple[str, bytes]]
-    shelf: Shelf
+    cache: Cache
 
     def make_env(self, **changes: Any) -> gym.Env[Any, Any]:
-        with tempfile.TemporaryDirectory(prefix="fbg-") as folder, sharing(dict(self.shelf)):
+        with tempfile.TemporaryDirectory(prefix="fbg-") as folder, sharing(dict(self.cache)):
             paths = {}
             for i, (stand_in, (name, contents)) in enumerate(self.files.items()):
                 paths[stand_in] = path = Path(folder, str(i), name)

@@ -45,7 +45,7 @@ from fbg_gym.envs.registry import resolve_id
 from fbg_gym.errors import AmbiguousInput, InputError, unknown
 from fbg_gym.game import Game
 from fbg_gym.io.files_read import files_read
-from fbg_gym.io.sharing import Shelf, sharing
+from fbg_gym.io.sharing import Cache, sharing
 from fbg_gym.strings import keywords
 
 DEFAULT_ENV = "FeedbackGraph-Informed-v0"
@@ -135,7 +135,7 @@ class _Builder:
         self._contenders: dict[str, Contender] = {}
         self._options: dict[tuple[str, int], tuple[Any, Any, str]] = {}
         self._jsons: dict[int, tuple[Any, str]] = {}
-        self._shelf: Shelf = {}
+        self._cache: Cache = {}
         self._code = f"{__version__} {own_digest()}"
         self._numbers, self._guesses = 0, OldGuesses()
 
@@ -287,7 +287,7 @@ class _Builder:
         if "graph" in given:
             given["graph"] = self._guesses.added_to(given["graph"])
         try:
-            with sharing(self._shelf) as used:
+            with sharing(self._cache) as used:
                 task = Task.create(env_id, given, checkpoints)
         except AmbiguousInput as question:
             stated = self.experiment.written.get("version")
