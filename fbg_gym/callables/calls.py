@@ -6,9 +6,8 @@ on a second copy, and the checksums of the two are compared.
 """
 
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from fbg_gym.arrays import Ints
 from fbg_gym.callables.copying import Objects, fresh_copy, large_containers, state_of
 from fbg_gym.callables.inspection import check_arguments, name_of
 from fbg_gym.errors import InputError
-
-Reader = Callable[[int, Any, int], tuple[Any, int]]
-"""``read(t, value, checksum)`` checks and converts a value, and takes it into the checksum."""
 
 UNREPEATABLE = (
     "gave two different sequences from the same seed, so agents would not face the same problem. "
@@ -28,6 +24,27 @@ UNREPEATABLE = (
 _PROOF_GROWTH = 16
 """An unfinished episode is played again each time that it has grown by this factor."""
 _MOST_WATCHED_ROUNDS = 2**16
+
+
+class Reader(Protocol):
+    """Checks and converts one kind of value, such as losses."""
+
+    def snapshot(self, t: int, value: Any) -> Any:
+        """A value that is no plain array, in a form that the function's next call cannot change."""
+
+    def read(self, first: int, values: list[Any], checksum: int) -> tuple[Any, int]:
+        """The values of the rounds from ``first`` on as one block, and the checksum after them.
+
+        The checksum must not depend on how the rounds are cut into blocks.
+        """
+
+
+class Block(NamedTuple):
+    """Rounds ``first`` to ``last``, with what each reader made of them."""
+
+    first: int
+    last: int
+    values: dict[str, Any]
 
 
 class UserFunction:
@@ -81,35 +98,43 @@ class Calls:
         readers: For each name of a value, its reader.
         arm_names: The arms' names in order, once some value has named them.
         drawn: The number of rounds for which the functions have been called.
+        adaptive: Whether a function sees the actions, so that rounds cannot be drawn ahead.
     """
 
     def __init__(self, n_arms: int, horizon: int) -> None:
         self.readers: dict[str, Reader] = {}
         self.arm_names: Any = None
         self.drawn = 0
+        self.adaptive = False
         self._n_arms = n_arms
         self._horizon = horizon
         self._functions: tuple[UserFunction, ...] = ()
         self._keys: tuple[int, ...] = ()
         self._copy: _Copy | None = None
-        self._checksum = 0
-        self._first = 1  # The first round that is still held in _values.
-        self._values: dict[str, list[Any]] = {}
+        self._checksums: dict[str, int] = {}
+        self._block = self._previous = Block(1, 0, {})
         self._actions = np.zeros(16, np.int64)
 
     def add(self, function: UserFunction, key: int) -> None:
         """Have ``function`` called each round, with a generator made from ``key``."""
         self._functions = (function, *self._functions)
         self._keys = (key, *self._keys)
-        self._values |= {name: [] for name in function.gives}
+        self._checksums |= dict.fromkeys(function.gives, 0)
         self.adaptive = any(each.adaptive for each in self._functions)
 
-    def values(self, name: str, first: int, count: int) -> list[Any]:
-        """The values of ``count`` rounds from ``first`` on. Going back one round is allowed."""
-        if first + count - 1 > self.drawn:
-            self._draw(first - 1, first + count - 1)
-        start = first - self._first
-        return self._values[name][start : start + count]
+    def block(self, t: int, ahead: int = 1) -> Block:
+        """The block that holds round t. A new one ends ``ahead`` rounds after round t - 1.
+
+        Rounds are asked for in order, but going back by one is allowed.
+        """
+        if t > self.drawn:
+            self._draw(t + ahead - 1)
+        return self._block if t >= self._block.first else self._previous
+
+    def block_size(self) -> int:
+        """The most rounds to hold at once."""
+        cells = self._n_arms**2 if "graph" in self.readers else self._n_arms
+        return max(1, min(1024, 2**18 // cells))
 
     def note_actions(self, first: int, actions: Any) -> None:
         """Take note of the arms that were played from round ``first`` on."""
@@ -120,51 +145,54 @@ class Calls:
 
     def digest(self) -> int | None:
         """A checksum of a whole episode, if every agent should meet the same one."""
-        return None if self.adaptive or self.drawn < self._horizon else self._checksum
+        return (
+            None if self.adaptive or self.drawn < self._horizon else sum(self._checksums.values())
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A copied or pickled episode makes its own copy of the functions, and catches up."""
         return {**vars(self), "_copy": None}
 
-    def _draw(self, keep: int, last: int) -> None:
-        """Call the functions up to round ``last``, and forget the rounds before ``keep``."""
+    def _draw(self, last: int) -> None:
+        """Call the functions up to round ``last``."""
         findings = self._findings()
         copy = self._copy or self._replayed(findings)
         self._copy = None  # After an error, it would be in the middle of a round.
+        checksums = self._checksums.copy()
         try:
-            values, checksum = self._play(copy, self.drawn + 1, last, self._checksum)
+            block = self._play(copy, self.drawn + 1, last, checksums)
         except Exception:
             if not copy.has_views:
                 raise
-            values = None
-        if values is None:  # Perhaps it wrote to a large array. Any other error comes again.
+            block = None
+        if block is None:  # Perhaps it wrote to a large array. Any other error comes again.
             findings.view_arrays = False
-            return self._draw(keep, last)
+            return self._draw(last)
         self._copy = copy
-        self._checksum = checksum
+        self._checksums = checksums
+        self._previous = self._block
+        self._block = block
         self.drawn = last
-        stale = max(0, keep - self._first)
-        self._first += stale
-        for name, new in values.items():
-            self._values[name] = (self._values[name] + new)[stale:]
         if last > findings.proved and self._proof_is_due(findings):
             self._replayed(findings)
             findings.proved = last
 
     def _proof_is_due(self, findings: _Findings) -> bool:
-        early = findings.proved <= self.drawn / _PROOF_GROWTH <= self._horizon / _PROOF_GROWTH**2
-        return early or self.drawn == self._horizon
+        has_grown = self.drawn >= _PROOF_GROWTH * findings.proved
+        is_early = _PROOF_GROWTH * self.drawn <= self._horizon
+        return (has_grown and is_early) or self.drawn == self._horizon
 
     def _replayed(self, findings: _Findings) -> _Copy:
         """A fresh copy that has played the rounds so far again, and given the same."""
         copy = self._fresh(findings)
-        checksum = 0
+        checksums = dict.fromkeys(self._checksums, 0)
+        size = self.block_size()
         try:
-            for first in range(1, self.drawn + 1, 256):  # In blocks, which bounds the memory.
-                _, checksum = self._play(copy, first, min(first + 255, self.drawn), checksum)
+            for first in range(1, self.drawn + 1, size):
+                self._play(copy, first, min(first + size - 1, self.drawn), checksums)
         except Exception as error:
             raise self._unrepeatable() from error
-        if checksum != self._checksum:
+        if checksums != self._checksums:
             raise self._unrepeatable()
         return copy
 
@@ -178,27 +206,47 @@ class Calls:
         rngs = [np.random.default_rng(key) for key in self._keys]
         return _Copy(list(zip(self._functions, copies, rngs, strict=True)), findings.view_arrays)
 
-    def _play(self, copy: _Copy, first: int, last: int, checksum: int) -> tuple[Any, int]:
-        """The values of some rounds by name, and the checksum after them."""
-        values: dict[str, list[Any]] = {name: [] for name in self._values}
-        readers = self.readers
+    def _play(self, copy: _Copy, first: int, last: int, checksums: dict[str, int]) -> Block:
+        """Play some rounds, and take them into ``checksums``."""
+        kept: dict[str, list[Any]] = {name: [] for name in checksums}
         actions = _locked(self._actions) if self.adaptive else self._actions
         for t in range(first, last + 1):
-            for user, function, rng in copy.calls:
+            for user, call, rng in copy.calls:
                 try:
-                    given = (
-                        function(t, actions[: t - 1], rng) if user.adaptive else function(t, rng)
-                    )
+                    given = call(t, actions[: t - 1], rng) if user.adaptive else call(t, rng)
                 except Exception as error:
+                    if t > first:  # A bad value in an earlier round is the first error.
+                        self._read(first, kept, checksums)
                     error.add_note(f"It came from the {user.name}, in round {t}.")
                     raise
-                try:
-                    for name, value in _named(user.gives, given, t):
-                        value, checksum = readers[name](t, value, checksum)
-                        values[name].append(value)
-                except InputError as error:
-                    raise InputError(f"{error} That came from the {user.name}.") from None
-        return values, checksum
+                if type(given) is np.ndarray and len(user.gives) == 1:
+                    kept[user.gives[0]].append(given.copy())
+                else:
+                    self._keep(user, t, given, kept)
+        return Block(first, last, self._read(first, kept, checksums))
+
+    def _read(
+        self, first: int, kept: dict[str, list[Any]], checksums: dict[str, int]
+    ) -> dict[str, Any]:
+        values = {}
+        for user in self._functions:
+            try:
+                for name in reversed(user.gives):
+                    read = self.readers[name].read
+                    values[name], checksums[name] = read(first, kept[name], checksums[name])
+            except InputError as error:
+                raise _blamed(user, error) from None
+        return values
+
+    def _keep(self, user: UserFunction, t: int, given: Any, kept: dict[str, list[Any]]) -> None:
+        try:
+            for name, value in _named(user.gives, given, t):
+                is_plain = type(value) is np.ndarray
+                kept[name].append(
+                    value.copy() if is_plain else self.readers[name].snapshot(t, value)
+                )
+        except InputError as error:
+            raise _blamed(user, error) from None
 
     def _findings(self) -> _Findings:
         known = self._functions[0].findings
@@ -228,6 +276,10 @@ class Calls:
             states = zip(large, before, after, strict=True)
             return {id(item): item for item, old, new in states if old == new}
         return {}
+
+
+def _blamed(user: UserFunction, error: InputError) -> InputError:
+    return InputError(f"{error} That came from the {user.name}.")
 
 
 def _named(names: tuple[str, ...], given: Any, t: int) -> Any:

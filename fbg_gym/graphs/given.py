@@ -2,18 +2,20 @@
 
 import copy
 import functools
-import zlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fbg_gym.arrays import Arms, Ints
 from fbg_gym.callables import Calls, UserFunction
 from fbg_gym.errors import InputError, check_choice, check_flag, check_int
 from fbg_gym.graphs.convert import as_graph
-from fbg_gym.graphs.dense import quick_graph
-from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, Rows, SelfLoops
+from fbg_gym.graphs.dense import GraphStack, quick_stack
+from fbg_gym.graphs.graph import SELF_LOOPS, FeedbackGraph, SelfLoops
 from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs, stacked_rows
+from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.random import fold
 from fbg_gym.labels import match_labels
 from fbg_gym.seeding import Setup
 
@@ -92,7 +94,7 @@ class GraphFunction(GraphProcess):
         calls = losses.calls or Calls(setup.n_arms, setup.horizon)
         if self._function is not None:
             calls.add(self._function, setup.noise_key)
-        calls.readers["graph"] = _GraphReader(calls, setup.n_arms, self._loops, self._names).read
+        calls.readers["graph"] = _GraphReader(calls, setup.n_arms, self._loops, self._names)
         return CalledGraphs(calls)
 
 
@@ -114,18 +116,22 @@ class CalledGraphs(GraphStream):
 
     def __init__(self, calls: Calls) -> None:
         self.calls = calls
+        self._last: tuple[int, FeedbackGraph] | None = None
 
     def graph(self, t: int) -> FeedbackGraph:
-        graph: FeedbackGraph = self.calls.values("graph", t, 1)[0]
-        return graph
-
-    def rows(self, first: int, count: int) -> Rows:
-        """The stacked graphs of ``count`` rounds from round ``first`` on."""
-        return stacked_rows(self.calls.values("graph", first, count))
+        if self._last is None or self._last[0] != t:
+            block = self.calls.block(t)
+            stack, graphs = block.values["graph"]
+            at = t - block.first
+            self._last = t, graphs[at] if graphs else stack.graph(at)
+        return self._last[1]
 
 
 class _GraphReader:
-    """Checks each round's graph, and puts its nodes in the order of the arms."""
+    """Checks a function's graphs, and stacks them with their nodes in the order of the arms.
+
+    A block is that stack, and the list of its graphs if they had to be built one by one.
+    """
 
     def __init__(
         self, calls: Calls, n_arms: int, self_loops: SelfLoops, names: Sequence[Hashable] | None
@@ -136,32 +142,54 @@ class _GraphReader:
         self._names = names
         self._order: FeedbackGraph | None = None
 
-    def read(self, t: int, given: Any, checksum: int) -> tuple[FeedbackGraph, int]:
-        graph = quick_graph(given, self._self_loops == "add") or self._converted(t, given)
-        if graph.n_arms != self._n_arms:
-            raise InputError(
-                f"The graph of round {t} has {graph.n_arms} arms, but the problem has "
-                f"{self._n_arms}. Return graphs of that size, or set n_arms={graph.n_arms}."
-            )
-        if graph.labels != range(self._n_arms):
-            if self._order is None:
-                self._order = _first_order(graph, self._names)
-                self._calls.arm_names = self._calls.arm_names or self._order.labels
-            graph = _aligned(graph, self._order, f"The graph of round {t}")
-        indptr, indices = graph.rows
-        return graph, zlib.crc32(indices.data, zlib.crc32(indptr.data, checksum))
+    def snapshot(self, t: int, value: Any) -> Any:
+        if type(value) is list and all(type(row) is list for row in value):
+            return [row.copy() for row in value]
+        return self._converted(t, value)
+
+    def read(self, first: int, values: list[Any], checksum: int) -> tuple[Any, int]:
+        graphs: list[FeedbackGraph] = []
+        stack = quick_stack(values, self._self_loops == "add")
+        if stack is None or len(values[0]) != self._n_arms:
+            graphs = [
+                value if type(value) is FeedbackGraph else self._converted(t, value)
+                for t, value in enumerate(values, first)
+            ]
+            stack = GraphStack(stacked_rows(graphs), np.array([each.directed for each in graphs]))
+        return (stack, graphs), _checksum(*stack.rows, checksum)
 
     def _converted(self, t: int, given: Any) -> FeedbackGraph:
         try:
             graph = given if type(given) is FeedbackGraph else as_graph(given, self._self_loops)
         except InputError as error:
             raise InputError(f"The graph of round {t} cannot be used. {error}") from None
+        if graph.n_arms != self._n_arms:
+            raise InputError(
+                f"The graph of round {t} has {graph.n_arms} arms, but the problem has "
+                f"{self._n_arms}. Return graphs of that size, or set n_arms={graph.n_arms}."
+            )
         if self._self_loops == "add" and not graph.has_self_loop.all():
             raise InputError(
                 f"The graph of round {t} has no self-loop on arm {np.argmin(graph.has_self_loop)}, "
                 "and a FeedbackGraph is never altered. Pass self_loops='as-given' to allow that."
             )
-        return graph
+        if graph.labels == range(self._n_arms):
+            return graph
+        if self._order is None:
+            self._order = _first_order(graph, self._names)
+            self._calls.arm_names = self._calls.arm_names or self._order.labels
+        return _aligned(graph, self._order, f"The graph of round {t}")
+
+
+@kernel
+def _checksum(indptr: Ints, indices: Arms, checksum: int) -> int:
+    """``checksum`` with these CSR rows taken in."""
+    for row in range(len(indptr) - 1):
+        total = 0
+        for edge in range(indptr[row], indptr[row + 1]):
+            total ^= fold(1, indices[edge])
+        checksum = fold(checksum, total)
+    return checksum
 
 
 def _first_order(graph: FeedbackGraph, names: Sequence[Hashable] | None) -> FeedbackGraph:

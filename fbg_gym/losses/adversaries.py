@@ -18,8 +18,6 @@ from fbg_gym.losses.process import LossProcess, LossStream
 from fbg_gym.losses.regret import Ledger, ledger_for
 from fbg_gym.seeding import Setup
 
-_FLOAT64 = np.dtype(np.float64)
-
 
 class LossFunction(LossProcess):
     """The base of losses from a function.
@@ -57,7 +55,7 @@ class LossFunction(LossProcess):
         calls = Calls(setup.n_arms, setup.horizon)
         calls.add(self._function, setup.noise_key)
         calls.arm_names = self.arm_names
-        calls.readers["losses"] = _LossReader(self, calls, setup.n_arms).read
+        calls.readers["losses"] = _LossReader(self, calls, setup.n_arms)
         return CalledLosses(calls, setup.n_arms, self._means)
 
 
@@ -151,16 +149,14 @@ class CalledLosses(LossStream):
         self.note_played(t, (arm,))
         return self.latest.item(arm), self.latest[arms]
 
-    def table(self, first: int, count: int) -> Floats:
-        """All losses of ``count`` rounds from round ``first`` on, for :func:`table_loss`."""
-        return np.array(self.calls.values("losses", first, count))
-
     def note_played(self, first: int, actions: Any) -> None:
-        """Take note of the arms played from round ``first`` on."""
-        rows = self.calls.values("losses", first, len(actions))
+        """Take note of the arms played from round ``first`` on, in rounds of one block."""
+        block = self.calls.block(first)
+        start = first - block.first
+        rows = block.values["losses"][start : start + len(actions)]
         self.latest: Floats = rows[-1]
         if self.means is None:
-            self._unscored += rows
+            self._unscored.append(rows)
         if self.calls.adaptive:
             self.calls.note_actions(first, actions)
 
@@ -168,9 +164,9 @@ class CalledLosses(LossStream):
         return ledger_for(self.means, self._n_arms, self._take_rows)
 
     def _take_rows(self, first: int, count: int) -> Floats:
-        rows = self._unscored[:count]
-        del self._unscored[:count]
-        return np.array(rows)
+        rows = np.concatenate(self._unscored)
+        self._unscored = [rows[count:]]
+        return rows[:count]
 
 
 @kernel
@@ -180,7 +176,7 @@ def table_loss(table: Floats, first: int, t: int, arm: int) -> np.float32:
 
 
 class _LossReader:
-    """Checks each round's losses, and puts them in the order of the arms."""
+    """Checks a function's losses, and makes a rounds x arms table of them."""
 
     def __init__(self, process: LossFunction, calls: Calls, n_arms: int) -> None:
         self._calls = calls
@@ -191,18 +187,26 @@ class _LossReader:
         self._range = (0.0, 1.0) if process.bounded else (-LARGEST_LOSS, LARGEST_LOSS)
         self._orders: dict[tuple[Hashable, ...], list[int] | None] = {}
 
-    def read(self, t: int, given: Any, checksum: int) -> tuple[Floats, int]:
-        row = np.empty(self._shape)
-        values = given
-        if type(given) is not np.ndarray or given.dtype != _FLOAT64:
-            values = _plain_floats(given)
-        plain = values is not None and values.shape == self._shape
-        if not (plain and _round_if_within(values, *self._range, row)):
-            row[:] = self._checked(t, given).astype(np.float32)
-        order = self._columns if plain else self._order_of(given)
-        if order is not None:
-            row = row[order]
-        return row, zlib.crc32(row.data, checksum)
+    def snapshot(self, t: int, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return list(value)
+        losses = self._checked(t, value)
+        order = self._order_of(value)
+        if order is None:
+            return losses
+        if self._columns is not None:  # Undo what read does to every row.
+            return losses[order][np.argsort(self._columns)]
+        return losses[order]
+
+    def read(self, first: int, values: list[Any], checksum: int) -> tuple[Floats, int]:
+        table = _real_table(values)
+        fits = table is not None and table.shape[1:] == self._shape
+        if table is None or not fits or not _round_if_within(table, *self._range):
+            rows = [self._checked(t, value) for t, value in enumerate(values, first)]
+            table = np.array(rows, np.float32).astype(np.float64)
+        if self._columns is not None:
+            table = table.take(self._columns, axis=1)
+        return table, zlib.crc32(table.data, checksum)
 
     def _checked(self, t: int, given: Any) -> Floats:
         what = f"The losses of round {t}"
@@ -222,7 +226,7 @@ class _LossReader:
         """For each arm, its place in a Series that names the arms."""
         names = pandas_labels(given) if self._by_name else None
         if names is None:
-            return self._columns
+            return None
         if names not in self._orders:
             order = match_labels(self._calls.arm_names or range(len(names)), names)
             if order is None:  # The arms are only numbered, so the first Series names them.
@@ -231,22 +235,21 @@ class _LossReader:
         return self._orders[names]
 
 
-def _plain_floats(given: Any) -> Floats | None:
-    """A list or a NumPy array of real numbers as floats, and None for anything else."""
-    if type(given) not in (list, tuple, np.ndarray):
-        return None
+def _real_table(rows: list[Any]) -> Floats | None:
+    """The rows as a new array of floats, or None if they are ragged or not real numbers."""
     try:
-        array = np.asarray(given)
-    except ValueError:  # It is ragged.
+        table = np.array(rows)
+    except ValueError:
         return None
-    return array.astype(np.float64, copy=False) if array.dtype.kind in "biuf" else None
+    return table.astype(np.float64, copy=False) if table.dtype.kind in "biuf" else None
 
 
 @kernel
-def _round_if_within(values: Floats, low: float, high: float, out: Floats) -> bool:
-    """Write ``values`` to float32 precision, and say whether they all lie in the range."""
-    for arm in range(len(values)):
-        if not low <= values[arm] <= high:
-            return False
-        out[arm] = np.float32(values[arm])
-    return True
+def _round_if_within(table: Floats, low: float, high: float) -> bool:
+    """Round ``table`` to float32 precision, and say whether all of it lay in the range."""
+    within = True
+    for row in range(table.shape[0]):
+        for arm in range(table.shape[1]):
+            within &= low <= table[row, arm] <= high
+            table[row, arm] = np.float32(table[row, arm])
+    return within

@@ -8,6 +8,7 @@ import numpy as np
 
 from fbg_agents.core.agent import Agent
 from fbg_gym.arrays import Arms, Floats, Ints
+from fbg_gym.callables.calls import Block
 from fbg_gym.game import Episode
 from fbg_gym.graphs.given import CalledGraphs
 from fbg_gym.graphs.graph import Rows
@@ -113,17 +114,17 @@ def standard_state(episode: Episode, fields: Set[str]) -> GameState:
     )
 
 
-def with_called_rounds(state: GameState, episode: Episode, count: int) -> GameState:
-    """``state`` with what the user's functions give in the next ``count`` rounds."""
-    first = episode.t + 1
+def with_called_rounds(state: GameState, block: Block) -> GameState:
+    """``state`` with a block of what the user's functions gave."""
     parts: dict[str, Any] = {}
-    if isinstance(episode.graphs, CalledGraphs):
-        parts["period"] = count
-        parts["first_graph"] = first
-        parts["rows"] = episode.graphs.rows(first, count)
-    if isinstance(episode.losses, CalledLosses):
-        parts["loss_params"] = episode.losses.table(first, count)
-        parts["loss_key"] = first
+    if "graph" in block.values:
+        stack, _ = block.values["graph"]
+        parts["period"] = block.last - block.first + 1
+        parts["first_graph"] = block.first
+        parts["rows"] = stack.rows
+    if "losses" in block.values:
+        parts["loss_params"] = block.values["losses"]
+        parts["loss_key"] = block.first
     return state._replace(**parts)
 
 

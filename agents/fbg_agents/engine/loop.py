@@ -14,6 +14,7 @@ from fbg_agents.core.planning import disclose
 from fbg_agents.engine import compiled_loop
 from fbg_agents.engine.driver import answer_action, next_action
 from fbg_gym.arrays import Ints
+from fbg_gym.callables.calls import Block
 from fbg_gym.game import Episode
 from fbg_gym.kernels.programs import Program
 from fbg_gym.losses.adversaries import CalledLosses
@@ -154,18 +155,18 @@ class _CompiledRounds:
         # A user's function is called for a block of rounds, unless it needs each action.
         episode = self.episode
         k = episode.game.n_arms
-        cells = k * k if episode.graphs.calls else k
-        size = 1 if self._calls.adaptive else max(1, min(1024, 2**22 // cells))
+        size = 1 if self._calls.adaptive else self._calls.block_size()
         done = 0
         while done < len(actions) and (done == 0 or actions[done - 1] < k):
             first = episode.t + 1
-            count = self._advance(actions[done : done + size])
+            block = self._calls.block(first, min(size, len(actions) - done))
+            count = self._advance(actions[done : done + block.last - first + 1], block)
             if isinstance(episode.losses, CalledLosses):
                 episode.losses.note_played(first, actions[done : done + count])
             done += count
         return done
 
-    def _advance(self, actions: Ints) -> int:
+    def _advance(self, actions: Ints, called: Block | None = None) -> int:
         agent = self.agent
         episode = self.episode
         k = episode.game.n_arms
@@ -180,8 +181,8 @@ class _CompiledRounds:
         elif self._state is None:
             self._state = compiled_loop.standard_state(episode, self._fields)
         state = self._state
-        if self._calls is not None:
-            state = compiled_loop.with_called_rounds(state, episode, len(actions))
+        if called is not None:
+            state = compiled_loop.with_called_rounds(state, called)
         done, why = 0, compiled_loop.PLAYED
         while True:
             assert self._program is not None
