@@ -7,11 +7,13 @@ game with :meth:`fbg_gym.game.Game.extended` and adds their fields to its observ
 from collections.abc import Callable, Mapping, Set
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.kernels.function_pointers import with_state
 from fbg_gym.kernels.structs import kind_of
 from fbg_gym.kernels.types import INT
-from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.records import Context, Feedback, Problem, Readings
 
 bind_context, context_at = with_state(kind_of(Context)(INT))
 bind_feedback, feedback_at = with_state(kind_of(Feedback)(INT, INT))
@@ -44,6 +46,11 @@ class Setting:
             exact losses and is scored as usual.
         stacks: Whether it goes on top of any other setting, and leaves ``Problem.setting`` alone.
         trial: The id of a small env on which ``check_agent`` tries an agent written for it.
+        shows_awake: Its observation has the coming round's mask ``awake``.
+        shows_features: Its observation has the coming round's ``features``.
+        shows_readings: Its observation has the last round's ``readings``, and their mask ``read``.
+            Policies and vector envs handle these three in compiled code. A setting that shows
+            anything else overrides the two ``decode`` methods, and is played from Python.
     """
 
     name: str = "standard"
@@ -51,14 +58,31 @@ class Setting:
     keeps_guarantees: bool = False
     stacks: bool = False
     trial: str | None = None
+    shows_awake: bool = False
+    shows_features: bool = False
+    shows_readings: bool = False
+
+    @property
+    def has_own_decoding(self) -> bool:
+        """Whether it overrides one of the two methods below."""
+        methods = "decode_context", "decode_feedback"
+        return any(getattr(type(self), name) is not getattr(Setting, name) for name in methods)
 
     def decode_context(self, observation: Mapping[str, Any]) -> dict[str, Any]:
         """The fields of the coming round's ``Context`` that it has put in an observation."""
-        return {}
+        fields: dict[str, Any] = {}
+        if self.shows_awake:
+            fields["awake"] = np.flatnonzero(observation["awake"]).astype(np.int32)
+        if self.shows_features:
+            fields["features"] = np.array(observation["features"], np.float64)
+        return fields
 
     def decode_feedback(self, observation: Mapping[str, Any]) -> dict[str, Any]:
         """The same for the last round's ``Feedback``."""
-        return {}
+        if not self.shows_readings:
+            return {}
+        sources = np.flatnonzero(observation["read"]).astype(np.int32)
+        return {"readings": Readings(sources, observation["readings"][sources])}
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         """What to show of the coming round's context, and of the last round's feedback."""

@@ -1,7 +1,7 @@
 """The rules of sleeping: what an arm that is asleep loses and reveals, and how play is scored."""
 
-from collections.abc import Callable, Mapping, Set
-from typing import Any, cast
+from collections.abc import Callable, Set
+from typing import cast
 
 import numpy as np
 
@@ -52,9 +52,7 @@ def sleeping_game(
 class _Setting(Setting):
     name, caveat = "sleeping", "it assumes that every arm is always awake"
     trial = "FeedbackGraph-Sleeping-v0"
-
-    def decode_context(self, observation: Mapping[str, Any]) -> dict[str, Any]:
-        return {"awake": np.flatnonzero(observation["awake"]).astype(np.int32)}
+    shows_awake = True
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         asleep = np.full(problem.n_arms, context is not None)

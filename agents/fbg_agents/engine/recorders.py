@@ -64,7 +64,7 @@ class Recorder:
         self._metrics = {name: metrics.start(name, self, measures) for name in names}
         self._replays = any(metric.replays for metric in self._metrics.values())
         if self._replays:
-            self.replay = Replay(task.game.run(seed))
+            self.replay = Replay(task.game.run(seed), is_scored=False)
         asks = any(name not in BUILT_IN and name not in measures for name in names)
         self.cuts: Sequence[int] = task.checkpoints.tolist() if asks else ()
 

@@ -1,7 +1,7 @@
 """The contextual setting, and the env that lays it over a game."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, cast
+from collections.abc import Callable
+from typing import ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -24,9 +24,7 @@ class WithFeatures(Setting):
 
     name, caveat = "contextual", "it ignores the features, on which the best arm depends"
     trial = "FeedbackGraph-Contextual-v0"
-
-    def decode_context(self, observation: Mapping[str, Any]) -> dict[str, Any]:
-        return {"features": np.array(observation["features"], np.float64)}
+    shows_features = True
 
     def draw(self, problem: Problem, context: Context | None, feedback: Feedback | None) -> Drawing:
         if context is None or context.features is None:
