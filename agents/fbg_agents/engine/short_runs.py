@@ -12,6 +12,8 @@ from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import program_of
 from fbg_agents.engine import compiled_loop, loop
 from fbg_agents.engine.compiled_loop import PLAYED
+from fbg_agents.engine.metrics import BUILT_IN
+from fbg_agents.engine.recorders import Recorder
 from fbg_agents.engine.task import Run, Task
 from fbg_gym.game import Episode
 
@@ -27,7 +29,8 @@ def suits(task: Task, agent: Agent, pace: loop.Pace) -> bool:
     return (
         program is not None
         and not program.checked  # A user's agents may share state, so none can wait for its turn.
-        and not (agent.plans or game.settings or task.metrics)
+        and not (agent.plans or game.settings)
+        and set(task.metrics) <= BUILT_IN.keys() - {"seconds"}
         and task.checkpoints[-1] == game.horizon
         and game.horizon <= min(pace.first // BATCH, _MOST_CELLS // game.n_arms)
     )
@@ -49,14 +52,20 @@ def play(task: Task, seeds: Sequence[int], fresh: Callable[[int], Agent]) -> lis
         _, why = program.call(compiled_loop.play_rounds, agent, state, 1, row, PLAYED, False)
         if why != PLAYED:
             return None
+    has_metrics = task.metrics or any(m.shown for m in episodes[0].ledger.measures().values())
     places = task.checkpoints - 1
-    return [
-        Run(episode.ledger.add(row)[places], tuple(agent.run_notes()), {}, episode.instance_digest)
-        for agent, episode, row in zip(agents, episodes, actions, strict=True)
-    ]
+    runs = []
+    for seed, agent, episode, row in zip(seeds, agents, episodes, actions, strict=True):
+        notes = tuple(agent.run_notes())
+        if has_metrics:
+            recorder = Recorder(task, seed, episode)
+            recorder.add(row, episode.ledger.add(row))
+            runs.append(recorder.finish(notes))
+        else:
+            runs.append(Run(episode.ledger.add(row)[places], notes, {}, episode.instance_digest))
+    return runs
 
 
 def _is_plain(episode: Episode) -> bool:
-    if episode.losses.calls or episode.graphs.calls or not compiled_loop.is_compilable(episode):
-        return False
-    return not any(measure.shown for measure in episode.ledger.measures().values())
+    calls_python = episode.losses.calls or episode.graphs.calls
+    return not calls_python and compiled_loop.is_compilable(episode)

@@ -9,6 +9,7 @@ import pytest
 
 from fbg_agents import Agent, Needs, compare, jit
 from fbg_agents.engine import loop, short_runs
+from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
@@ -117,13 +118,15 @@ def _drawn_means(rng):
         ({}, True),
         ({"instance": _drawn_means}, True),
         ({"losses": np.linspace(0, 1, 200).reshape(50, 4)}, True),
-        ({"losses": "piecewise"}, False),
+        ({"losses": "piecewise"}, True),
         ({"losses": lambda t, rng: rng.random(10)}, False),
     ],
 )
-def test_short_runs_played_in_batches_are_those_played_one_by_one(options, batched, monkeypatch):
+@pytest.mark.parametrize("metrics", [(), ("actions", "loss")])
+def test_short_runs_in_batches_are_those_played_one_by_one(options, batched, metrics, monkeypatch):
     task = Task.create("hidden", {"horizon": 50, **options}, checkpoints=7)
     player = as_player("ucb-n")
+    task = with_metrics(task, metrics, [player])
     singly = [player.play(task, [seed], lambda rounds: None)[0] for seed in range(40)]
     assert (
         short_runs.play(task, [0], lambda seed: player.fresh(task.game, seed)) is None
