@@ -23,7 +23,6 @@ class Entry(NamedTuple):
 
 Cache = dict[Hashable, Entry]
 """The results of :func:`shared` functions."""
-Shelf = Cache
 _caches: ContextVar[tuple[Cache, Cache] | None] = ContextVar("caches", default=None)
 
 
