@@ -101,9 +101,15 @@ class Replay:
 
     def _read_table(self, losses: CalledLosses) -> Floats:
         paid = np.zeros(self._count)
-        if count := len(self._arms):
-            paid[:count] = losses.table(self._first, count)[np.arange(count), self._arms]
-            losses.note_played(self._first, self._arms)
+        done = 0
+        while done < len(self._arms):
+            t = self._first + done
+            block = losses.calls.block(t, min(len(self._arms) - done, losses.calls.block_size()))
+            rows = block.values["losses"][t - block.first :]
+            arms = self._arms[done : done + len(rows)]
+            paid[done : done + len(arms)] = rows[np.arange(len(arms)), arms]
+            losses.note_played(t, arms)
+            done += len(arms)
         return paid
 
     def _play_compiled(self, rule: Rule) -> tuple[Floats, Ints]:

@@ -137,11 +137,20 @@ def test_a_replay_in_blocks_gives_what_the_rounds_give(env_id):
     assert seen.tolist() == np.bincount(revealed, minlength=game.n_arms).tolist()
 
 
+def test_the_loss_of_a_function_is_right_across_its_blocks():
+    def losses(t, rng):
+        return np.array([t % 2, t % 3 == 0, 0.5])
+
+    task, run = played("uniform", ["loss", "actions"], losses=losses, n_arms=3, horizon=9000)
+    paid = [losses(t, None)[arm] for t, arm in enumerate(run.metrics["actions"], 1)]
+    np.testing.assert_allclose(run.metrics["loss"], np.cumsum(paid)[task.checkpoints - 1])
+
+
 def test_a_replay_that_nobody_scores_keeps_no_rounds():
     game = Task.create(ENV, {"losses": lambda t, rng: rng.random(3), "n_arms": 3}).game
     replay = Replay(game.run(0), is_scored=False)
     replay.follow(np.zeros(50, np.int64))
-    assert not replay.episode.losses._unscored
+    assert sum(map(len, replay.episode.losses._unscored)) == 0
 
 
 def test_recording_changes_no_run():
