@@ -115,7 +115,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         **unexpected: Any,
     ) -> None:
         if unexpected:
-            raise unknown_option(next(iter(unexpected)), _option_names(type(self)))
+            raise unknown_option(next(iter(unexpected)), self._option_names())
         reveal = check_choice("reveal", self.reveals[0] if reveal is None else reveal, REVEALS)
         if reveal not in self.reveals:
             modes = " or ".join(map(repr, self.reveals))
@@ -181,6 +181,12 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         bounds = None if self.game.facts.unit_losses else (-LARGEST_LOSS, LARGEST_LOSS)
         return make_observer(observation, self.game.n_arms, self.game.horizon, with_graph, bounds)
 
+    @classmethod
+    @functools.cache
+    def _option_names(cls) -> list[str]:
+        classes = [each for each in cls.__mro__ if issubclass(each, FeedbackGraphEnv)]
+        return [name for each in classes for name in keywords(each.__init__)[1:]]
+
     def _refuse_own_parts(self, options: dict[str, Any]) -> None:
         """Refuse the options that define this problem, and remove them."""
         for key in self.own_parts:
@@ -213,7 +219,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         if instance_seed is not None:
             instance_seed = check_int("instance_seed", instance_seed, 0)
         build = functools.partial(self._build_game, reveal, instance_seed)
-        instances = Instances(build, open_parts, _option_names(type(self)), instance)
+        instances = Instances(build, open_parts, self._option_names(), instance)
         given = [key for key in open_parts if self._parts[key] is not None]
         game = instances.first_game(instance_seed, given)
         # The game goes to workers, so it keeps a copy of the env that has no episode or window.
@@ -315,9 +321,3 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
             if self.display is not None:
                 self.display.add_regret(regret)
         return self._regret
-
-
-@functools.cache
-def _option_names(env_class: type) -> list[str]:
-    classes = [cls for cls in env_class.__mro__ if issubclass(cls, FeedbackGraphEnv)]
-    return [name for cls in classes for name in keywords(cls.__init__)[1:]]

@@ -36,7 +36,7 @@ class GraphStack(NamedTuple):
 
 def quick_stack(matrices: list[Any], add_loops: bool) -> GraphStack | None:
     """The graphs of square 0/1 arrays or lists, or None for anything else."""
-    cells = np.zeros(0)
+    cells: Any = np.zeros(0)
     if set(map(type, matrices)) <= {np.ndarray, list}:
         with contextlib.suppress(ValueError):  # They are ragged.
             cells = np.array(matrices, order="C")

@@ -149,11 +149,18 @@ class CalledLosses(LossStream):
         self.note_played(t, (arm,))
         return self.latest.item(arm), self.latest[arms]
 
-    def note_played(self, first: int, actions: Any) -> None:
-        """Take note of the arms played from round ``first`` on, in rounds of one block."""
-        block = self.calls.block(first)
+    def table(self, first: int, count: int) -> Floats:
+        """All losses of ``count`` rounds from round ``first`` on. Rounds come in order."""
+        block = self.calls.block(first, count)
         start = first - block.first
-        rows = block.values["losses"][start : start + len(actions)]
+        rows: Floats = block.values["losses"][start : start + count]
+        if len(rows) == count:
+            return rows
+        return np.concatenate([rows, self.table(block.last + 1, count - len(rows))])
+
+    def note_played(self, first: int, actions: Any) -> None:
+        """Take note of the arms played from round ``first`` on."""
+        rows = self.table(first, len(actions))
         self.latest: Floats = rows[-1]
         if self.means is None:
             self._unscored.append(rows)

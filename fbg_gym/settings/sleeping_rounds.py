@@ -50,10 +50,11 @@ def sleeping_rounds(
         source = len(graphs.graphs), graphs.rows, np.zeros((0, 0)), 0
         kernels = _kernels(_no_row)
         most_edges = len(graphs.rows.indices)
-    shown = reveal == "informed", reveal != "hidden"
-    graph = Rows(np.zeros(k + 1, np.int64), np.empty(most_edges if any(shown) else 0, np.int32))
-    buffers = graph, np.empty(k, np.int32), np.empty(k, np.int32), np.empty(k)
-    return Rounds(*kernels, _Block(first, awake, losses, *source, *shown, *buffers))
+    before = reveal == "informed"
+    after = reveal != "hidden"
+    graph = Rows(np.zeros(k + 1, np.int64), np.empty(most_edges if after else 0, np.int32))
+    buffers = np.empty(k, np.int32), np.empty(k, np.int32), np.empty(k)
+    return Rounds(*kernels, _Block(first, awake, losses, *source, before, after, graph, *buffers))
 
 
 @kernel
