@@ -289,7 +289,7 @@ def _long_horizon(agent: str, k: int) -> int:
     horizon = 8 * HORIZON
     # A first recording of a length can be slow for other reasons, so a second must confirm it.
     while any(_recording_seconds(agent, k, horizon) < enough for _ in range(2)):
-        horizon *= 8
+        horizon *= 4
     return horizon
 
 
