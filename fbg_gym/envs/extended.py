@@ -1,5 +1,6 @@
 """Observations to which a setting adds fields."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,11 +25,13 @@ class Extended(Observer):
 
     Attributes:
         inner: The other observer.
+        sizes: The length of each added field, by its key.
     """
 
     def __init__(self, inner: Observer, boxes: Mapping[str, spaces.Box]) -> None:
         super().__init__(inner.n_arms, inner.horizon, inner.with_graph, inner.bounds)
         self.inner = inner
+        self.sizes = {key: math.prod(box.shape) for key, box in boxes.items()}
         if isinstance(inner.space, spaces.Dict):
             self.space = spaces.Dict({**inner.space.spaces, **boxes})
         elif isinstance(inner.space, spaces.Graph):

@@ -47,7 +47,7 @@ class Observer(ABC):
             return ready.copy()
         flat = np.zeros(self.n_arms**2, np.int8)
         if graph is not None:
-            _write_graph(*graph.rows, flat)
+            write_graph(*graph.rows, flat)
         return flat
 
 
@@ -189,7 +189,8 @@ def _write_round(arms: Arms, revealed: Floats, losses: Losses, observed: Bits) -
 
 
 @kernel
-def _write_graph(indptr: Ints, indices: Arms, flat: Bits) -> None:
+def write_graph(indptr: Ints, indices: Arms, flat: Bits) -> None:
+    """Mark the edges of a graph in CSR form in a row-major adjacency array."""
     n_arms = len(indptr) - 1
     for u in range(n_arms):
         for j in range(indptr[u], indptr[u + 1]):

@@ -1,6 +1,5 @@
-"""Readings in observations, and how to turn them back into records."""
+"""Readings in observations."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from fbg_gym.arrays import Floats
 from fbg_gym.envs.extended import Extended, Fields, flags
 from fbg_gym.envs.observations import Observer
 from fbg_gym.graphs.graph import FeedbackGraph
-from fbg_gym.records import Feedback, Readings
+from fbg_gym.records import Feedback
 from fbg_gym.setting import Setting
 
 
@@ -69,6 +68,4 @@ class ReadingStats(Observer):
 class WithReadings(Setting):
     """A setting whose observation has :class:`LastReadings`."""
 
-    def decode_feedback(self, observation: Mapping[str, Any]) -> dict[str, Any]:
-        sources = np.flatnonzero(observation["read"]).astype(np.int32)
-        return {"readings": Readings(sources, observation["readings"][sources])}
+    shows_readings = True

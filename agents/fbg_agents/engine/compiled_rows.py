@@ -5,6 +5,7 @@ to Python at an episode's start, for a plan or an answer, and for anything that 
 that Python alone words the errors.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,28 @@ from fbg_agents.engine.resident_agent import (
 )
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.envs.observations import Bits
+from fbg_gym.envs.vector.setting_rounds import field_keys
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.graphs.view import GraphView
 from fbg_gym.kernels.hints import only_if, part
 from fbg_gym.kernels.jit import compile_now, inlined, kernel
 from fbg_gym.kernels.programs import Program, array_at
-from fbg_gym.record_checks import is_loss
-from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.record_checks import MAX_FEATURE, is_loss
+from fbg_gym.records import Context, Feedback, Problem, Readings
+from fbg_gym.setting import Setting
 
-KEYS = {"progress": np.float32, "played": np.int8, "observed": np.int8, "losses": np.float32}
-"""What it reads of an observation, besides any ``graph``, with the dtypes that it takes."""
+BLANK: dict[str, NDArray[Any]] = {
+    "progress": np.zeros(0, np.float32),
+    "played": np.zeros(0, np.int8),
+    "observed": np.zeros(0, np.int8),
+    "losses": np.zeros(0, np.float32),
+    "graph": np.zeros(0, np.int8),
+    "awake": np.zeros(0, np.int8),
+    "features": np.zeros(0, np.float32),
+    "readings": np.zeros(0, np.float32),
+    "read": np.zeros(0, np.int8),
+}
+"""All that it can read of an observation, in the kernel's order, with the dtypes that it takes."""
 IN_PYTHON = -1
 """In place of an arm: the row is left to Python."""
 
@@ -50,7 +63,6 @@ _ROW = np.dtype(
     ]
 )
 _EMPTY = Rows(np.zeros(0, np.int64), np.zeros(0, np.int32))
-_NO_FLAT_GRAPHS = np.zeros(0, np.int8)
 
 
 class CompiledRows:
@@ -59,23 +71,42 @@ class CompiledRows:
     A row must be withdrawn before anything else touches its agent.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self._n_arms = problem.n_arms
-        self._informed = problem.reveal == "informed"
-        self._directed = not problem.undirected
+    def __init__(self, problem: Problem, setting: Setting) -> None:
+        self._problem = problem
+        self._setting = setting
         self._rules = (
+            problem.n_arms,
             problem.horizon,
             bool(problem.unit_losses),
             bool(problem.self_loops),
-            problem.takes_answers,
-            self._informed,
+            bool(problem.takes_answers),
+            problem.reveal == "informed",
         )
         self._table = np.zeros(0, _ROW)
         self._held: dict[int, tuple[ResidentAgent, Rows]] = {}  # What the addresses point to.
         self._user_programs: set[Program] = set()
-        self._arms = np.empty(problem.n_arms + SPARE, np.int32)
-        self._losses = np.empty(problem.n_arms)
+        base = problem.base_arms
+        self._n_sources = problem.n_arms if base is None else len(base.labels)
+        width = max(problem.n_arms, problem.n_features, self._n_sources) + SPARE
+        self._indices = np.empty((3, width), np.int32)  # Room for the arrays of the records.
+        self._values = np.empty((3, width))
         self._advance: Any = None
+
+    def keys_to_read(self, batch: Mapping[str, NDArray[Any]]) -> list[str]:
+        """The keys that it reads of observations like this one; none if it cannot take them."""
+        keys = ["progress", "played", "observed", "losses", *field_keys(self._setting)]
+        if "graph" in batch:
+            keys.append("graph")
+        if self._setting.has_own_decoding or not all(len(batch.get(key, ())) for key in keys):
+            return []
+        k = self._problem.n_arms
+        sizes = {"progress": 1, "graph": k * k, "features": self._problem.n_features}
+        if "read" in keys:
+            sizes["readings"] = sizes["read"] = min(batch["read"][0].size, self._n_sources)
+        for key in keys:  # The kernel checks no index, and a wrapper may have changed the space.
+            if batch[key].shape[1:] != (sizes.get(key, k),) or batch[key].dtype != BLANK[key].dtype:
+                return []
+        return keys
 
     def grow(self, n_rows: int) -> None:
         """Make room for that many rows."""
@@ -102,7 +133,7 @@ class CompiledRows:
         n_edges = len(rows.indices)
         if changing:
             kind = _OBSERVED_GRAPH
-            k = self._n_arms
+            k = self._problem.n_arms
             room = Rows(np.zeros(k + 1, np.int64), np.empty(k * k + SPARE, np.int32))
             room.indptr[: len(rows.indptr)] = rows.indptr
             room.indices[:n_edges] = rows.indices
@@ -126,18 +157,19 @@ class CompiledRows:
         row["until"] = 0
         _, (indptr, indices) = self._held.pop(e)
         graph = None
-        if row["graph"] == _OBSERVED_GRAPH and self._informed:
-            sources = np.arange(self._n_arms).repeat(np.diff(indptr))
+        if row["graph"] == _OBSERVED_GRAPH and self._problem.reveal == "informed":
+            k = self._problem.n_arms
+            sources = np.arange(k).repeat(np.diff(indptr))
             targets = indices[: row["n_edges"]]
             graph = FeedbackGraph.from_edges(
-                self._n_arms, sources, targets, directed=self._directed, self_loops="as-given"
+                k, sources, targets, directed=not self._problem.undirected, self_loops="as-given"
             )
         return int(row["t"]), int(row["arm"]), graph
 
-    def advance(self, arrays: list[NDArray[Any]], arms: Ints) -> bool:
+    def advance(self, arrays: dict[str, NDArray[Any]], arms: Ints) -> bool:
         """Write each row's next arm, or ``IN_PYTHON``, and return whether every row has an arm.
 
-        ``arrays`` are the flattened values of ``KEYS``, and then those of any ``graph``.
+        ``arrays`` is ``BLANK`` with the flattened values of :meth:`keys_to_read` put in.
         """
         for program in self._user_programs:
             if not program.is_current():  # A notebook has changed a method, or what it reads.
@@ -146,9 +178,7 @@ class CompiledRows:
         arms.fill(IN_PYTHON)
         if not self._held:
             return False
-        if len(arrays) == len(KEYS):
-            arrays.append(_NO_FLAT_GRAPHS)
-        arguments = (self._table, *self._rules, *arrays, self._arms, self._losses, arms)
+        arguments = (self._table, *self._rules, *arrays.values(), self._indices, self._values, arms)
         if self._advance is None:  # The types never change, so later calls skip looking at them.
             compile_now(_advance, *arguments)
             dispatcher: Any = _advance
@@ -160,6 +190,7 @@ class CompiledRows:
 @kernel
 def _advance(
     table: Any,
+    k: int,
     horizon: int,
     unit_losses: bool,
     self_loops: bool,
@@ -170,13 +201,19 @@ def _advance(
     observed: Bits,
     losses: Losses,
     flat_graphs: Bits,
-    arms_room: Arms,
-    losses_room: Floats,
+    awake: Bits,
+    features: Losses,
+    readings: Losses,
+    read: Bits,
+    indices: Arms,
+    values: Floats,
     actions: Ints,
 ) -> bool:
-    if not _all_finite(losses):
+    valid = _are_within(losses, np.inf) and _are_within(readings, np.inf)
+    if not (valid and _are_within(features, MAX_FEATURE)):
         return False
-    k = len(losses_room)
+    n_features = len(features) // len(actions)
+    n_sources = len(read) // len(actions)
     n_done = 0
     for e in range(len(actions)):
         row = table[e]
@@ -189,39 +226,45 @@ def _advance(
                 n_done += 1
             continue
 
-        # Read round t, and check it.
+        # Read the feedback of round t and the context of the next, and check them.
         arm = _arm_played(part(played, e * k, e * k + k), row["arm"])
-        arms = part(arms_room, 0, nonzero(observed, e * k, k, arms_room))
-        revealed = part(losses_room, 0, len(arms))
-        valid = True
-        saw_own = False
-        for j in range(len(arms)):
-            revealed[j] = losses[np.uint64(e * k + arms[j])]
-            valid &= is_loss(revealed[j], unit_losses)
-            saw_own |= arms[j] == arm
-        if not valid or (self_loops and not saw_own):
+        arms, revealed = _marked(observed, losses, e, k, indices[0], values[0])
+        if not _are_valid(arms, revealed, arm if self_loops else -1, unit_losses):
             continue
         if row["graph"] == _FIXED_GRAPH and not _reveals(_graph(row, k), arm, arms):
             continue
         reads_graph = row["graph"] == _OBSERVED_GRAPH
         if reads_graph and not len(flat_graphs):
             continue
+        sources, read_values = _marked(read, readings, e, n_sources, indices[1], values[1])
+        n_awake = nonzero(awake, e * k, k, indices[2]) if len(awake) else 0
+        if len(awake) and not n_awake:
+            continue
+        for j in range(n_features):
+            values[2, j] = features[e * n_features + j]
 
-        # Learn from it. The observation's graph is that of round t, or if informed of the next.
+        # Learn. The observation's graph is that of round t, or if informed that of the next.
         shown = row["graph"] != _NO_GRAPH
         if reads_graph and not informed:
             _read_graph(row, k, flat_graphs, e)
-        feedback = Feedback(t, arm, arms, revealed, only_if(shown, GraphView(_graph(row, k))))
-        call_update(row["update"], (row["struct"], feedback))
+        graph = only_if(shown, GraphView(_graph(row, k)))
+        noted = only_if(n_sources > 0, Readings(sources, read_values))
+        call_update(row["update"], (row["struct"], Feedback(t, arm, arms, revealed, graph, noted)))
         row["t"] = t
         if reads_graph and informed:
             _read_graph(row, k, flat_graphs, e)
 
+        # Choose, unless the episode is over.
         if t < horizon:
             row["arm"] = NO_ARM
             if takes_answers and call_answer(row["answer"], (row["struct"],)) != NO_ARM:
                 continue
-            context = Context(t + 1, only_if(shown and informed, GraphView(_graph(row, k))))
+            context = Context(
+                t + 1,
+                only_if(shown and informed, GraphView(_graph(row, k))),
+                only_if(n_awake > 0, part(indices[2], 0, n_awake)),
+                only_if(n_features > 0, part(values[2], 0, n_features)),
+            )
             row["arm"] = call_choose(row["choose"], (row["struct"], context, True))
             if not 0 <= row["arm"] < k:
                 continue
@@ -231,11 +274,34 @@ def _advance(
 
 
 @inlined
-def _all_finite(losses: Losses) -> bool:
-    finite = True
-    for j in range(len(losses)):
-        finite &= abs(losses[j]) < np.float32(np.inf)
-    return finite
+def _are_within(numbers: Losses, limit: float) -> bool:
+    """Whether all are smaller in size than ``limit``, which NaN is not."""
+    within = True
+    for j in range(len(numbers)):
+        within &= abs(numbers[j]) < np.float32(limit)
+    return within
+
+
+@inlined
+def _marked(
+    masks: Bits, dense: Losses, e: int, size: int, indices: Arms, values: Floats
+) -> tuple[Arms, Floats]:
+    """The indices that the mask of env e marks, and its values there, in the two buffers."""
+    count = nonzero(masks, e * size, size, indices)
+    for j in range(count):
+        values[j] = dense[np.uint64(e * size + indices[j])]
+    return part(indices, 0, count), part(values, 0, count)
+
+
+@inlined
+def _are_valid(arms: Arms, losses: Floats, needed: int, unit_losses: bool) -> bool:
+    """Whether the losses are valid, and the arm ``needed`` is among ``arms`` unless it is -1."""
+    valid = True
+    found = needed == -1
+    for j in range(len(arms)):
+        valid &= is_loss(losses[j], unit_losses)
+        found |= arms[j] == needed
+    return valid and found
 
 
 @inlined

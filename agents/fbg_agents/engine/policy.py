@@ -9,15 +9,13 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.engine.compiled_rows import IN_PYTHON, KEYS, CompiledRows
+from fbg_agents.engine.compiled_rows import BLANK, IN_PYTHON, CompiledRows
 from fbg_agents.engine.pickling import PicklesCode
 from fbg_agents.engine.policy_row import RoundReader, Row
 from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs import as_graph
-
-_DTYPES = {**KEYS, "graph": np.int8}
 
 
 class Policy(PicklesCode):
@@ -69,7 +67,7 @@ class Policy(PicklesCode):
         arrays = self._usual_arrays(observation) if graph is None else None
         if arrays is None:
             return self._predict_in_python(observation, episode_start, graph, None), state
-        arms = np.empty(len(arrays[0]), np.int64)
+        arms = np.empty(len(arrays["progress"]), np.int64)
         try:
             done = self._compiled.advance(arrays, arms)
         except Exception:  # An agent has failed. From Python, its traceback shows the line.
@@ -90,13 +88,15 @@ class Policy(PicklesCode):
         self._forget_compiled()
 
     def _forget_compiled(self) -> None:
-        self._compiled = CompiledRows(self._reader.problem)
+        self._compiled = CompiledRows(self._reader.problem, self._reader.setting)
         self._usual: list[tuple[str, tuple[int, ...], np.dtype[Any]]] = []
         self._usual_is_batch = False
 
-    def _usual_arrays(self, observation: Any) -> list[NDArray[Any]] | None:
+    def _usual_arrays(self, observation: Any) -> dict[str, NDArray[Any]] | None:
         """The flattened arrays, if their shapes and dtypes have passed the checks before."""
-        arrays = []
+        if not self._usual:
+            return None
+        arrays = BLANK.copy()
         try:
             for key, shape, dtype in self._usual:
                 values = observation[key]
@@ -104,10 +104,10 @@ class Policy(PicklesCode):
                     return None
                 if values.dtype is not dtype and values.dtype != dtype:  # The first is quicker.
                     return None
-                arrays.append(values.ravel())
+                arrays[key] = values.ravel()
         except (TypeError, LookupError):
             return None
-        return arrays or None
+        return arrays
 
     def _predict_in_python(
         self, observation: Any, episode_start: Any, graph: Any, arms: Ints | None
@@ -139,13 +139,11 @@ class Policy(PicklesCode):
     def _note_layout(self, batch: dict[str, Any], is_batch: bool) -> None:
         """Let later observations like this checked one go to the compiled call, if they can."""
         self._usual = []
-        keys = [key for key in _DTYPES if key in batch]
-        if self._reader.is_plain and all(batch[key].dtype == _DTYPES[key] for key in keys):
-            for key in keys:
-                shape = batch[key].shape if is_batch else batch[key].shape[1:]
-                self._usual.append((key, shape, batch[key].dtype))
-            self._usual_is_batch = is_batch
-            self._compiled.grow(len(self._rows))
+        self._usual_is_batch = is_batch
+        for key in self._compiled.keys_to_read(batch):
+            shape = batch[key].shape if is_batch else batch[key].shape[1:]
+            self._usual.append((key, shape, batch[key].dtype))
+        self._compiled.grow(len(self._rows))
 
     def _withdraw(self, e: int) -> None:
         if (standing := self._compiled.withdraw(e)) is not None:

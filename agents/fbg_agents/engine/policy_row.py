@@ -13,7 +13,6 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.records import Context, Feedback
-from fbg_gym.setting import Setting
 
 
 class RoundReader:
@@ -21,18 +20,12 @@ class RoundReader:
 
     Attributes:
         constant: The graph that the env was made with, if it is fixed and shown.
-        is_plain: Whether the setting adds no fields to the records.
     """
 
     def __init__(self, game: Game) -> None:
         self.problem = game.problem
         self.setting = game.setting
         self.constant = None if game.reveal == "hidden" else game.graphs.constant
-        kind = type(game.setting)
-        self.is_plain = (
-            kind.decode_context is Setting.decode_context
-            and kind.decode_feedback is Setting.decode_feedback
-        )
         self._last: tuple[bytes, FeedbackGraph] | None = None
 
     def graph_of(self, flat: Any) -> FeedbackGraph:

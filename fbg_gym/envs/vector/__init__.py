@@ -20,7 +20,7 @@ def _make(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **options: Any,
 ) -> VectorEnv[Any, Any, Any]:
-    """The native env, or a ``SyncVectorEnv`` for rendering, a time limit or other rules of play."""
+    """The native env, or a ``SyncVectorEnv`` for rendering, a time limit or rules that it lacks."""
     num_envs = check_int("num_envs", num_envs)
     if not isinstance(autoreset_mode, AutoresetMode):
         names = [mode.value for mode in AutoresetMode]
@@ -28,7 +28,7 @@ def _make(
     make = functools.partial(gym.make, env_id, **options)
     first = make()
     check_batch_size(first, num_envs)
-    env = batchable(first)
+    env = batchable(first, any_setting=True)
     if env is None:
         return SyncVectorEnv([make] * num_envs, autoreset_mode=autoreset_mode)
     return FeedbackGraphVectorEnv(env, num_envs, autoreset_mode=autoreset_mode)

@@ -13,16 +13,18 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from fbg_gym.arrays import Flags, Floats, Ints, Losses
 from fbg_gym.envs.env import FeedbackGraphEnv
-from fbg_gym.envs.extended import with_fields
+from fbg_gym.envs.extended import Extended, Fields, with_fields
 from fbg_gym.envs.observations import OBSERVERS, Bits, GraphObserver, Observer, RoundObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
 from fbg_gym.envs.switching_cost import ShowsPlayed, SwitchingCost, remove_switching_cost
 from fbg_gym.envs.vector.rounds import Rounds
 from fbg_gym.envs.vector.scores import Scores
+from fbg_gym.envs.vector.setting_rounds import SettingRounds, field_keys
 from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.record_checks import check_arm
+from fbg_gym.setting import Setting
 
 MAX_OBSERVATION_CELLS = 2**30
 """The most numbers in the stacked observations of one step."""
@@ -33,23 +35,30 @@ _REPLACED_METHODS = ("reset", "step", "_observe", "_score")
 """What a batch does in place of the env. An env that overrides one is played copy by copy."""
 
 
-def batchable(env: gym.Env[Any, Any]) -> FeedbackGraphEnv | None:
-    """The bare env, if a :class:`Batch` of it would do exactly what ``env`` does."""
+def batchable(env: gym.Env[Any, Any], *, any_setting: bool = False) -> FeedbackGraphEnv | None:
+    """The bare env, if a :class:`Batch` of it would do exactly what ``env`` does.
+
+    Without ``any_setting`` it must also be of the standard setting, though switches may cost.
+    """
     while isinstance(env, OrderEnforcing | PassiveEnvChecker):
         env = env.env
-    if not isinstance(env, FeedbackGraphEnv):
+    if not isinstance(env, FeedbackGraphEnv) or env.render_mode is not None:
         return None
-    if env.render_mode is not None or hasattr(env, "action_masks"):
-        return None
-    if not all(isinstance(setting, SwitchingCost) for setting in env.game.settings):
-        return None
-    if type(env.game).start is not Game.start:
-        return None
-    if type(_basic_observer(env)) not in OBSERVERS.values():
-        return None
+    game = env.game
     for name in _REPLACED_METHODS:
         if getattr(type(env), name) is not getattr(FeedbackGraphEnv, name):
             return None
+    if type(game).start is not Game.start:
+        return None
+    if settings := _settings(game):
+        plain_rule = settings == [game.setting] and not game.setting.has_own_decoding
+        if not (any_setting and plain_rule and game.facts.self_loops):
+            return None
+    if hasattr(env, "action_masks") and not game.setting.shows_awake:
+        return None
+    basic, sizes = _observer_parts(env)
+    if type(basic) not in OBSERVERS.values() or list(sizes) != field_keys(game.setting):
+        return None
     return env
 
 
@@ -85,8 +94,14 @@ class Batch:
         self.game = env.game
         self.n_envs = n_envs
         self._env = env
-        self._observer = _basic_observer(env)
-        self._rounds = Rounds(self.game, n_envs)
+        self._observer, sizes = _observer_parts(env)
+        self._keys = list(getattr(env.observation_space, "spaces", ()))
+        self._rounds: Rounds | SettingRounds
+        if _settings(self.game):
+            dense_graphs = self._observer.with_graph and type(self._observer) is not GraphObserver
+            self._rounds = SettingRounds(self.game, n_envs, sizes, dense_graphs)
+        else:
+            self._rounds = Rounds(self.game, n_envs)
         self.t = self._rounds.t
         self.observed = self._rounds.observed
         self.losses = self._rounds.losses
@@ -143,28 +158,31 @@ class Batch:
         progress = np.empty((self.n_envs, 1), np.float32)
         played = np.zeros(self.observed.shape, np.int8)
         _write_last_round(self.t, self.game.horizon, self._arms, progress, played)
+        fields = self._rounds.fields()
         if not self._with_stats:
-            stacked: dict[str, Any] = {}
             if self._observer.with_graph:
-                stacked["graph"] = self.disclosed_graphs()
-            stacked["losses"] = self.losses.copy()
-            stacked["observed"] = self.observed.copy()
-            stacked["played"] = played
-            stacked["progress"] = progress
-            return stacked
+                fields["graph"] = self.disclosed_graphs()
+            fields["losses"] = self.losses.copy()
+            fields["observed"] = self.observed.copy()
+            fields["played"] = played
+            fields["progress"] = progress
+            return {key: fields[key] for key in self._keys}
         self._stats[:, -1:] = progress
-        if isinstance(self._observer, GraphObserver):
-            return tuple(self._graph_instance(e, played[e]) for e in range(self.n_envs))
-        parts: list[Any] = [self._stats]
-        if self._observer.with_graph:
-            parts.append(self.disclosed_graphs())
         if self.game.facts.switching_cost:
-            parts.append(played)
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+            fields["played"] = played
+        if isinstance(self._observer, GraphObserver):
+            return tuple(self._graph_instance(e, fields) for e in range(self.n_envs))
+        if self._observer.with_graph:
+            fields = {"graph": self.disclosed_graphs(), **fields}
+        return with_fields(self._stats, fields)
 
     def disclosed_graphs(self) -> Bits:
         """Each copy's disclosed graph as a row-major row of a new array; zeros for none."""
         return self._rounds.disclosed_graphs()
+
+    def awake(self) -> Flags:
+        """Copies x arms: which arms are awake in the coming round, where arms can sleep."""
+        return self._rounds.fields()["awake"].astype(np.bool_)
 
     def saw_own_loss(self) -> Flags:
         """In which episodes the last round revealed the arm that it played."""
@@ -185,7 +203,7 @@ class Batch:
             )
         return (value,) * self.n_envs
 
-    def _graph_instance(self, e: int, played: Bits) -> Any:
+    def _graph_instance(self, e: int, fields: Fields) -> Any:
         assert isinstance(self._observer, GraphObserver)
         graph = None
         if self._observer.with_graph and e in self.episodes:
@@ -193,9 +211,7 @@ class Batch:
             episode.t = self.t.item(e)  # The compiled loops count rounds only in the array.
             graph = episode.disclosed_graph()
         instance = self._observer.instance(self._stats[e], graph)
-        if self.game.facts.switching_cost:
-            return with_fields(instance, {"played": played})
-        return instance
+        return with_fields(instance, row_of(fields, e)) if fields else instance
 
     def _rng(self, e: int) -> tuple[np.random.Generator, int]:
         if e not in self._rngs:
@@ -227,9 +243,19 @@ def row_of(observations: Any, e: int) -> Any:
     return observations[e]
 
 
-def _basic_observer(env: FeedbackGraphEnv) -> Observer:
-    """The env's observer, less the field that a switching cost adds."""
-    return env.observer.inner if type(env.observer) is ShowsPlayed else env.observer
+def _settings(game: Game) -> list[Setting]:
+    """The game's settings but for a switching cost, which a batch charges itself."""
+    return [setting for setting in game.settings if not isinstance(setting, SwitchingCost)]
+
+
+def _observer_parts(env: FeedbackGraphEnv) -> tuple[Observer, dict[str, int]]:
+    """The env's innermost observer, and the length of each field that its setting adds."""
+    observer = env.observer.inner if type(env.observer) is ShowsPlayed else env.observer
+    sizes: dict[str, int] = {}
+    while isinstance(observer, Extended) and type(observer).observe is Extended.observe:
+        sizes = observer.sizes | sizes
+        observer = observer.inner
+    return observer, sizes
 
 
 @kernel

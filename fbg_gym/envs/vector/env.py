@@ -97,6 +97,12 @@ class FeedbackGraphVectorEnv(VectorEnv[Any, Any, Any]):
         fix = "Pass vectorization_mode='sync' to make_vec for that."
         return self.batch.attribute(name, fix)
 
+    def call(self, name: str) -> tuple[Any, ...]:
+        """Each copy's ``action_masks()`` where arms can sleep; else as :meth:`get_attr`."""
+        if name == "action_masks" and self.game.setting.shows_awake:
+            return tuple(self.batch.awake())
+        return self.get_attr(name)
+
     @property  # type: ignore[misc]
     def np_random(self) -> Any:
         """Each copy's generator, as in a ``SyncVectorEnv``."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbg_gym.arrays import Arms, Flags, Floats, Ints, Losses
+from fbg_gym.envs.extended import Fields
 from fbg_gym.envs.observations import Bits
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.process import EdgeKernel, KernelGraphs, StoredGraphs
@@ -89,6 +90,10 @@ class Rounds:
                 sources, targets = graph.edges()
                 graphs[e].reshape(n_arms, n_arms)[sources, targets] = 1
         return graphs
+
+    def fields(self) -> Fields:
+        """The fields that a setting adds to the observation: here none."""
+        return {}
 
     def _compiled_graphs(self) -> Bits:
         n_envs, n_arms = self.observed.shape

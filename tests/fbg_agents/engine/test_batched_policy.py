@@ -33,6 +33,9 @@ CASES = {
     "plans after round 1": ("exp3-set", UNINFORMED, {"graph": PER_EPISODE}),
     "graph left out": ("exp3-set", INFORMED, {"graph": "star:5", "graph_in_obs": False}),
     "switching cost": ("ts-n", "FeedbackGraph-Switching-v0", {}),
+    "sleeping": ("auer-n", "FeedbackGraph-Sleeping-v0", {}),
+    "features": ("lin-ucb-n", "FeedbackGraph-Contextual-v0", {}),
+    "readings": ("exp3-wix", "FeedbackGraph-Noisy-v0", {}),
     "python": (FollowTheLeader, HIDDEN, {}),
     "user's jit": pytest.param(UsersExp3SET, INFORMED, {}, marks=pytest.mark.slow),
 }
@@ -114,7 +117,7 @@ def test_a_batch_goes_on_across_autoresets_partial_resets_and_pickling(
                     each.reset()
 
 
-@pytest.mark.parametrize("case", list(CASES)[:7])
+@pytest.mark.parametrize("case", list(CASES)[:-2])
 def test_only_the_first_rounds_of_an_episode_are_played_in_python(case, monkeypatch):
     agent, env_id, options = CASES[case]
     calls = []
@@ -123,6 +126,21 @@ def test_only_the_first_rounds_of_an_episode_are_played_in_python(case, monkeypa
     env = gym.make(env_id, horizon=50, **options)
     assert by_hand(agent, env, 2) == by_engine(agent, env, 2)
     assert 1 <= len(calls) <= 2
+
+
+@pytest.mark.parametrize(
+    ("case", "key", "value", "words"),
+    [
+        ("sleeping", "awake", 0, "No arm is awake"),
+        ("features", "features", 1e31, "within 1e"),
+        ("readings", "readings", np.inf, "finite"),
+    ],
+)
+def test_a_settings_fields_are_checked_in_mid_episode(case, key, value, words):
+    _, policy, obs = after_some_rounds(*CASES[case][:2])
+    obs[key][1] = value
+    with pytest.raises(InputError, match=words):
+        policy.predict(obs)
 
 
 def after_some_rounds(agent="ts-n", env_id=HIDDEN, **options):

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 import fbg_gym
 from fbg_agents.learned import make_vec_env
 from fbg_gym import InputError, wrappers
-from fbg_gym.envs.vector import FeedbackGraphVectorEnv
+from fbg_gym.envs.vector import FeedbackGraphVectorEnv, setting_rounds
 from fbg_gym.losses import Bernoulli, Normal
 from fbg_gym.losses.process import KernelLosses, LossProcess
 from fbg_gym.losses.table import Table
@@ -233,3 +233,50 @@ def test_the_options_of_reset_hold_for_one_episode_of_the_copies_that_it_resets(
             assert_same(*(envs.reset(options=dict(own)) for envs in (ours, theirs)))
     with pytest.raises(InputError, match="reset cannot set 'means'"):
         ours.reset(options={"means": [0, 1, 1, 0.5]})
+
+
+SETTINGS = {
+    "Sleeping": {},
+    "Sleeping, informed": {"graph": "erdos-renyi:6,p=0.5", "reveal": "informed"},
+    "Sleeping, in Python": {"graph": random_graph, "n_arms": 4, "reveal": "uninformed"},
+    "Sleeping, switching": {"switching_cost": 0.5, "observation": "stats", "oracle_info": True},
+    "Sleeping, as a graph": {"observation": "graph", "reveal": "uninformed"},
+    "DependentSleeping": {},
+    "Contextual": {"graph": "erdos-renyi:p=0.3", "reveal": "uninformed"},
+    "Contextual, stats": {"observation": "stats"},
+    "ContextualInventory": {},
+    "FirstPrice": {},
+    "FirstPrice, stats": {"observation": "stats"},
+    "Noisy": {},
+    "Noisy, in Python": {"losses": random_losses, "weights": np.tri(4) / 2 + np.eye(4) / 2},
+    "Gaussian": {},
+    "Combinations": {},
+    "Routing": {"switching_cost": 1},
+}
+
+
+@pytest.mark.parametrize("case", SETTINGS)
+def test_settings_play_the_episodes_of_single_envs_across_blocks(case, monkeypatch):
+    monkeypatch.setattr(setting_rounds, "_MOST_ROUNDS", 3)
+    env_id = f"FeedbackGraph-{case.partition(',')[0]}-v0"
+    for mode in AutoresetMode:
+        ours, theirs = pair(env_id, mode, horizon=7, **SETTINGS[case])
+        assert isinstance(ours, FeedbackGraphVectorEnv)
+        assert_same_play(ours, theirs, steps=18)
+    ours = pickle.loads(pickle.dumps(ours))
+    ours.reset(seed=1), theirs.reset(seed=1)
+    for arm in (0, 1, 0, 1, 1):
+        assert_same(ours.step([arm] * N), theirs.step([arm] * N))
+        ours = pickle.loads(pickle.dumps(ours))
+
+
+def test_a_sleeping_vector_env_gives_its_action_masks():
+    ours, theirs = pair("FeedbackGraph-Sleeping-v0")
+    ours.reset(seed=0), theirs.reset(seed=0)
+    assert_same(ours.call("action_masks"), theirs.call("action_masks"))
+
+
+def test_a_setting_in_which_an_arm_does_not_see_its_loss_falls_back_to_single_envs():
+    ours, theirs = pair("FeedbackGraph-Gaussian-v0", sigma=[[np.inf, 1], [1, 1]])
+    assert isinstance(ours, SyncVectorEnv)
+    assert_same_play(ours, theirs)
