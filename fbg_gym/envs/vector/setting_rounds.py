@@ -108,7 +108,7 @@ class SettingRounds:
 
     def fields(self) -> Fields:
         """The setting's stacked fields, as new arrays."""
-        arrays = {"awake": self._awake, "features": self._features}
+        arrays: Fields = {"awake": self._awake, "features": self._features}
         arrays |= {"readings": self._readings, "read": self._read}
         return {key: arrays[key].copy() for key in self._keys}
 
