@@ -46,6 +46,8 @@ class MDPGame:
         facts: All that is true of the problem. It decides who may play, and goes to no learner.
         problem: The part of ``facts`` that a learner is told.
         graph: The graph on the pairs.
+        states: For each of its edges, the state of the pair revealed.
+        actions: Likewise the action.
     """
 
     notes_on_policies = (f"it is scored by {GAP_REGRET}, which has the same expectation",)
@@ -73,6 +75,7 @@ class MDPGame:
         self._mdps = mdps
         self.graph = graph
         self.graphs = GraphSequence([graph], cycle=True)
+        self.states, self.actions = np.divmod(graph.rows.indices, mdps.n_actions)
         self.n_arms = mdps.n_actions
         self.labels = range(mdps.n_actions)
         self.notes = graph.notes
@@ -146,24 +149,24 @@ class MDPRun:
 
     def play(self, action: int) -> tuple[MDPFeedback, float]:
         """Take a valid action. Returns the learner's feedback, and the loss of its own step."""
-        law = self.mdp.law
-        state = self.state
-        n_actions = self.mdp.n_actions
+        game, law, state = self.game, self.mdp.law, self.state
         episode, step = divmod(self.t, self.mdp.episode_length)
-        pair = state * n_actions + action
-        indptr, indices = self.game.graph.rows
-        pairs = indices[indptr[pair] : indptr[pair + 1]]
+        pair = state * self.mdp.n_actions + action
+        indptr, indices = game.graph.rows
+        edges = slice(indptr.item(pair), indptr.item(pair + 1))
+        pairs = indices[edges]
         losses = np.empty(len(pairs), np.float32)
         next_states = np.empty(len(pairs), np.int32)
         self.t += 1
         sample(law, self.key, self.t, pairs, losses, next_states)
-        own = pairs.searchsorted(pair)
-        over = step + 1 == self.mdp.episode_length
-        self.state = int(first_state(law, self.key, episode + 1) if over else next_states[own])
-        self.gap_regret += float(law.gaps[step, state, action])
-        states, actions = np.divmod(pairs, n_actions)
-        feedback = MDPFeedback(self.t, step, state, action, states, actions, losses, next_states)
-        return feedback, float(losses[own])
+        own = pairs.searchsorted(np.int32(pair))
+        if step + 1 == self.mdp.episode_length:
+            self.state = int(first_state(law, self.key, episode + 1))
+        else:
+            self.state = next_states.item(own)
+        self.gap_regret += law.gaps.item(step, state, action)
+        revealed = game.states[edges].copy(), game.actions[edges].copy(), losses, next_states
+        return MDPFeedback(self.t, step, state, action, *revealed), losses.item(own)
 
 
 def _horizon(horizon: int | None, episodes: int | None, length: int) -> int:

@@ -1,6 +1,5 @@
 """An agent behind stable-baselines3's ``predict``."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fbg_agents.core.agent import Agent, agent_rng
+from fbg_agents.core.copying import PicklesCode, copy_of
+from fbg_agents.core.observations import as_batch, episode_starts
 from fbg_agents.engine.compiled_rows import BLANK, IN_PYTHON, CompiledRows
-from fbg_agents.engine.pickling import PicklesCode
 from fbg_agents.engine.policy_row import RoundReader, Row
 from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
@@ -113,15 +113,15 @@ class Policy(PicklesCode):
         self, observation: Any, episode_start: Any, graph: Any, arms: Ints | None
     ) -> Any:
         """Play the rows that the compiled call has left in ``arms``, or else all of them."""
-        batch, is_batch = _as_batch(observation, self._shapes)
+        batch, is_batch = as_batch(observation, self._shapes, f"{self._reader.problem.n_arms} arms")
         count = len(batch["progress"])
-        starts = _starts(episode_start, count)
+        starts = episode_starts(episode_start, count)
         graphs = graph if is_batch and isinstance(graph, list | tuple) else [graph] * count
         if len(graphs) != count:
             raise InputError(f"graph= has {len(graphs)} graphs for {count} envs; give one each.")
         for e in range(len(self._rows), count):
             rng = agent_rng(None if self._seed is None else self._seed + e)
-            self._rows.append(Row(copy.deepcopy(self._agent), self._reader, rng))
+            self._rows.append(Row(copy_of(self._agent), self._reader, rng))
         if arms is None:
             arms = np.full(count, IN_PYTHON)
             self._note_layout(batch if graph is None else {}, is_batch)
@@ -148,38 +148,3 @@ class Policy(PicklesCode):
     def _withdraw(self, e: int) -> None:
         if (standing := self._compiled.withdraw(e)) is not None:
             self._rows[e].take_back(*standing)
-
-
-def _starts(episode_start: Any, count: int) -> Any:
-    if episode_start is None:
-        return [False] * count
-    if np.shape(episode_start) not in ((), (1,), (count,)):
-        raise InputError(f"episode_start needs a flag for each of {count} envs: {episode_start!r}.")
-    return np.broadcast_to(episode_start, count)
-
-
-def _as_batch(observation: Any, shapes: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
-    """The checked arrays with a first axis for the envs, and whether they came with one."""
-    keys = [key for key in shapes if key != "graph"]
-    if not isinstance(observation, Mapping) or not all(key in observation for key in keys):
-        hint = " reset() returns (obs, info): pass obs." if isinstance(observation, tuple) else ""
-        raise InputError(
-            f"predict needs the env's dict with the keys {', '.join(keys)}, "
-            f"got {type(observation).__name__}.{hint}"
-        )
-    batch = {key: np.asarray(observation[key]) for key in shapes if key in observation}
-    envs = batch["progress"].shape[:-1][:1]
-    for key, values in batch.items():
-        if values.shape != envs + shapes[key]:
-            raise InputError(
-                f"This policy was made for {shapes['losses'][0]} arms, and for {key!r} of shape "
-                f"{envs + shapes[key]}; got {values.shape}. Make a policy for this env."
-            )
-        kind = values.dtype.kind
-        if kind not in "biuf" or (
-            kind == "f" and np.count_nonzero(np.isfinite(values)) < values.size
-        ):
-            raise InputError(f"The observation's {key!r} must hold finite numbers, got {values}.")
-    if envs:
-        return batch, True
-    return {key: values[None] for key, values in batch.items()}, False

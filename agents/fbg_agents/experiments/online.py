@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from fbg_agents.core.agent import Agent, agent_rng, check_playable
+from fbg_agents.core.copying import PicklesCode
 from fbg_agents.core.needs import PROMISES
 from fbg_agents.engine.driver import Driver
-from fbg_agents.engine.pickling import PicklesCode
 from fbg_agents.engine.players import AgentPlayer
 from fbg_agents.experiments import online_names
 from fbg_agents.experiments.resolve_agents import as_player, label_of

@@ -1,12 +1,13 @@
 """An MDP agent behind stable-baselines3's ``predict``."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fbg_agents.core.agent import agent_rng
+from fbg_agents.core.copying import PicklesCode, copy_of
+from fbg_agents.core.observations import as_batch, episode_starts
 from fbg_agents.mdp.agent import MDPAgent
 from fbg_agents.mdp.engine import Actor
 from fbg_gym.errors import InputError
@@ -14,7 +15,7 @@ from fbg_gym.mdp import MDPProblem
 from fbg_gym.mdp.observations import feedback_in, observation_space
 
 
-class MDPPolicy:
+class MDPPolicy(PicklesCode):
     """Plays an MDP agent from observations, on one env or a batch. Made by ``fbg_agents.make``.
 
     Row i of a batch has its own copy of the agent, and the random stream of ``seed + i``. The
@@ -45,32 +46,17 @@ class MDPPolicy:
         ``episode_start`` marks the start of a whole run, and may be left out. ``deterministic``
         is ignored: a randomised policy samples regardless.
         """
-        batch = self._as_batch(observation)
+        size = f"an MDP of {self._problem.n_states} states and {self._problem.n_actions} actions"
+        batch, is_batch = as_batch(observation, self._shapes, size)
         count = len(batch["progress"])
-        starts = np.broadcast_to(False if episode_start is None else episode_start, count)
-        for i in range(len(self._rows), count):
-            seed = None if self._seed is None else self._seed + i
-            self._rows.append(_Row(copy.deepcopy(self._agent), self._problem, seed))
+        starts = episode_starts(episode_start, count)
+        for e in range(len(self._rows), count):
+            seed = None if self._seed is None else self._seed + e
+            self._rows.append(_Row(copy_of(self._agent), self._problem, seed))
         actions = np.empty(count, np.int64)
-        for i, row in enumerate(self._rows[:count]):
-            actions[i] = row.act({key: value[i] for key, value in batch.items()}, starts[i])
-        return (actions if np.ndim(observation["progress"]) == 2 else actions[0]), state
-
-    def _as_batch(self, obs: Any) -> dict[str, Any]:
-        if not isinstance(obs, Mapping) or not obs.keys() >= self._shapes.keys():
-            hint = " reset() returns (obs, info): pass obs." if isinstance(obs, tuple) else ""
-            raise InputError(
-                f"predict needs the MDP env's dict with the keys {', '.join(self._shapes)}, "
-                f"got {type(obs).__name__}.{hint}"
-            )
-        batch = {key: np.atleast_2d(obs[key]) for key in self._shapes}
-        for key, shape in self._shapes.items():
-            if batch[key].shape[1:] != shape:
-                raise InputError(
-                    f"This policy was made for an MDP whose {key!r} has shape {shape}, got "
-                    f"{np.shape(obs[key])}. Make a policy for this env."
-                )
-        return batch
+        for e, row in enumerate(self._rows[:count]):
+            actions[e] = row.act({key: values[e] for key, values in batch.items()}, starts[e])
+        return (actions if is_batch else actions[0]), state
 
 
 class _Row:
@@ -88,7 +74,7 @@ class _Row:
 
     def act(self, obs: dict[str, Any], start: bool) -> int:
         t = self._steps_taken(obs)
-        state = int(np.argmax(obs["state"]))
+        state = int(obs["state"].argmax())
         if t == self._t and (t > 0 or (not start and state == self._state)):
             return self._action  # The same observation again.
         if t == 0:
@@ -101,8 +87,9 @@ class _Row:
         return self._action
 
     def _steps_taken(self, obs: dict[str, Any]) -> int:
-        horizon, progress = self._problem.horizon or 1, obs["progress"][0]
-        for t in (0, self._t + 1, max(self._t, 0)):
+        horizon = self._problem.horizon or 1
+        progress = obs["progress"][0]
+        for t in (self._t + 1, max(self._t, 0), 0):
             in_step = obs["step"][t % self._problem.episode_length] == 1
             if in_step and progress == np.float32(t / horizon):
                 return t

@@ -24,6 +24,7 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Episode, Game
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.record_checks import check_arm
+from fbg_gym.seeding import quick_rng
 from fbg_gym.setting import Setting
 
 MAX_OBSERVATION_CELLS = 2**30
@@ -131,7 +132,7 @@ class Batch:
         for e in map(int, envs):
             seed = None if seeds is None else seeds[e]
             if seed is not None:
-                self._rngs[e] = seeding.np_random(operator.index(seed))
+                self._rngs[e] = _seeded(operator.index(seed))
             episode = self.game.start(self._rng(e)[0], options)
             remove_switching_cost(episode)
             self.episodes[e] = episode
@@ -241,6 +242,11 @@ def row_of(observations: Any, e: int) -> Any:
     if isinstance(observations, dict):
         return {key: value[e] for key, value in observations.items()}
     return observations[e]
+
+
+def _seeded(seed: int) -> tuple[np.random.Generator, int]:
+    """As Gymnasium's ``np_random``, but quicker. Only a seed that it refuses goes to it."""
+    return (quick_rng(seed), seed) if seed >= 0 else seeding.np_random(seed)
 
 
 def _settings(game: Game) -> list[Setting]:

@@ -11,6 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import fbg_agents
+from fbg_gym import InputError
 from support import HIDDEN, INFORMED, UNINFORMED, FollowTheLeader, by_engine, by_hand, rounds
 
 
@@ -97,3 +98,32 @@ def test_a_models_file_takes_its_options_in_the_string_or_as_keywords():
     for arm in written[:50]:
         assert policy.predict(obs)[0] == arm
         obs = env.step(arm)[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "words"),
+    [
+        ("next_states", lambda x: x + 10**6, "states are whole numbers"),
+        ("next_states", lambda x: x - 100, "states are whole numbers"),
+        ("next_states", lambda x: x + 0.5, "states are whole numbers"),
+        ("losses", lambda x: x + 2, r"Losses lie in \[0, 1\]"),
+        ("losses", lambda x: x * np.nan, "finite"),
+        ("observed", lambda x: x * 0, "pair taken"),
+        ("state", lambda x: x[:-1], "made for an MDP of 6 states"),
+    ],
+)
+def test_an_mdp_policy_refuses_a_bad_observation(key, change, words):
+    env = gym.make("FeedbackGraph-Inventory-v0")
+    policy = fbg_agents.make("optimistic-vi", env, seed=0)
+    obs = env.step(policy.predict(env.reset(seed=0)[0])[0])[0]
+    with pytest.raises(InputError, match=words):
+        policy.predict({**obs, key: change(obs[key])})
+    assert policy.predict(obs)[0] in env.action_space
+
+
+@pytest.mark.slow
+def test_a_policy_replans_and_answers_as_in_the_engine():
+    options = {"graph": "complete:3", "losses": "bernoulli:0.1,0.9,0.9"}
+    env = gym.make("FeedbackGraph-Identification-v0", **options)
+    actions, cost = by_hand("tas-fg", env, 1)
+    assert (actions, cost) == by_engine("tas-fg", env, 1) and actions[-1] == 3 < len(actions)

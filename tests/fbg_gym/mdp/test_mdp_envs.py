@@ -229,3 +229,10 @@ def test_the_human_mode_shows_every_step_by_itself(capsys):
     env.step(1)
     env.close()
     assert capsys.readouterr().out.count("Episode 1 of 200") == 2
+
+
+def test_reset_refuses_options_that_it_would_not_obey():
+    env = gym.make("FeedbackGraph-Inventory-v0")
+    env.reset(options={"minari_autoseed": False})
+    with pytest.raises(InputError, match="reset cannot set 'graph'"):
+        env.reset(options={"graph": "complete"})
