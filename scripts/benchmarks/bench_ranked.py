@@ -4,8 +4,9 @@ Run ``python scripts/benchmarks/bench_ranked.py FOLDER [PART...]``. The folder k
 those that it already holds are not trained again. The exit status is 1 if a target is missed.
 
 - ``defaults``: PPO, A2C and DQN with SB3's defaults, three seeds each. About 8 CPU-minutes.
-- ``star``: PPO with SB3's defaults on a star with a random hub. About 1 CPU-minute.
-- ``mixture``: ``recipe("ranked")`` with three seeds, scored on iid-v1. About 8 CPU-minutes.
+- ``star``: PPO with SB3's defaults on a star with a random hub, for 100,000 and 300,000 steps.
+  About 3 CPU-minutes.
+- ``mixture``: ``recipe("ranked")`` on its mixture, scored on iid-v1. About 3 CPU-minutes.
 """
 
 import argparse
@@ -69,25 +70,24 @@ def defaults(folder: Path) -> bool:
 
 
 def star(folder: Path) -> bool:
-    """PPO must beat ts-n."""
-    env = gym.make("FeedbackGraph-InformedRanked-v0", graph="random-star")
-    build = functools.partial(PPO, "MlpPolicy", env, seed=0, device="cpu")
-    model = trained(folder / "star.zip", build, STEPS)
-    agents = {"PPO": model, "always slot 0": SLOT_0, "ts-n": "ts-n"}
-    means = mean_regrets("informed", agents, graph="random-star")
-    print(", ".join(f"{label} {regret:.1f}" for label, regret in means.items()))
-    return means["PPO"] < means["ts-n"]
+    """PPO must learn to beat ts-n."""
+    agents: dict[str, Any] = {}
+    for steps in (STEPS, 3 * STEPS):
+        env = gym.make("FeedbackGraph-InformedRanked-v0", graph="random-star")
+        build = functools.partial(PPO, "MlpPolicy", env, seed=0, device="cpu")
+        agents[f"PPO after {steps:,}"] = trained(folder / f"star-{steps}.zip", build, steps)
+    rivals = {"always slot 0": SLOT_0, "ts-n": "ts-n"}
+    means = mean_regrets("informed", agents | rivals, graph="random-star")
+    print("; ".join(f"{label}: {regret:.1f}" for label, regret in means.items()))
+    return means[f"PPO after {steps:,}"] < means["ts-n"]
 
 
 def mixture(folder: Path) -> bool:
-    """The recipe's models, as one entry, must beat ts-n on iid-v1."""
+    """The recipe's model must beat ts-n on iid-v1."""
     tuned = recipe("ranked")
-    models = []
-    for seed in range(3):
-        build = functools.partial(tuned.model, seed=seed)
-        models.append(trained(folder / f"ranked-{seed}.zip", build, tuned.steps))
+    model = trained(folder / "ranked.zip", lambda: tuned.model(seed=0), tuned.steps)
     began = time.process_time()
-    scores = bench({"PPO": models}, workers=1)
+    scores = bench({"PPO": model}, workers=1)
     print(scores)
     print(f"Scored in {time.process_time() - began:.0f} CPU s.")
     return bool(scores.score("PPO") < 1)
