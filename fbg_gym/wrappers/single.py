@@ -70,10 +70,11 @@ class RankedArms(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             )
         self._bare: Any = env.unwrapped
         self.ranking = Ranking(getattr(self._bare, "game", None), 1, slots, reads_graph)
+        self.reads_graph = bool(reads_graph)
         self.observation_space = self.ranking.space
         self.action_space = gym.spaces.Discrete(self.ranking.slots)
         setattr(self.action_space, DATA, getattr(env.action_space, DATA, []))
-        setattr(self.action_space, RANKED_BY_GRAPH, bool(reads_graph))
+        setattr(self.action_space, RANKED_BY_GRAPH, self.reads_graph)
 
     @property
     def slot_arms(self) -> list[int]:

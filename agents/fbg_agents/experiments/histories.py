@@ -4,6 +4,7 @@ The agent first plays its runs as in ``compare``. Its actions are then replayed 
 gives the observations and the rewards. So any agent can be recorded in any observation.
 """
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,12 +20,13 @@ from fbg_agents.experiments.comparison import env_options
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.resolve_agents import as_player, check_fit, label_of
 from fbg_agents.experiments.workers import count_workers, run_jobs, split
-from fbg_agents.learned.batches import WrappedBatch, batch_of, wrapped
+from fbg_agents.learned.batches import WrappedBatch, batch_of
 from fbg_agents.learned.scoring.views import View, ranked_view
+from fbg_agents.learned.wrapping import Wrapper, layers_of, wrapped
 from fbg_gym.arrays import Ints
 from fbg_gym.envs.registry import RANKED_IDS
 from fbg_gym.errors import InputError, check_choice, check_int
-from fbg_gym.wrappers import RegretReward
+from fbg_gym.wrappers import FlatObservation, RankedArms, RegretReward
 
 _EPISODES_AT_ONCE = 2048
 _BYTES_AT_ONCE = 2**26
@@ -51,9 +53,9 @@ def collect(
         env: An env id, or an env from ``gymnasium.make``.
         agent: Anything that :func:`compare` takes as one agent.
         episodes: The number of histories.
-        observation: ``"round"``, ``"stats"`` or ``"ranked"``; by default the env's own. Ranked
-            histories are those of a ranked id: the actions are slots, and the rewards sum to minus
-            the regret. They need a slot for every arm.
+        observation: ``"round"``, ``"stats"`` or ``"ranked"``; by default the env's own, with its
+            wrappers. Ranked histories are those of a ranked id: the actions are slots, and the
+            rewards sum to minus the regret. They need a slot for every arm.
         seed: Decides the collection. Episode i has the seed ``2**31 + seed * 2**32 + i``, so
             collections with different seeds share no episode.
         env_kwargs: Options of the env besides those that are keywords of :func:`compare`.
@@ -86,7 +88,7 @@ def collect(
     check_fit(label, player, task.game)
     if reason := player.scoring_refusal(task):
         raise InputError(f"{label} cannot play this problem: {reason}.")
-    view = _view(task, observation)
+    view = _view(task, env, observation)
     bare = view.env_of(task)
     histories = _Histories(task, wrapped(bare, view.wrappers), episodes, first_seed)
     task = with_metrics(task, "actions", [player])
@@ -105,10 +107,15 @@ def collect(
     return histories.arrays
 
 
-def _view(task: Task, observation: str | None) -> View:
+def _view(task: Task, env: Any, observation: str | None) -> View:
     """The env in which the histories are replayed."""
+    own = task.env_kwargs.get("observation", "round")
     if observation is None:
-        own = task.env_kwargs.get("observation", "round")
+        wrappers = _wrappers_that_show(env)
+        if View({}, wrappers).is_ranked:
+            return ranked_view(task, wrappers)
+        if own != "graph" and task.env_id not in RANKED_IDS:
+            return View({}, wrappers)
         observation = "ranked" if task.env_id in RANKED_IDS else own
     if observation == "graph":
         raise InputError(
@@ -117,8 +124,21 @@ def _view(task: Task, observation: str | None) -> View:
         )
     if check_choice("observation", observation, ("round", "stats", "ranked")) == "ranked":
         return ranked_view(task, [RegretReward])
-    unchanged = observation == task.env_kwargs.get("observation", "round")
-    return View({} if unchanged else {"observation": observation}, [])
+    return View({} if observation == own else {"observation": observation}, [])
+
+
+def _wrappers_that_show(env: Any) -> list[Wrapper]:
+    """The wrappers of an env that change its observations or rewards, innermost first."""
+    wrappers: list[Wrapper] = []
+    for layer in reversed(layers_of(env)):
+        if isinstance(layer, RankedArms):
+            slots = layer.ranking.slots
+            wrappers.append(
+                functools.partial(RankedArms, slots=slots, reads_graph=layer.reads_graph)
+            )
+        elif isinstance(layer, FlatObservation | gym.wrappers.FlattenObservation | RegretReward):
+            wrappers.append(type(layer))
+    return wrappers
 
 
 def _actions(
@@ -177,12 +197,11 @@ class _Histories:
         regret = np.zeros(len(seeds))
         for t in range(self._horizon):
             observations = batch.observe()
-            if batch.ranking is None:
-                actions = arms[:, t]
-                rewards = batch.step(actions)
-            else:
-                actions = (batch.ranking.listed == arms[:, t, None]).argmax(axis=1)
-                batch.step(actions)
+            actions = arms[:, t]
+            if batch.ranking is not None:
+                actions = (batch.ranking.listed == actions[:, None]).argmax(axis=1)
+            rewards = batch.step(actions)
+            if RegretReward in batch.wrappers:
                 before = regret
                 regret = batch.core.regret()
                 rewards = before - regret

@@ -1,5 +1,8 @@
 """Learned policies, their training, and the simple indices that they have to beat.
 
+``scoring`` turns models into agents, ``training`` runs ``fbg train``, and ``generalist`` is our
+own policy. The modules beside them serve more than one of these: recipes, vector envs and files.
+
 The indices and the generalist need no torch. The rest needs the ``rl`` extra, which importing this
 package does not load.
 """
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from fbg_agents.learned.scoring.from_sb3 import from_sb3
     from fbg_agents.learned.training.callback import RegretCallback
     from fbg_agents.learned.training.sb3_trainer import train
-    from fbg_agents.learned.training.vec_env import make_vec_env
+    from fbg_agents.learned.vec_env import make_vec_env
 
 __all__ = [
     "Generalist",
@@ -51,7 +54,7 @@ _ON_DEMAND = {
     "SharedArmPolicy": "policy",
     "from_sb3": "scoring.from_sb3",
     "load": "saved_models",
-    "make_vec_env": "training.vec_env",
+    "make_vec_env": "vec_env",
     "recipe": "recipes",
     "train": "training.sb3_trainer",
     "train_generalist": "generalist.evolution",

@@ -1,54 +1,20 @@
 """Many copies of an env under our own wrappers, stepped in compiled calls. It needs no torch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from fbg_agents.learned.wrapping import Wrapper, class_of, layers_of, wrapped
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.vector.batch import Batch, batchable
-from fbg_gym.errors import InputError
 from fbg_gym.wrappers.ranking import Ranking, suits_dense_graphs
 from fbg_gym.wrappers.single import FlatObservation, RankedArms, RegretReward, flatten
 
-Wrapper = Callable[[Any], Any]
-
 _OURS = (FlatObservation, RankedArms, RegretReward)
 _CHECKERS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
-
-
-def check_wrappers(name: str, wrappers: Any) -> list[Wrapper]:
-    """``wrappers`` as a list, if it is a callable or a sequence of them."""
-    listed = list(wrappers) if isinstance(wrappers, list | tuple) else [wrappers]
-    if not all(map(callable, listed)):
-        raise InputError(
-            f"{name} must be a list of wrapper classes or functions of an env, such as "
-            f"[FlatObservation], got {wrappers!r}."
-        )
-    return listed
-
-
-def class_of(wrapper: Wrapper) -> Any:
-    """The class behind a wrapper that may be a ``functools.partial``."""
-    return getattr(wrapper, "func", wrapper)
-
-
-def wrapped(env: Any, wrappers: Sequence[Wrapper]) -> Any:
-    """``env`` under ``wrappers``, innermost first."""
-    for wrap in wrappers:
-        env = wrap(env)
-    return env
-
-
-def layers_of(env: Any) -> list[Any]:
-    """The wrappers of a single env, outermost first."""
-    layers = []
-    while isinstance(env, gym.Wrapper):
-        layers.append(env)
-        env = env.env
-    return layers
 
 
 class WrappedBatch:
@@ -113,7 +79,9 @@ def batch_of(env: Any, wrappers: Sequence[Wrapper], n_envs: int) -> WrappedBatch
     added = [class_of(wrap) for wrap in wrappers]
     if any(cls not in (*_OURS, *_CHECKERS) for cls in own + added):
         return None
-    if batchable(env.unwrapped) is None:
+    if env.has_wrapper_attr("action_masks"):  # They are asked of each single env.
+        return None
+    if batchable(env.unwrapped, any_setting=True) is None:
         return None
     env = wrapped(env, wrappers)
     ranks_by_graph = env.has_wrapper_attr("ranking") and env.get_wrapper_attr("ranking").reads_graph

@@ -8,7 +8,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from fbg_agents.learned.arm_network import VALUE_WIDTH, ArmNetwork
-from fbg_agents.learned.scoring.envs import brief
+from fbg_agents.learned.wrapping import brief
 from fbg_gym.envs.stats import has_graph, is_stats
 from fbg_gym.errors import InputError, check_int
 

@@ -15,9 +15,9 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from fbg_agents.learned.batches import check_wrappers
 from fbg_agents.learned.policy import SharedArmPolicy
-from fbg_agents.learned.training.vec_env import Mixture, make_vec_env
+from fbg_agents.learned.vec_env import Mixture, make_vec_env
+from fbg_agents.learned.wrapping import check_wrappers
 from fbg_gym.envs.registry import RANKED_IDS, resolve_id
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.wrappers import RankedArms, RegretReward

@@ -18,11 +18,11 @@ from fbg_agents.engine.players import Player
 from fbg_agents.learned import policy_file
 from fbg_agents.learned.pretrained import FILES
 from fbg_agents.learned.recipes import TUNED_HORIZON, policy_class, recipe_for
-from fbg_agents.learned.scoring.envs import brief
 from fbg_agents.learned.scoring.from_sb3 import from_sb3
 from fbg_agents.learned.scoring.sb3_player import Rescaling
 from fbg_agents.learned.scoring.training_record import INHERITED
 from fbg_agents.learned.torch_weights import load_weights
+from fbg_agents.learned.wrapping import brief
 from fbg_gym.envs.observations import make_observer
 from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError

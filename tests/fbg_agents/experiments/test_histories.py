@@ -9,6 +9,7 @@ from fbg_agents import collect, from_policy
 from fbg_agents.experiments import histories as module
 from fbg_gym import InputError
 from fbg_gym.envs.registry import resolve_id
+from fbg_gym.wrappers import FlatObservation, RankedArms, RegretReward
 from support import FollowTheLeader
 
 TABLE = np.array([[0.0, 1, 0.5], [1, 0, 0.25], [1, 1, 0.25], [0, 0, 0]])
@@ -64,6 +65,14 @@ def test_any_observation_records_the_same_play(name, observation, replayed_in):
     env = gym.make(resolve_id(replayed_in[0]), **replayed_in[1], **options)
     assert_replays(histories, env)
     assert env.unwrapped.feedback.arm == collect("informed", "ts-n", 3, **options)["actions"][2, -1]
+
+
+@pytest.mark.parametrize(
+    "wrap", [FlatObservation, RegretReward, lambda env: RankedArms(env, 7, reads_graph=False)]
+)
+def test_histories_replay_in_the_wrapped_env_that_was_given(wrap):
+    env = wrap(gym.make("FeedbackGraph-Informed-v0", graph="star:6", horizon=9))
+    assert_replays(collect(env, "ts-n", 3), env)
 
 
 def test_a_model_is_recorded_by_the_arms_that_it_played():

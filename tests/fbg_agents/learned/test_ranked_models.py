@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import fbg_agents
 from fbg_agents import compare, from_policy, from_sb3, learned
+from fbg_agents.cli import main
 from fbg_agents.learned import make_vec_env
 from fbg_gym import InputError
 from fbg_gym.envs.registry import ranked_id
@@ -147,6 +148,13 @@ def test_fbg_train_takes_a_ranked_id(out):
     if out == "p.npz":
         loaded = learned.load(out, gym.make(INFORMED_RANKED, **options))
         assert regrets(loaded, "meta-star") == regrets(model, "meta-star")
+
+
+def test_fbg_train_takes_an_instance_function_from_a_file(tmp_path):
+    (tmp_path / "mine.py").write_text("def instance(rng):\n    return {'graph': 'star:4'}\n")
+    command = ["train", "hidden-ranked", "--instance", "mine.py:instance", "--horizon", "10"]
+    assert main([*command, "--steps", "40"]) == 0
+    assert len(regrets("policy.npz")) == len(SEEDS)
 
 
 MIXTURE = [

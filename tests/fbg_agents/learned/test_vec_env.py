@@ -74,3 +74,15 @@ def test_a_ranked_mixture_takes_an_instance_function():
     envs.reset()
     envs.step(np.zeros(4, int))
     assert envs.step(np.array([0, 0, 1, 1]))[1].tolist() == [0, 0, -1, -1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["noisy", "contextual"])
+def test_further_settings_are_native_too(name):
+    native = make_vec_env(name, 2, seed=0, horizon=3)
+    single = make_vec_env(name, 2, seed=0, horizon=3, vec_env_cls=DummyVecEnv)
+    assert not isinstance(native, DummyVecEnv)
+    np.testing.assert_equal(dict(native.reset()), dict(single.reset()))
+    for t in range(5):
+        ours, theirs = (envs.step(np.array([t % 2, 1])) for envs in (native, single))
+        np.testing.assert_equal([dict(ours[0]), *ours[1:3]], [dict(theirs[0]), *theirs[1:3]])

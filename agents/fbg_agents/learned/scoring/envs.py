@@ -5,7 +5,6 @@ action is ignored. A policy's wrappers get no reward or info that a learner may 
 """
 
 import copy
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -14,14 +13,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from fbg_agents.learned.batches import (
-    WrappedBatch,
-    Wrapper,
-    batch_of,
-    check_wrappers,
-    layers_of,
-    wrapped,
-)
+from fbg_agents.learned.batches import WrappedBatch, batch_of
+from fbg_agents.learned.wrapping import Wrapper, check_wrappers, layers_of, wrapped
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.wrappers import RegretReward
@@ -30,11 +23,6 @@ from fbg_gym.wrappers import RegretReward
 def for_scoring(wrappers: Any) -> list[Wrapper]:
     """The wrappers that a policy trained with, less ``RegretReward``."""
     return [wrap for wrap in check_wrappers("wrappers", wrappers or ()) if wrap is not RegretReward]
-
-
-def brief(space: gym.Space[Any]) -> str:
-    """A space as messages show it, without its arrays of bounds."""
-    return re.sub(r"\[[^()]*\]", "[...]", str(space))
 
 
 class ScoringEnvs(ABC):

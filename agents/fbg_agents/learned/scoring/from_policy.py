@@ -13,12 +13,12 @@ from gymnasium.spaces import GraphInstance
 
 from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.task import Run, Task
-from fbg_agents.learned.batches import Wrapper
-from fbg_agents.learned.scoring.envs import brief, for_scoring
+from fbg_agents.learned.scoring.envs import for_scoring
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.scoring.model_player import ModelPlayer
 from fbg_agents.learned.scoring.outputs import OUTPUTS, as_weights
 from fbg_agents.learned.scoring.views import View, can_rank, ranked_view
+from fbg_agents.learned.wrapping import Wrapper, brief
 from fbg_gym.arrays import Flags, Floats
 from fbg_gym.envs.registry import RANKED_IDS
 from fbg_gym.errors import InputError, check_choice, check_flag

@@ -10,7 +10,6 @@ from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.players import Player
-from fbg_agents.learned.batches import Wrapper, check_wrappers
 from fbg_agents.learned.policy import SharedArmPolicy
 from fbg_agents.learned.policy_file import Saved
 from fbg_agents.learned.scoring import training_record
@@ -18,6 +17,7 @@ from fbg_agents.learned.scoring.envs import for_scoring
 from fbg_agents.learned.scoring.sb3_player import OBSERVATIONS, Rescaling, SB3Player
 from fbg_agents.learned.scoring.sb3_probabilities import frozen, uncompiled
 from fbg_agents.learned.scoring.shared_network import SharedAgent, SharedPlayer
+from fbg_agents.learned.wrapping import Wrapper, check_wrappers
 from fbg_gym.envs.stats import has_graph
 from fbg_gym.errors import InputError, check_choice, check_flag
 from fbg_gym.strings import keywords

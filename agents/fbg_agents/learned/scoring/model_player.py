@@ -13,12 +13,12 @@ from fbg_agents.engine.metrics import PROBABILITIES
 from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.recorders import BatchRecorder
 from fbg_agents.engine.task import Run, Task
-from fbg_agents.learned.batches import Wrapper
 from fbg_agents.learned.scoring.envs import ScoringEnvs, scoring_envs
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.scoring.predict import LearnedPolicy
 from fbg_agents.learned.scoring.sampling import BatchPolicy, Draws, normalised, pick
 from fbg_agents.learned.scoring.views import View, why_it_cannot_learn
+from fbg_agents.learned.wrapping import Wrapper
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import GraphInstance
 
-from fbg_agents.learned.scoring.envs import brief
 from fbg_agents.learned.scoring.sampling import BatchPolicy, Draws, pick
+from fbg_agents.learned.wrapping import brief
 from fbg_gym.arrays import Floats
 from fbg_gym.envs.running_stats import RunningStats
 from fbg_gym.envs.stats import Stats

@@ -10,12 +10,12 @@ from stable_baselines3.common import vec_env as sb3
 from stable_baselines3.common.policies import BasePolicy
 
 from fbg_agents.engine.task import Task
-from fbg_agents.learned.batches import Wrapper, wrapped
-from fbg_agents.learned.scoring.envs import ScoringEnvs, brief, scoring_envs
+from fbg_agents.learned.scoring.envs import ScoringEnvs, scoring_envs
 from fbg_agents.learned.scoring.model_player import ModelPlayer
 from fbg_agents.learned.scoring.sb3_probabilities import SB3Probabilities
 from fbg_agents.learned.scoring.training_record import is_blank, vec_layers_of
 from fbg_agents.learned.scoring.views import View, can_rank, ranked_view
+from fbg_agents.learned.wrapping import Wrapper, brief, wrapped
 from fbg_gym.arrays import Flags, Floats, Ints
 from fbg_gym.envs.registry import ranked_id
 from fbg_gym.envs.training_tag import RANKED_BY_GRAPH

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from fbg_agents.engine.task import Task
-from fbg_agents.learned.batches import Wrapper, class_of
+from fbg_agents.learned.wrapping import Wrapper, class_of
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.registry import RANKED_IDS, ranked_id
 from fbg_gym.errors import InputError

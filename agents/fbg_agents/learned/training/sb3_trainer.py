@@ -8,6 +8,7 @@ import functools
 import json
 import math
 import os
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,6 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from fbg_agents.learned.batches import Wrapper, wrapped
 from fbg_agents.learned.recipes import (
     ALGORITHMS,
     POLICIES,
@@ -35,7 +35,8 @@ from fbg_agents.learned.torch_weights import load_weights
 from fbg_agents.learned.training.inputs import inputs_digest
 from fbg_agents.learned.training.progress import Progress
 from fbg_agents.learned.training.stages import Trainer, checked_output, run_stages
-from fbg_agents.learned.training.vec_env import make_vec_env
+from fbg_agents.learned.vec_env import make_vec_env
+from fbg_agents.learned.wrapping import Wrapper, wrapped
 from fbg_agents.results.archive import Arrays
 from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.envs.registry import RANKED_IDS, resolve_id
@@ -100,7 +101,7 @@ def train(
         observation = "ranked"
     tuned = _chosen_recipe(algo, policy, observation)
     options["observation"] = tuned.observation
-    planned_options = json.loads(json.dumps(options, default=joblib.hash))
+    planned_options = json.loads(json.dumps(options, default=_stand_in))
     wrappers: list[Wrapper] = []
     if tuned.observation == "ranked":
         slots = options.pop("slots", SLOTS)
@@ -140,6 +141,14 @@ def train(
         trainer = _ModelTrainer(tuned, model, env.game.horizon, shows_graph, plan)
         run_stages(trainer, path, overwrite, on_progress)
     return trainer.released()
+
+
+def _stand_in(option: Any) -> str:
+    """Text for an option that JSON cannot hold. ``inputs_digest`` covers how a function plays."""
+    try:
+        return str(joblib.hash(option))
+    except pickle.PicklingError:
+        return str(getattr(option, "__qualname__", type(option).__name__))
 
 
 def _chosen_recipe(algo: str | None, policy: str | None, observation: str | None) -> TrainingRecipe:

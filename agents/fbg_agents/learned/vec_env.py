@@ -10,10 +10,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from fbg_agents.engine.task import SEED_LIMIT
-from fbg_agents.learned.batches import Wrapper, batch_of, check_wrappers, layers_of, wrapped
-from fbg_agents.learned.scoring.envs import brief
+from fbg_agents.learned.batches import batch_of
+from fbg_agents.learned.native_vec_env import Group, NativeVecEnv
 from fbg_agents.learned.scoring.training_record import RECORD, active_wrappers
-from fbg_agents.learned.training.native_vec_env import Group, NativeVecEnv
+from fbg_agents.learned.wrapping import Wrapper, brief, check_wrappers, layers_of, wrapped
 from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.envs.registry import RANKED_IDS, resolve_id
 from fbg_gym.errors import InputError, check_flag, check_int
