@@ -52,12 +52,12 @@ class Learner:
 
     def __init__(self, env_id: str, seed: int) -> None:
         torch.manual_seed(seed)
-        self.envs: Any = gym.vector.SyncVectorEnv(
+        self.envs = gym.vector.SyncVectorEnv(
             [lambda: gym.wrappers.RecordEpisodeStatistics(gym.make(env_id))] * N_ENVS,
             autoreset_mode=gym.vector.AutoresetMode.SAME_STEP,
         )
-        n_inputs = int(np.prod(self.envs.single_observation_space.shape))
-        self.actor = network(n_inputs, int(self.envs.single_action_space.n), 0.01)
+        n_inputs = gym.spaces.flatdim(self.envs.single_observation_space)
+        self.actor = network(n_inputs, gym.spaces.flatdim(self.envs.single_action_space), 0.01)
         self.critic = network(n_inputs, 1, 1.0)
         self.parameters = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimizer = torch.optim.Adam(self.parameters, LEARNING_RATE, eps=1e-5)

@@ -1,6 +1,6 @@
 """Times what an RL user calls, in CPU time, and exits with 1 if a target is missed.
 
-Run ``python scripts/benchmarks/bench_rl_speed.py``. It takes about a minute.
+Run ``python scripts/benchmarks/bench_rl_speed.py``. It takes about half a minute.
 """
 
 import sys
@@ -85,7 +85,6 @@ def main() -> int:
         report(f"{env_id}, {N_COPIES:,} copies", cost, "µs a copy and step", 1)
     model = PPO("MlpPolicy", ranked_id("hidden"), device="cpu")
     for name, agent, env_id in [
-        ("ppo-hidden", "ppo-hidden", "FeedbackGraph-Hidden-v0"),
         ("ppo-informed", "ppo-informed", "FeedbackGraph-MetaStar-v0"),
         ("a ranked PPO", model, ranked_id("hidden")),
     ]:

@@ -126,7 +126,8 @@ def test_a_graph_reaches_the_slots_no_sooner_than_it_is_shown(env_id, steps):
         env = gym.make(env_id, graph=["cycle:4", "cycle:4", third_graph, "cycle:4"])
         return [env.reset(seed=0)[0].tolist()] + [env.step(0)[0].tolist() for _ in range(steps)]
 
-    bandit, complete = seen("bandit:4"), seen("complete:4")
+    bandit = seen("bandit:4")
+    complete = seen("complete:4")
     assert bandit[:-1] == complete[:-1]
     assert bandit[-1] != complete[-1]
 

@@ -15,7 +15,7 @@ import psutil
 
 from fbg_agents.engine.players import Player, Tick
 from fbg_agents.engine.recorders import with_metrics
-from fbg_agents.engine.task import SEED_LIMIT, Task
+from fbg_agents.engine.task import SEED_LIMIT, Run, Task
 from fbg_agents.experiments.comparison import env_options
 from fbg_agents.experiments.progress import progress_bar
 from fbg_agents.experiments.resolve_agents import as_player, check_fit, label_of
@@ -145,7 +145,7 @@ def _actions(
     label: str, player: Player, task: Task, seeds: Sequence[int], cores: int, tick: Tick
 ) -> Ints:
     """Seeds x rounds: what the player did in the game itself."""
-    by_seed = {}
+    by_seed: dict[int, Run] = {}
     for job, runs in run_jobs(split(label, player, task, seeds, cores), cores, tick):
         by_seed.update(zip(job.seeds, runs, strict=True))
     return np.array([by_seed[seed].metrics["actions"] for seed in seeds], np.int64)
@@ -170,7 +170,7 @@ class _Histories:
                 f"slot. Give a ranked id slots={n_arms}, or collect observation='stats'."
             )
         space = env.observation_space
-        boxes = dict(space) if isinstance(space, gym.spaces.Dict) else {"": space}
+        boxes: Any = dict(space) if isinstance(space, gym.spaces.Dict) else {"": space}
         observation_bytes = sum(math.prod(box.shape) * box.dtype.itemsize for box in boxes.values())
         self.bytes_per_round = observation_bytes + 8 + 4  # With an action and a reward.
         has_means = _means(task.game.run(first_seed)) is not None

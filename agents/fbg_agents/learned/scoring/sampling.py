@@ -47,4 +47,5 @@ class Draws:
             self._used[run] = 0
         places = self._used[runs]
         self._used[runs] = places + 1
-        return self._ahead[runs, places]
+        uniforms: Floats = self._ahead[runs, places]
+        return uniforms
