@@ -1,10 +1,13 @@
 """Each named problem is the one that its page describes."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 import fbg_agents
+from fbg_gym.envs.registry import ENTRY_POINTS, RANKED_IDS
 from support import rounds
 
 
@@ -104,3 +107,9 @@ def test_the_revealing_action_always_costs_one():
 def test_a_mode_that_gives_the_losses_away_is_refused(name):
     with pytest.raises(ValueError, match=r"give .* away"):
         make(name, reveal="informed")
+
+
+def test_the_manual_lists_every_id():
+    page = (Path(__file__).parents[3] / "docs" / "envs.md").read_text(encoding="utf-8")
+    names = [*ENTRY_POINTS, *(env_id.split("-")[1] for env_id in RANKED_IDS)]
+    assert [name for name in names if f"`{name}`" not in page] == []
