@@ -25,7 +25,7 @@ from fbg_gym.source_code import in_library, is_ours
 
 LARGE_ARRAY = 2**16
 """Bytes. A copy can read such an array through a read-only view."""
-LARGE_CONTAINER = 1000
+LARGE_CONTAINER = 10_000
 """Items. Whether such a container needs copying is worth finding out."""
 
 Objects = Mapping[int, Any]
@@ -60,9 +60,10 @@ def fresh_copy(root: Any, shared: Objects, *, view_arrays: bool) -> Any:
 
 
 def large_containers(root: Any) -> list[Any]:
-    """The large lists, dicts and the like that ``root`` holds."""
+    """The large lists, dicts, DataFrames and the like that ``root`` holds."""
     try:
-        return list(filter(_is_large, _Pickler(root, {}, view_arrays=True).seen.values()))
+        seen = _Pickler(root, {}, view_arrays=True).seen.values()
+        return [item for item in seen if type(item) not in _ATOMS and _is_large(item)]
     except Exception:  # As in fresh_copy.
         return []
 
@@ -119,7 +120,8 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, item: Any) -> int | None:
         """The place of what stands in for ``item`` in the copy, or None to pickle it."""
-        if type(item) in _ATOMS:
+        is_text = type(item) in (str, bytes)
+        if type(item) in _ATOMS and not (is_text and len(item) >= LARGE_ARRAY):
             return None
         if id(item) not in self.seen:
             self.seen[id(item)] = item
@@ -171,8 +173,10 @@ class _Pickler(pickle.Pickler):
     def _stand_in(self, item: Any) -> Any:
         if id(item) in self._shared or id(item) in _GLOBAL_GENERATORS:
             return item
+        if type(item) in _ATOMS or (self._follow and _is_large(item)):
+            return item
         if isinstance(item, _CONTAINERS):
-            return item if self._follow and _is_large(item) else None
+            return None
         if type(item) in (np.ndarray, np.memmap) and not item.dtype.hasobject:
             return self._array(item)
         if isinstance(item, FunctionType):
@@ -256,13 +260,17 @@ def _assign_in_common(copied: list[FunctionType], fixed: list[FunctionType]) -> 
 
 def _is_large(item: Any) -> bool:
     """Whether this is a large container, going by its length and that of its first item."""
-    if not isinstance(item, _CONTAINERS) or len(item) < 32:
+    if isinstance(item, np.ndarray):  # An array of numbers can be viewed instead.
+        return item.dtype.hasobject and item.size >= LARGE_CONTAINER
+    try:
+        length = len(item)
+    except Exception:  # It has none.
         return False
-    first = next(iter(item.values() if isinstance(item, dict) else item))
-    width = len(first) if isinstance(first, _CONTAINERS) else 1
-    if isinstance(first, np.ndarray):
-        width = first.size
-    return len(item) * width >= LARGE_CONTAINER
+    if isinstance(item, _CONTAINERS) and length >= 32:
+        first = next(iter(item.values() if isinstance(item, dict) else item))
+        if isinstance(first, (*_CONTAINERS, np.ndarray)):
+            length *= max(1, first.size if isinstance(first, np.ndarray) else len(first))
+    return length >= LARGE_CONTAINER
 
 
 @functools.cache

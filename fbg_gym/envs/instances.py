@@ -54,7 +54,7 @@ class Instances:
         self._env_options = env_options
         self._pinned: dict[str, Any] = {}
         self._scoring: tuple[str, ...] = ()
-        self.draws = False
+        self._draws = False
 
     def first_game(self, instance_seed: int | None, given: Collection[str]) -> Game:
         """The game that stands for all episodes. ``given`` are the parts that the user gave."""
@@ -75,7 +75,7 @@ class Instances:
                 with self._blaming(lambda: f"seed {seed}"):  # noqa: B023
                     self._check_promises(episode.game)
                     self._check_scoring(episode)
-            self.draws = True
+            self._draws = True
         self._promised = game.facts
         return game
 
@@ -86,14 +86,14 @@ class Instances:
         chosen = chosen_parts(options, self._allowed, self._env_options)
         if chosen:
             parts = dict(self._pinned)
-            if self.draws:
+            if self._draws:
                 with self._blaming(lambda: _episode_name(rng, keys)):
                     parts = self._draw(keys)
             try:
                 return self._start(game, parts | chosen, keys, rng)
             except InputError as error:
                 raise InputError(f"The options of reset do not fit. {error}") from None
-        if not self.draws:
+        if not self._draws:
             return None
         with self._blaming(lambda: _episode_name(rng, keys)):
             parts = self._draw(keys)
@@ -173,7 +173,7 @@ class Instances:
         except Exception as error:
             source = f"the instance function {name_of(self.function)}, on {episode_name()}"
             if isinstance(error, InputError):
-                raise InputError(f"A draw of {source}, cannot be played. {error}") from error
+                raise InputError(f"There is a bad draw from {source}. {error}") from error
             error.add_note(f"It came from {source}.")
             raise
 

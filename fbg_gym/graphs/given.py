@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from fbg_gym.graphs.process import GraphProcess, GraphStream, StoredGraphs, stac
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold
 from fbg_gym.labels import match_labels
+from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
-
-if TYPE_CHECKING:
-    from fbg_gym.losses.process import LossStream
 
 
 class GraphSequence(GraphProcess):
@@ -52,7 +50,7 @@ class GraphSequence(GraphProcess):
         self.fixed = all(graph == first for graph in given)
         self.constant = first if self.fixed else None
 
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         return self._stream
 
 
@@ -90,7 +88,7 @@ class GraphFunction(GraphProcess):
         matched._names = names
         return matched
 
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         calls = losses.calls or Calls(setup.n_arms, setup.horizon)
         if self._function is not None:
             calls.add(self._function, setup.noise_key)

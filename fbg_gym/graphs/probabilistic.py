@@ -1,7 +1,7 @@
 """Graphs whose edges each appear with a probability of their own."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,9 @@ from fbg_gym.graphs.values import Labels, edge_values
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import check_dense_size
+from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
 from fbg_gym.strings import keywords, parse_path
-
-if TYPE_CHECKING:
-    from fbg_gym.losses.process import LossStream
 
 
 class ProbabilisticGraph(GraphProcess, KeepsArguments):
@@ -91,7 +89,7 @@ class ProbabilisticGraph(GraphProcess, KeepsArguments):
         if self.fixed:
             self.constant = FeedbackGraph(G == 1, labels=self.labels, self_loops="as-given")
 
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         if self.constant is not None:
             return StoredGraphs([self.constant])
         key, k = setup.noise_key, setup.n_arms

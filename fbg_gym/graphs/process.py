@@ -3,7 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from fbg_gym.callables import Calls
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
-
-if TYPE_CHECKING:
-    from fbg_gym.losses.process import LossStream
 
 EdgeKernel = Callable[[Floats, int, int, int, int], bool]
 """``edge(params, key, t, u, v)``, compiled and pure. ``params`` is a 2-D float64 array."""
@@ -67,7 +65,7 @@ class GraphProcess(ABC):
     """An arm that can lack its self-loop, for messages."""
 
     @abstractmethod
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         """Draw an instance and return its graphs."""
 
 

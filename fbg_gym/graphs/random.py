@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -20,10 +20,8 @@ from fbg_gym.graphs.process import (
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.random import below, fold, unit
 from fbg_gym.limits import check_graph_size
+from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
-
-if TYPE_CHECKING:
-    from fbg_gym.losses.process import LossStream
 
 Redraw = Literal["round", "episode", "never"]
 REDRAWS: tuple[Redraw, ...] = ("round", "episode", "never")
@@ -114,7 +112,7 @@ class _Sampled(_Random):
         super().__init__(n_arms, directed)
         self._edge, self._params = edge, np.array([params], np.float64)
 
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         directed = not self.undirected
         key, k = setup.noise_key, setup.n_arms
         return KernelGraphs(self._edge, self._params, key, k, directed, setup.horizon)
@@ -127,7 +125,7 @@ class _Drawn(_Random):
         super().__init__(n_arms, directed)
         self._draw, self.fixed = draw, redraw == "episode"
 
-    def start(self, setup: Setup, losses: "LossStream") -> GraphStream:
+    def start(self, setup: Setup, losses: LossStream) -> GraphStream:
         if self.fixed:
             return StoredGraphs([self._draw(setup.instance_rng())])
         return _Redrawn(self._draw, setup.noise_key)

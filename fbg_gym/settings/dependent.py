@@ -15,7 +15,7 @@ from fbg_gym.seeding import Setup
 
 
 class DependentTrap(FeedbackGraphEnv):
-    """Side observations that show the best arm only on its bad days.
+    """Side observations that show the best arm only in rounds in which it loses.
 
     An instance of our own for the setting of Cortes, DeSalvo, Gentile, Mohri and Zhang (2020), in
     which a round's graph depends on its losses. One arm, drawn each episode, is Bernoulli with

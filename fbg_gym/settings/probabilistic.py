@@ -16,8 +16,9 @@ from fbg_gym.records import Reveal
 
 
 class Probabilistic(FeedbackGraphEnv):
-    """Playing u reveals v with a fixed probability G[u, v], afresh in every round.
+    """Edges that each appear with a fixed probability, afresh in every round.
 
+    Playing u reveals v with the probability G[u, v].
     The learner sees which arms were revealed, and is told G unless ``known=False``. By default
     there are 10 arms and 1,000 rounds. Each arm always reveals itself, and each other arm with
     probability 0.25. One arm, drawn each episode, has Bernoulli mean 0.3 and the rest 0.5.

@@ -74,7 +74,7 @@ def by_large_array():
 
 
 def by_large_list():
-    queue = list(range(5000, 0, -1))
+    queue = list(range(20_000, 0, -1))
     return lambda t, rng: queue.pop()
 
 
@@ -180,7 +180,13 @@ def test_a_graph_function_and_a_loss_function_share_their_state():
 
 @pytest.mark.parametrize(
     "convert",
-    [np.asarray, pd.DataFrame, np.ndarray.tolist, lambda rows: dict(enumerate(rows.tolist()))],
+    [
+        np.asarray,
+        pd.DataFrame,
+        np.ndarray.tolist,
+        lambda rows: rows.astype(object),
+        lambda rows: dict(enumerate(rows.tolist())),
+    ],
 )
 def test_large_data_that_is_only_read_is_not_copied_at_each_reset(convert):
     rows = np.random.default_rng(0).random((2000, 100))

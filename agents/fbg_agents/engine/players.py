@@ -1,6 +1,5 @@
 """Players: every kind of entry in a comparison, behind one interface."""
 
-import copy
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +9,7 @@ import gymnasium as gym
 
 from fbg_agents.core import probe
 from fbg_agents.core.agent import About, Agent, agent_rng
+from fbg_agents.core.copying import copy_of
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import compatibility, loop, short_runs
 from fbg_agents.engine.held_out import Training
@@ -92,7 +92,7 @@ class AgentPlayer(Player):
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
-        agent = _copy_of(self.agent).suited_to(game.problem)
+        agent = copy_of(self.agent).suited_to(game.problem)
         self._prober.mark(agent, game)
         agent.reset(game.problem, agent_rng(seed))
         return agent
@@ -161,17 +161,3 @@ class AgentPlayer(Player):
                 "of a ranked id, use the basic one."
             )
         return Policy(probed_for_policy(self.agent, game), game, space, seed)
-
-
-def _copy_of(agent: Agent) -> Agent:
-    """A deep copy, made quickly if the agent holds only numbers and text."""
-    plain = bool | int | float | str | Needs | None
-    if (
-        hasattr(agent, "__deepcopy__")
-        or bool(getattr(agent, "__slots__", None))
-        or not all(isinstance(value, plain) for value in vars(agent).values())
-    ):
-        return copy.deepcopy(agent)
-    twin = object.__new__(type(agent))
-    vars(twin).update(vars(agent))
-    return twin

@@ -50,7 +50,7 @@ class _BuiltOnGraph(FeedbackGraphEnv):
 
 
 class IndependentSetLowerBound(_BuiltOnGraph):
-    """A bandit problem planted on an independent set, which forces regret of order sqrt(alpha T).
+    """A bandit problem on an independent set, which forces regret of order sqrt(alpha T).
 
     One member of a largest independent set, drawn each episode, is Bernoulli(1/2 - eps), and the
     other members are Bernoulli(1/2). Every arm outside the set always loses 1. So an arm that is

@@ -17,7 +17,7 @@ from fbg_gym.seeding import Setup
 
 
 class HiddenLong(FeedbackGraphEnv):
-    """Hidden, changing graphs of small alpha, for long enough that elimination settles.
+    """Hidden, changing graphs of small alpha, in a game long enough for elimination to end.
 
     Each round, every arm joins one of ``alpha`` cliques at random. By default there are 50 arms
     and 50,000 rounds; one arm, drawn each episode, has Bernoulli mean 0.3 and the rest 0.6.

@@ -13,7 +13,7 @@ from fbg_gym.losses.stochastic import Bernoulli
 
 
 class ReinforcedWheel(FeedbackGraphEnv):
-    """A wheel on which regret at practical horizons is far above its asymptotic rate.
+    """A wheel-shaped graph on which regret at practical horizons is far above its asymptotic rate.
 
     Arms 0 to 2k - 1 form an undirected cycle, and arm 2k, the hub, is joined to the even ones.
     Losses are Bernoulli. The hub is best, with mean 1/2; the odd arms are worse by 1/4, and the

@@ -20,7 +20,7 @@ from fbg_gym.envs.observations import RoundObserver
 from fbg_gym.graphs import FeedbackGraph
 from fbg_gym.graphs.process import KernelGraphs
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.losses import Bernoulli, coins
+from fbg_gym.losses import Bernoulli, bernoulli_cache
 from fbg_gym.losses.process import KernelLosses, filler
 from fbg_gym.losses.regret import GapLedger, RowLedger
 from fbg_gym.losses.stochastic import bernoulli_loss
@@ -227,12 +227,12 @@ def test_coins_tossed_together_equal_the_losses_of_each_round(k):
     means = np.append(np.random.default_rng(k).random(k), [0, 1])[-k:]
     stream = Bernoulli(means).start(Setup(k, 1000, 1, 2))
     rng = np.random.default_rng(k)
-    room = coins.coins_of(stream)
-    for t in [*range(1, 3 * coins.STRETCH), 10**12]:
+    room = bernoulli_cache.cache_for(stream)
+    for t in [*range(1, 3 * bernoulli_cache.STRETCH), 10**12]:
         arms = np.flatnonzero(rng.random(k) < 0.2).astype(np.int32)
-        out = np.empty(len(arms) + coins.PADDING)
-        coins.prepare(room, stream.key, t, arms)
-        coins.toss(room, stream.key, t, arms, out)
+        out = np.empty(len(arms) + bernoulli_cache.PADDING)
+        bernoulli_cache.prepare(room, stream.key, t, arms)
+        bernoulli_cache.draw_losses(room, stream.key, t, arms, out)
         assert np.array_equal(out[: len(arms)], stream.play(t, 0, arms)[1])
 
 

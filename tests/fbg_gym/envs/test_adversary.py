@@ -81,7 +81,8 @@ def test_the_guides_lower_bound_has_the_law_of_the_built_in_one():
     names = {}
     exec(next(block for block in blocks if "def masking" in block), names)
     rounds = 20_000
-    k, eps = names["K"], names["EPS"]
+    k = names["K"]
+    eps = names["EPS"]
     mine = gym.make(HIDDEN, adversary=names["masking"], means=names["MEANS"], horizon=rounds)
     ours = gym.make("FeedbackGraph-HiddenLowerBound-v0", n_arms=k, eps=eps, horizon=rounds)
     side = [2 * eps, 1 / 2 - eps, 1 / 2 - eps]  # From another arm, the best looks like the rest.

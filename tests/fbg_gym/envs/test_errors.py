@@ -103,3 +103,27 @@ def test_predict_refuses_what_is_not_its_envs_observation():
         policy.predict(gym.make(HIDDEN).reset())
     with pytest.raises(InputError, match=r"10 arms.*\(3,\)"):
         policy.predict(gym.make(HIDDEN, n_arms=3).reset()[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Probabilistic", {"n_arms": 10_001}),
+        ("Probabilistic", {"graph": "complete:10001", "p": 0.5}),
+        ("Informed", {"graph": "complete:10001"}),
+        ("FullInformation", {"n_arms": 10_001}),
+        ("Unobservable", {"n_arms": 10_001}),
+        ("Noisy", {"graph": "complete:10001", "weights": 0.5}),
+        ("Gaussian", {"graph": "complete:10001", "sigma": 1}),
+    ],
+)
+def test_a_limit_is_checked_before_a_graph_is_built(name, options, monkeypatch):
+    monkeypatch.setattr(FeedbackGraph, "from_edges", lambda *_, **__: pytest.fail("It was built."))
+    with pytest.raises(ValueError, match="the limit is 10,000 arms"):
+        gym.make(f"FeedbackGraph-{name}-v0", **options)
+
+
+@pytest.mark.parametrize("option", ["seeds", "checkpoints"])
+def test_an_endless_range_is_refused_before_it_is_listed(option):
+    with pytest.raises(ValueError, match=f"{option} has more than 10,000,000 entries"):
+        fbg_agents.compare(HIDDEN, ["ucb-n"], **{option: range(1, 10**30)})

@@ -148,7 +148,7 @@ LOOPLESS = FeedbackGraph(STAR, self_loops="as-given")
 def test_a_bad_draw_is_refused_with_the_function_and_the_seed(odd, message):
     env = gym.make(INFORMED, instance=rarely({"graph": STAR, "losses": Bernoulli(MEANS)}, odd))
     env.reset(seed=76)
-    with pytest.raises(InputError, match=f"function sampler, on seed 77,.*{message}"):
+    with pytest.raises(InputError, match=f"function sampler, on seed 77.*{message}"):
         env.reset(seed=77)
 
 
