@@ -67,5 +67,9 @@ def play(task: Task, seeds: Sequence[int], fresh: Callable[[int], Agent]) -> lis
 
 
 def _is_plain(episode: Episode) -> bool:
+    """Whether it is compiled, and can wait its turn: a user's process may reuse its arrays."""
+    processes = episode.game.losses, episode.game.graphs
+    if not all(type(process).__module__.startswith("fbg_gym.") for process in processes):
+        return False
     calls_python = episode.losses.calls or episode.graphs.calls
     return not calls_python and compiled_loop.is_compilable(episode)

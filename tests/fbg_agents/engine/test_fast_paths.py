@@ -69,6 +69,7 @@ for size in {SIZES}:
 """
 
 
+@pytest.mark.slow
 def test_sums_have_the_same_bits_without_the_compiler(capsys):
     exec(SUMS, {})
     assert printed_without_the_compiler(SUMS) == capsys.readouterr().out
@@ -127,6 +128,7 @@ def test_draw_survives_a_short_sum_and_refuses_nan():
     ],
 )
 @pytest.mark.parametrize(("k", "eta"), [(45, 0.5), (16, 0.5), (10, 0.02)])
+@pytest.mark.slow
 def test_kept_weights_equal_the_formula_in_every_round(agent, density, directed, fixed, k, eta):
     rng = np.random.default_rng(0)
     edges = np.nonzero(rng.random((k, k)) < density)
@@ -223,7 +225,7 @@ def test_the_losses_of_many_arms_equal_those_of_each(count):
 
 
 @pytest.mark.parametrize("k", [1, 5, 16, 17, 300])
-def test_coins_tossed_together_equal_the_losses_of_each_round(k):
+def test_bernoulli_losses_drawn_together_equal_the_losses_of_each_round(k):
     means = np.append(np.random.default_rng(k).random(k), [0, 1])[-k:]
     stream = Bernoulli(means).start(Setup(k, 1000, 1, 2))
     rng = np.random.default_rng(k)
@@ -237,6 +239,7 @@ def test_coins_tossed_together_equal_the_losses_of_each_round(k):
 
 
 @pytest.mark.parametrize("k", [9, 70])
+@pytest.mark.slow
 def test_runs_are_the_same_without_the_compiler(k):
     agents = ["exp3", "exp3-set", "exp3-set:anytime=true", "ucb1", "ucb-n", "ts-n"]
     options = {"graph": f"erdos-renyi:{k},p=0.3,seed=0", "horizon": 150, "seeds": 1, "workers": 1}

@@ -37,6 +37,7 @@ def test_a_path_reveals_its_links_and_pays_their_sum():
         assert obs["observed"].sum() == 1
 
 
+@pytest.mark.slow
 def test_ucb_n_against_a_plain_transcription():
     game = gym.make(ROUTING, horizon=300).unwrapped.game
     agent = as_player("ucb-n").fresh(game, 0)
@@ -60,6 +61,7 @@ def test_ucb_n_against_a_plain_transcription():
 
 
 @pytest.mark.parametrize("name", ["ucb-n", "epsilon-greedy-lp:c=1,d=0.5", "ucb-lp"])
+@pytest.mark.slow
 def test_one_base_arm_per_action_is_an_ordinary_graph(name):
     graph = as_graph("cycle:7")
     based = gym.make(COMBINATIONS, costs=np.eye(7), observes=graph.to_numpy(), horizon=3000)

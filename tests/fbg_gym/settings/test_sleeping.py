@@ -49,6 +49,7 @@ def test_every_round_follows_the_rules():
         assert info["regret"] == pytest.approx(regret, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_with_everyone_awake_auer_n_is_ucb_n():
     options = {"graph": "cycle:6", "horizon": 2000}
     plain = by_hand("ucb-n", gym.make(HIDDEN, **options), 4)
