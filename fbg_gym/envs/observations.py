@@ -125,6 +125,9 @@ class GraphObserver(_WithStats):
     ``nodes`` has a row for each arm: its statistics as in ``envs.stats`` (mean, deviation and
     width), and the progress. ``edge_links`` has a row (u, v) for each edge u -> v, self-loops
     included, and ``edges`` a 1 for each. Both have no rows where no graph is disclosed.
+
+    Gymnasium's checker looks at each edge of the first two observations, in Python. On a graph of
+    very many edges, give ``gymnasium.make`` ``disable_env_checker=True``.
     """
 
     def __init__(self, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None) -> None:

@@ -74,7 +74,7 @@ class CompiledRows:
     def __init__(self, problem: Problem, setting: Setting) -> None:
         self._problem = problem
         self._setting = setting
-        self._rules = (
+        self._constants = (
             problem.n_arms,
             problem.horizon,
             bool(problem.unit_losses),
@@ -178,7 +178,14 @@ class CompiledRows:
         arms.fill(IN_PYTHON)
         if not self._held:
             return False
-        arguments = (self._table, *self._rules, *arrays.values(), self._indices, self._values, arms)
+        arguments = (
+            self._table,
+            *self._constants,
+            *arrays.values(),
+            self._indices,
+            self._values,
+            arms,
+        )
         if self._advance is None:  # The types never change, so later calls skip looking at them.
             compile_now(_advance, *arguments)
             dispatcher: Any = _advance

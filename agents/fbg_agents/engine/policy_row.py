@@ -91,9 +91,10 @@ class Row:
         resident = self.driver.resident(self._t + 1)
         if resident is None:
             return
-        # A built-in agent says whether it reads the graph; a user's code may look at it unasked.
-        may_look = resident.program.checked and "graph" in resident.program.names
-        if problem.reveal == "hidden" or not (self._agent.needs.graph != "never" or may_look):
+        # An agent that does not need the graph may still use one that is there.
+        is_there = graph_in_obs or self._reader.constant is not None or self._graph is not None
+        uses_graph = is_there and "graph" in resident.program.names
+        if problem.reveal == "hidden" or not (uses_graph or self._agent.needs.graph != "never"):
             compiled.admit(e, resident, self._t, self._arm, None, changing=False)
         elif graph_in_obs if changes else self._graph is not None:
             compiled.admit(e, resident, self._t, self._arm, self._graph, changing=changes)

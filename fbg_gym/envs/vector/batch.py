@@ -17,7 +17,7 @@ from fbg_gym.envs.extended import Extended, Fields, with_fields
 from fbg_gym.envs.observations import OBSERVERS, Bits, GraphObserver, Observer, RoundObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
 from fbg_gym.envs.switching_cost import ShowsPlayed, SwitchingCost, remove_switching_cost
-from fbg_gym.envs.vector.rounds import Rounds
+from fbg_gym.envs.vector.rounds import CHUNK, StandardRounds, chunk_end
 from fbg_gym.envs.vector.scores import Scores
 from fbg_gym.envs.vector.setting_rounds import SettingRounds, field_keys
 from fbg_gym.errors import InputError
@@ -97,12 +97,12 @@ class Batch:
         self._env = env
         self._observer, sizes = _observer_parts(env)
         self._keys = list(getattr(env.observation_space, "spaces", ()))
-        self._rounds: Rounds | SettingRounds
+        self._rounds: StandardRounds | SettingRounds
         if _settings(self.game):
             dense_graphs = self._observer.with_graph and type(self._observer) is not GraphObserver
             self._rounds = SettingRounds(self.game, n_envs, sizes, dense_graphs)
         else:
-            self._rounds = Rounds(self.game, n_envs)
+            self._rounds = StandardRounds(self.game, n_envs)
         self.t = self._rounds.t
         self.observed = self._rounds.observed
         self.losses = self._rounds.losses
@@ -284,6 +284,8 @@ def _write_last_round(t: Ints, horizon: int, arms: Ints, progress: Stats, played
 @kernel
 def _record_all(sums: Floats, stats: Stats, active: Flags, observed: Bits, losses: Losses) -> None:
     for e in range(len(active)):
-        for arm in range(observed.shape[1]):
-            if active[e] and observed[e, arm]:
-                record(sums[e], stats[e], arm, losses[e, arm])
+        mask = observed[e]
+        for start in range(0, len(mask) if active[e] else 0, CHUNK):
+            for arm in range(start, chunk_end(mask, start)):
+                if mask[arm]:
+                    record(sums[e], stats[e], arm, losses[e, arm])

@@ -1,4 +1,4 @@
-"""Plays one round of many episodes, into dense envs x arms arrays.
+"""Plays one round of many episodes of the standard setting, into dense envs x arms arrays.
 
 Episodes whose losses and graphs are compiled, and shaped like the first one's, are played by
 compiled loops over their stacked parameters. Any other, such as a user's Python adversary, is
@@ -17,13 +17,13 @@ from fbg_gym.envs.extended import Fields
 from fbg_gym.envs.observations import Bits
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.process import EdgeKernel, KernelGraphs, StoredGraphs
-from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.jit import inlined, kernel
 from fbg_gym.losses.process import KernelLosses, LossKernel
 
 MAX_STACK_BYTES = 2**29
 
 
-class Rounds:
+class StandardRounds:
     """The running episodes of a batch, and what their last rounds revealed.
 
     Attributes:
@@ -167,6 +167,23 @@ class _Stack:
         return True
 
 
+CHUNK = 32
+
+
+@inlined
+def chunk_end(mask: Bits, start: int) -> int:
+    """The end of the ``CHUNK`` cells from ``start`` on, or ``start`` itself if they are all 0.
+
+    The test is vectorised, so a loop over chunks passes quickly over a long mask with few ones.
+    """
+    if start + CHUNK > len(mask):
+        return len(mask)
+    marks = np.int8(0)
+    for v in range(CHUNK):
+        marks = np.int8(marks | mask[np.uint64(start + v)])
+    return start + CHUNK if marks else start
+
+
 _ALL_ARMS = -1
 """In place of an arm: write the rows of all arms, one after the other."""
 
@@ -235,7 +252,12 @@ def _payer(loss: LossKernel) -> Callable[..., None]:
                 key = keys[e]
                 now = t[e]
                 paid[e] = loss(own, key, now, arms[e])
-                for v in range(observed.shape[1]):
-                    losses[e, v] = loss(own, key, now, v) if observed[e, v] else 0.0
+                mask = observed[e]
+                for v in range(len(mask)):
+                    losses[e, v] = 0.0
+                for start in range(0, len(mask), CHUNK):
+                    for v in range(start, chunk_end(mask, start)):
+                        if mask[v]:
+                            losses[e, v] = loss(own, key, now, v)
 
     return pay

@@ -128,6 +128,12 @@ def test_only_the_first_rounds_of_an_episode_are_played_in_python(case, monkeypa
     assert 1 <= len(calls) <= 2
 
 
+@pytest.mark.slow
+def test_an_agent_that_does_not_need_the_graph_still_gets_it():
+    env = gym.make("FeedbackGraph-Contextual-v0", graph="cycle:6", horizon=40)
+    assert by_hand("squarecb-ug", env, 1) == by_engine("squarecb-ug", env, 1)
+
+
 @pytest.mark.parametrize(
     ("case", "key", "value", "words"),
     [

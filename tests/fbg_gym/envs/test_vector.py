@@ -119,6 +119,12 @@ def test_every_id_vectorises(env_id):
     assert_same_play(*pair(env_id), steps=4)
 
 
+@pytest.mark.parametrize("observation", ["round", "stats"])
+def test_long_masks_with_few_ones(observation):
+    graph = "erdos-renyi:600,p=0.003,seed=0"
+    assert_same_play(*pair(HIDDEN, graph=graph, losses="beta", observation=observation))
+
+
 def test_regret_in_hindsight_over_more_rounds_than_are_logged():
     table = np.random.default_rng(0).random((600, 3))
     assert_same_play(*pair(HIDDEN, losses=table), steps=610)
