@@ -9,11 +9,13 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import fbg_agents
 import numpy_agents as mine
 from fbg_agents import Agent, Context, Feedback, Problem, jit
 from fbg_agents.core import probe
+from fbg_agents.core.compiling import program_of
 from fbg_agents.engine import loop
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
@@ -33,11 +35,13 @@ def is_compiled(agent, env):
 
 
 def assert_plays_alike(cls, env=None):
-    env, fast = env or cliques(), jit(cls)
+    env = env or cliques()
+    fast = jit(cls)
     assert is_compiled(fast, env) and not is_compiled(cls, env)
     actions, regret = by_engine(fast, env, 3)
     assert (actions, regret) == by_engine(cls, env, 3)
     assert len(set(actions)) > 1
+    assert probe.note_of(as_player(fast).fresh(env.unwrapped.game, 3)) is None
 
 
 def started(cls, n_arms=3):
@@ -46,6 +50,7 @@ def started(cls, n_arms=3):
     return agent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cls", [mine.EpsilonGreedy, mine.NumpyUCBN, mine.NumpyExp3SET, mine.NumpyTSN]
 )
@@ -53,6 +58,7 @@ def test_everyday_numpy_plays_the_same_runs(cls):
     assert_plays_alike(cls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cls", "twin"), [(mine.OpsUCBN, "ucb-n"), (mine.OpsExp3SET, "exp3-set:mas=4")]
 )
@@ -61,6 +67,7 @@ def test_a_class_on_the_public_operations_is_its_built_in_twin(cls, twin):
     assert by_engine(cls, cliques(), 1) == by_engine(twin, cliques(), 1)
 
 
+@pytest.mark.slow
 def test_predict_plays_the_run_of_the_engine():
     fast = jit(mine.NumpyExp3SET)
     assert by_hand(fast, cliques(), 2) == by_engine(fast, cliques(), 2)
@@ -85,7 +92,10 @@ class Everything(mine.EpsilonGreedy):
 
     def reset(self, problem, rng):
         super().reset(problem, rng)
-        self.paid, self.last, self.kept, self.counter = 0, None, np.zeros(4), Counter()
+        self.paid = 0
+        self.last = None
+        self.kept = np.zeros(4)
+        self.counter = Counter()
         self.unused = {"a": [1]}
 
     @property
@@ -111,6 +121,7 @@ class Everything(mine.EpsilonGreedy):
         self.counter.add()
 
 
+@pytest.mark.slow
 def test_attributes_change_as_they_do_in_python():
     assert_plays_alike(Everything)
     game = cliques().unwrapped.game
@@ -121,6 +132,7 @@ def test_attributes_change_as_they_do_in_python():
     assert np.array_equal(fast.kept, plain.kept) and np.array_equal(fast.total, plain.total)
 
 
+@pytest.mark.slow
 def test_calls_keep_no_reference_to_the_agents_arrays():
     game = cliques().unwrapped.game
     agent = as_player(jit(Everything)).fresh(game, 0)
@@ -134,7 +146,9 @@ def test_calls_keep_no_reference_to_the_agents_arrays():
 @jit
 class Faulty(Agent):
     def reset(self, problem, rng):
-        self.x, self.place, self.way = np.zeros(3), np.array([3]), 0
+        self.x = np.zeros(3)
+        self.place = np.array([3])
+        self.way = 0
         self.rng = rng
 
     def choose(self, context):
@@ -175,6 +189,7 @@ def test_compiled_code_guards_memory_in_rounds_that_are_not_probed(way, error):
     assert "choose" in [entry.name for entry in caught.traceback]  # It leads to the user's line.
 
 
+@pytest.mark.slow
 def test_the_public_operations_check_a_users_indices():
     class Shifted(mine.OpsUCBN):
         def update(self, feedback):
@@ -192,10 +207,31 @@ class WithList(Agent):
         return self.counts[0]
 
 
-class WithScipy(Agent):
+class WithLexsort(Agent):
     def choose(self, context):
         arms = np.arange(3)
         return np.lexsort((arms, arms))[0]
+
+
+class WithScipy(Agent):
+    def choose(self, context):
+        return int(logsumexp(np.zeros(3)))
+
+
+def unsorted(values):
+    return np.lexsort((values, values))[0]
+
+
+class WithHelper(Agent):
+    def choose(self, context):
+        return unsorted(np.arange(3))
+
+
+class WithHasattr(Agent):
+    def choose(self, context):
+        if not hasattr(self, "favourite"):
+            self.favourite = 2
+        return self.favourite
 
 
 class WithNumpysGenerator(Agent):
@@ -230,7 +266,10 @@ class WithFloat(Agent):
     ("cls", "words"),
     [
         (WithList, ["self.counts is a list", "return self.counts[0]", "test_jit.py"]),
-        (WithScipy, ["WithScipy.choose", "return np.lexsort((arms, arms))[0]"]),
+        (WithLexsort, ["WithLexsort.choose", "return np.lexsort((arms, arms))[0]"]),
+        (WithScipy, ["WithScipy.choose", "cannot use logsumexp", "test_jit.py"]),
+        (WithHelper, ["unsorted cannot", "return np.lexsort((values, values))[0]"]),
+        (WithHasattr, ["give favourite a first value"]),
         (WithNumpysGenerator, ["no seed", "return np.random.randint(3)"]),
         (WithPythonsGenerator, ["no seed", "random.random()"]),
         (WithSeveralDraws, ["numba has no rng.choice(3, 2)"]),
@@ -274,6 +313,119 @@ def test_a_changed_global_is_not_stale(monkeypatch):
     assert agent.choose(Context(1)) == 0
 
 
+class StartsWithNone(Agent):
+    def __init__(self, eta=None):
+        self.eta = eta
+
+    def reset(self, problem, rng):
+        super().reset(problem, rng)
+        self.total = np.zeros(problem.n_arms)
+        self.p = self.seen = self.last = None
+
+    def choose(self, context):
+        eta = 0.1 if self.eta is None else 2 * self.eta
+        if context.t % 4 == 0:  # Only update assigns these two.
+            return (np.argmax(self.seen) + self.last) % len(self.total)
+        w = np.exp(-eta * (self.total - self.total.min()))
+        self.p = w / w.sum()
+        return self.rng.choice(len(w), p=self.p)
+
+    def update(self, feedback):
+        self.total[feedback.arm] += feedback.own_loss / (0.1 + self.p[feedback.arm])
+        self.last = feedback.arm
+        if self.seen is None:
+            self.seen = np.zeros(len(self.total))
+        self.seen[feedback.arms] += 1
+
+
+@pytest.mark.slow
+def test_attributes_may_start_as_none():
+    assert_plays_alike(StartsWithNone, cliques(60))
+    env = cliques(60)
+    assert by_hand(jit(StartsWithNone), env, 0) == by_hand(StartsWithNone, env, 0)
+
+
+class Scored(Agent):
+    def reset(self, problem, rng):
+        self.means = np.array([0.5, 0.1, 0.9])
+
+    def scores(self):
+        return self.means
+
+    def choose(self, context):
+        return 0
+
+
+def test_a_call_may_be_chained_on_super_beside_a_private_name():
+    @jit
+    class Chained(Scored):
+        def reset(self, problem, rng):
+            super().reset(problem, rng)
+            self.__calls = 0
+
+        def choose(self, context):
+            self.__calls += 1
+            return (super().scores().argmin() + self.__calls) % 3
+
+    agent = started(Chained)
+    assert [agent.choose(Context(t)) for t in (1, 2, 3)] == [2, 0, 1]
+    assert probe.note_of(agent) is None
+
+
+def test_a_product_of_integers_is_exact():
+    @jit
+    class Products(Agent):
+        def reset(self, problem, rng):
+            self.table = np.array([[2**30 + 1, 1], [0, 3]])
+
+        def choose(self, context):
+            row = self.table[0]
+            self.square = self.table @ self.table
+            self.sum = np.dot(row, row) + self.table.dot(row)[1] + np.matmul(row, self.table)[1]
+            return 0
+
+    agent = started(Products)
+    agent.choose(Context(1))
+    assert agent.square[0, 0] == (2**30 + 1) ** 2  # A float64 would round it.
+    assert agent.sum == (2**30 + 1) ** 2 + 1 + 3 + 2**30 + 4
+    assert probe.note_of(agent) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("checked", [True, False])
+def test_an_edited_method_plays(checked):
+    class Mine(Agent):
+        def pick(self):
+            return 0
+
+        def choose(self, context):
+            return self.pick()
+
+    fast = jit(Mine, checked=checked)
+
+    def arm():
+        agent = started(fast, n_arms=5)
+        unprobed = Context(100)
+        assert program_of(agent) is not None
+        return agent.choose(unprobed)
+
+    assert arm() == 0
+    Mine.pick = lambda self: 1
+    assert arm() == 1
+    Mine.pick.__code__ = (lambda self: 2).__code__  # As IPython's %autoreload does.
+    assert arm() == 2
+    fast.pick = lambda self: 3
+    assert arm() == 3
+    Mine.choose = lambda self, context: self.pick() + 1
+    assert arm() == 4
+
+
+def test_a_copy_keeps_what_was_set_on_the_compiled_class():
+    fast = jit(mine.NumpyExp3SET)
+    fast.patience = 3
+    assert copy.deepcopy(fast()).patience == 3
+
+
 def test_a_compiled_agent_copies_and_pickles_in_mid_run():
     agent = started(jit(mine.EpsilonGreedy))
     agent.update(Feedback(1, 0, [0, 2], [0.5, 0.25]))
@@ -293,6 +445,7 @@ def test_a_python_override_of_a_built_in_is_honoured():
     assert seen == list(range(1, 301))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["hidden", "switching", "noisy", "gaussian", "sleeping", "routing", "dependent-trap"]
 )
