@@ -10,8 +10,7 @@ import numpy as np
 
 from fbg_agents.core import probe
 from fbg_agents.core.agent import Agent
-from fbg_agents.core.planning import disclose as disclose
-from fbg_agents.core.planning import forget_plans, mark_prepared, prepare_choice
+from fbg_agents.core.planning import disclose, forget_plans, mark_prepared, prepare_choice
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.view import GRAPH

@@ -131,15 +131,12 @@ def _probe_the_loop(agent: Agent, episode: Episode, spare: Episode, last: int) -
             _drop_placeholders(agent, python.agent, program.names)
         if actions[-1] >= episode.game.n_arms:  # It has answered.
             break
-        if python is None and _calls_a_function(spare):  # It may keep state: skip no round.
+        if python is None and (spare.losses.calls or spare.graphs.calls):
+            # A user's function may keep state, so it must meet every round.
             for arm in actions.tolist():
                 spare.context()
                 spare.play(arm)
     return None
-
-
-def _calls_a_function(episode: Episode) -> bool:
-    return any(getattr(stream, "calls", None) for stream in (episode.losses, episode.graphs))
 
 
 def _play_round(episode: Episode, t: int, agent: Agent) -> int:

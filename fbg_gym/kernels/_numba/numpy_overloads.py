@@ -198,7 +198,7 @@ def dot_method(a: Any, b: Any) -> Any:
     return a.dot(b)
 
 
-@overload(dot_method)  # type: ignore[untyped-decorator]
+@overload(dot_method, strict=False)  # type: ignore[untyped-decorator]
 def _dot_method(a: Any, b: Any) -> Any:
     if is_array(a):
         return lambda a, b: product(a, b)

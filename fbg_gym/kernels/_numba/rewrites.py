@@ -7,6 +7,7 @@ import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.ir_utils import build_definitions, get_definition, guard, mk_unique_var
+from numba.extending import register_jitable
 
 from fbg_gym.kernels._numba.numpy_overloads import dot_method, product
 from fbg_gym.kernels._numba.object_types import Object
@@ -25,8 +26,11 @@ def rewrite(code: Any, arguments: tuple[Any, ...]) -> None:
                 step.value = ir.Const(None, step.loc)  # So `if self.x is None` keeps one branch.
             elif value.op == "binop" and value.fn is operator.matmul:
                 _call_instead(block, step, product, [value.lhs, value.rhs])
+            elif value.op == "unary" and value.fn is operator.not_:
+                if _may_be_none(code, value.value, arguments):
+                    _call_instead(block, step, _is_false, [value.value])
             elif value.op == "call":
-                _rewrite_call(code, block, step)
+                _rewrite_call(code, block, step, arguments)
     code._definitions = build_definitions(code.blocks)
 
 
@@ -40,13 +44,31 @@ def _type_of(code: Any, value: Any, arguments: tuple[Any, ...]) -> Any:
     return None
 
 
-def _rewrite_call(code: Any, block: Any, step: Any) -> None:
+def _may_be_none(code: Any, variable: Any, arguments: tuple[Any, ...]) -> bool:
+    kind = _type_of(code, guard(get_definition, code, variable), arguments)
+    return isinstance(kind, types.Optional)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _is_true(value: Any) -> bool:
+    """The test of ``if self.last:`` and of ``self.last or 0``. Numba's own fails on None."""
+    return value is not None and bool(value)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _is_false(value: Any) -> bool:
+    return not _is_true(value)
+
+
+def _rewrite_call(code: Any, block: Any, step: Any, arguments: tuple[Any, ...]) -> None:
     call = step.value
     callee = guard(get_definition, code, call.func)
     has_two_operands = len(call.args) == 2 and not call.kws
     if isinstance(callee, ir.Global | ir.FreeVar):
         if has_two_operands and (callee.value is np.dot or callee.value is np.matmul):
             _call_instead(block, step, product, call.args)
+        elif callee.value is bool and any(_may_be_none(code, x, arguments) for x in call.args):
+            _call_instead(block, step, _is_true, call.args)
         return
     if not (isinstance(callee, ir.Expr) and callee.op == "getattr"):
         return

@@ -326,6 +326,7 @@ class StartsWithNone(Agent):
         eta = 0.1 if self.eta is None else 2 * self.eta
         if context.t % 4 == 0:  # Only update assigns these two.
             return (np.argmax(self.seen) + self.last) % len(self.total)
+        eta *= (self.last or 1) + (not self.last)
         w = np.exp(-eta * (self.total - self.total.min()))
         self.p = w / w.sum()
         return self.rng.choice(len(w), p=self.p)

@@ -47,7 +47,7 @@ class Quirky(Agent):
         if self.quirk == 4:  # From round 235 on, 64 bits cannot hold it.
             return (t**8 // 7) % 3
         if self.quirk == 5 and t > 150 and t % 2:  # The first quirk, but late and in odd rounds.
-            self.level += ((self.x > 0.3) + (self.x < 0.45)).sum()
+            self.level += (self.x * ((self.x > 0.3) + (self.x < 0.45))).sum()
         if self.quirk == 6 and t == 100 and self.unlucky:  # In no round or seed that is probed.
             return (t * 10**18 // 7) % 3
         if self.quirk == 7:
@@ -78,7 +78,7 @@ def played(agent, seeds=2, workers=1, **problem):
         (2, "another arm in round 1 "),
         (3, "in round 1 "),
         (4, "more than 64 bits"),
-        (5, "in round 19"),
+        (5, "in round 163 "),
     ],
 )
 def test_compare_plays_what_the_class_means_in_python(quirk, words):
@@ -92,9 +92,8 @@ def test_a_class_that_agrees_stays_compiled():
 
 
 def test_a_run_that_overflows_where_no_probe_looks_is_played_again():
-    unlucky = [agent_rng(seed).random() < 0.5 for seed in range(6)]
-    seeds = [seed for seed in range(6) if unlucky[seed] != unlucky[0]]
-    assert not unlucky[0] and seeds
+    seeds = [seed for seed in range(12) if agent_rng(seed).random() < 0.5]
+    assert seeds and 0 not in seeds
     actions, (note,) = played(FastQuirky(6), seeds=[0, *seeds])
     assert actions == played(Quirky(6), seeds=[0, *seeds])[0]
     assert f"{len(seeds)} of {len(seeds) + 1} runs" in note

@@ -15,6 +15,7 @@ from numba.core import compiler
 from numba.core.registry import cpu_target
 
 import fbg_gym.kernels
+from fbg_gym.kernels import _numba, hints, lanes
 from fbg_gym.kernels._numba import cache, dispatcher, llvm_pipeline, lowering, routines, structs
 from fbg_gym.kernels._numba.typing_rules import TypingRules
 
@@ -113,6 +114,10 @@ def test_the_public_modules_import_only_numbas_public_names():
     public_members = ("numba.types.", "numba.config", "numba.jit", "numba.typeof")
     names = set().union(*map(numbas_names, KERNELS.glob("*.py")))
     assert names and not [n for n in names if n not in public and not n.startswith(public_members)]
+
+
+def test_the_python_and_the_llvm_forms_agree_on_their_sizes():
+    assert (hints.SCRATCH, lanes.WIDTH) == (_numba.hints.SCRATCH, _numba.lanes.WIDTH)
 
 
 @pytest.mark.slow
