@@ -13,6 +13,7 @@ from fbg_gym.errors import InputError
 from fbg_gym.game import Game
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.records import Context, Feedback, Problem
+from fbg_gym.seeding import quick_rng
 
 
 class About(NamedTuple):
@@ -144,4 +145,4 @@ def check_playable(agent: Agent, graph: FeedbackGraph) -> None:
 
 def agent_rng(seed: int | None) -> np.random.Generator:
     """The agent's random stream in run ``seed``, independent of the env's with that seed."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0xA6E47,)))
+    return quick_rng(seed, child=0xA6E47)
