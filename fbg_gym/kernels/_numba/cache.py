@@ -64,7 +64,7 @@ class DiskCache(NullCache):  # type: ignore[misc]
             return
         with contextlib.suppress(Exception):  # The disk is full, or no folder is writable.
             content = key + dumps(self._storage.reduce(result))
-            _replace(self._path(signature, result.codegen), content)
+            _write_atomically(self._path(signature, result.codegen), content)
 
     @functools.cached_property
     def _storage(self) -> Any:
@@ -83,7 +83,7 @@ def _arguments(signature: Any) -> tuple[Any, ...]:
     return tuple(getattr(signature, "args", signature))
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_suffix(f".{uuid.uuid4().hex[:16]}.nbc")
     try:
         draft.write_bytes(content)

@@ -22,7 +22,8 @@ from fbg_gym.kernels._numba.object_types import Struct
 from fbg_gym.kernels._numba.programs import Program, entry_point
 from fbg_gym.kernels._numba.structs import field_pointer, layout_of
 
-INT, BOOL = types.int64, types.boolean
+INT = types.int64
+BOOL = types.boolean
 
 Functions = tuple[tuple[Any, Any], ...]
 """Functions of an object, each with its signature, in which the object is an ``INT``."""
@@ -36,7 +37,7 @@ class _Code(NamedTuple):
     addresses: tuple[int, ...]
 
 
-_CODE: WeakKeyDictionary[Program, dict[Functions, _Code]] = WeakKeyDictionary()
+_CODE: WeakKeyDictionary[Program, dict[tuple[Any, ...], _Code]] = WeakKeyDictionary()
 
 
 class Resident:
@@ -53,10 +54,11 @@ class Resident:
 
     def __init__(self, program: Program, root: Any, functions: Functions) -> None:
         known = _CODE.setdefault(program, {})
-        if functions not in known:
+        key = tuple(function for function, _ in functions)  # A signature is slow to hash.
+        if key not in known:
             build = functools.partial(_compile, functions, cache=program.is_cacheable())
-            known[functions] = program.compiled(build)
-        self._code = known[functions]
+            known[key] = program.compiled(build)
+        self._code = known[key]
         self._memory = np.empty(self._code.size // 8 + 1, np.int64)
         self.address: int = self._memory.ctypes.data
         self.functions = self._code.addresses

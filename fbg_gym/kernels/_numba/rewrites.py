@@ -10,7 +10,7 @@ from numba.core.ir_utils import build_definitions, get_definition, guard, mk_uni
 from numba.extending import register_jitable
 
 from fbg_gym.kernels._numba.numpy_overloads import dot_method, product
-from fbg_gym.kernels._numba.object_types import Object
+from fbg_gym.kernels._numba.object_types import Object, is_array
 
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 
@@ -27,7 +27,7 @@ def rewrite(code: Any, arguments: tuple[Any, ...]) -> None:
             elif value.op == "binop" and value.fn is operator.matmul:
                 _call_instead(block, step, product, [value.lhs, value.rhs])
             elif value.op == "unary" and value.fn is operator.not_:
-                if _may_be_none(code, value.value, arguments):
+                if _is_number_or_none(code, value.value, arguments):
                     _call_instead(block, step, _is_false, [value.value])
             elif value.op == "call":
                 _rewrite_call(code, block, step, arguments)
@@ -44,15 +44,15 @@ def _type_of(code: Any, value: Any, arguments: tuple[Any, ...]) -> Any:
     return None
 
 
-def _may_be_none(code: Any, variable: Any, arguments: tuple[Any, ...]) -> bool:
+def _is_number_or_none(code: Any, variable: Any, arguments: tuple[Any, ...]) -> bool:
     kind = _type_of(code, guard(get_definition, code, variable), arguments)
-    return isinstance(kind, types.Optional)
+    return isinstance(kind, types.Optional) and not is_array(kind)
 
 
 @register_jitable  # type: ignore[untyped-decorator]
 def _is_true(value: Any) -> bool:
     """The test of ``if self.last:`` and of ``self.last or 0``. Numba's own fails on None."""
-    return value is not None and bool(value)
+    return bool(value is not None and value != 0)
 
 
 @register_jitable  # type: ignore[untyped-decorator]
@@ -67,7 +67,9 @@ def _rewrite_call(code: Any, block: Any, step: Any, arguments: tuple[Any, ...]) 
     if isinstance(callee, ir.Global | ir.FreeVar):
         if has_two_operands and (callee.value is np.dot or callee.value is np.matmul):
             _call_instead(block, step, product, call.args)
-        elif callee.value is bool and any(_may_be_none(code, x, arguments) for x in call.args):
+        elif callee.value is bool and any(
+            _is_number_or_none(code, x, arguments) for x in call.args
+        ):
             _call_instead(block, step, _is_true, call.args)
         return
     if not (isinstance(callee, ir.Expr) and callee.op == "getattr"):

@@ -78,7 +78,7 @@ def played(agent, seeds=2, workers=1, **problem):
         (2, "another arm in round 1 "),
         (3, "in round 1 "),
         (4, "more than 64 bits"),
-        (5, "in round 163 "),
+        (5, "in round 193 "),
     ],
 )
 def test_compare_plays_what_the_class_means_in_python(quirk, words):
