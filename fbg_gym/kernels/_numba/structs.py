@@ -5,9 +5,8 @@ the stack, which are read from the Python object when a call begins and written 
 So between calls the object is plain Python, and pickles and copies as any other does.
 """
 
-import contextlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -197,28 +196,34 @@ def _unbox_record(kind: Record, owner: Any, c: Any) -> Any:
     return NativeValue(value, c.pyapi.c_api_error())
 
 
-@contextlib.contextmanager
-def _attribute(api: Any, owner: Any, name: str) -> Any:
-    item = api.object_getattr_string(owner, name)
-    yield item
-    api.decref(item)
+class _Slot(NamedTuple):
+    """A field in memory, and the attribute of the Python object that it stands for."""
+
+    owner: Any
+    name: str
+    kind: Any
+    pointer: Any
+    is_assigned: bool
+
+
+def _slots(api: Any, kind: Struct, owner: Any, pointer: Any) -> Iterator[_Slot]:
+    """The fields of a struct and of those inside it. Each owner is held while its fields come."""
+    for name, field in kind.fields.items():
+        place = field_pointer(api.builder, kind, pointer, name)
+        if isinstance(field, Struct):
+            inner = api.object_getattr_string(owner, name)
+            yield from _slots(api, field, inner, place)
+            api.decref(inner)
+        else:
+            yield _Slot(owner, name, field, place, name in kind.assigned)
 
 
 @unbox(Struct)  # type: ignore[untyped-decorator]
 def _unbox_struct(kind: Struct, owner: Any, c: Any) -> Any:
     api = _api(c)
-
-    def fill(kind: Struct, owner: Any, pointer: Any) -> None:
-        for name, field in kind.fields.items():
-            place = field_pointer(c.builder, kind, pointer, name)
-            if isinstance(field, Struct):
-                with _attribute(api, owner, name) as inner:
-                    fill(field, inner, place)
-            else:
-                c.builder.store(_unbox_field(api, owner, name, field), place)
-
     pointer = cgutils.alloca_once(c.builder, layout_of(c.context.data_model_manager, kind))
-    fill(kind, owner, pointer)
+    for slot in _slots(api, kind, owner, pointer):
+        c.builder.store(_unbox_field(api, slot.owner, slot.name, slot.kind), slot.pointer)
     # The object goes where reflect will find it: numba hands that only the native value.
     c.builder.function.owner = owner
     return NativeValue(pointer, c.pyapi.c_api_error())
@@ -228,18 +233,11 @@ def _unbox_struct(kind: Struct, owner: Any, c: Any) -> Any:
 def _write_back(kind: Struct, pointer: Any, c: Any) -> None:
     """Runs after an exception too."""
     api = _api(c)
-
-    def empty(kind: Struct, owner: Any, pointer: Any) -> None:
-        for name, field in kind.fields.items():
-            place = field_pointer(c.builder, kind, pointer, name)
-            if isinstance(field, Struct):
-                with _attribute(api, owner, name) as inner:
-                    empty(field, inner, place)
-            elif name in kind.assigned:
-                item = api.from_native_value(field, c.builder.load(place), c.env_manager)
-                api.object_setattr_string(owner, name, item)
-                api.decref(item)
-            else:
-                api.context.nrt.decref(c.builder, field, c.builder.load(place))
-
-    empty(kind, c.builder.function.owner, pointer)
+    for slot in _slots(api, kind, c.builder.function.owner, pointer):
+        value = c.builder.load(slot.pointer)
+        if slot.is_assigned:
+            item = api.from_native_value(slot.kind, value, c.env_manager)
+            api.object_setattr_string(slot.owner, slot.name, item)
+            api.decref(item)
+        else:
+            api.context.nrt.decref(c.builder, slot.kind, value)
