@@ -22,6 +22,8 @@ from fbg_gym.mdp.model import Law, expected_gaps, first_state, sample
 _WORK_PER_BLOCK = 2**25
 """Steps x S^2 A between two returns to Python, which keep progress bars and Ctrl-C alive."""
 _PYTHON_STEPS = 2**10
+_COMPILED_RULE = [OptimisticVI.plan.__code__, OptimisticVI.update.__code__]
+"""The methods that the compiled loop stands for, as they are before anyone replaces one."""
 
 
 class Actor:
@@ -81,7 +83,8 @@ def play(actor: Actor, run: MDPRun, cuts: Sequence[int] = ()) -> Iterator[tuple[
 
 def is_compiled(agent: MDPAgent) -> bool:
     """Whether the compiled loop does just what this agent's methods do."""
-    return type(agent).plan is OptimisticVI.plan and type(agent).update is OptimisticVI.update
+    methods = agent.plan, agent.update
+    return [getattr(method, "__code__", None) for method in methods] == _COMPILED_RULE
 
 
 def _play_in_python(actor: Actor, run: MDPRun, t: int, actions: Ints, gaps: Floats) -> None:

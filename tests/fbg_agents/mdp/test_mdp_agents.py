@@ -322,3 +322,10 @@ def test_the_claim_fails_for_an_agent_that_ignores_side_observations():
     assert not runner.run(
         *runner.select(["mdp"]), quick=True, workers=1, stand_ins=stand_ins
     ).passed
+
+
+def test_a_method_replaced_on_the_built_in_class_is_the_one_that_plays(monkeypatch):
+    steps = []
+    monkeypatch.setattr(OptimisticVI, "update", lambda self, feedback: steps.append(feedback))
+    fbg_agents.compare("inventory", ["optimistic-vi"], seeds=1, horizon=10, workers=1)
+    assert len(steps) == 10
