@@ -191,12 +191,12 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
         """Refuse the options that define this problem, and remove them."""
         for key in self.own_parts:
             if options.pop(key, None) is not None:
-                raise self._sets_itself(f"{key}=")
+                raise self._sets_itself(key, key)
 
-    def _sets_itself(self, what: str) -> InputError:
+    def _sets_itself(self, part: str, option: str) -> InputError:
         return InputError(
-            f"The {type(self).__name__} problem sets {what} itself. Leave it out, or give your own "
-            "to FeedbackGraph-Informed-v0, -Uninformed-v0 or -Hidden-v0."
+            f"The {type(self).__name__} problem sets {part}= itself. Leave {option}= out, or give "
+            "it to FeedbackGraph-Informed-v0, -Uninformed-v0 or -Hidden-v0."
         )
 
     def _use_adversary(self, adversary: Any, means: ArrayLike | None, instance: Any) -> None:
@@ -206,7 +206,7 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
                 "losses=fbg_gym.losses.Bernoulli(means)."
             )
         if self.own_parts:
-            raise self._sets_itself(f"part of what adversary= gives, its {self.own_parts[0]},")
+            raise self._sets_itself(self.own_parts[0], "adversary")
         for key, value in (self._parts | {"instance": instance}).items():
             if value is not None:
                 raise InputError(f"adversary= gives the losses and the graph; leave {key}= out.")

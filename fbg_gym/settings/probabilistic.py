@@ -52,7 +52,7 @@ class Probabilistic(FeedbackGraphEnv):
         if isinstance(graph, ProbabilisticGraph) and (p is not None or known is not None):
             raise InputError("A ProbabilisticGraph settles p= and known=; leave them out.")
         if options.get("adversary") is not None:
-            raise self._sets_itself("the edges that adversary= gives")
+            raise self._sets_itself("graph", "adversary")
         super().__init__(graph, losses, self_loops=self_loops, **options)
 
     def _graph_option(self, graph: Any) -> Any:
