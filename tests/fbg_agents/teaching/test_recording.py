@@ -64,6 +64,15 @@ def test_a_frame_shows_what_decides_the_next_choice(tmp_path, drawn):
     ]
 
 
+@pytest.mark.slow
+def test_a_model_is_recorded_through_its_own_observation(drawn):
+    model = fbg_agents.from_policy(lambda obs: np.ones(len(obs), int), observation="ranked")
+    picture(STAR, model, t=30, horizon=30, view="teacher")
+    results = fbg_agents.compare(STAR, [model], seeds=[0], horizon=30, workers=1)
+    assert drawn[0][0].curve[-1][1] == pytest.approx(results.regret[0, 0, -1])
+    assert np.count_nonzero(drawn[0][0].plays) > 1  # Slot 1 is not arm 1.
+
+
 def test_intervals_are_drawn(drawn):
     class Bounded(fbg_agents.Agent):
         def choose(self, context):
