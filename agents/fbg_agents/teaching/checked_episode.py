@@ -196,13 +196,13 @@ def _valid(choice: Any, context: Context, n_arms: int, where: str) -> int:
 
 
 def _hint(error: BaseException, record: Any) -> str:
-    """The usual cause of such an error. Python's and NumPy's own words only choose the advice."""
-    text = str(error)
+    """The usual cause of such an error."""
     if isinstance(error, NotImplementedError):
         return "That method is not written yet."
     if isinstance(error, AttributeError) and error.name in ("rng", "problem"):
         return "Begin your reset with super().reset(problem, rng), which sets it."
-    if "NoneType" in text and getattr(record, "graph", True) is None:
+    asked_of_none = isinstance(error, AttributeError) and error.name and error.obj is None
+    if asked_of_none and getattr(record, "graph", True) is None:
         when = "before" if isinstance(record, Context) else "after"
         return f"The graph is None here. To be given it, declare needs = Needs(graph={when!r})."
     if isinstance(record, Feedback):
@@ -211,12 +211,12 @@ def _hint(error: BaseException, record: Any) -> str:
                 "The played arm's own loss was not revealed. If you rely on it, declare "
                 "needs = Needs(self_loops=True)."
             )
-        if isinstance(error, IndexError) or "broadcast" in text:
+        if isinstance(error, IndexError | ValueError):  # NumPy's errors for arrays of two lengths.
             return (
                 "feedback.losses holds only the revealed losses: losses[j] belongs to the arm "
                 "feedback.arms[j]. If you need all of them, declare "
                 "needs = Needs(full_information=True)."
             )
-    if isinstance(error, ArithmeticError) or "nan" in text.lower().split():
+    if isinstance(error, ArithmeticError | ValueError):  # NumPy refuses to draw from NaN.
         return _NOT_A_NUMBER
     return ""
