@@ -143,6 +143,8 @@ class _Watched(Agent):
         watchdog.begin(f"{name}{when} on {where}")
         try:
             return getattr(self.agent, name)(*arguments)
+        except NotImplementedError:
+            raise Fault(f"Its {name} is not written yet: it raises NotImplementedError.") from None
         except (Exception, SystemExit) as error:
             places = [
                 f" ({Path(frame.f_code.co_filename).name}, line {line})"
@@ -197,8 +199,6 @@ def _valid(choice: Any, context: Context, n_arms: int, where: str) -> int:
 
 def _hint(error: BaseException, record: Any) -> str:
     """The usual cause of such an error."""
-    if isinstance(error, NotImplementedError):
-        return "That method is not written yet."
     if isinstance(error, AttributeError) and error.name in ("rng", "problem"):
         return "Begin your reset with super().reset(problem, rng), which sets it."
     asked_of_none = isinstance(error, AttributeError) and error.name and error.obj is None
