@@ -175,8 +175,8 @@ class CompiledRows:
             if not program.is_current():  # A notebook has changed a method, or what it reads.
                 self._user_programs = set()
                 self._table["until"] = 0
-        arms.fill(IN_PYTHON)
         if not self._held:
+            arms.fill(IN_PYTHON)
             return False
         arguments = (
             self._table,
@@ -216,6 +216,8 @@ def _advance(
     values: Floats,
     actions: Ints,
 ) -> bool:
+    for e in range(len(actions)):
+        actions[e] = IN_PYTHON
     valid = _are_within(losses, np.inf) and _are_within(readings, np.inf)
     if not (valid and _are_within(features, MAX_FEATURE)):
         return False

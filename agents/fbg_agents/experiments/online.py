@@ -129,11 +129,10 @@ class Learner(PicklesCode):
         arm, context = self._open
         seen = self._arms.losses(losses, by)
         shown = self._graph(graph, "uninformed") or context.graph
-        revealed = sorted(seen)
+        revealed: Any = sorted(seen)  # The driver turns both lists into arrays.
         self._check_revealed(arm, revealed, shown or self._fixed, context)
-        arms = np.array(revealed, np.int32)
-        values = np.array([seen[each] for each in revealed], np.float64)
-        self._driver.update(Feedback(context.t, arm, arms, values, shown))
+        values: Any = [seen[each] for each in revealed]
+        self._driver.update(Feedback(context.t, arm, revealed, values, shown))
         self.t = context.t
         self._open = None
 
@@ -166,7 +165,7 @@ class Learner(PicklesCode):
         """Refuse any other losses than ``arm`` reveals. Those of sleeping arms may be left out."""
         if graph is not None:
             indptr, indices = graph.rows
-            revealed = indices[indptr[arm] : indptr[arm + 1]].tolist()
+            revealed = indices[indptr.item(arm) : indptr.item(arm + 1)].tolist()
         elif self._driver.problem.full_information:
             revealed = list(range(len(self.labels)))
         else:
