@@ -41,4 +41,6 @@ def _overridden(agent: Agent, cls: type) -> set[str]:
             own = inspect.getattr_static(agent, name)
             if inspect.unwrap(own) is not inspect.unwrap(inherited):
                 found.add(name)
+    if type(agent).replan is Agent.replan:  # Then it does not matter when it asks to replan.
+        found.discard("needs_replan")
     return found

@@ -37,7 +37,7 @@ class GaussianTSN(Agent):
     about = About("none", "K", "ours, after Thompson 1933", shown="without unit_losses")
 
     def __init__(self, *, sigma: float | None = None) -> None:
-        self.sigma = None if sigma is None else check_real("sigma", sigma, 0, 1e100)
+        self.sigma = None if sigma is None else check_real("sigma", sigma, 0, 1e12)
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
