@@ -1,18 +1,21 @@
 """The policies that ship with the package. New weights get a new file, and a new version."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from fbg_agents.engine.players import Player
 from fbg_agents.learned import policy_file
 
-if TYPE_CHECKING:
-    from fbg_agents.engine.players import Player
-
 _FOLDER = Path(__file__).with_name("weights")
-FILES = {name: _FOLDER / f"{name}-v1.npz" for name in ("ppo-hidden", "ppo-informed", "generalist")}
+FILES = {
+    "ppo-hidden": _FOLDER / "ppo-hidden-v1.npz",
+    "ppo-informed": _FOLDER / "ppo-informed-v1.npz",
+    "generalist": _FOLDER / "generalist-v2.npz",
+}
+STATIONARY_GENERALIST = _FOLDER / "generalist-v1.npz"
+"""A generalist that was trained on i.i.d. losses alone. Training starts from its weights."""
 
 
-def ppo_hidden(*, deterministic: bool = False) -> "Player":
+def ppo_hidden(*, deterministic: bool = False) -> Player:
     """A PPO policy on per-arm statistics, trained on MetaHidden; it plays any number of arms.
 
     It never reads the graph and has no guarantee. It has learned that means are uniform on [0, 1]
@@ -25,7 +28,7 @@ def ppo_hidden(*, deterministic: bool = False) -> "Player":
     return _player("ppo-hidden", deterministic, True)
 
 
-def ppo_informed(*, deterministic: bool = False, graph: bool = True) -> "Player":
+def ppo_informed(*, deterministic: bool = False, graph: bool = True) -> Player:
     """A PPO policy that reads the graph, trained on MetaStar; it plays any number of arms.
 
     It has no guarantee, and has seen only directed stars. Retrain it with
@@ -38,7 +41,7 @@ def ppo_informed(*, deterministic: bool = False, graph: bool = True) -> "Player"
     return _player("ppo-informed", deterministic, graph)
 
 
-def _player(name: str, deterministic: bool, graph: bool) -> "Player":
+def _player(name: str, deterministic: bool, graph: bool) -> Player:
     from fbg_agents.learned.scoring.shared_network import SharedAgent, SharedPlayer
 
     return SharedPlayer(SharedAgent(policy_file.read(FILES[name]), deterministic, graph))

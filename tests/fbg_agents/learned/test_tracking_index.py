@@ -6,7 +6,7 @@ import pytest
 from scipy.special import rel_entr
 
 import fbg_agents
-from fbg_agents.learned.index import TrackingIndexN
+from fbg_agents.learned import TrackingIndexN
 from fbg_gym.losses import Piecewise
 
 RATES = np.array([[1 / 8], [1 / 32], [1 / 128]])
@@ -58,7 +58,7 @@ def test_each_arm_played_has_the_least_index(reveal):
 
 def test_it_follows_changes_that_the_horizon_index_misses():
     options = {"losses": "piecewise:segments=4", "horizon": 4000, "seeds": 20, "workers": 1}
-    agents = {"tracking": TrackingIndexN, "plain": "horizon-index-n"}
+    agents = ["tracking-index-n", "horizon-index-n"]
     results = fbg_agents.compare("hidden", agents, metrics="dynamic-regret", **options)
     tracking, plain = (results.metric("dynamic-regret", label)[:, -1].mean() for label in agents)
     assert tracking < 0.4 * plain

@@ -8,14 +8,9 @@ from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.compiling import jit
 from fbg_agents.core.needs import Needs
 from fbg_agents.learned import policy_file
-from fbg_agents.learned.generalist.rule import (
-    SHAPES,
-    Network,
-    decide,
-    end_round,
-    new_beliefs,
-    observe,
-)
+from fbg_agents.learned.generalist.beliefs import new_beliefs
+from fbg_agents.learned.generalist.network import SHAPES, Network
+from fbg_agents.learned.generalist.rule import decide, end_round, observe
 from fbg_agents.learned.index import asking_for_graph
 from fbg_agents.learned.pretrained import FILES
 from fbg_agents.ops import new_stream
@@ -28,14 +23,19 @@ from fbg_gym.records import Context, Feedback, Problem
 class Generalist(Agent):
     """A learned index policy for any number of arms, any horizon and all three modes.
 
-    Like ``horizon-index-n``, it plays the least posterior mean, less a bonus for the arm's
-    uncertainty and the worth of what the arm would reveal. A network of about 200 weights, shared
-    by the arms, sets the bonus, the worth and the prior. It allows for losses that vary less than
-    coins do. It reads the graph if that is shown before the round, or is fixed and has been shown;
-    otherwise it goes by how many losses each arm has revealed so far.
+    Like ``tracking-index-n``, it plays the least posterior mean, less a bonus for the arm's
+    uncertainty and the worth of what the arm would reveal, and it forgets when a test finds that a
+    mean has changed. A small network, shared by the arms, sets the bonus, the worth, the prior, the
+    test's threshold and how much is forgotten. It allows for losses that vary less than coins do,
+    and for arms without self-loops.
 
-    It was trained by ``fbg train --policy generalist`` on i.i.d. losses and graphs with
-    self-loops. It has no guarantee, and is slow to notice that the means have changed.
+    It reads the graph if that is shown before the round, or is fixed and has been shown; otherwise
+    it goes by what each arm has revealed so far. Where the problem says that its graphs depend on
+    the losses, it uses only an arm's first few side observations. It never asks whether the losses
+    are i.i.d.
+
+    It was trained by ``fbg train --policy generalist``, and has no guarantee. It misses a change
+    in an arm that it no longer sees.
 
     Args:
         weights: A file from that command, in place of the one that ships.
@@ -46,16 +46,14 @@ class Generalist(Agent):
     unit_losses = True
 
     def __init__(self, *, weights: str | os.PathLike[str] | None = None) -> None:
-        header, arrays = policy_file.read(weights or FILES["generalist"])
-        shapes = {name: array.shape for name, array in arrays.items()}
-        if header["policy"] != "generalist" or not SHAPES.items() <= shapes.items():
-            raise InputError(f"{weights} is not from `fbg train --policy generalist`.")
-        self.network = Network(*(np.array(arrays[name], float, order="C") for name in SHAPES))
+        self.network = read_network(weights or FILES["generalist"])
 
     def reset(self, problem: Problem, rng: np.random.Generator) -> None:
         super().reset(problem, rng)
-        self.stream, self.fixed = new_stream(rng), bool(problem.fixed_graph)
-        self.beliefs = new_beliefs(problem.n_arms, problem.horizon or 0)
+        self.stream = new_stream(rng)
+        self.fixed = bool(problem.fixed_graph)
+        dependent = problem.independent_graphs is False
+        self.beliefs = new_beliefs(problem.n_arms, problem.horizon or 0, dependent)
         self.unknown = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
 
     def choose(self, context: Context) -> int:
@@ -63,11 +61,12 @@ class Generalist(Agent):
         return decide(self.network, self.beliefs, graph, self.fixed, self.stream)
 
     def update(self, feedback: Feedback) -> None:
-        shown_self = False
-        for j, i in enumerate(feedback.arms):
-            observe(self.network, self.beliefs, i, feedback.losses[j])
-            shown_self |= i == feedback.arm
-        end_round(self.beliefs, feedback.arm, len(feedback.arms), shown_self)
+        played = feedback.arm
+        revealed_itself = False
+        for j, v in enumerate(feedback.arms):
+            observe(self.network, self.beliefs, played, v, feedback.losses[j])
+            revealed_itself |= v == played
+        end_round(self.network, self.beliefs, played, len(feedback.arms), revealed_itself)
         if self.fixed and feedback.graph is not None:  # Then it is the next round's graph too.
             decide(self.network, self.beliefs, feedback.graph.rows, True, self.stream)
 
@@ -76,3 +75,12 @@ class Generalist(Agent):
             return asking_for_graph(self, "before")
         shown = problem.reveal == "uninformed" and problem.fixed_graph
         return asking_for_graph(self, "after") if shown else self
+
+
+def read_network(path: str | os.PathLike[str]) -> Network:
+    """The weights in a generalist's file."""
+    header, arrays = policy_file.read(path)
+    shapes = {name: array.shape for name, array in arrays.items()}
+    if header["policy"] != "generalist" or not SHAPES.items() <= shapes.items():
+        raise InputError(f"{path} is not from `fbg train --policy generalist`.")
+    return Network(*(np.array(arrays[name], float, order="C") for name in SHAPES))

@@ -7,41 +7,94 @@ from collections.abc import Callable
 import numpy as np
 
 from fbg_agents.engine.task import SEED_LIMIT
-from fbg_agents.learned.generalist.mixture import Family, draw_family, simulate
-from fbg_agents.learned.generalist.rule import HIDDEN, SHAPES, Network, new_beliefs
+from fbg_agents.learned.generalist import network as layout
+from fbg_agents.learned.generalist.agent import read_network
+from fbg_agents.learned.generalist.mixture import KINDS, Family, draw_family
+from fbg_agents.learned.generalist.network import SHAPES, Network
+from fbg_agents.learned.generalist.simulator import simulate
+from fbg_agents.learned.pretrained import STATIONARY_GENERALIST
 from fbg_agents.learned.training.progress import Progress
 from fbg_agents.learned.training.stages import Trainer, checked_output, run_stages
 from fbg_agents.results.archive import Arrays
 from fbg_gym.arrays import Floats
 from fbg_gym.errors import check_int, check_real
-from fbg_gym.kernels.random import KEY_LIMIT
 
-EPISODES = 1_000_000
-N_FAMILIES = 2000
-PAIRS = 500
+EPISODES = 1_600_000
+N_FAMILIES = 6000
+PAIRS = 1000
 """The pairs of episodes in a generation."""
 SIGMA = 0.08
 """The deviation of the noise on each weight."""
-LEARNING_RATE = 0.02
+LEARNING_RATE = 0.008
+ADAM_DECAYS = (0.8, 0.99)
 CLIP = 30.0
 """The most that one pair's difference counts, in usual regrets of its family."""
 FLOOR = 0.1
 """Added to a usual regret, which can be zero."""
-_SIZES = [rows * columns for rows, columns in SHAPES.values()]
-_ENDS = np.cumsum(_SIZES).tolist()
+N_WEIGHTS = sum(math.prod(shape) for shape in SHAPES.values())
 
 
 def as_network(weights: Floats) -> Network:
-    """The network whose weights are the parts of one vector."""
-    parts = zip(_ENDS, _SIZES, SHAPES.values(), strict=True)
-    return Network(*(weights[end - size : end].reshape(shape) for end, size, shape in parts))
+    """The network whose arrays are views of the parts of one vector."""
+    parts = []
+    start = 0
+    for shape in SHAPES.values():
+        end = start + math.prod(shape)
+        parts.append(weights[start:end].reshape(shape))
+        start = end
+    return Network(*parts)
 
 
-def regrets(family: Family, candidates: list[Floats], rng: np.random.Generator) -> list[float]:
-    """The regret of each vector of weights on one new episode."""
-    episode = family, family.draw_means(rng), int(rng.integers(KEY_LIMIT))
-    sizes = family.n_arms, family.horizon
-    return [simulate(as_network(w), new_beliefs(*sizes), *episode) for w in candidates]
+def as_vector(network: Network) -> Floats:
+    """A copy of all the weights."""
+    return np.concatenate([part.ravel() for part in network])
+
+
+def initial_network() -> Network:
+    """The generalist for i.i.d. losses, with first guesses for the weights that it lacks."""
+    network = read_network(STATIONARY_GENERALIST)
+    shared = network.shared
+    shared[layout.CONSTANT, layout.THRESHOLD] = 2.0
+    shared[layout.DISPERSION, layout.THRESHOLD] = 0.5
+    shared[layout.CHANGED, layout.THRESHOLD] = -1.3
+    shared[layout.CONSTANT, [layout.SHIFT, layout.TRIES, layout.SIDE_COUNT]] = 0.0
+    # Without self-loops, side observations are all that there is to learn from.
+    shared[layout.BLIND_DENSE_SHARE, [layout.SATURATION, layout.TRUST]] = 1.0
+    shared[layout.BLIND_SPARSE_SHARE, [layout.SATURATION, layout.TRUST]] = 1.0
+    shared[layout.BLIND_DENSE_SHARE, [layout.DOUBT, layout.LEAD]] = 1.0, 0.7
+    shared[layout.BLIND_SPARSE_SHARE, [layout.DOUBT, layout.LEAD]] = 1.0
+    network.arm[layout.BLIND_DENSE, [layout.SIDE_BONUS, layout.WORTH_FACTOR]] = 1.2, 2.0
+    network.arm[layout.BLIND_SPARSE, [layout.SIDE_BONUS, layout.WORTH_FACTOR]] = 1.0, 1.5
+    network.arm[layout.BLIND_DENSE_TIME, layout.WORTH_FACTOR] = 1.2
+    network.arm[layout.BLIND_SPARSE_TIME, layout.WORTH_FACTOR] = 2.0
+    return network
+
+
+def trained_on(kind: str) -> Floats:
+    """A mask of the weights that problems of this kind train.
+
+    Each kind trains the weights of the inputs and outputs that only it uses. So the others cannot
+    trade away regret on stationary problems, except through the change test's false alarms.
+    """
+    mask = np.zeros(N_WEIGHTS)
+    shared, arm, output = as_network(mask)
+    index = slice(layout.THRESHOLD)  # The columns that set the indices.
+    match kind:
+        case "stationary":
+            shared[: layout.CHANGED, : layout.KEPT] = 1
+            arm[: layout.BLIND_DENSE] = 1
+            output[:] = 1
+        case "changing":
+            shared[: layout.CHANGED, layout.THRESHOLD : layout.TRIES] = 1
+            shared[layout.CHANGED : layout.BLIND_DENSE_SHARE, : layout.TRIES] = 1
+        case "loopless":
+            shared[layout.BLIND_DENSE_SHARE : layout.DEPENDENT, index] = 1
+            shared[layout.BLIND_DENSE_SHARE : layout.DEPENDENT, layout.TRIES] = 1
+            arm[layout.BLIND_DENSE :] = 1
+        case "dependent":
+            shared[layout.DEPENDENT, index] = 1
+            shared[: layout.CHANGED, layout.SIDE_COUNT] = 1
+    return mask
 
 
 def train_generalist(
@@ -55,7 +108,8 @@ def train_generalist(
 ) -> None:
     """Train a generalist on one core, as ``fbg train --policy generalist`` does.
 
-    It plays random problems in a simulator of its own, and so meets no env's seed.
+    It starts from the shipped weights for stationary problems. It plays random problems in a
+    simulator of its own, and so meets no env's seed.
 
     Args:
         out: The ``.npz`` file to save, which is an agent for ``compare`` and ``bench``.
@@ -89,42 +143,64 @@ class Evolution(Trainer):
         self.stage_steps = 2 * self._pairs
         self.n_stages = math.ceil(steps / self.stage_steps)
         self._families: dict[int, Family] = {}
-        self._weights = self._rng(0).normal(0, 0.4, _ENDS[-1])
-        network = as_network(self._weights)
-        network.survey[:, HIDDEN:] = network.arm[:, HIDDEN:] = network.output[:] = 0
-        self._moments = np.zeros((2, _ENDS[-1]))
-        self._usual = np.zeros((2, N_FAMILIES))  # Fading sums of regrets, and of their number.
+        self._masks = {kind: trained_on(kind) for kind in KINDS}
+        self._weights = as_vector(initial_network())
+        self._moments = np.zeros((2, N_WEIGHTS))
+        # A family's usual regret is the quotient of these sums, in which old episodes fade.
+        self._regrets = np.zeros(N_FAMILIES)
+        self._episodes = np.zeros(N_FAMILIES)
 
     def run_stage(self, stage: int) -> float:
-        rng, weights, usual = self._rng(1, stage), self._weights, self._usual
-        noise, slopes = rng.normal(0, SIGMA, (self._pairs, len(weights))), np.zeros(self._pairs)
-        for pair, number in enumerate(rng.integers(N_FAMILIES, size=self._pairs).tolist()):
-            if number not in self._families:
-                self._families[number] = draw_family(self._rng(2, number))
-            family = self._families[number]
-            while usual[1, number] < 4:
-                usual[:, number] += regrets(family, [weights], rng)[0], 1
-            plus, minus = regrets(family, [weights + noise[pair], weights - noise[pair]], rng)
-            slopes[pair] = (plus - minus) / (usual[0, number] / usual[1, number] + FLOOR)
-            usual[:, number] = 0.98 * usual[:, number] + (plus + minus, 2)
-        gradient = (slopes.clip(-CLIP, CLIP)[:, None] * noise).mean(0)
-        decay = np.array([[0.8], [0.99]])
-        self._moments = decay * self._moments + (1 - decay) * [gradient, gradient**2]
-        mean, square = self._moments / (1 - decay ** (stage + 1))
-        rate = self.plan["learning_rate"] * (1 - stage / self.n_stages)
-        weights -= rate * mean / (np.sqrt(square) + 1e-12)
-        total, count = usual[:, usual[1] > 0]
-        return float(np.exp(np.log(total / count + FLOOR).mean()))
+        rng = self._rng(1, stage)
+        gradient = np.zeros(N_WEIGHTS)
+        for number in rng.integers(N_FAMILIES, size=self._pairs).tolist():
+            gradient += self._play_pair(number, rng) / self._pairs
+        self._adam_step(gradient, stage)
+        met = self._episodes > 0
+        usual = self._regrets[met] / self._episodes[met] + FLOOR
+        return float(np.exp(np.log(usual).mean()))
 
     def weights(self) -> Arrays:
         return as_network(self._weights.copy())._asdict()
 
     def state(self) -> Arrays:
-        return self.weights() | {"moments": self._moments.copy(), "usual": self._usual.copy()}
+        return self.weights() | {
+            "moments": self._moments.copy(),
+            "regrets": self._regrets.copy(),
+            "episodes": self._episodes.copy(),
+        }
 
     def restore(self, state: Arrays) -> None:
-        self._weights = np.concatenate([state[name].ravel() for name in SHAPES])
-        self._moments, self._usual = state["moments"].copy(), state["usual"].copy()
+        self._weights = as_vector(Network(*(state[name] for name in SHAPES)))
+        self._moments = state["moments"].copy()
+        self._regrets = state["regrets"].copy()
+        self._episodes = state["episodes"].copy()
+
+    def _play_pair(self, number: int, rng: np.random.Generator) -> Floats:
+        """One pair's estimate of the gradient, from an episode of the family with this number."""
+        if number not in self._families:
+            self._families[number] = draw_family(self._rng(2, number))
+        family = self._families[number]
+        while self._episodes[number] < 4:
+            self._regrets[number] += simulate(as_network(self._weights), family.draw_episode(rng))
+            self._episodes[number] += 1
+        usual = self._regrets[number] / self._episodes[number] + FLOOR
+
+        noise: Floats = rng.normal(0, SIGMA, N_WEIGHTS) * self._masks[family.kind]
+        episode = family.draw_episode(rng)
+        plus = simulate(as_network(self._weights + noise), episode)
+        minus = simulate(as_network(self._weights - noise), episode)
+        self._regrets[number] = 0.98 * self._regrets[number] + plus + minus
+        self._episodes[number] = 0.98 * self._episodes[number] + 2
+        slope: float = np.clip((plus - minus) / usual, -CLIP, CLIP)
+        return slope * noise
+
+    def _adam_step(self, gradient: Floats, stage: int) -> None:
+        decays = np.array(ADAM_DECAYS)[:, None]
+        self._moments = decays * self._moments + (1 - decays) * [gradient, gradient**2]
+        mean, square = self._moments / (1 - decays ** (stage + 1))
+        rate = self.plan["learning_rate"] * (1 - stage / self.n_stages)
+        self._weights -= rate * mean / (np.sqrt(square) + 1e-12)
 
     def _rng(self, *place: int) -> np.random.Generator:
         seeds = np.random.SeedSequence(SEED_LIMIT + self.plan["seed"], spawn_key=place)
