@@ -4,8 +4,8 @@ Run ``python scripts/benchmarks/bench_ranked.py FOLDER [PART...]``. The folder k
 those that it already holds are not trained again. The exit status is 1 if a target is missed.
 
 - ``defaults``: PPO, A2C and DQN with SB3's defaults, three seeds each. About 8 CPU-minutes.
-- ``star``: PPO with SB3's defaults on a star with a random hub, for 100,000 and 300,000 steps.
-  About 3 CPU-minutes.
+- ``star``: PPO on a star with a random hub, with SB3's defaults and with our recipe. About 2
+  CPU-minutes.
 - ``mixture``: ``recipe("ranked")`` on its mixture, scored on iid-v1. About 3 CPU-minutes.
 """
 
@@ -70,16 +70,24 @@ def defaults(folder: Path) -> bool:
 
 
 def star(folder: Path) -> bool:
-    """PPO must learn to beat ts-n."""
-    agents: dict[str, Any] = {}
-    for steps in (STEPS, 3 * STEPS):
-        env = gym.make("FeedbackGraph-InformedRanked-v0", graph="random-star")
-        build = functools.partial(PPO, "MlpPolicy", env, seed=0, device="cpu")
-        agents[f"PPO after {steps:,}"] = trained(folder / f"star-{steps}.zip", build, steps)
-    rivals = {"always slot 0": SLOT_0, "ts-n": "ts-n"}
-    means = mean_regrets("informed", agents | rivals, graph="random-star")
-    print("; ".join(f"{label}: {regret:.1f}" for label, regret in means.items()))
-    return means[f"PPO after {steps:,}"] < means["ts-n"]
+    """PPO must beat ts-n, with SB3's defaults and with the recipe, at both horizons."""
+    env_id = "FeedbackGraph-InformedRanked-v0"
+    tuned = recipe("ranked")
+    met = True
+    for horizon in (300, 1000):
+        problem: dict[str, Any] = {"graph": "random-star", "horizon": horizon}
+        stock = functools.partial(PPO, "MlpPolicy", gym.make(env_id, **problem), seed=0)
+        ours = functools.partial(tuned.model, tuned.make_env(env_id, **problem), seed=0)
+        agents = {
+            "defaults": trained(folder / f"star-{horizon}.zip", stock, STEPS),
+            "recipe": trained(folder / f"star-{horizon}-recipe.zip", ours, 30 * STEPS),
+            "always slot 0": SLOT_0,
+            "ts-n": "ts-n",
+        }
+        means = mean_regrets("informed", agents, **problem)
+        print(f"{horizon} rounds:", ", ".join(f"{name} {mean:.1f}" for name, mean in means.items()))
+        met &= max(means["defaults"], means["recipe"]) < means["ts-n"]
+    return met
 
 
 def mixture(folder: Path) -> bool:
