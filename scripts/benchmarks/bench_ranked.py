@@ -6,7 +6,7 @@ those that it already holds are not trained again. The exit status is 1 if a tar
 - ``defaults``: PPO, A2C and DQN with SB3's defaults, three seeds each. About 8 CPU-minutes.
 - ``star``: PPO on a star with a random hub, with SB3's defaults and with our recipe. About 2
   CPU-minutes.
-- ``mixture``: ``recipe("ranked")`` on its mixture, scored on iid-v1. About 3 CPU-minutes.
+- ``mixture``: ``recipe("mixture")``, scored on iid-v1. About 3 CPU-minutes.
 """
 
 import argparse
@@ -80,7 +80,7 @@ def star(folder: Path) -> bool:
         ours = functools.partial(tuned.model, tuned.make_env(env_id, **problem), seed=0)
         agents = {
             "defaults": trained(folder / f"star-{horizon}.zip", stock, STEPS),
-            "recipe": trained(folder / f"star-{horizon}-recipe.zip", ours, 30 * STEPS),
+            "recipe": trained(folder / f"star-{horizon}-recipe.zip", ours, tuned.steps),
             "always slot 0": SLOT_0,
             "ts-n": "ts-n",
         }
@@ -92,8 +92,8 @@ def star(folder: Path) -> bool:
 
 def mixture(folder: Path) -> bool:
     """The recipe's model must beat ts-n on iid-v1."""
-    tuned = recipe("ranked")
-    model = trained(folder / "ranked.zip", lambda: tuned.model(seed=0), tuned.steps)
+    tuned = recipe("mixture")
+    model = trained(folder / "mixture.zip", lambda: tuned.model(seed=0), tuned.steps)
     began = time.process_time()
     scores = bench({"PPO": model}, workers=1)
     print(scores)

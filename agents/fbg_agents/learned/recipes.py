@@ -75,6 +75,8 @@ class TrainingRecipe:
         """The envs to train on, with ``RegretReward``. It takes ``make_vec_env``'s arguments."""
         if env_id is None and not self.mixture:
             raise InputError("This recipe has no mixture of its own; name an env to train on.")
+        if self.mixture and isinstance(env_id, str):
+            raise InputError("This recipe is for a mixture. For one problem, use recipe('ranked').")
         env_id = self.mixture if env_id is None else env_id
         wrappers = check_wrappers("wrappers", options.pop("wrappers", ()))
         if self.observation != "ranked":
@@ -113,9 +115,9 @@ def recipe(name: str) -> TrainingRecipe:
     """The tuned settings that ``fbg train`` uses, for a script of your own.
 
     Args:
-        name: ``"ranked"`` for stock PPO on a mixture of the ranked ids. ``"ppo"``, ``"a2c"``,
-            ``"dqn"`` or ``"recurrent-ppo"`` for that algorithm with its own policy, on one size
-            of problem. ``"shared"`` for PPO with :class:`SharedArmPolicy`.
+        name: ``"mixture"`` for stock PPO on a mixture of the ranked ids, or ``"ranked"`` for the
+            same on one problem. ``"ppo"``, ``"a2c"``, ``"dqn"`` or ``"recurrent-ppo"`` for that
+            algorithm on one size of problem. ``"shared"`` for PPO with :class:`SharedArmPolicy`.
 
     Example:
         >>> tuned = recipe("ppo")

@@ -3,12 +3,12 @@
 #   python -m rl_zoo3.train --algo ppo --env FeedbackGraph-HiddenRanked-v0 \
 #       --gym-packages fbg_gym --conf-file rl_zoo_ppo.yml
 #
-# The Zoo trains on one id, and steps single envs with a log file each. So there is no mixture, the
-# run is shorter, and a rollout of the same size comes from fewer envs.
+# The Zoo trains on one id. The recipe "mixture" has the same settings, with more envs and fewer
+# steps of each to a rollout.
 
 FeedbackGraph-HiddenRanked-v0: &ranked
   policy: MlpPolicy
-  n_timesteps: 1000000
+  n_timesteps: 2000000
   n_envs: 64
   n_steps: 256
   learning_rate: lin_0.003

@@ -46,8 +46,8 @@ def test_a_recipe_builds_its_model_and_stays_as_it_was(name):
     assert tuned == recipe(name)
 
 
-def test_the_ranked_recipe_trains_stock_ppo_on_sizes_horizons_and_modes():
-    tuned = recipe("ranked")
+def test_the_mixture_recipe_trains_stock_ppo_on_sizes_horizons_and_modes():
+    tuned = recipe("mixture")
     model = tuned.model(tuned.make_env(n_envs=len(tuned.mixture)), batch_size=16).learn(1)
     assert type(model) is PPO and type(model.policy) is PPO.policy_aliases["MlpPolicy"]
     games = model.env.get_attr("game")
@@ -55,6 +55,8 @@ def test_the_ranked_recipe_trains_stock_ppo_on_sizes_horizons_and_modes():
         assert len({getattr(game, name) for game in games}) >= 3
     with pytest.raises(InputError, match="no mixture"):
         recipe("ppo").model()
+    with pytest.raises(InputError, match=r"recipe\('ranked'\)"):
+        tuned.model("hidden-ranked")
 
 
 def test_the_zoo_file_holds_the_ranked_recipe():
@@ -62,14 +64,17 @@ def test_the_zoo_file_holds_the_ranked_recipe():
     entries = yaml.safe_load(Path(learned.__file__).with_name("rl_zoo_ppo.yml").read_text())
     assert entries.keys() == RANKED_IDS.keys()
     for entry in entries.values():
-        assert entry["n_envs"] * entry["n_steps"] == tuned.n_envs * tuned.options["n_steps"]
         assert entry == {
             **tuned.options,
-            **{key: entry[key] for key in ("n_envs", "n_steps", "n_timesteps")},
+            "n_envs": tuned.n_envs,
+            "n_timesteps": tuned.steps,
             "policy": "MlpPolicy",
             "learning_rate": f"lin_{tuned.learning_rate}",
             "policy_kwargs": tuned.network,
         }
+    mixed = recipe("mixture")
+    assert mixed.options | {"n_steps": tuned.options["n_steps"]} == tuned.options
+    assert (mixed.network, mixed.learning_rate) == (tuned.network, tuned.learning_rate)
 
 
 def test_a_loaded_policy_trains_on_with_its_recipe():
