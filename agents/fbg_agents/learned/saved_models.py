@@ -28,6 +28,11 @@ from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError
 from fbg_gym.wrappers.ranking import ranked_space
 
+_SCHEDULES = dict.fromkeys(
+    ["learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"]
+)
+"""Playing needs none of these, and they may name a module that is missing, such as RL Zoo's."""
+
 
 def load(source: str | os.PathLike[str], env: Any, **options: Any) -> BaseAlgorithm:
     """An SB3 model with saved weights, to inspect or to train further. No code is unpickled.
@@ -87,7 +92,7 @@ def zip_player(
     in_sample: bool = False,
 ) -> Player:
     """The agent of a file from any SB3 model's ``save``. Like SB3's ``load``, it unpickles."""
-    data, weights, _ = load_from_zip_file(path, device="cpu")
+    data, weights, _ = load_from_zip_file(path, custom_objects=_SCHEDULES, device="cpu")
     if not data or "policy_class" not in data:
         raise InputError(f"{path!r} names no policy class that can be loaded here.")
     arguments = [data["observation_space"], data["action_space"]]

@@ -1,6 +1,8 @@
 """A model plays alike live, compiled and from its file, with all that it trained with."""
 
 import shutil
+import sys
+import types
 
 import gymnasium as gym
 import numpy as np
@@ -64,6 +66,16 @@ def test_a_model_plays_alike_live_compiled_and_from_any_file(name):
     model.policy = torch.compile(model.policy, backend="eager")
     model.save("BEST.ZIP")
     assert regrets(model) == regrets("run_0.5") == regrets("BEST.ZIP") == live
+
+
+def test_a_file_plays_without_the_module_of_its_schedule(monkeypatch):
+    module = types.ModuleType("trainer_elsewhere")
+    exec("def schedule(left): return 0.001 * left", vars(module))
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, module.__name__, module)
+        model = A2C("MlpPolicy", stats_env(), learning_rate=module.schedule)
+        model.save("m.zip")
+    assert regrets("m.zip") == regrets(model)
 
 
 def test_a_file_that_is_not_what_its_name_says_is_never_unpickled(tmp_path):
