@@ -127,6 +127,12 @@ def next_due(agent: Agent, program: Program, t: int) -> int:
     """
     if not program.has_user_code:
         return probe.NEVER
+    if not all(hasattr(method, "is_jit_entry") for method in (agent.choose, agent.update)):
+        return t  # A function that was assigned in place of an entry cannot check itself.
+    return _next_check(agent, t)
+
+
+def _next_check(agent: Agent, t: int) -> int:
     first = max(t, probe.verdict_of(agent).checked_until + 1)
     return probe.first_due(first, _problem(agent).horizon)
 
@@ -180,10 +186,13 @@ def _entry(enter: Callable[..., Any], cls: type, name: str) -> Any:
     ``enter`` gets the agent, ``cls``, and whether this is the agent's own method, and not one
     that ``super()`` has reached.
     """
+    # IPython's %autoreload puts an edited method's code into this function. Its super() then
+    # finds the right class under this name.
+    __class__ = cls
 
     @functools.wraps(python_method(cls.__mro__, name))
     def entry(self: Agent, *arguments: Any, **named: Any) -> Any:
-        return enter(self, cls, getattr(type(self), name) is entry, *arguments, **named)
+        return enter(self, __class__, getattr(type(self), name) is entry, *arguments, **named)
 
     vars(entry)["is_jit_entry"] = True
     return entry
@@ -264,7 +273,7 @@ def _call(
 
     if program is None:
         return python(agent, record)
-    if next_due(agent, program, record.t) == record.t:
+    if _next_check(agent, record.t) == record.t:
         probe.update_verdict(agent, problem=_problem(agent))
         probe.check_call(agent, record, python, compiled, program.names)
         if probe.plays_in_python(agent):

@@ -149,6 +149,15 @@ def test_online_warns_and_plays_as_python_does(quirk):
     assert len(caught) == 1
 
 
+def test_online_never_compiles_a_replaced_method_that_it_cannot_check():
+    fast = jit(Quirky)
+    fast.choose = Quirky.choose
+    learner = fbg_agents.online(fast(1), n_arms=3, seed=0)
+    for _ in range(50):
+        assert learner.choose() == 1
+        learner.observe({1: 0.5})
+
+
 @pytest.mark.slow
 def test_a_class_inside_a_built_in_agent_is_probed():
     actions, notes = played(MiniBatch(FastQuirky(1), tau=3))
