@@ -17,6 +17,9 @@ _PLAINER = {
     r"has no (?:array|npy)_": "has no ",
     r"Unknown attribute '(\w+)' of type Generator": r"numba has no rng.\1",
     r"Unknown attribute '(\w+)' of type Module\(<module '(.*?)'.*": r"numba has no \2.\1",
+    "(Untyped global name 'super'|Use of unsupported opcode .LOAD_SUPER_ATTR).*": (
+        "super() needs this method's source; reload its module"
+    ),
     r"Untyped global name '(\w+)'.*": r"numba cannot use \1; write it with numbers and NumPy",
     "Unsupported context manager.*": "numba has no 'with'; set np.errstate around the whole run",
     "The use of yield in a closure.*": "put the generator expression in [ ] to make it a list",

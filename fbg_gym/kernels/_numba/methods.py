@@ -7,6 +7,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Iterable, Iterator
+from tokenize import TokenError
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -83,9 +84,14 @@ def keep_source(function: Any) -> None:
     function = getattr(function, "fget", function)
     if not isinstance(function, FunctionType) or "super" not in function.__code__.co_names:
         return
+    code = function.__code__
     if _kept_source(function) is None:
-        with contextlib.suppress(OSError):
-            vars(function)["_source"] = function.__code__, inspect.getsource(function.__code__)
+        with contextlib.suppress(OSError, SyntaxError, TokenError):
+            source = inspect.getsource(code)
+            # After an edit to the file, those lines may hold something else.
+            match ast.parse(f"if True:\n{textwrap.indent(source, ' ')}").body:
+                case [ast.If(body=[ast.FunctionDef(name=code.co_name)])]:
+                    vars(function)["_source"] = code, source
 
 
 def _kept_source(function: FunctionType) -> str | None:

@@ -373,6 +373,16 @@ def test_a_call_may_be_chained_on_super_beside_a_private_name():
     assert probe.note_of(agent) is None
 
 
+def test_super_in_a_method_whose_source_is_lost_is_refused():
+    class Moved(Scored):
+        def choose(self, context):
+            return super().choose(context)
+
+    Moved.choose.__code__ = Moved.choose.__code__.replace(co_firstlineno=3)
+    with pytest.raises(InputError, match="needs this method's source"):
+        started(jit(Moved)).choose(Context(1))
+
+
 def test_a_product_of_integers_is_exact():
     @jit
     class Products(Agent):
