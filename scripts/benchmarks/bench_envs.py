@@ -24,6 +24,7 @@ SPARSE = "erdos-renyi:1000,p=0.01,directed=false,seed=0"
 """About 11,000 directed edges, self-loops included."""
 REPEATS = 7
 HIDDEN = "FeedbackGraph-Hidden-v0"
+CONTEXTUAL = "FeedbackGraph-Contextual-v0"
 MAIN_IDS = (HIDDEN, "FeedbackGraph-Uninformed-v0", "FeedbackGraph-Informed-v0")
 
 Workload = Callable[[], int]
@@ -79,13 +80,14 @@ def main() -> int:
     workloads["SyncVectorEnv"] = batched(many("sync"), 10)  # Too few rounds to pay for a reset.
     workloads["native"] = batched(many(), 1001)
     workloads["native, stats"] = batched(many(observation="stats"), 1001)
+    workloads["native, contextual"] = batched(gym.make_vec(CONTEXTUAL, N_ENVS), 300)
     if has_rl():
         from fbg_agents.learned import make_vec_env
 
         envs = make_vec_env(HIDDEN, N_ENVS, observation="stats")
         workloads["native SB3 VecEnv, stats"] = batched(envs, 1000)
     cost = microseconds(workloads)
-    print("| Env | µs a step |\n|---|--:|")
+    print("| Env | µs a step and copy |\n|---|--:|")
     for name, value in cost.items():
         print(f"| {name} | {value:.2f} |")
     print()

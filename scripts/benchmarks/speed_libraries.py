@@ -44,9 +44,12 @@ def river(rule: str, k: int, horizon: int, seed: int) -> Learner:
 
 
 def pymab_actions(rule: str, means: Floats, horizon: int, seeds: int) -> Any:
-    """Seeds x rounds, from PyMAB's own experiment loop, which is written in Rust."""
+    """Seeds x rounds, from PyMAB's Rust loop alone.
+
+    Its public ``Experiment.run`` then checks the results in Python, which takes far longer.
+    """
     import pymab
-    from pymab import distributions, policies
+    from pymab import distributions, policies, simulation
 
     k = len(means)
     if rule == "ucb":
@@ -56,12 +59,16 @@ def pymab_actions(rule: str, means: Floats, horizon: int, seeds: int) -> Any:
     else:
         policy = policies.BernoulliThompsonSamplingPolicy(n_arms=k)
     rewards = distributions.BernoulliReward()
-    experiment = pymab.Experiment(
+    output = simulation.run_native_experiment(
         environment=pymab.BanditEnvironment(means=1 - means, reward_model=rewards),
         policies={rule: policy},
-        config=pymab.ExperimentConfig(horizon=horizon, n_replicates=seeds, seed=0, backend="rust"),
+        horizon=horizon,
+        n_replicates=seeds,
+        seed=0,
+        reward_coupling="common",
+        record_contexts=False,
     )
-    return experiment.run().actions.reshape(seeds, horizon)
+    return np.reshape(output.actions, (seeds, horizon))
 
 
 def _exp3_gamma(k: int, horizon: int) -> float:

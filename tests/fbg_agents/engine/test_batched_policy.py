@@ -37,8 +37,13 @@ CASES = {
     "features": ("lin-ucb-n", "FeedbackGraph-Contextual-v0", {}),
     "readings": ("exp3-wix", "FeedbackGraph-Noisy-v0", {}),
     "python": (FollowTheLeader, HIDDEN, {}),
-    "user's jit": pytest.param(UsersExp3SET, INFORMED, {}, marks=pytest.mark.slow),
+    "user's jit": (UsersExp3SET, INFORMED, {}),
 }
+SLOW = {"sleeping", "features", "readings", "user's jit"}  # They compile much.
+EACH_CASE = [
+    pytest.param(*case, id=name, marks=[pytest.mark.slow] if name in SLOW else [])
+    for name, case in CASES.items()
+]
 
 
 class Reference:
@@ -63,7 +68,7 @@ class Reference:
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize(("agent", "env_id", "options"), CASES.values(), ids=CASES)
+@pytest.mark.parametrize(("agent", "env_id", "options"), EACH_CASE)
 def test_the_first_episodes_of_a_batch_are_the_runs_of_compare(agent, env_id, options, mode):
     envs = gym.make_vec(env_id, N, autoreset_mode=mode, horizon=60, **options)
     policy = fbg_agents.make(agent, envs, seed=5)
@@ -85,7 +90,7 @@ def test_the_first_episodes_of_a_batch_are_the_runs_of_compare(agent, env_id, op
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize(("agent", "env_id", "options"), CASES.values(), ids=CASES)
+@pytest.mark.parametrize(("agent", "env_id", "options"), EACH_CASE)
 def test_a_batch_goes_on_across_autoresets_partial_resets_and_pickling(
     agent, env_id, options, mode
 ):
@@ -117,9 +122,10 @@ def test_a_batch_goes_on_across_autoresets_partial_resets_and_pickling(
                     each.reset()
 
 
-@pytest.mark.parametrize("case", list(CASES)[:-2])
-def test_only_the_first_rounds_of_an_episode_are_played_in_python(case, monkeypatch):
-    agent, env_id, options = CASES[case]
+@pytest.mark.parametrize(
+    ("agent", "env_id", "options"), [case for case in EACH_CASE if case.id != "python"]
+)
+def test_only_the_first_rounds_are_played_in_python(agent, env_id, options, monkeypatch):
     calls = []
     act = policy_row.Row.act
     monkeypatch.setattr(policy_row.Row, "act", lambda *given: calls.append(1) or act(*given))
@@ -134,6 +140,7 @@ def test_an_agent_that_does_not_need_the_graph_still_gets_it():
     assert by_hand("squarecb-ug", env, 1) == by_engine("squarecb-ug", env, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "key", "value", "words"),
     [

@@ -261,6 +261,7 @@ SETTINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", SETTINGS)
 def test_settings_play_the_episodes_of_single_envs_across_blocks(case, monkeypatch):
     monkeypatch.setattr(setting_rounds, "_MOST_ROUNDS", 3)

@@ -134,7 +134,8 @@ def test_a_users_compiled_agent_keeps_its_checks_inside_batches():
             return int(np.zeros(2)[context.t - 1])
 
     game = gym.make(HIDDEN, graph="bandit:2", horizon=20).unwrapped.game
-    agent = as_player(MiniBatch(Overrun, tau=3)).fresh(game, 0)
+    agent = MiniBatch(Overrun, tau=3)  # Not probed, so its compiled code meets the error.
+    agent.reset(game.problem, np.random.default_rng(0))
     assert loop.is_compiled(agent, game.run(0))
     with pytest.raises(IndexError):
         play_out(agent, game.run(0))
