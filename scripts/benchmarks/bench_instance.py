@@ -3,8 +3,8 @@
 Usage: python scripts/benchmarks/bench_instance.py
 
 All times are CPU time on one worker, and the least of three. A run with ``instance=`` should cost
-at most 200 µs more than the function and a run of the same problem without it. A round should cost
-at most 5 µs more than a loss function, and 20 µs more than a graph function on 10 arms.
+at most 200 µs more than the function and a run of the same problem without it. Oblivious loss
+and graph functions are timed in bench_interfaces.py.
 """
 
 import functools
@@ -62,7 +62,7 @@ def instances(k: int) -> None:
 
 
 def functions(k: int) -> None:
-    """Print the cost of a round with each kind of function."""
+    """Print the cost of a round with the functions that see the learner's actions."""
 
     def losses(t: int, rng: np.random.Generator) -> Any:
         return rng.random(k)
@@ -77,8 +77,6 @@ def functions(k: int) -> None:
         return losses(t, rng), graph(t, rng)
 
     cases: list[tuple[str, float, dict[str, Any]]] = [
-        ("losses=", alone(losses, 1000, 1), {"losses": losses, "graph": "star"}),
-        ("graph=", alone(graph, 1000, 1), {"graph": graph}),
         ("Adaptive", alone(adaptive, 1000, 1, ()), {"losses": Adaptive(adaptive), "graph": "star"}),
         ("adversary=", alone(adversary, 1000, 1, ()), {"adversary": adversary}),
     ]
