@@ -45,6 +45,7 @@ def assert_replays(histories, env, agent=None):
         ("inventory", "optimistic-vi", {"horizon": 40}),
     ],
 )
+@pytest.mark.slow
 def test_histories_are_the_agents_runs_and_replay_exactly(name, agent, options):
     histories = collect(name, agent, episodes=3, env_kwargs=options)
     assert_replays(histories, gym.make(resolve_id(name), **options), agent)

@@ -96,6 +96,27 @@ def test_a_graph_network_reads_the_graph_observation():
     assert fbg_agents.make(agent, env).predict(env.reset()[0])[0] == 0
 
 
+@pytest.mark.parametrize("observation", ["graph", "ranked"])
+def test_a_policy_sees_nothing_of_a_hidden_graph(observation):
+    def seen(graph):
+        shown = []
+
+        def first(observations):
+            shown.append(observations)
+            return np.zeros(len(observations), int)
+
+        agent = from_policy(first, observation=observation)
+        regrets(agent, [0], graph=graph, losses="bernoulli:0,0")
+        return shown
+
+    env = gym.make("FeedbackGraph-HiddenRanked-v0", n_arms=2)
+    env.reset(seed=0)
+    played = env.get_wrapper_attr("slot_arms")[0] if observation == "ranked" else 0
+    with_edge = np.eye(2)
+    with_edge[1 - played, played] = 1  # From the arm that is never played.
+    np.testing.assert_equal(seen(np.eye(2)), seen(with_edge))
+
+
 def test_of_named_outputs_as_in_torchrl_the_one_that_is_asked_for_is_taken():
     class Actor(torch.nn.Module):
         out_keys = ("logits", "action")
@@ -196,6 +217,7 @@ def test_episodes_may_have_more_actions_than_arms_and_end_each_at_its_own_time(m
     ]
 
 
+@pytest.mark.slow
 def test_a_plain_function_needs_no_torch():
     code = (
         "import sys, fbg_agents as a; p = a.from_policy(lambda obs: obs['played'].argmin(1));"

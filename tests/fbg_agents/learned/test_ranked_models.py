@@ -1,6 +1,8 @@
 """A model from a ranked id plays any standard problem, with nothing to declare."""
 
 import functools
+import runpy
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -155,6 +157,15 @@ def test_fbg_train_takes_an_instance_function_from_a_file(tmp_path):
     command = ["train", "hidden-ranked", "--instance", "mine.py:instance", "--horizon", "10"]
     assert main([*command, "--steps", "40"]) == 0
     assert len(regrets("policy.npz")) == len(SEEDS)
+
+
+def test_a_script_that_is_given_only_the_id_trains_an_actor_that_can_be_scored():
+    script = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "single_file_ppo.py"))
+    actor = script["train"](f"fbg_gym:{HIDDEN_RANKED}", steps=1, seed=1).actor
+    expected = by_hand(
+        lambda obs: int(actor(torch.as_tensor(obs)).argmax()), gym.make(HIDDEN_RANKED, horizon=T)
+    )
+    assert regrets(from_policy(actor, output="logits", deterministic=True)) == expected
 
 
 MIXTURE = [

@@ -82,12 +82,14 @@ def regrets(agent, env_id=IDS[2], seeds=3, **options):
 
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.slow
 def test_algorithms_train_on_the_ids_as_they_come(env_id, name):
     for env in (env_id, env_util.make_vec_env(env_id, 2), make_vec_env(env_id, 2, horizon=5)):
         assert_learns(ALGORITHMS[name](env))
 
 
 @pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.slow
 def test_algorithms_train_through_subprocesses(env_id):
     # The workers of SB3's default start method have not imported fbg_gym.
     envs = env_util.make_vec_env(f"fbg_gym:{env_id}", 1, vec_env_cls=SubprocVecEnv)

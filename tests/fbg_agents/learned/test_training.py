@@ -42,6 +42,7 @@ def upper_end(results, agent, rival, factor=1.0):
     return estimate(results.final_regret(agent) - factor * results.final_regret(rival)).high
 
 
+@pytest.mark.slow
 def test_a_short_run_ends_clearly_better_than_ucb_n():
     assert main(["train", "--steps", "4e5", "--horizon", "100"]) == 0
     results = compare("meta-hidden", ["policy.npz", "ucb-n"], seeds=200, horizon=100)
@@ -224,6 +225,7 @@ def test_a_file_of_version_1_plays_as_its_model_and_knows_its_instance(tmp_path)
         compare("hidden", "old.npz", instance_seed=7)
 
 
+@pytest.mark.slow
 def test_ppo_hidden_meets_its_targets():
     results = compare("meta-hidden", ["ppo-hidden", "ts-n", "index-n"], seeds=2000, checkpoints=1)
     mean = results.summary()["mean"]
@@ -231,6 +233,7 @@ def test_ppo_hidden_meets_its_targets():
     assert upper_end(compare("hidden", ["ppo-hidden", "ts-n"], seeds=256), "ppo-hidden", "ts-n") < 0
 
 
+@pytest.mark.slow
 def test_ppo_informed_gains_from_the_graph():
     rivals = ["ts-n", "greedy-n", "index-n:c=1.5", "ppo-informed:graph=false"]
     results = compare("meta-star", ["ppo-informed", *rivals], seeds=512, checkpoints=1)
@@ -295,6 +298,7 @@ def test_index_n_without_deviations_is_greedy_n():
     np.testing.assert_array_equal(*results.regret)
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_rest_works_and_learned_parts_name_it():
     script = """
 import sys, zipfile

@@ -17,6 +17,7 @@ TINY = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0, "device": "cp
 @pytest.mark.parametrize(
     ("observation", "policy"), [("round", "MultiInputPolicy"), ("stats", "MlpPolicy")]
 )
+@pytest.mark.slow
 def test_ppo_trains_and_joins_a_comparison(name, observation, policy):
     env = gym.make(f"FeedbackGraph-{name}-v0", horizon=12, observation=observation)
     check_env(env.unwrapped)
