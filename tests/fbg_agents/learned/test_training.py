@@ -189,14 +189,14 @@ def test_damaged_files_are_refused_and_nothing_is_unpickled(tmp_path):
     (tmp_path / "cut.npz").write_bytes(FILES["ppo-hidden"].read_bytes()[:5000])
     np.savez("pickled.npz", header=np.array([{}], object))
     np.savez("other.npz", regret=np.zeros(3))
-    policy_file.write(tmp_path / "later.npz", policy_file.Saved(header | {"version": 3}, arrays))
+    policy_file.write(tmp_path / "later.npz", policy_file.Saved(header | {"version": 99}, arrays))
     policy_file.write(tmp_path / "empty.npz", policy_file.Saved(header, {}))
     (tmp_path / "text.zip").write_text("no")
     for name, message in {
         "cut.npz": "not a policy file",
         "pickled.npz": "allow_pickle=False",
         "other.npz": "not a policy file",
-        "later.npz": "version 3",
+        "later.npz": "version 99",
         "empty.npz": "has no",
         "absent.npz": "There is no file",
         "text.zip": "not a whole model",
