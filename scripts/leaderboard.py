@@ -85,9 +85,10 @@ def score_table(scores: Benchmark) -> str:
             for groups, whole in zip(group_rows(tables), score_rows(tables), strict=True)
         ]
     header, *body = rows
-    lines = [" | ".join(map(str.capitalize, header)), "---" + "|--:" * (len(header) - 1)]
-    lines += [" | ".join([f"`{label}`", *cells]) for label, *cells in body]
-    return "\n".join(f"| {line} |" for line in lines)
+    titles = [f"`{cell}`" if cell in scores.groups else cell.capitalize() for cell in header]
+    lines = [f"| {' | '.join(titles)} |", "|---|" + "--:|" * (len(header) - 1)]
+    lines += [f"| `{label}` | {' | '.join(cells)} |" for label, *cells in body]
+    return "\n".join(lines)
 
 
 def reference_regrets(scores: Benchmark) -> str:

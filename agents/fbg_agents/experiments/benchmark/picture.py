@@ -48,7 +48,7 @@ def plot_scores(tables: Tables, path: FilePath | None) -> Figure:
 
 def _draw_scores(axes: Axes, summary: pd.DataFrame) -> None:
     places = np.arange(len(summary))
-    axes.axvline(1, color="0.4", lw=0.8)
+    axes.axvline(1, color="0.7", lw=0.8, zorder=1)
     axes.hlines(places, summary["low"], summary["high"], color=COLOURS[0])
     axes.plot(summary["score"], places, "o", ms=4, color=COLOURS[0])
     for place, (score, high) in enumerate(summary[["score", "high"]].to_numpy()):
