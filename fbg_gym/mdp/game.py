@@ -149,7 +149,9 @@ class MDPRun:
 
     def play(self, action: int) -> tuple[MDPFeedback, float]:
         """Take a valid action. Returns the learner's feedback, and the loss of its own step."""
-        game, law, state = self.game, self.mdp.law, self.state
+        game = self.game
+        law = self.mdp.law
+        state = self.state
         episode, step = divmod(self.t, self.mdp.episode_length)
         pair = state * self.mdp.n_actions + action
         indptr, indices = game.graph.rows

@@ -129,12 +129,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=checks, default=list(checks))
     parser.add_argument("--facebook", type=Path, help="SNAP's facebook_combined.txt")
-    options, all_met = parser.parse_args(), True
-    print("| Case | Measured | Target | Met |\n|---|---|---|---|")
+    options = parser.parse_args()
+    all_met = True
+    print("| Case | Measured |\n|---|---|")
     # A child's peak memory counts its parent's, so what plays in this process comes last.
     for name in sorted(options.only, key=lambda name: name in ("workers", "hidden")):
         for row in checks[name](options):
-            print("|", " | ".join([*row[:3], "yes" if row.met else "**no**"]), "|", flush=True)
+            missed = "" if row.met else f"; **misses** {row.target or 'its target'}"
+            print(f"| {row.what} | {row.measured}{missed} |", flush=True)
             all_met &= row.met
     return 0 if all_met else 1
 

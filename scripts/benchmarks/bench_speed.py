@@ -3,6 +3,20 @@
 Run ``python scripts/benchmarks/bench_speed.py``; docs/speed.md says how to install the peers. The
 exit status is 1 if a peer is missing or reaches another regret, or if a target is missed: 2x the
 faster of NumPy and JAX in geometric mean, 1.2x in every cell, and 100x SMPyBandits up to 100 arms.
+
+Each cell has 64 seeds and Bernoulli losses whose means are drawn once, uniformly. The agents for
+graphs play on one undirected Erdős-Rényi graph with p = 0.3. Ours is all of ``compare(workers=1)``:
+checks, each run's set-up and the regret curves, in float64 and with random ties. speed_numpy.py and
+speed_jax.py are written for these cells alone: they use float32, give ties to the first arm and
+return only the final regret. The libraries in speed_libraries.py play 2,000 rounds on a few seeds,
+and have no rules for graphs.
+
+In a turn each contender runs once, with ours between NumPy and JAX. Leads are taken within a turn,
+because the speed of a shared machine drifts by a quarter or more. A figure is the median of five
+turns, or of as many as fill 30 s.
+
+Each peer's mean regret must be within four standard errors, or 1%, of ours at the same horizon. The
+libraries' Exp3 is exempt, since it is the form that estimates gains and mixes in exploration.
 """
 
 import argparse
