@@ -115,7 +115,7 @@ def test_each_set_reveals_all_survivors_and_is_independent_if_undirected(directe
     sizes = set()
     for arm, _ in rounds(agent, graph, coins(np.linspace(0, 1, 10), 1500)):
         chosen.append(arm)
-        if agent.rota.size == 0:
+        if agent.queue.size == 0:
             assert set(chosen) <= alive <= {v for u in chosen for v in graph.reveals(u)}
             assert len(set(chosen)) == len(chosen)
             assert directed or not network.subgraph(chosen).edges

@@ -28,11 +28,11 @@ def solved(monkeypatch):
     """The programs that reach the solver, from an empty cache on."""
     calls, solve = [], scipy.optimize.linprog
 
-    def counted(cost, **program):
+    def counted(c, **program):
         calls.append(
-            (cost.tobytes(), program["A_ub"].toarray().tobytes(), program["b_ub"].tobytes())
+            (c.tobytes(), program["A_ub"].toarray().tobytes(), program["b_ub"].tobytes())
         )
-        return solve(cost, **program)
+        return solve(c, **program)
 
     monkeypatch.setattr(covering, "_solutions", OrderedDict())
     monkeypatch.setattr(scipy.optimize, "linprog", counted)
