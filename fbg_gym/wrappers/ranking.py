@@ -15,11 +15,16 @@ order of m - bonus - news, where a blind arm has no bonus. If there are more arm
 arm with most news takes the last slot, unless it has one already. If there are fewer, the last arm
 is repeated. Ties go by an order of the arms that is drawn for each episode.
 
+An arm's *promise* is bonus / (bonus + gap), which is 1 for the leader. Four of a slot's numbers are
+multiplied by min(1, (2 promise)²), so that they fade to 0 as its arm is ruled out. The observation
+of a settled game is then nearly all zeros, and what a network learns from a close race changes its
+play there less. Without that, PPO with its defaults often unlearns late in training.
+
 ================= ==========================================================================
 Entries           Hold
 ================= ==========================================================================
-6 for each slot   gap / (gap + bonus); bonus / (bonus + the leader's); 3 d; L / 5;
-                  news / (news + gap + d); 1 if it is blind
+6 for each slot   Faded: the promise; bonus / (bonus + the leader's); 3 d; L / 5. The first two
+                  are 0 in slot 0. Not faded: news / (news + gap + d); 1 if it is blind
 the last 3        the leader's m; ln(rounds left) / 5; 1 if the graph is the coming round's
 ================= ==========================================================================
 """
@@ -254,12 +259,15 @@ def _rank(
         gap = float(means[arm]) - float(means[leader])
         deviation = float(deviations[arm])
         first = PER_SLOT * slot
-        out[first] = gap / (gap + bonuses[arm])
-        out[first + 1] = bonuses[arm] / (bonuses[arm] + bonuses[leader])
-        out[first + 2] = 3.0 * deviation
-        out[first + 3] = min(logs[arm] / 5.0, LOG_LIMIT)
+        promise = bonuses[arm] / (bonuses[arm] + gap)
+        fade = min(1.0, (2.0 * promise) ** 2)
+        out[first] = fade * promise
+        out[first + 1] = fade * bonuses[arm] / (bonuses[arm] + bonuses[leader])
+        out[first + 2] = fade * 3.0 * deviation
+        out[first + 3] = fade * min(logs[arm] / 5.0, LOG_LIMIT)
         out[first + 4] = news[arm] / (news[arm] + gap + deviation)
         out[first + 5] = blind[arm]
+    out[0] = out[1] = 0.0  # For the leader these would be constants.
     out[-3] = means[leader]
     out[-2] = min(math.log(left) / 5.0, LOG_LIMIT)
     out[-1] = graph_holds and len(indptr) > 0

@@ -37,14 +37,15 @@ def test_a_round_by_hand():
     worth_3 = unseen_bonus - 1 / 6
     seen_arm = [0.5, 3 * seen, math.log(6) / 5]
     unseen_arm = [
-        1 / (1 + 6 * unseen_bonus),
+        unseen_bonus / (unseen_bonus + 1 / 6),  # Above 1/2, so it does not fade.
         unseen_bonus / (unseen_bonus + seen_bonus),
         3 * unseen,
         math.log(11) / 5,
     ]
-    arm_1 = [1 / (1 + 3 * seen_bonus), *seen_arm, 0, 1]
+    promise_1 = seen_bonus / (seen_bonus + 1 / 3)  # Just below 1/2.
+    arm_1 = [*(2 * promise_1) ** 2 * np.array([promise_1, *seen_arm]), 0, 1]
     expected = [
-        *[0, *seen_arm, worth_1 / (worth_1 + seen), 0],
+        *[0, 0, *seen_arm[1:], worth_1 / (worth_1 + seen), 0],
         *[*unseen_arm, worth_3 / (worth_3 + 1 / 6 + unseen), 0],
         *[*unseen_arm, 0, 0],
         *arm_1,

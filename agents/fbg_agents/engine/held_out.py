@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 
 from fbg_agents.engine.task import Task, check_seeds
 from fbg_gym.envs.fingerprints import data_of
-from fbg_gym.envs.fingerprints import instance_key as instance_key
 from fbg_gym.errors import InputError
 
 _KINDS = {

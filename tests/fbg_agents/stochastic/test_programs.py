@@ -29,9 +29,7 @@ def solved(monkeypatch):
     calls, solve = [], scipy.optimize.linprog
 
     def counted(c, **program):
-        calls.append(
-            (c.tobytes(), program["A_ub"].toarray().tobytes(), program["b_ub"].tobytes())
-        )
+        calls.append((c.tobytes(), program["A_ub"].toarray().tobytes(), program["b_ub"].tobytes()))
         return solve(c, **program)
 
     monkeypatch.setattr(covering, "_solutions", OrderedDict())
