@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from fbg_gym.arrays import Ints
-from fbg_gym.callables.copying import Objects, fresh_copy, large_containers, state_of
+from fbg_gym.callables.copying import Objects, fresh_copy, large_containers, never_written, state_of
 from fbg_gym.callables.inspection import check_arguments, name_of
 from fbg_gym.errors import InputError
 
@@ -256,9 +256,13 @@ class Calls:
         return known[partners]
 
     def _only_read(self) -> Objects:
-        """The large containers that an episode of random actions leaves unchanged in a copy."""
+        """The large containers that the code does not write to, and a trial leaves unchanged."""
         originals = [each.function for each in self._functions]
         large = large_containers(originals)
+        try:
+            large = large and never_written(originals, large)
+        except Exception:  # A pickling hook of the user's has failed.
+            return {}
         if not large:
             return {}
         functions, copies = fresh_copy((originals, large), {}, view_arrays=True)

@@ -15,12 +15,13 @@ import pickle
 import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from fbg_gym.callables.inspection import assigned_globals, attribute_names, global_names, globals_of
+from fbg_gym.callables.writes import writes_in
 from fbg_gym.source_code import in_library, is_ours
 
 LARGE_ARRAY = 2**16
@@ -49,6 +50,8 @@ def fresh_copy(root: Any, shared: Objects, *, view_arrays: bool) -> Any:
     """
     try:
         pickler = _Pickler(root, shared, view_arrays)
+        if view_arrays and any(map(_uses_ufunc_at, pickler.functions)):
+            return fresh_copy(root, shared, view_arrays=False)
         if referred := list(pickler.referred_to()):
             fixed = _Pickler(referred, shared, view_arrays=True, follow=True)
             pickler = _Pickler(root, {**shared, **fixed.seen}, view_arrays)
@@ -66,6 +69,41 @@ def large_containers(root: Any) -> list[Any]:
         return [item for item in seen if type(item) not in _ATOMS and _is_large(item)]
     except Exception:  # As in fresh_copy.
         return []
+
+
+def never_written(root: Any, large: list[Any]) -> list[Any]:
+    """Those of the ``large`` containers that no line of the functions in ``root`` seems to change.
+
+    A trial cannot show that: the line may run only on some seeds, or against some agents.
+    """
+    reached = _Pickler(root, {}, view_arrays=True, follow=True)
+    functions = [each for each in reached.functions if _is_users_file(each.__code__.co_filename)]
+    attributes = collections.defaultdict(list)
+    for item in list(reached.seen.values()):
+        if _is_users_module(type(item).__module__) or isinstance(item, SimpleNamespace):
+            for name, value in getattr(item, "__dict__", {}).items():
+                attributes[name].append(value)
+    written = []
+    for function in functions:
+        cells = reached.cells_of(function)
+        variables = globals_of(function) | {
+            function.__code__.co_freevars[i]: cells[i] for i in cells
+        }
+        for path, is_local in writes_in(function.__code__):
+            if known := [name for name in path[1:] if name in attributes]:
+                written += attributes[known[-1]]
+            elif not is_local:
+                written.append(variables.get(path[0]))
+            elif path[:1] != ("self",) or len(path) != 2:  # That would be a new attribute.
+                return []  # It may be another name for any of them.
+    changed = set(map(id, large_containers(written)))
+    return [item for item in large if id(item) not in changed and not _has_changing_items(item)]
+
+
+def _has_changing_items(container: Any) -> bool:
+    """Whether its first item is of a user's class with a method that writes."""
+    members = (member for cls in type(_first_of(container)).__mro__ for member in _members(cls))
+    return any(isinstance(each, FunctionType) and writes_in(each.__code__) for each in members)
 
 
 def state_of(item: Any) -> bytes:
@@ -195,7 +233,16 @@ class _Pickler(pickle.Pickler):
             view = array.view()
             view.flags.writeable = False
             return view
-        return None if self._arrays_by_value else array.copy(order="K")
+        if self._arrays_by_value:
+            return None
+        base = array.base
+        is_view = type(base) is np.ndarray and base.flags.forc and base.dtype.kind in "biuf"
+        if not (is_view and array.size and array.flags.writeable):
+            return array.copy(order="K")
+        self.persistent_id(base)  # A row of a table stays a row of the table's copy.
+        buffer = self._stand_ins[self._places[id(base)]]
+        offset = array.ctypes.data - base.ctypes.data
+        return np.ndarray(array.shape, array.dtype, buffer, offset, array.strides)
 
     def _clone(self, function: FunctionType) -> FunctionType:
         """A function with the same code, whose state :meth:`load` fills in."""
@@ -214,12 +261,17 @@ class _Pickler(pickle.Pickler):
         clone.__qualname__ = function.__qualname__
         return clone
 
-    def _held_by(self, function: FunctionType) -> tuple[Any, ...]:
+    def cells_of(self, function: FunctionType) -> dict[int, Any]:
+        """The values in a function's closure that are not shared, by their places."""
         cells = {}
         for at, cell in enumerate(function.__closure__ or ()):
             if id(cell) not in self._shared:
                 with contextlib.suppress(ValueError):  # A variable that has no value yet.
                     cells[at] = cell.cell_contents
+        return cells
+
+    def _held_by(self, function: FunctionType) -> tuple[Any, ...]:
+        cells = self.cells_of(function)
         used = globals_of(function) if _is_users_file(function.__code__.co_filename) else {}
         return function.__defaults__, function.__kwdefaults__, function.__dict__, used, cells
 
@@ -267,10 +319,22 @@ def _is_large(item: Any) -> bool:
     except Exception:  # It has none.
         return False
     if isinstance(item, _CONTAINERS) and length >= 32:
-        first = next(iter(item.values() if isinstance(item, dict) else item))
+        first = _first_of(item)
         if isinstance(first, (*_CONTAINERS, np.ndarray)):
             length *= max(1, first.size if isinstance(first, np.ndarray) else len(first))
     return length >= LARGE_CONTAINER
+
+
+def _first_of(item: Any) -> Any:
+    if not isinstance(item, _CONTAINERS):
+        return None
+    return next(iter(item.values() if isinstance(item, dict) else item), None)
+
+
+def _uses_ufunc_at(function: FunctionType) -> bool:
+    """``np.add.at`` and its like write even to an array that is read-only."""
+    names = attribute_names(function)
+    return "at" in names and any(isinstance(vars(np).get(name), np.ufunc) for name in names)
 
 
 @functools.cache
