@@ -35,9 +35,13 @@ THING_NAME = re.compile(
 NUMBER_NAME = re.compile(r"(?i)(.*[\W_])?(no|nr|number|index|idx)\.?|row|seed|run")
 """Matches a name that may well number the rows, but may also be an arm's."""
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+"""The byte order mark of a file that was joined on, and marks that come with pasted text."""
+_RESPELLED = _FULL_WIDTH | _INVISIBLE
 _PLAIN = str.maketrans("−'’", "-  ")
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*([\s'’]\d{3}[\d.,]*)*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "?"})
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", "?", r"\n"})
+"""In lower case. The last is how MySQL, PostgreSQL and Hive write NULL."""
 _ALSO_NAMES = frozenset({"Na", "Nan", "Nat", "nat", "NAT", "none", "None", "NONE", "?"})
 _THOUSANDS = {
     "point": re.compile(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?"),
@@ -75,7 +79,7 @@ def counts(cells: Sequence[str]) -> bool:
 def clean_name(name: str) -> str:
     """A name with one spelling of its accents and spaces, so that equal names compare equal."""
     if not name.isascii():
-        name = unicodedata.normalize("NFC", name).translate(_FULL_WIDTH)
+        name = unicodedata.normalize("NFC", name).translate(_RESPELLED)
     return " ".join(name.split())
 
 

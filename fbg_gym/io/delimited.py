@@ -22,6 +22,7 @@ _QUOTED = re.compile(r'(?m)^[ \t]*[#%].*|(?<![^\s,;|])"(?:[^"]++|"")*+(?:"|\Z)')
 """A comment line, or a quoted field."""
 _REMARK = re.compile(r"\s(\{('.*)?\}\s*|#\s.*)$", re.DOTALL)
 """What may follow the cells of a line: networkx's attributes, or a comment."""
+_CLOSING_MARK = re.compile(r"\s#\s")
 _UNIT_SEPARATOR = "\x1f"
 """Takes the place of ``::``, as the csv module splits at one character."""
 _Block = tuple[Iterable[int], list[list[str]]]
@@ -132,9 +133,22 @@ class _Dialect(NamedTuple):
         if not any(mark in text for mark in _MARKS):
             return block
         return numbers, [
-            [] if row and row[0].startswith(_MARKS) and self.is_comment(row, False) else row
+            []
+            if row and row[0].startswith(_MARKS) and self.is_comment(row, False)
+            else _without_remark(row)
             for row in rows
         ]
+
+
+def _without_remark(row: list[str]) -> list[str]:
+    """A row of numbers without the comment that closes it, as in ``0,1 # a bridge``."""
+    for at, cell in enumerate(row):
+        value, *remark = _CLOSING_MARK.split(cell, maxsplit=1)
+        if not is_number(value.strip()):
+            break
+        if remark and at > 0:
+            return [*row[:at], value]
+    return row
 
 
 def _text(file: InputFile, skip: int, decimal: str | None) -> Sheet:

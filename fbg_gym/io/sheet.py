@@ -106,7 +106,9 @@ class Sheet:
         body = replace(self.take(slice(count, None)), header=list(map(clean_name, names)))
         if count == 1 and is_word(self.cells[0, -1]):  # Files that were joined repeat their header.
             again = np.flatnonzero(body.cells[:, -1] == self.cells[0, -1])
-            again = again[(body.cells[again] == self.cells[0]).all(axis=1)]
+            spelled = [list(map(clean_name, map(as_text, row))) for row in body.cells[again]]
+            top = list(map(clean_name, map(as_text, self.cells[0])))
+            again = again[[row == top for row in spelled]]
             if 0 < len(again) < len(body.rows):
                 return body.take(np.delete(np.arange(len(body.rows)), again))
         return body

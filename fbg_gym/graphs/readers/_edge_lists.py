@@ -155,6 +155,12 @@ def _check_names(sheet: Sheet, ends: list[int], names: list[str]) -> None:
         )
     if " " in names[0] and all(map(is_number, names[0].split())):
         raise sheet.error(0, ends[0], f"mixes spaces with another separator. {_IF_NODES}")
+    stems = {name.partition(" # ")[0]: name for name in words if " # " in name}
+    if twice := stems.keys() & names:
+        raise InputError(
+            f"{sheet.name}: {stems[min(twice)]!r} seems to be the node {min(twice)!r} and a "
+            f"comment. Put comments on lines of their own. {_IF_NODES}"
+        )
     if words and 2 * len(words) < len(names):
         found = f"Most nodes are numbers, but {words[0]!r} is not"
         is_units_row = set(words) == set(sheet.cells[0, ends])
