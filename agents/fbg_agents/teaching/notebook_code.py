@@ -5,16 +5,18 @@ import builtins
 import json
 import re
 import symtable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from IPython.core.inputtransformer2 import TransformerManager
 
+from fbg_gym.callables.writes import CHANGING_METHODS
 from fbg_gym.errors import InputError
 
 _DEFINITIONS = ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef
 _IMPORTS = ast.Import, ast.ImportFrom
-_MAGICS_THAT_RUN_CODE = "time", "capture"
+_MAGICS_THAT_RUN_CODE = "time", "capture", "prun"
 """What the code under these defines stays in the notebook."""
 
 
@@ -29,7 +31,8 @@ def versions_of(path: Path, name: str) -> list[str]:
     """The code that the class ``name`` needs at each ``check_agent(name)``, the latest first.
 
     The cells are read from the top, and also in the order in which they were last run. If the
-    class is never checked, there is one version: as the last cell that defines it leaves it.
+    class is never checked, it is taken as the last cell that defines it leaves it, and also as
+    later statements change it, such as ``Agent.update = update``.
     A cell with a syntax error is left out, unless no other defines the class.
     """
     cells = _read_cells(path, name)
@@ -40,7 +43,7 @@ def versions_of(path: Path, name: str) -> list[str]:
     for ordered in (cells, as_run) if len(as_run) > 1 else (cells,):
         statements = [each for cell in ordered for each in cell.statements]
         for i in reversed(range(len(statements))):
-            if _checks(statements[i], name) and any(name in _binds(s) for s in statements[:i]):
+            if _checks(statements, i, name) and any(name in _binds(s) for s in statements[:i]):
                 versions.append(_code_at(statements, i, name))
     if versions:
         return list(dict.fromkeys(versions))
@@ -50,7 +53,8 @@ def versions_of(path: Path, name: str) -> list[str]:
         statements += cell.statements
         if any(name in _replaces(each) for each in cell.statements):
             end = len(statements)
-    return [_code_at(statements, end or len(statements), name)]
+    changes = [i + 1 for i in range(end, len(statements)) if name in _binds(statements[i])]
+    return [_code_at(statements, at, name) for at in (*changes[-1:], end or len(statements))]
 
 
 def _read_cells(path: Path, name: str) -> list[_Cell]:
@@ -106,16 +110,22 @@ def _ipython_arguments(node: ast.expr) -> list[str] | None:
     return None
 
 
-def _checks(statement: ast.stmt, name: str) -> bool:
-    """Whether the statement calls ``check_agent`` on the class or on a new instance of it."""
-    if isinstance(statement, _DEFINITIONS):
+def _checks(statements: list[ast.stmt], at: int, name: str) -> bool:
+    """Whether statement ``at`` calls ``check_agent`` on the class or on an instance of it."""
+    if isinstance(statements[at], _DEFINITIONS):
         return False
-    for call in ast.walk(statement):
+    for call in ast.walk(statements[at]):
         if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("check_agent"):
-            inside = [node for each in (*call.args, *call.keywords) for node in ast.walk(each)]
-            if any(isinstance(node, ast.Name) and node.id == name for node in inside):
+            given = _names_in([*call.args, *call.keywords])
+            sources = [statements[i] for each in given for i in _sources(statements, each, at)]
+            values = [each.value for each in sources if isinstance(each, ast.Assign)]
+            if name in given | _names_in(values):
                 return True
     return False
+
+
+def _names_in(trees: Iterable[ast.AST]) -> set[str]:
+    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _code_at(statements: list[ast.stmt], end: int, name: str) -> str:
@@ -131,7 +141,9 @@ def _code_at(statements: list[ast.stmt], end: int, name: str) -> str:
             wanted += [(each, i) for each in reads]
             if isinstance(statements[i], _DEFINITIONS):  # A function reads its globals when called.
                 wanted += [(each, end) for each in reads]
-    return "\n".join(ast.unparse(statements[i]) for i in sorted(kept))
+    # In a notebook, these hold for all later cells. In a file, they must come first.
+    future = [i for i, each in enumerate(statements) if getattr(each, "module", "") == "__future__"]
+    return "\n".join(ast.unparse(statements[i]) for i in (*future, *sorted(kept - set(future))))
 
 
 def _sources(statements: list[ast.stmt], name: str, end: int) -> list[int]:
@@ -140,8 +152,13 @@ def _sources(statements: list[ast.stmt], name: str, end: int) -> list[int]:
     A name that nothing sets before ``end`` comes from a cell further down that was run earlier.
     """
     found = []
+    setters = {
+        each.name
+        for each in statements[:end]
+        if isinstance(each, ast.FunctionDef) and name in _declared_global(each)
+    }
     for i in reversed(range(end)):
-        if name in _binds(statements[i]):
+        if name in _binds(statements[i]) or _called_by(statements[i]) in setters:
             found.append(i)
             if name in _replaces(statements[i]) and name != "*":
                 break
@@ -150,13 +167,25 @@ def _sources(statements: list[ast.stmt], name: str, end: int) -> list[int]:
     return [i for i in range(end, len(statements)) if name in _replaces(statements[i])][:1]
 
 
+def _declared_global(function: ast.FunctionDef) -> set[str]:
+    return {name for each in function.body if isinstance(each, ast.Global) for name in each.names}
+
+
+def _called_by(statement: ast.stmt) -> str | None:
+    """The function's name, if the statement is just a call such as ``set_up()``."""
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name))):
+            return name
+    return None
+
+
 def _replaces(statement: ast.stmt) -> set[str]:
     """The global names that the statement surely gives a new value. ``import *`` gives "*"."""
     if isinstance(statement, _DEFINITIONS):
         return {statement.name}
     if isinstance(statement, _IMPORTS):
         return {alias.asname or alias.name for alias in statement.names}
-    if isinstance(statement, ast.Assign | ast.AnnAssign):
+    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         names = [node for each in targets for node in ast.walk(each) if isinstance(node, ast.Name)]
         return {node.id for node in names if isinstance(node.ctx, ast.Store)}
@@ -169,14 +198,25 @@ def _binds(node: ast.AST) -> set[str]:
         return {node.name}
     if isinstance(node, _IMPORTS):
         return {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-    if isinstance(node, ast.expr):  # A comprehension's variables are its own.
-        if not isinstance(getattr(node, "ctx", None), ast.Store):
+    match node:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="setattr"), args=[changed, *_])):
+            return _root_of(changed)
+        case ast.Expr(value=ast.Call(func=ast.Attribute() as f)) if f.attr in CHANGING_METHODS:
+            return _root_of(f)
+        case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+            return _root_of(node)
+        case ast.Subscript(ctx=ast.Store()):
+            return _root_of(node)
+        case ast.comprehension() | ast.Lambda():  # Their variables are their own.
             return set()
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-        if isinstance(node, ast.Name):
-            return {node.id}
     return set[str]().union(*map(_binds, ast.iter_child_nodes(node)))
+
+
+def _root_of(node: ast.expr) -> set[str]:
+    """The name with which an expression such as ``table[0].rates`` starts, if any."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return {node.id} if isinstance(node, ast.Name) else set()
 
 
 def _free_names(statement: ast.stmt) -> set[str]:
