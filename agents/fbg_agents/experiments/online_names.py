@@ -90,6 +90,8 @@ def listed_labels(labels: Iterable[Hashable]) -> list[Hashable]:
         raise InputError(
             f"labels= takes a name for each arm, got {labels!r}. For a number of arms, use n_arms=."
         )
+    if isinstance(labels, set | frozenset) and any(isinstance(each, str) for each in labels):
+        labels = sorted(labels, key=str)  # Such a set has another order in each process.
     names = list(itertools.islice(labels, MAX_ARMS + 1))
     try:
         hash(tuple(names))
@@ -135,11 +137,14 @@ def feature_values(features: Any, names: tuple[Hashable, ...] | None) -> Any:
         )
     given = list(features.values()) if isinstance(features, Mapping) else features
     try:
-        values = np.array(given, np.float64)
-    except (TypeError, ValueError):
+        is_real = np.asarray(given).dtype.kind not in "cmM"  # NumPy would cast these, too.
+        values = np.array(given if is_real else [], np.float64)
+    except (TypeError, ValueError, OverflowError):
         values = np.zeros(0)
     if values.ndim != 1 or not len(values):
         raise InputError(f"The features must be a list or a dict of numbers, got {features!r}.")
+    if np.ma.is_masked(given):
+        raise InputError("Some features are masked, so they have no value. Fill them in.")
     if own is None or names is None or own == names:
         return values
     index = {name: j for j, name in enumerate(own)}
