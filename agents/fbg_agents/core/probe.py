@@ -85,12 +85,13 @@ def first_due(t: int, horizon: int | None) -> int:
     """The first round from t on that is checked: the first 32, four in each doubling, the last."""
     if t <= _FIRST_ROUNDS:
         return t
-    # Doubling n starts at round 2^n. The offsets, from 0 to 3, let odd rounds be checked too.
+    # Doubling n starts at round 2^n, which is checked since agents often restart there. The
+    # offsets, from 0 to 3, let odd rounds be checked too.
     doubling = t.bit_length() - 1
     rounds = [
-        (quarter << (n - 2)) + (quarter + n) % 4
+        (quarter << (n - 2)) + offset
         for n in (doubling, doubling + 1)
-        for quarter in range(4, 8)
+        for quarter, offset in enumerate((0, 2, 1, 3), 4)
     ]
     return min(each for each in (*rounds, horizon or NEVER) if each >= t)
 
