@@ -191,6 +191,9 @@ class _LossReader:
         self._columns = process._columns
         self._by_name = process.match == "name"
         self._bounded = process.bounded
+        self._advice = "Rescale them, or pass bounded=False to Oblivious or Adaptive."
+        if isinstance(process, AdversaryLosses):  # It has no such option.
+            self._advice = "Rescale them."
         self._range = (0.0, 1.0) if process.bounded else (-LARGEST_LOSS, LARGEST_LOSS)
         self._orders: dict[tuple[Hashable, ...], list[int] | None] = {}
 
@@ -218,8 +221,7 @@ class _LossReader:
     def _checked(self, t: int, given: Any) -> Floats:
         what = f"The losses of round {t}"
         if self._bounded:
-            rescale = "Rescale them, or pass bounded=False to Oblivious or Adaptive."
-            losses = unit_array(what, given, ("arm",), rescale)
+            losses = unit_array(what, given, ("arm",), self._advice)
         else:
             losses = finite_array(what, given, ("arm",))
         if losses.shape != self._shape:

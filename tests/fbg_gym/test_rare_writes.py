@@ -177,3 +177,11 @@ def test_writes_to_other_things_leave_large_data_shared():
 
     for adversary in (function, Counting()):
         assert list(paid(adversary, 2)) == [[1] * 32] * 2
+
+
+def test_an_adversary_is_not_told_of_an_option_that_it_lacks():
+    options = {"n_arms": 2, "adversary": lambda t, actions, rng: ([2, 0], np.eye(2))}
+    env = gym.make("FeedbackGraph-Hidden-v0", **options)
+    with pytest.raises(ValueError, match=r"Rescale them\. "):
+        env.reset(seed=0)
+        env.step(0)
