@@ -22,7 +22,7 @@ class Feed(speed_numpy.Batch):
         self.rng = np.random.Generator(np.random.SFC64(seed))
         self.shape = shape
         self.horizon = horizon
-        self.graph = np.zeros(0)  # Tells speed_numpy's rules that there are side observations.
+        self.graph = np.zeros(0, F)  # Tells speed_numpy that there are side observations.
         self.obs: dict[str, Array] = {}
 
     def revealed(self, arms: Array) -> tuple[Array, Array]:

@@ -218,7 +218,7 @@ class SquareCBG(GapAgent):
         revealers = np.bincount(graph.rows.indices, minlength=graph.n_arms)
         if revealers.all():
             return None
-        return f"no arm reveals arm {graph.labels[revealers.argmin()]!r}"
+        return f"no arm reveals arm {graph.labels[int(revealers.argmin())]!r}"
 
 
 @jit(checked=False)

@@ -27,7 +27,7 @@ def unrevealed(graph: FeedbackGraph) -> str | None:
     revealers = np.bincount(graph.edges()[1], minlength=graph.n_arms)
     if revealers.all():
         return None
-    label = graph.labels[revealers.argmin()]
+    label = graph.labels[int(revealers.argmin())]
     return f"it needs every arm to be revealed by some arm; none reveals {label!r}"
 
 

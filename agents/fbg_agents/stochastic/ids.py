@@ -31,8 +31,8 @@ class IDSN(TSN):
 
     Its ratio is never above TS-N's, so with exact posterior quantities it has TS-N's Bayesian
     bound, on directed graphs that may change. The paper states that bound with the clique cover
-    number, for which we put the smaller mas. Rule and bound are recalled, not checked against the
-    paper.
+    number, for which we put the smaller mas. The regret d and the information h are checked against
+    Russo and Van Roy; the step for graphs and the bound are recalled, and not checked.
 
     We compute d and h each round by quadrature, whose small error the bound does not allow for.
     Ties are random. The paper's form for random graphs shown after the round is not offered.
@@ -43,7 +43,8 @@ class IDSN(TSN):
 
     References:
         Liu, Buccapatnam and Shroff, Information directed sampling for stochastic bandits with
-        graph feedback, AAAI 2018.
+        graph feedback, AAAI 2018. Russo and Van Roy, Learning to optimize via information-directed
+        sampling, arXiv 1403.5556.
     """
 
     needs = Needs(graph="before")

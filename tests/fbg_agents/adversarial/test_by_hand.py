@@ -3,6 +3,7 @@
 from math import exp, log, sqrt
 
 import numpy as np
+import pytest
 
 from driving import LOOPLESS_SINK, PATH, WEAK, Driven, same, softmin, tsallis
 
@@ -12,6 +13,7 @@ CYCLE = [[1, 1, 0], [0, 1, 1], [1, 0, 1]]
 FORK = [[1, 1, 0], [0, 1, 0], [0, 0, 1]]
 
 
+@pytest.mark.slow
 def test_expban():
     run = Driven("expban", [[1, 0, 1], [0, 1, 0], [1, 1, 1]])  # Cliques {0, 2} and {1}.
     same(run.play(2, LOSSES), [1 / 4, 1 / 2, 1 / 4])
@@ -24,6 +26,7 @@ def test_expban():
     same(run.p, [outer[0] * inner[0], outer[1], outer[0] * inner[1]])
 
 
+@pytest.mark.slow
 def test_exp3_set_with_a_fixed_share():
     run = Driven("exp3-set:share=0.1", PATH)
     eta = sqrt(2 * (log(3) + 100 * (0.1 * log(30) - log(0.9))) / (3 * 100))
@@ -36,6 +39,7 @@ def test_exp3_set_with_a_fixed_share():
     same(run.p, 0.9 * v / v.sum() + 0.1 / 3)
 
 
+@pytest.mark.slow
 def test_elp():
     run = Driven("elp", FORK)  # Only x = (1, 0, 1) is optimal.
     eta = sqrt(log(3) / (3 * 3 * 100))
@@ -58,6 +62,7 @@ def test_elp_p():
     same(run.p, (1 - gamma) * softmin(-eta * gains) + gamma * s)
 
 
+@pytest.mark.slow
 def test_exp3_dom():
     run = Driven("exp3-dom", FORK)  # D = {0, 2}, so b = 1; 2^r = 16 is the first above 8 ln 3.
     gamma = sqrt(2 * log(3) / 16)

@@ -85,6 +85,7 @@ def test_the_two_unobservable_worlds_look_the_same(options):
     assert sum(regret.values()) / 2 == 12 / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "name", "exponent"),
     [(INDEPENDENT, "exp3-g", 1 / 2), (WEAKLY, "exp3-g", 2 / 3), ("unobservable", "uniform", 1)],

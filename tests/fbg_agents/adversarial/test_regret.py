@@ -24,6 +24,7 @@ def switching_losses(k):
     return np.float32(np.random.default_rng(0).random(means.shape) < means)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "graph"),
     [

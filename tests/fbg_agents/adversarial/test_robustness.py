@@ -287,6 +287,7 @@ def test_a_cycle_read_from_observations_is_solved_once(solved):
     assert len(solved) == 3
 
 
+@pytest.mark.slow
 def test_the_cache_lets_old_graphs_go(monkeypatch):
     monkeypatch.setattr(_planning, "_RECENT_BYTES", 10_000)
     cached = _planning.once_per_graph(lambda graph: graph.n_edges)

@@ -38,6 +38,7 @@ def assert_matches(env, reference, **options):
         assert abs(ours.mean() - mean) <= 3.5 * error, agent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("graph", "reference"),
     [
@@ -74,6 +75,7 @@ class BlindBidder(BiddingSquareCBUG):
         inverse_gaps(self.g, self.p)
 
 
+@pytest.mark.slow
 def test_regret_in_the_auction():
     reference = {
         "squarecb-ug:spread=0.05": (2.9, 0.2),
@@ -85,6 +87,7 @@ def test_regret_in_the_auction():
     assert finals(AUCTION, "squarecb-ug").mean() < 4  # It finds the spread itself.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reveal", ["uninformed", "hidden"])
 @pytest.mark.parametrize("graph", ["cliques", "loopless-clique", "revealing-action"])
 def test_the_uninformed_form_learns_the_graph(graph, reveal):
@@ -92,6 +95,7 @@ def test_the_uninformed_form_learns_the_graph(graph, reveal):
     assert finals(LINEAR, "squarecb-ug", 4, graph=graph, reveal=reveal).mean() < 1.5 * told
 
 
+@pytest.mark.slow
 def test_known_chances_stand_in_for_a_graph_that_is_not_shown():
     chances = np.array([[0.5, 0.2, 0], [0, 0, 0.9], [0.1, 0, 0.1]])
     env = gym.make(LINEAR, graph=ProbabilisticGraph(chances), reveal="hidden", horizon=50)
@@ -112,6 +116,7 @@ def first_round(agent, theta, graph=None):
     return learner.agent
 
 
+@pytest.mark.slow
 def test_rounds_by_hand():
     # In round 4, gamma is 20. So the gaps of 0.1 and 0.3 give g = 2 and 6.
     p = first_round(SquareCB(), [0.1, 0, 0.3]).probabilities
@@ -123,6 +128,7 @@ def test_rounds_by_hand():
     assert first_round(LinUCBN(c=2), [0.1, 0, 0.3]).index == pytest.approx([-1.4, -1.5, -1.2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -175,6 +181,7 @@ def test_what_cannot_be_played_is_refused_by_name():
         fbg_agents.compare(LINEAR, ["mini-batch:agent=squarecb"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("like", "right", "wrong"),
     [("lin-ucb-n", LinUCBN(), LinUCBN(c=0)), ("squarecb", SquareCB(), SquareCB(gamma=1))],

@@ -105,6 +105,7 @@ def test_pythons_own_error_surfaces_with_the_users_line():
     assert "1.0 / self.level" in str(caught.traceback[-1].statement)
 
 
+@pytest.mark.slow
 def test_the_verdict_does_not_depend_on_who_plays_which_seeds():
     alone = played(FastQuirky(5), seeds=4)
     assert played(FastQuirky(5), seeds=4, workers=2) == alone

@@ -67,6 +67,7 @@ class Reference:
             self.arm = self.agent.choose(self.episode.context())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(("agent", "env_id", "options"), EACH_CASE)
 def test_the_first_episodes_of_a_batch_are_the_runs_of_compare(agent, env_id, options, mode):

@@ -96,6 +96,7 @@ def test_slow_rounds_get_short_blocks_and_the_same_run(agent, monkeypatch):
     assert len(blocks) > 4 and {5, 1000} <= set(np.cumsum([len(block) for block in blocks]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", ["star:6", "erdos-renyi:6,p=0.3"])
 def test_a_long_run_in_the_engine_equals_one_played_from_python(graph):
     class InPython(UCBN):

@@ -28,6 +28,7 @@ def test_a_randomised_agent_samples_even_when_told_to_be_deterministic():
     assert reward > -560
 
 
+@pytest.mark.slow
 def test_evaluate_policy_through_subprocesses():
     venv = make_vec_env(
         f"fbg_gym:{HIDDEN}", 2, 0, env_kwargs={"horizon": 30}, vec_env_cls=SubprocVecEnv

@@ -166,6 +166,7 @@ def test_an_unknown_group_is_refused_by_name(quick):
         quick.summary(group="changing")
 
 
+@pytest.mark.slow
 def test_no_regret_on_the_robust_suite_is_negative():
     scores = bench("greedy-n", "robust-v1", seeds=2, workers=1)
     assert (scores.to_frame()["regret"] > 0).all()

@@ -63,6 +63,7 @@ def test_workers_change_nothing_and_share_no_seed():
     assert all(len(set(two.final_regret(label))) == 8 for label in two.labels)
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_can_use_its_own_class(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -77,6 +78,7 @@ def test_a_script_without_a_main_guard_can_use_its_own_class(tmp_path):
     assert run_python([str(script)]) == "[9.0, 9.0, 9.0, 9.0]\n"
 
 
+@pytest.mark.slow
 def test_without_the_jit_the_same_code_plays_the_same_runs():
     code = (
         "import fbg_agents; agents = ['exp3-set', 'ucb-n', 'ts-n', 'alpha-elimination']\n"

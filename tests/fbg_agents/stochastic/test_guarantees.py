@@ -138,6 +138,7 @@ NO_BOUND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AGENTS)
 def test_one_arm_and_no_edges_are_played(name):
     for graph, horizon in itertools.product(("bandit:1", "bandit:3"), (1, 2, 50)):

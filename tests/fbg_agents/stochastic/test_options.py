@@ -107,6 +107,7 @@ def test_an_extreme_option_is_refused_by_name_or_plays(name):
                 assert np.isfinite(bound.curve(np.array([1.0, 40.0]))).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "env_id"),
     [

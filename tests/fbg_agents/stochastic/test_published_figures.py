@@ -11,6 +11,7 @@ def uniform_means(rng):
     return {"losses": Bernoulli(rng.random(10))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "seeds", "published"), [("ucb1", 1000, 130.7), ("ids-n", 600, 18.0)]
 )

@@ -126,6 +126,7 @@ def test_an_agent_that_cannot_travel_is_refused(tmp_path):
         run_experiment(experiment)
 
 
+@pytest.mark.slow
 def test_the_command(study, capsys):
     assert main(["run", str(study), "--dry-run"]) == 0
     assert "study-results: 24." in capsys.readouterr().out

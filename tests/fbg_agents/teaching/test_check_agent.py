@@ -226,6 +226,7 @@ def test_a_call_that_blocks_is_given_up_on():
     release.set()
 
 
+@pytest.mark.slow
 def test_the_limit_is_on_one_call_and_not_on_all():
     pauses = iter([0.3] * 8)
     slow = variant(update=lambda self, feedback: (s := next(pauses, 0)) and time.sleep(s))

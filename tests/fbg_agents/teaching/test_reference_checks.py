@@ -112,6 +112,7 @@ def test_a_slip_is_named_although_it_ends_in_a_crash():
     assert re.search("Crash.*divides by p", " ".join(str(caught.value).split()))
 
 
+@pytest.mark.slow
 def test_a_pass_says_which_reading_it_took(capsys):
     check_agent(students.PseudocodeUCB, like="ucb-n")
     check_agent(students.PseudocodeExp3, like=EXP3_SET, quiet=True)
@@ -133,6 +134,7 @@ def test_a_rule_that_cannot_be_followed_is_refused(like, words):
         check_agent(LossUCB, like=like)
 
 
+@pytest.mark.slow
 def test_a_compiled_agent_is_checked_like_any_other():
     class Mine(students.PseudocodeUCB):
         def update(self, feedback):

@@ -16,6 +16,7 @@ from fbg_agents.verify.claim import Claim, finding
 from fbg_agents.verify.scaling import exponent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", runner.select(), ids=lambda claim: claim.name)
 def test_the_quick_form_holds(claim, tmp_path, capsys):
     assert main(["verify", claim.name, "--quick", "--out", str(tmp_path)]) == 0, capsys.readouterr()
@@ -46,6 +47,7 @@ class LastFirst(AlphaSample):
         return self.U.members().max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "name", "faulty"),
     [
