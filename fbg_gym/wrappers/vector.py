@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
+from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError
 from fbg_gym.wrappers.ranking import SLOTS, Ranking
 from fbg_gym.wrappers.single import enable_oracle, flat_space, flatten
@@ -62,6 +63,7 @@ class RankedArms(VectorWrapper):
             )
         self.single_observation_space = self.ranking.space
         self.single_action_space = spaces.Discrete(self.ranking.slots)
+        setattr(self.single_action_space, RANKED_BY_GRAPH, reads_graph)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
         self._playing = np.ones(env.num_envs, np.bool_)

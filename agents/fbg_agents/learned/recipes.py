@@ -16,9 +16,8 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from fbg_agents.learned.policy import SharedArmPolicy
-from fbg_agents.learned.vec_env import Mixture, make_vec_env
-from fbg_agents.learned.wrapping import check_wrappers
-from fbg_gym.envs.registry import RANKED_IDS, resolve_id
+from fbg_agents.learned.vec_env import Mixture, has_only_unranked_ids, make_vec_env
+from fbg_agents.learned.wrapping import check_wrappers, class_of
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.wrappers import RankedArms, RegretReward
 
@@ -83,8 +82,9 @@ class TrainingRecipe:
             wrappers = [RegretReward, *wrappers]
             if "observation" not in (options.get("env_kwargs") or {}):
                 options.setdefault("observation", self.observation)
-        elif isinstance(env_id, str) and resolve_id(env_id) not in RANKED_IDS:
-            wrappers = [RankedArms, RegretReward, *wrappers]
+        elif has_only_unranked_ids(env_id):
+            ranking = [] if RankedArms in map(class_of, wrappers) else [RankedArms]
+            wrappers = [*ranking, RegretReward, *wrappers]
         return make_vec_env(env_id, wrappers=wrappers, **{"n_envs": self.n_envs, **options})
 
     def model(self, env: Any = None, **changes: Any) -> BaseAlgorithm:

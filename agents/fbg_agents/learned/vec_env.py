@@ -16,6 +16,7 @@ from fbg_agents.learned.scoring.training_record import RECORD, active_wrappers
 from fbg_agents.learned.wrapping import Wrapper, brief, check_wrappers, layers_of, wrapped
 from fbg_gym.envs.fingerprints import data_of
 from fbg_gym.envs.registry import RANKED_IDS, resolve_id
+from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError, check_flag, check_int
 from fbg_gym.wrappers import RegretReward
 
@@ -86,13 +87,16 @@ def make_vec_env(
         if not vec_env_cls and not vec_env_kwargs:
             groups = _native_groups(items, wrappers, logs, monitor)
     envs: _Seeded
+    samples: list[Any] = []
     if groups is not None:
-        _check_spaces(items, [group.batch for group in groups])
+        samples = [group.batch for group in groups]
+        _check_spaces(items, samples)
         envs = _SeededNativeVecEnv(groups)
         data = [data_of(group.batch.bare.game) for group in groups]
     else:
         if len(items) > 1:
-            _check_spaces(items, [wrapped(item.make(), wrappers) for item in items])
+            samples = [wrapped(item.make(), wrappers) for item in items]
+            _check_spaces(items, samples)
         makers = [
             functools.partial(_monitored, items[i % len(items)].make, log, monitor, wrappers)
             for i, log in enumerate(logs)
@@ -108,6 +112,8 @@ def make_vec_env(
         "wrappers": active_wrappers(envs),
     }
     setattr(envs.action_space, RECORD, record)
+    if any(getattr(sample.action_space, RANKED_BY_GRAPH, False) for sample in samples):
+        setattr(envs.action_space, RANKED_BY_GRAPH, True)  # It had only the first item's tag.
     if seed is not None:
         envs.seed(check_int("seed", seed, 0))
     return envs
@@ -118,6 +124,16 @@ class _Item(NamedTuple):
 
     name: str
     make: Callable[[], gym.Env[Any, Any]]
+
+
+def has_only_unranked_ids(env_id: Any) -> bool:
+    """Whether ``env_id`` is an id or a mixture, and names no ranked id."""
+    if isinstance(env_id, str) or _is_pair(env_id):
+        env_id = [env_id]
+    if not isinstance(env_id, list | tuple):
+        return False
+    names = [item[0] if _is_pair(item) else item for item in env_id]
+    return all(isinstance(name, str) and resolve_id(name) not in RANKED_IDS for name in names)
 
 
 def _items(mixture: Any, shared: Mapping[str, Any], n_envs: int) -> list[_Item]:

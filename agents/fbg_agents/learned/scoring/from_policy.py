@@ -17,11 +17,14 @@ from fbg_agents.learned.scoring.envs import for_scoring
 from fbg_agents.learned.scoring.global_state import isolated
 from fbg_agents.learned.scoring.model_player import ModelPlayer
 from fbg_agents.learned.scoring.outputs import OUTPUTS, as_weights
+from fbg_agents.learned.scoring.predict import LearnedPolicy
 from fbg_agents.learned.scoring.views import View, can_rank, ranked_view
 from fbg_agents.learned.wrapping import Wrapper, brief
 from fbg_gym.arrays import Flags, Floats
-from fbg_gym.envs.registry import RANKED_IDS
+from fbg_gym.envs.registry import RANKED_IDS, ranked_id
+from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError, check_choice, check_flag
+from fbg_gym.game import Game
 from fbg_gym.strings import keywords
 
 OBSERVATIONS = ("round", "stats", "graph", "ranked")
@@ -122,6 +125,21 @@ class _FunctionPlayer(ModelPlayer):
             if self._observation or self._wrappers or not self._reads_only_ranked(task):
                 raise InputError(str(error)) from error.__cause__
         return self.play_through(ranked_view(task, []), task, seeds, tick)
+
+    def policy(self, env: Any, game: Game, seed: int | None) -> LearnedPolicy:
+        actions = getattr(env, "single_action_space", env.action_space)
+        plays_slots = hasattr(actions, RANKED_BY_GRAPH)
+        if self._observation == "ranked" and not plays_slots and not self._wrappers:
+            raise InputError(
+                f"{self.label} reads observation='ranked' and plays slots, but this env's actions "
+                f"are arms. Make the env with {ranked_id(game.reveal)}, or wrap it in RankedArms."
+            )
+        if self._observation not in (None, "ranked") and plays_slots and not self._wrappers:
+            raise InputError(
+                f"{self.label} reads observation={self._observation!r} and plays arms, but this "
+                "env is ranked. Make the env with a basic id and that observation."
+            )
+        return super().policy(env, game, seed)
 
     def _reads_only_ranked(self, task: Task) -> bool:
         """Whether it fits the ranked observation and no other box, as a network's size shows.
