@@ -202,8 +202,9 @@ class FeedbackGraphEnv(gym.Env[Any, Any]):
     def _use_adversary(self, adversary: Any, means: ArrayLike | None, instance: Any) -> None:
         if adversary is None:
             raise InputError(
-                "means= goes with adversary=. For i.i.d. losses with these means, write "
-                "losses=fbg_gym.losses.Bernoulli(means)."
+                "means= goes with adversary=. With a loss function, write "
+                "losses=fbg_gym.losses.Adaptive(function, means=means), or likewise Oblivious. For "
+                "i.i.d. losses with these means, write losses=fbg_gym.losses.Bernoulli(means)."
             )
         if self.own_parts:
             raise self._sets_itself(self.own_parts[0], "adversary")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.envs.stats import Bounds, Stats, arm_ranges, initial_stats, record_round, stats_space
-from fbg_gym.errors import check_choice
+from fbg_gym.errors import InputError, check_choice
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import check_dense_size
@@ -167,6 +167,12 @@ def make_observer(
     observation: str, n_arms: int, horizon: int, with_graph: bool, bounds: Bounds = None
 ) -> Observer:
     """The observer that ``observation=`` names. The other arguments are those of ``Observer``."""
+    if observation == "ranked":
+        raise InputError(
+            "observation='ranked' changes the actions too, so it has ids of its own: "
+            "FeedbackGraph-HiddenRanked-v0, -UninformedRanked-v0 and -InformedRanked-v0. Wrap any "
+            "other problem in fbg_gym.wrappers.RankedArms."
+        )
     observer = OBSERVERS[check_choice("observation", observation, OBSERVERS)]
     if with_graph and observer is not GraphObserver:
         fix = "Pass graph_in_obs=False, or observation='graph', which lists the edges."

@@ -94,6 +94,8 @@ def unranked(spec: EnvSpec, options: Mapping[str, Any]) -> tuple[EnvSpec, dict[s
         return spec, dict(options)
     entry_point = gym.spec(RANKED_IDS[spec.id]).entry_point
     kept = {key: value for key, value in options.items() if key != "slots"}
+    if kept.get("observation") == "ranked":
+        del kept["observation"]
     if "entry_point" in kept:  # The spec was read from JSON: see ``envs.specs.remake``.
         return spec, kept | {"entry_point": entry_point}
     return replace(spec, entry_point=entry_point), kept

@@ -23,7 +23,7 @@ def chosen_parts(
         return {}
     if not isinstance(options, Mapping):
         raise InputError(f"The options of reset must be a dict, got {options!r}.")
-    ours = [*_SHARED_OPTIONS, "horizon", "reveal", *env_options]
+    ours = [*_SHARED_OPTIONS, "horizon", "reveal", "slots", *env_options]
     for key, value in options.items():
         if key in allowed or value is None:
             continue

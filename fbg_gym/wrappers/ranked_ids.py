@@ -24,6 +24,8 @@ def make(*, slots: int = SLOTS, graph_in_obs: bool = True, **options: Any) -> gy
     graph, and ``observation=`` changes nothing.
     """
     reads_graph = check_flag("graph_in_obs", graph_in_obs)
+    if options.get("observation") == "ranked":
+        del options["observation"]
     env = FeedbackGraphEnv(graph_in_obs=False, **options)  # The wrapper reads the sparse graph.
     return RegretReward(RankedArms(env, slots, reads_graph=reads_graph))
 

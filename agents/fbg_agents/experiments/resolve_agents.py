@@ -213,6 +213,11 @@ def _wrapped(built: Any) -> Player:
         from fbg_agents.learned import from_sb3
 
         return from_sb3(built)
+    if type(built) in (list, tuple):
+        raise InputError(
+            f"An agent cannot be {built!r}. Give one agent here; only bench takes a list of "
+            "training runs as one entry."
+        )
     raise InputError(
         f"An agent cannot be {built!r}. Give a name from fbg_agents.names(), a subclass of "
         "fbg_agents.Agent or an instance of one, 'file.py:Class', a trained SB3 model, or "

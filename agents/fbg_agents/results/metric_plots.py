@@ -75,6 +75,10 @@ def figure_of(
         check_flag(flag, getattr(look, flag))
     if look.seed is not None:
         results = _one_run(results, look.seed)
+    if bounds and not isinstance(bounds, Mapping):
+        raise InputError(
+            f"bounds must be a dict by name, as from fbg_agents.theory.bounds, got {bounds!r}."
+        )
     drawn = {name: bound for name, bound in (bounds or {}).items() if isinstance(bound, Bound)}
     if drawn and (look.on_graph or metric not in (None, REGRET)):
         raise InputError(f"Bounds are on regret, so they cannot be drawn with {metric or 'pulls'}.")
