@@ -60,7 +60,8 @@ def _join(episode: Episode, rng: np.random.Generator) -> None:
 
 def _switches(held: int, arms: Ints) -> Flags:
     """Which of ``arms`` differ from the arm before, where ``held`` came before the first."""
-    return np.diff(arms, prepend=held) != 0
+    switched: Flags = np.diff(arms, prepend=held) != 0
+    return switched
 
 
 class _Fee(Rule):
@@ -74,7 +75,7 @@ class _Fee(Rule):
         return loss + self._cost * switched
 
     def fees(self, arms: Ints) -> Floats:
-        fees = self._cost * _switches(self._held, arms)
+        fees = self._cost * _switches(self._held, arms).astype(np.float64)
         self._held = int(arms[-1])
         return fees
 

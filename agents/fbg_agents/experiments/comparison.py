@@ -107,7 +107,7 @@ def compare(
     seed_list = admit(players, task, DEFAULT_SEEDS if seeds is None else seeds)
     task = with_metrics(task, metrics, players.values(), len(seed_list))
     runs = play_runs(task, players, seed_list, workers, progress)
-    notes = []
+    notes: list[str] = []
     if seeds is None:
         seed_list, notes = _play_more_seeds(task, players, runs, workers, progress)
     if not isinstance(seeds, Iterable):
