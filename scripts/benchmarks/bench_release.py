@@ -2,7 +2,7 @@
 
 It times the cells of bench_speed.py, with 16 seeds each, in about a CPU-minute. The two versions
 take turns. The exit status is 1 if the cells take over 1.05 times as long in geometric mean, or one
-of them over 1.15 times.
+of them over 1.15 times, or if the generalist takes over 3 times as long on a suite.
 """
 
 import argparse
@@ -15,6 +15,9 @@ from pathlib import Path
 
 import other_version
 from bench_speed import HORIZONS, RULES, Cell
+
+import fbg_agents
+from fbg_agents.experiments.benchmark.suites import SUITES
 
 SEEDS = 16
 
@@ -32,6 +35,22 @@ def nanoseconds(agent: str, k: int) -> float:
     start = time.process_time()
     cell.ours(cell.horizon, SEEDS)
     return 1e9 * (time.process_time() - start) / (cell.horizon * SEEDS)
+
+
+def generalist_nanoseconds(suite: str) -> float:
+    """The CPU time of a round of the generalist, over a tenth of a suite's seeds."""
+    rounds = 0
+    seconds = 0.0
+    for case in SUITES[suite].cases:
+        play = functools.partial(
+            fbg_agents.compare, case.env, "generalist", workers=1, env_kwargs=case.options
+        )
+        play(seeds=1)  # Compiles it.
+        start = time.process_time()
+        results = play(seeds=case.seeds // 10)
+        seconds += time.process_time() - start
+        rounds += len(results.seeds) * int(results.checkpoints[-1])
+    return 1e9 * seconds / rounds
 
 
 def first_run(checkout: Path) -> float:
@@ -69,13 +88,18 @@ def main() -> int:
                 request = "bench_release", "nanoseconds", agent, k
                 turns = [(ours(*request), theirs(*request)) for _ in range(options.turns)]
                 ratios.append(row(f"{agent} at {k:,} arms, ns", turns))
+        slowest_suite = 0.0
+        for suite in SUITES:
+            call = "bench_release", "generalist_nanoseconds", suite
+            turns = [(ours(*call), theirs(*call)) for _ in range(options.turns)]
+            slowest_suite = max(slowest_suite, row(f"generalist on {suite}, ns", turns))
     if options.first_run:
         row("First run, CPU s", [(first_run(here), first_run(options.checkout))])
     mean = statistics.geometric_mean(ratios)
     print(
         f"\nThe cells take {mean:.2f} times as long in geometric mean, {max(ratios):.2f} at most."
     )
-    return int(mean > 1.05 or max(ratios) > 1.15)
+    return int(mean > 1.05 or max(ratios) > 1.15 or slowest_suite > 3)
 
 
 if __name__ == "__main__":
