@@ -143,7 +143,8 @@ def _newton_system(mu: float, work: Workspace) -> None:
         system[z, z] += e[v]
         system[z, right] += h[v]
     add_outer_products(slopes, e, system)  # J' diag(e) J.
-    e_slopes, h_slopes = system[z], system[nu]  # The row of nu is free until the loop below.
+    e_slopes = system[z]
+    h_slopes = system[nu]  # That row is free until the loop below.
     add_rows(slopes, e, e_slopes)
     add_rows(slopes, h, h_slopes)
     for u in range(k):
