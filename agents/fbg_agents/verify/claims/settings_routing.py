@@ -4,7 +4,6 @@ import dataclasses
 
 import numpy as np
 
-from fbg_agents.results.plot_style import series_style
 from fbg_agents.verify.claim import Claim, Finding, Trial, finding
 from fbg_agents.verify.claims.settings_common import beats, plot_panels
 
@@ -26,8 +25,8 @@ def _routing(trial: Trial) -> list[Finding]:
     results = dataclasses.replace(results, regret=LONGEST_PATH * results.regret, regret_kind=kind)
     (ax,) = plot_panels(trial, {"13 paths over 12 links; crosses: the paper's values": results})
     findings = [beats(results, "ucb-n", "ucb1", 1.5)]
-    for i, (name, values) in enumerate(PUBLISHED.items()):
-        ax.plot(ROUNDS, values, "x", ms=9, mew=2, clip_on=False, color=series_style(i)["color"])
+    for name, values in PUBLISHED.items():
+        ax.plot(ROUNDS, values, "x", ms=9, mew=2, clip_on=False, color="black")
         for t, value in zip(ROUNDS, values, strict=True):
             ours = results.curves(name)[:, results.checkpoints.searchsorted(t)]
             findings.append(
