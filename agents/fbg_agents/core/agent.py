@@ -137,6 +137,11 @@ class Agent(ABC):
         return "no regret bound is claimed for it"
 
 
+def is_built_in(cls: type) -> bool:
+    """Whether the class is one of ours, and not a user's."""
+    return cls.__module__.startswith("fbg_agents.")
+
+
 def check_playable(agent: Agent, graph: FeedbackGraph) -> None:
     """Raise the agent's refusal of ``graph``, if it has one."""
     if reason := agent.graph_refusal(graph):

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fbg_agents.core import probe
-from fbg_agents.core.agent import Agent
+from fbg_agents.core.agent import Agent, is_built_in
 from fbg_agents.core.planning import disclose, forget_plans, mark_prepared, prepare_choice
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
@@ -92,7 +92,7 @@ def jit(cls: Any = None, /, *, checked: bool = True) -> Any:
         "choose": _entry(_choose, cls, "choose"),
         "update": _entry(_update, cls, "update"),
     }
-    if _is_built_in(cls):  # The API pages and doctests look only at a class's own members.
+    if is_built_in(cls):  # The API pages and doctests look only at a class's own members.
         shown = {name: member for name, member in vars(cls).items() if not name.startswith("_")}
         members = shown | members
     metaclass: Any = type(cls)
@@ -142,7 +142,7 @@ def is_users_jit_class(agent: Agent) -> bool:
     if not hasattr(agent, "_checked"):
         return False
     held = (value for value in vars(agent).values() if isinstance(value, Agent))
-    return not _is_built_in(type(agent)) or any(map(is_users_jit_class, held))
+    return not is_built_in(type(agent)) or any(map(is_users_jit_class, held))
 
 
 def python_method(classes: tuple[type, ...], name: str) -> Any:
@@ -152,10 +152,6 @@ def python_method(classes: tuple[type, ...], name: str) -> Any:
         if method is not None and not hasattr(method, "is_jit_entry"):
             return method
     raise AttributeError(name)
-
-
-def _is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("fbg_agents.")
 
 
 def _new_program(agent: Agent) -> Program:

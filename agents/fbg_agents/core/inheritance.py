@@ -2,7 +2,7 @@
 
 import inspect
 
-from fbg_agents.core.agent import Agent
+from fbg_agents.core.agent import Agent, is_built_in
 from fbg_agents.core.bounds import Bound, Instance
 
 _REPORTS = {"metrics", "run_notes"}
@@ -28,7 +28,7 @@ def guarantee_of(agent: Agent, instance: Instance) -> Bound | str:
 
 def _states_its_bound(cls: type) -> bool:
     """A built-in class answers for the bound that it inherits; a user's must give its own."""
-    return "guarantee" in vars(cls) or cls.__module__.startswith("fbg_agents.")
+    return "guarantee" in vars(cls) or is_built_in(cls)
 
 
 def _overridden(agent: Agent, cls: type) -> set[str]:

@@ -35,8 +35,8 @@ from fbg_gym.setting import Rounds, bind_context, bind_feedback, context_at, fee
 PLAYED, REPLAN, CHOSEN, ANSWERED, NO_SUCH_ARM = range(5)
 """Why a block of rounds stopped."""
 
-_NO_ARM = -(2**62)
-"""Not -1, which a faulty rule might choose."""
+NO_ARM = -(2**62)
+"""In place of a choice or an answer. Not -1, which a faulty rule might choose."""
 _row_address, _fill_row = by_address(INT(TABLE, INT, INT, INT, INT, ARMS))
 _losses_address, _fill_losses = by_address(NOTHING(TABLE, INT, INT, ARMS, FLOATS))
 
@@ -148,29 +148,29 @@ def play_rounds(
         The number of rounds played, and why no more. An answer, or a choice not yet played, is
         left in the next place of ``actions``.
     """
-    graph, last = state.rows, _NO_ARM
+    graph, last = state.rows, NO_ARM
     arms = part(graph.indices, 0, 0)
     losses = part(state.losses, 0, 0)
     usual = state.period == 1 and not (state.has_rule or state.answers)
     unusual = True  # Whether this round has more to it than a fixed graph and its losses.
     i = 0
     while i < len(actions):  # A range would cost three more counters.
-        t, arm = first + i, _NO_ARM
+        t, arm = first + i, NO_ARM
         context = Context(t, _shown(graph, state.graph_before))
         if seldom(unusual):
             if state.has_rule:
                 context = context_at(state.context, (t,))
             elif state.period != 1:
-                graph, last = _graph(state, t), _NO_ARM
+                graph, last = _graph(state, t), NO_ARM
                 context = Context(t, _shown(graph, state.graph_before))
             if i == 0 and resume == CHOSEN:
                 arm = actions[0]
             elif state.answers:
-                actions[i] = _arm_if_any(agent.answer())
-                if actions[i] != _NO_ARM:
+                actions[i] = arm_if_any(agent.answer())
+                if actions[i] != NO_ARM:
                     return i, ANSWERED
             unusual = not usual
-        if arm == _NO_ARM:
+        if arm == NO_ARM:
             if seldom(agent.needs_replan(context) and (i > 0 or resume != REPLAN)):
                 return i, REPLAN
             arm = whole(agent.choose(context))
@@ -198,9 +198,10 @@ def _shown(graph: Rows, shown: bool) -> Any:
 
 
 @inlined
-def _arm_if_any(answer: int | None) -> int:
+def arm_if_any(answer: int | None) -> int:
+    """The arm that an agent has named, or ``NO_ARM``."""
     if answer is None:
-        return _NO_ARM
+        return NO_ARM
     return whole(answer)
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fbg_agents.engine.compiled_loop import NO_ARM
 from fbg_agents.engine.masks import SPARE, nonzero, read_rows
 from fbg_agents.engine.resident_agent import (
-    NO_ARM,
     ResidentAgent,
     call_answer,
     call_choose,

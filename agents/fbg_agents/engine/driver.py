@@ -7,7 +7,8 @@ import numpy as np
 from fbg_agents.core import planning, probe
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import next_due, program_of
-from fbg_agents.engine.resident_agent import NO_ARM, ResidentAgent
+from fbg_agents.engine.compiled_loop import NO_ARM
+from fbg_agents.engine.resident_agent import ResidentAgent
 from fbg_gym.errors import InputError
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.record_checks import check_arm, checked_context, checked_feedback

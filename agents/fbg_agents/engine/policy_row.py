@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.core.agent import Agent
+from fbg_agents.engine.compiled_loop import NO_ARM
 from fbg_agents.engine.compiled_rows import CompiledRows
 from fbg_agents.engine.driver import Driver, checked_choice
-from fbg_agents.engine.resident_agent import NO_ARM
 from fbg_gym.envs.observations import graph_of_flat
 from fbg_gym.errors import InputError
 from fbg_gym.game import Game

@@ -4,15 +4,13 @@ import functools
 from typing import Any
 
 from fbg_agents.core.agent import Agent
+from fbg_agents.engine.compiled_loop import NO_ARM, arm_if_any
 from fbg_gym.kernels.function_pointers import by_address
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.kernels.programs import Program, Resident
 from fbg_gym.kernels.structs import kind_of
 from fbg_gym.kernels.types import BOOL, INT, NOTHING, whole
 from fbg_gym.records import Context, Feedback
-
-NO_ARM = -(2**62)
-"""In place of a choice or an answer. Not -1, which a faulty rule might choose."""
 
 _CHOOSE = INT(INT, kind_of(Context), BOOL)
 _UPDATE = NOTHING(INT, kind_of(Feedback))
@@ -74,17 +72,10 @@ def _update(agent: Agent, feedback: Feedback) -> None:
 
 
 def _answer(agent: Agent) -> int:
-    return _arm_if_any(agent.answer())
+    return arm_if_any(agent.answer())
 
 
 _FUNCTIONS = (_choose, _CHOOSE), (_update, _UPDATE), (_answer, _ANSWER)
-
-
-@kernel
-def _arm_if_any(answer: int | None) -> int:
-    if answer is None:
-        return NO_ARM
-    return whole(answer)
 
 
 # Compiled once, for Python to call those through.

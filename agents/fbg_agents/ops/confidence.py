@@ -117,11 +117,9 @@ class ConfidenceBounds:
 
     def intervals(self, t: int) -> tuple[Floats, Floats]:
         """The indices, and the upper bounds that lie as far above the means."""
-        seen = self.counts > 0
-        n = np.maximum(self.counts, 1)
-        mean = self.totals / n
-        radius = np.sqrt(self.c * math.log(t) / n)
-        return np.where(seen, mean - radius, -np.inf), np.where(seen, mean + radius, np.inf)
+        m = self.means
+        radius = np.sqrt(self.c * math.log(t) / np.maximum(self.counts, 1))
+        return m - radius, np.where(self.counts > 0, m + radius, np.inf)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_roots": None, "_widths": None}

@@ -6,6 +6,7 @@ import shlex
 import textwrap
 from collections.abc import Hashable, Sequence
 
+from fbg_agents.results.summary import counted
 from fbg_agents.results.tables import aligned
 from fbg_agents.teaching.diagnosis import NUMBERS, Diagnosis
 from fbg_gym.errors import InputError, check_choice
@@ -64,7 +65,7 @@ def as_text(found: Diagnosis) -> str:
 
 def _size(found: Diagnosis) -> str:
     kind = "directed" if found.graph.directed else "undirected"
-    return f"{_counted(found.graph.n_arms, 'arm')}, {_counted(found.graph.n_edges, kind + ' edge')}"
+    return f"{counted(found.graph.n_arms, 'arm')}, {counted(found.graph.n_edges, kind + ' edge')}"
 
 
 def _table(found: Diagnosis) -> str:
@@ -96,7 +97,7 @@ def _verdict(found: Diagnosis) -> str:
     first = f"The graph is {_CLASSES.get(kind, kind)}"
     if kind != "strong":
         arms = found.arms[kind]
-        first += f", because of {_counted(len(arms), 'arm')} {_FAULTS[kind]}: "
+        first += f", because of {counted(len(arms), 'arm')} {_FAULTS[kind]}: "
         first += _some(arms, found.graph.labels)
         if os.path.isfile(parse_path(found.source).name):
             first += ". If every arm does reveal itself, give --self-loops add"
@@ -137,10 +138,6 @@ def _some(arms: Sequence[int], labels: Sequence[Hashable]) -> str:
         names.pop()
     more = len(arms) - len(names)
     return ", ".join(names) + (f" and {more:,} more" if more else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _rounded_up(value: float) -> str:
