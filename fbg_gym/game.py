@@ -11,16 +11,13 @@ from fbg_gym.assemble import Parts
 from fbg_gym.errors import check_choice, check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
-from fbg_gym.kernels.random import KEY_LIMIT
 from fbg_gym.limits import MAX_DENSE_ARMS, check_dense_size
 from fbg_gym.losses.process import LossStream
 from fbg_gym.records import REVEALS, Context, Feedback, Problem, Reveal
-from fbg_gym.seeding import Setup, quick_rng
+from fbg_gym.seeding import Keys, Setup, draw_keys, first_keys, quick_rng
 from fbg_gym.setting import Rule, Setting
 
 Join = Callable[["Episode", np.random.Generator], None]
-Keys = list[int]
-"""The keys of the loss instance, the graph instance, the loss noise and the graph noise."""
 
 
 class InstanceSource(Protocol):
@@ -116,14 +113,27 @@ class Game:
 
     def start(self, rng: np.random.Generator, options: Any = None) -> "Episode":
         """Start the episode that the next draws of ``rng`` decide. ``options`` are reset's."""
-        keys = draw_keys(rng)
-        if self._instance_keys is not None:
-            keys[:2] = self._instance_keys
+        keys = self._pinned(draw_keys(rng))
         own = None if self.instances is None else self.instances.start(self, keys, rng, options)
         return own or self.start_from(keys, rng)
 
     def start_from(self, keys: Keys, rng: np.random.Generator) -> "Episode":
         """Start the episode of this game's own graphs and losses that has these keys."""
+        episode = self._standard_episode(keys)
+        for join in self._joins:
+            join(episode, rng)
+        return episode
+
+    def run(self, seed: int) -> "Episode":
+        """The episode that ``env.reset(seed=seed)`` starts."""
+        if self._joins or self.instance is not None:
+            return self.start(quick_rng(seed))
+        return self._standard_episode(self._pinned(first_keys(seed)))  # It needs no generator.
+
+    def _pinned(self, keys: Keys) -> Keys:
+        return keys if self._instance_keys is None else self._instance_keys + keys[2:]
+
+    def _standard_episode(self, keys: Keys) -> "Episode":
         losses = self.losses.start(Setup(self.n_arms, self.horizon, keys[0], keys[2]))
         setup = Setup(self.n_arms, self.horizon, keys[1], keys[3])
         graphs = self.graphs.start(setup, losses)
@@ -134,14 +144,7 @@ class Game:
         ):
             fix = "Use reveal='hidden', or a graph that is not drawn each round."
             check_dense_size("Disclosing a new graph each round", self.n_arms, fix)
-        episode = Episode(self, graphs, losses)
-        for join in self._joins:
-            join(episode, rng)
-        return episode
-
-    def run(self, seed: int) -> "Episode":
-        """The episode that ``env.reset(seed=seed)`` starts."""
-        return self.start(quick_rng(seed))
+        return Episode(self, graphs, losses)
 
 
 class Episode:
@@ -198,11 +201,3 @@ class Episode:
         reveal = self.game.reveal
         t = 0 if reveal == "hidden" else self.t + (reveal == "informed")
         return self.graphs.graph(t) if 1 <= t <= self.game.horizon else None
-
-
-def draw_keys(rng: np.random.Generator) -> Keys:
-    """The keys of the next episode. They are ``rng.integers(KEY_LIMIT, size=4)``, found faster."""
-    if type(rng.bit_generator) is np.random.PCG64:
-        return [bits >> 1 for bits in rng.bit_generator.random_raw(4).tolist()]
-    keys: Keys = rng.integers(KEY_LIMIT, size=4).tolist()
-    return keys

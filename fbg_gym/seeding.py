@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from fbg_gym.kernels.jit import inlined, kernel
-from fbg_gym.kernels.random import fold
+from fbg_gym.arrays import Floats
+from fbg_gym.kernels import numpy_seeds
+from fbg_gym.kernels.jit import JIT_ENABLED, kernel
+from fbg_gym.kernels.random import KEY_LIMIT, fold
+
+Keys = list[int]
+"""The keys of the loss instance, the graph instance, the loss noise and the graph noise."""
 
 
 class Setup(NamedTuple):
@@ -23,6 +28,14 @@ class Setup(NamedTuple):
     def instance_rng(self) -> np.random.Generator:
         """A fresh generator for what is drawn once."""
         return quick_rng(self.instance_key)
+
+    def instance_uniforms(self, count: int) -> Floats:
+        """``instance_rng().random(count)``, without making the generator."""
+        if not _is_quick(self.instance_key):
+            return self.instance_rng().random(count)
+        uniforms = np.empty(count)
+        numpy_seeds.first_uniforms(self.instance_key, uniforms)
+        return uniforms
 
     def noise_rng(self) -> np.random.Generator:
         """A fresh generator for a plain Python process, which is asked once a round, in order."""
@@ -40,9 +53,31 @@ def quick_rng(seed: Any, child: int | None = None) -> np.random.Generator:
 
     It gives the same numbers and is made in a quarter of the time, which counts in a short run.
     """
-    if type(seed) is int and 0 <= seed < 2**63:
+    if _is_quick(seed):
         return np.random.Generator(np.random.PCG64(_QuickSequence(seed, child)))  # type: ignore[arg-type]
     return np.random.default_rng(_numpy_sequence(seed, child))
+
+
+def draw_key(rng: np.random.Generator) -> int:
+    """``rng.integers(KEY_LIMIT)``, found in a tenth of the time."""
+    bits = rng.bit_generator
+    if type(bits) is np.random.PCG64:
+        return bits.random_raw() >> 1
+    return int(rng.integers(KEY_LIMIT))
+
+
+def draw_keys(rng: np.random.Generator) -> Keys:
+    """The keys of the next episode."""
+    return [draw_key(rng), draw_key(rng), draw_key(rng), draw_key(rng)]
+
+
+def first_keys(seed: Any) -> Keys:
+    """``draw_keys(quick_rng(seed))``, without making the generator."""
+    return list(numpy_seeds.first_keys(seed)) if _is_quick(seed) else draw_keys(quick_rng(seed))
+
+
+def _is_quick(seed: Any) -> bool:
+    return JIT_ENABLED and type(seed) is int and 0 <= seed < 2**63
 
 
 def _numpy_sequence(seed: Any, child: int | None) -> np.random.SeedSequence:
@@ -59,9 +94,10 @@ class _QuickSequence(ISpawnableSeedSequence):
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
         if n_words != 4 or dtype is not np.uint64:
             return self._numpy.generate_state(n_words, dtype)
-        words = np.empty(12, np.uint32)
-        _hash_seed(self.entropy, -1 if self._child is None else self._child, words)
-        return words[:8].view(np.uint64)
+        state = np.empty(4, np.uint64)
+        child = numpy_seeds.NO_CHILD if self._child is None else self._child
+        numpy_seeds.hash_seed(self.entropy, child, state)
+        return state
 
     def spawn(self, n_children: int) -> Any:
         return self._numpy.spawn(n_children)
@@ -69,34 +105,3 @@ class _QuickSequence(ISpawnableSeedSequence):
     @functools.cached_property
     def _numpy(self) -> np.random.SeedSequence:
         return _numpy_sequence(self.entropy, self._child)
-
-
-_MASK = 2**32 - 1
-
-
-@kernel
-def _hash_seed(seed: int, child: int, words: Any) -> None:
-    """The hash of ``SeedSequence``: mix a pool in ``words[8:]``, then fill ``words[:8]``."""
-    pool = words[8:]
-    factor = 0x43B0D7E5
-    for at in range(4):
-        word = seed >> 32 * at & _MASK if at < 2 else 0
-        pool[at], factor = _hashed(word, factor, 0x931E8875)
-    for source in range(4 if child < 0 else 5):
-        for target in range(4):
-            if target != source:
-                word = child if source == 4 else int(pool[source])
-                word, factor = _hashed(word, factor, 0x931E8875)
-                mixed = (0xCA01F9DD * int(pool[target]) - 0x4973F715 * word) & _MASK
-                pool[target] = mixed ^ mixed >> 16
-    factor = 0x8B51F9DD
-    for at in range(8):
-        words[at], factor = _hashed(int(pool[at % 4]), factor, 0x58F38DED)
-
-
-@inlined
-def _hashed(word: int, factor: int, multiplier: int) -> tuple[int, int]:
-    """A word's hash, and the factor for the next word."""
-    following = factor * multiplier & _MASK
-    product = (word ^ factor) * following & _MASK
-    return product ^ product >> 16, following

@@ -18,10 +18,10 @@ from fbg_gym.callables import check_arguments, name_of
 from fbg_gym.envs.promises import broken_promise, shared_promises
 from fbg_gym.envs.reset_options import PARTS, chosen_parts
 from fbg_gym.errors import InputError, unknown
-from fbg_gym.game import Episode, Game, Keys, draw_keys
+from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.process import GraphProcess, GraphStream, KernelGraphs, StoredGraphs
 from fbg_gym.losses.process import KernelLosses, LossProcess, LossStream
-from fbg_gym.seeding import Setup
+from fbg_gym.seeding import Keys, Setup, draw_keys
 
 SAMPLES = 16
 """The draws of an instance function from which the problem's size and promises are taken."""

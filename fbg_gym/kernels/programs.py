@@ -4,13 +4,19 @@ from typing import TYPE_CHECKING
 
 from fbg_gym.kernels.jit import JIT_ENABLED
 
-__all__ = ["Program", "Resident", "array_at", "keep_source"]
+__all__ = ["Functions", "Program", "Resident", "array_at", "keep_source"]
 
 if TYPE_CHECKING or JIT_ENABLED:
     from fbg_gym.kernels._numba.methods import keep_source
     from fbg_gym.kernels._numba.programs import Program
-    from fbg_gym.kernels._numba.resident import Resident, array_at
+    from fbg_gym.kernels._numba.resident import Functions, Resident, array_at
 else:
+
+    class Functions:
+        """None is compiled while the compiler is off."""
+
+        def __init__(self, *functions: object) -> None:
+            pass
 
     class Program:
         """None is made while the compiler is off."""

@@ -33,7 +33,6 @@ class BernoulliCache(NamedTuple):
 
 
 _NONE = np.empty(0, np.int64)
-_NO_STRETCHES = np.full(_MOST_ARMS + 1, -1)
 NO_CACHE = BernoulliCache(_NONE, np.empty(0), _NONE, np.empty(0, np.uint64), _NONE)
 
 
@@ -43,19 +42,28 @@ def cache_for(stream: KernelLosses) -> BernoulliCache:
         return NO_CACHE
     k = stream.n_arms
     limits = np.empty(k, np.int64)
-    _fill_limits(stream.params, limits)
     if k > _MOST_ARMS:
         buffers = np.zeros(k + PADDING, np.int64), np.zeros(k + PADDING, np.uint64)
-        return BernoulliCache(limits, NO_CACHE.ahead, *buffers, _NONE)
-    keys = np.empty(STRETCH, np.int64)
-    stretches = _NO_STRETCHES[: k + 1].copy()
-    return BernoulliCache(limits, np.empty(k * STRETCH), keys, NO_CACHE.strides, stretches)
+        cache = BernoulliCache(limits, NO_CACHE.ahead, *buffers, _NONE)
+    else:
+        keys = np.empty(STRETCH, np.int64)
+        stretches = np.empty(k + 1, np.int64)
+        cache = BernoulliCache(limits, np.empty(k * STRETCH), keys, NO_CACHE.strides, stretches)
+    restart(cache, stream)
+    return cache
+
+
+def restart(cache: BernoulliCache, stream: KernelLosses) -> None:
+    """Make the cache that of another stream of as many Bernoulli losses."""
+    _restart(stream.params, cache.limits, cache.stretches)
 
 
 @kernel
-def _fill_limits(means: Floats, limits: Ints) -> None:
+def _restart(means: Floats, limits: Ints, stretches: Ints) -> None:
     for arm in range(len(limits)):
         limits[arm] = np.ceil(means[0, arm] * 2.0**53)
+    for place in range(len(stretches)):
+        stretches[place] = -1
 
 
 @inlined

@@ -46,7 +46,7 @@ class WithMeans(LossProcess, KeepsArguments):
         if self._means is not None:
             return self._means.copy()
         if self._gap is None:
-            return setup.instance_rng().random(setup.n_arms)
+            return setup.instance_uniforms(setup.n_arms)
         means = np.full(setup.n_arms, self._base)
         means[setup.instance_rng().integers(setup.n_arms)] -= self._gap
         return means

@@ -22,6 +22,7 @@ from fbg_gym.record_checks import checked_context, checked_feedback
 from fbg_gym.records import Context, Feedback, Problem
 
 Class = TypeVar("Class", bound=type[Agent])
+Reset = Callable[[Agent, np.random.Generator], None]
 
 _ENTERED = {
     "choose": (kind_of(Context),),
@@ -107,7 +108,7 @@ def program_of(agent: Agent) -> Program | None:
     """
     if not JIT_ENABLED or not hasattr(agent, "_checked") or probe.plays_in_python(agent):
         return None
-    known = _PROGRAMS.setdefault(type(agent), [])
+    known = _PROGRAMS.get(type(agent)) or _PROGRAMS.setdefault(type(agent), [])
     for program, compiles in known:  # noqa: B007
         # The code of a well-tested class is looked at only by reset, which keeps its calls quick.
         if program.fits(agent) and (not program.checked or program.is_current()):
@@ -118,6 +119,23 @@ def program_of(agent: Agent) -> Program | None:
         known[:] = [(program, compiles), *known][:_MOST_PROGRAMS]
     _, methods = program.methods[0]
     return program if compiles and vars(agent).keys().isdisjoint(methods.keys()) else None
+
+
+def batch_reset(agent: Agent, problem: Problem) -> Reset:
+    """A function that resets copies of ``agent`` on ``problem``, for use straight away.
+
+    It does what their ``reset`` does. For a built-in class, what that checks is checked here, once.
+    """
+    if is_users_jit_class(agent) or not hasattr(agent.reset, "is_jit_entry"):
+        return lambda copy, rng: copy.reset(problem, rng)
+    _admit(agent, problem)
+    method = python_method(type(agent).__mro__, "reset")
+
+    def reset(copy: Agent, rng: np.random.Generator) -> None:
+        _begin(copy, problem)
+        method(copy, problem, rng)
+
+    return reset
 
 
 def next_due(agent: Agent, program: Program, t: int) -> int:
@@ -197,6 +215,13 @@ def _entry(enter: Callable[..., Any], cls: type, name: str) -> Any:
 def _reset(
     agent: Agent, cls: type, is_own: bool, problem: Problem, rng: np.random.Generator
 ) -> None:
+    _admit(agent, problem)
+    _begin(agent, problem)
+    _call_python(agent, cls, "reset", problem, rng)
+
+
+def _admit(agent: Agent, problem: Problem) -> None:
+    """Refuse a problem that the agent cannot play, and drop the programs of code that is gone."""
     name = type(agent).__name__
     unmet = agent.needs.unmet(problem)
     # The promises about a hidden graph are checked by make and compare, which know them.
@@ -210,10 +235,12 @@ def _reset(
         raise InputError(f"{name} cannot play this problem: {reason}.")
     if known := _PROGRAMS.get(type(agent)):
         known[:] = [each for each in known if each[0].is_current()]
+
+
+def _begin(agent: Agent, problem: Problem) -> None:
     vars(agent)["_problem"] = problem
     forget_plans(agent)
     probe.start_episode(agent, problem)
-    _call_python(agent, cls, "reset", problem, rng)
 
 
 def _choose(agent: Agent, cls: type, is_own: bool, context: Context) -> Any:

@@ -10,14 +10,14 @@ from fbg_agents.core.needs import Needs
 from fbg_agents.core.probe import Verdict
 
 Item = TypeVar("Item")
-_IMMUTABLE = bool, int, float, str, type(None), Needs, Verdict
+_IMMUTABLE = {bool, int, float, str, type(None), Needs, Verdict}
 
 
 def copy_of(agent: Item) -> Item:
     """A deep copy, made quickly if the agent holds nothing that can change, such as an array."""
     if hasattr(agent, "__deepcopy__") or getattr(agent, "__slots__", None):
         return copy.deepcopy(agent)
-    if not all(isinstance(value, _IMMUTABLE) for value in vars(agent).values()):
+    if not _IMMUTABLE.issuperset(map(type, vars(agent).values())):
         return copy.deepcopy(agent)
     twin = object.__new__(type(agent))
     vars(twin).update(vars(agent))

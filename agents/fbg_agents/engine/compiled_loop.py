@@ -27,6 +27,7 @@ from fbg_gym.losses.bernoulli_cache import (
     cache_for,
     draw_losses,
     prepare,
+    restart,
 )
 from fbg_gym.losses.process import KernelLosses, filler
 from fbg_gym.records import Context, Feedback
@@ -44,8 +45,13 @@ _losses_address, _fill_losses = by_address(NOTHING(TABLE, INT, INT, ARMS, FLOATS
 class GameState(NamedTuple):
     """All that the loop reads. It has one type for every problem, so an agent compiles once."""
 
-    n_arms: int
-    answers: bool  # Whether an agent's answer ends the episode.
+    # These four are all that differs between episodes that are alike.
+    edge_params: Floats = np.zeros((0, 0))
+    edge_key: int = 0
+    loss_params: Floats = np.zeros((0, 0))
+    loss_key: int = 0
+    n_arms: int = 0
+    answers: bool = False  # Whether an agent's answer ends the episode.
     has_rule: bool = False  # Whether a setting's kernels give the rounds, and not the rest below.
     context: Ints = np.zeros(2, np.int64)
     feedback: Ints = np.zeros(2, np.int64)
@@ -54,11 +60,7 @@ class GameState(NamedTuple):
     # The stored graphs as stacked CSR rows, or a buffer for a sampled one.
     rows: Rows = Rows(np.zeros(1, np.int64), np.zeros(0, np.int32))
     fill_row: int = 0  # The address of the kernel that samples one row.
-    edge_params: Floats = np.zeros((0, 0))
-    edge_key: int = 0
     fill_losses: int = 0  # The address of the kernel that gives the losses of some arms.
-    loss_params: Floats = np.zeros((0, 0))
-    loss_key: int = 0
     cache: BernoulliCache = NO_CACHE  # For Bernoulli losses, which the loop draws itself.
     losses: Floats = np.zeros(0)  # A buffer for a round's revealed losses.
     graph_before: bool = False  # Whether choose gets the graph.
@@ -105,13 +107,37 @@ def standard_state(episode: Episode, fields: Set[str]) -> GameState:
     else:
         parts["fill_losses"] = _losses_address(filler(table_loss))
     return GameState(
-        k,
-        game.problem.takes_answers,
+        n_arms=k,
+        answers=game.problem.takes_answers,
         losses=np.empty(k + PADDING),
         graph_before=shown and game.reveal == "informed",
         graph_after=shown,
         **parts,
     )
+
+
+def is_alike(episode: Episode, other: Episode) -> bool:
+    """Whether two episodes of a game have the same kernels, and the same graphs if stored."""
+    losses, graphs = episode.losses, episode.graphs
+    if not (isinstance(losses, KernelLosses) and isinstance(other.losses, KernelLosses)):
+        return False
+    if losses.loss is not other.losses.loss:
+        return False
+    if isinstance(graphs, KernelGraphs) and isinstance(other.graphs, KernelGraphs):
+        return graphs.edge is other.graphs.edge
+    if isinstance(graphs, StoredGraphs) and isinstance(other.graphs, StoredGraphs):
+        return graphs.rows is other.graphs.rows
+    return False
+
+
+def taken_over(state: GameState, episode: Any) -> GameState:
+    """The state of ``episode``, in the buffers of one that is alike and has ended."""
+    losses, graphs = episode.losses, episode.graphs
+    if state.cache is not NO_CACHE:
+        restart(state.cache, losses)
+    edges = state[:2] if state.period else (graphs.params, graphs.key)
+    fields: Any = *edges, losses.params, losses.key, *state[4:]
+    return GameState(*fields)
 
 
 def with_called_rounds(state: GameState, block: Block) -> GameState:
@@ -133,7 +159,11 @@ def setting_state(episode: Episode, rounds: Rounds) -> GameState:
     context = bind_context(rounds.context, rounds.state)
     feedback = bind_feedback(rounds.feedback, rounds.state)
     return GameState(
-        episode.game.n_arms, episode.game.problem.takes_answers, True, context, feedback
+        n_arms=episode.game.n_arms,
+        answers=episode.game.problem.takes_answers,
+        has_rule=True,
+        context=context,
+        feedback=feedback,
     )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fbg_agents.engine import round_words
 from fbg_agents.engine.compiled_loop import NO_ARM
-from fbg_agents.engine.masks import SPARE, nonzero, read_rows
+from fbg_agents.engine.masks import SPARE, read_marked, read_rows
 from fbg_agents.engine.resident_agent import (
     ResidentAgent,
     call_answer,
@@ -23,12 +24,11 @@ from fbg_gym.arrays import Arms, Floats, Ints, Losses
 from fbg_gym.envs.observations import Bits
 from fbg_gym.envs.vector.setting_rounds import field_keys
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
-from fbg_gym.graphs.view import GraphView
-from fbg_gym.kernels.hints import only_if, part
+from fbg_gym.kernels.hints import part, scratch
 from fbg_gym.kernels.jit import compile_now, inlined, kernel
 from fbg_gym.kernels.programs import Program, array_at
 from fbg_gym.record_checks import MAX_FEATURE, is_loss
-from fbg_gym.records import Context, Feedback, Problem, Readings
+from fbg_gym.records import Problem
 from fbg_gym.setting import Setting
 
 BLANK: dict[str, NDArray[Any]] = {
@@ -44,7 +44,11 @@ BLANK: dict[str, NDArray[Any]] = {
 }
 """All that it can read of an observation, in the kernel's order, with the dtypes that it takes."""
 IN_PYTHON = -1
-"""In place of an arm: the row is left to Python."""
+"""In place of an arm: the row is left to Python. So is one with any other negative number."""
+
+_TO_CHOOSE = -2
+_MOST_CELLS = 2**30
+"""A batch's cells are numbered in 32 bits."""
 
 _NO_GRAPH, _FIXED_GRAPH, _OBSERVED_GRAPH = range(3)
 _ROW = np.dtype(
@@ -87,9 +91,8 @@ class CompiledRows:
         self._user_programs: set[Program] = set()
         base = problem.base_arms
         self._n_sources = problem.n_arms if base is None else len(base.labels)
-        width = max(problem.n_arms, problem.n_features, self._n_sources) + SPARE
-        self._indices = np.empty((3, width), np.int32)  # Room for the arrays of the records.
-        self._values = np.empty((3, width))
+        self._width = max(problem.n_arms, problem.n_features, self._n_sources)
+        self._room: tuple[NDArray[Any], ...] = ()  # For the masks and values of all rows, as lists.
         self._advance: Any = None
 
     def keys_to_read(self, batch: Mapping[str, NDArray[Any]]) -> list[str]:
@@ -98,6 +101,8 @@ class CompiledRows:
         if "graph" in batch:
             keys.append("graph")
         if self._setting.has_own_decoding or not all(len(batch.get(key, ())) for key in keys):
+            return []
+        if len(batch["progress"]) * self._width > _MOST_CELLS:
             return []
         k = self._problem.n_arms
         sizes = {"progress": 1, "graph": k * k, "features": self._problem.n_features}
@@ -112,6 +117,9 @@ class CompiledRows:
         """Make room for that many rows."""
         if n_rows > len(self._table):
             self._table = np.append(self._table, np.zeros(n_rows - len(self._table), _ROW))
+            shape = 3, n_rows * self._width + SPARE
+            indptrs = np.empty((3, n_rows + 1), np.int64)
+            self._room = indptrs, np.empty(shape, np.int32), np.empty(shape)
 
     def admit(
         self,
@@ -178,14 +186,7 @@ class CompiledRows:
         if not self._held:
             arms.fill(IN_PYTHON)
             return False
-        arguments = (
-            self._table,
-            *self._constants,
-            *arrays.values(),
-            self._indices,
-            self._values,
-            arms,
-        )
+        arguments = self._table, *self._constants, *arrays.values(), *self._room, arms
         if self._advance is None:  # The types never change, so later calls skip looking at them.
             compile_now(_advance, *arguments)
             dispatcher: Any = _advance
@@ -212,19 +213,39 @@ def _advance(
     features: Losses,
     readings: Losses,
     read: Bits,
+    indptrs: Ints,
     indices: Arms,
     values: Floats,
     actions: Ints,
 ) -> bool:
-    for e in range(len(actions)):
+    n_rows = len(actions)
+    for e in range(n_rows):
         actions[e] = IN_PYTHON
     valid = _are_within(losses, np.inf) and _are_within(readings, np.inf)
     if not (valid and _are_within(features, MAX_FEATURE)):
         return False
-    n_features = len(features) // len(actions)
-    n_sources = len(read) // len(actions)
+
+    # List what the masks mark, for all rows at once.
+    revealed = Rows(part(indptrs[0], 0, n_rows + 1), indices[0])
+    sources = Rows(part(indptrs[1], 0, n_rows + 1), indices[1])
+    awake_arms = Rows(part(indptrs[2], 0, n_rows + 1), indices[2])
+    count = read_marked(observed, losses, k, revealed, values[0])
+    if not _are_losses(part(values[0], 0, count), unit_losses):
+        return False
+    if len(read):
+        read_marked(read, readings, len(read) // n_rows, sources, values[1])
+    if len(awake):
+        read_rows(awake, 0, k, awake_arms)
+    for j in range(len(features)):
+        values[2, j] = features[j]
+    n_features = len(features) // n_rows
+    words = scratch(np.int64)
+    round_words.clear(words)
+    address = round_words.address_of(words)
+
+    # Learn from round t. The observation's graph is that of round t, or if informed of the next.
     n_done = 0
-    for e in range(len(actions)):
+    for e in range(n_rows):
         row = table[e]
         t = row["t"] + 1
         if t + 1 >= row["until"] or not 0 <= row["arm"] < k:
@@ -234,52 +255,59 @@ def _advance(
                 actions[e] = row["arm"]
                 n_done += 1
             continue
-
-        # Read the feedback of round t and the context of the next, and check them.
         arm = _arm_played(part(played, e * k, e * k + k), row["arm"])
-        arms, revealed = _marked(observed, losses, e, k, indices[0], values[0])
-        if not _are_valid(arms, revealed, arm if self_loops else -1, unit_losses):
+        arms = _of_row(revealed, e, revealed.indices)
+        if self_loops and not observed[np.uint64(e * k + arm)]:
             continue
         if row["graph"] == _FIXED_GRAPH and not _reveals(_graph(row, k), arm, arms):
             continue
         reads_graph = row["graph"] == _OBSERVED_GRAPH
         if reads_graph and not len(flat_graphs):
             continue
-        sources, read_values = _marked(read, readings, e, n_sources, indices[1], values[1])
-        n_awake = nonzero(awake, e * k, k, indices[2]) if len(awake) else 0
-        if len(awake) and not n_awake:
+        if len(awake) and not len(_of_row(awake_arms, e, awake_arms.indices)):
             continue
-        for j in range(n_features):
-            values[2, j] = features[e * n_features + j]
-
-        # Learn. The observation's graph is that of round t, or if informed that of the next.
-        shown = row["graph"] != _NO_GRAPH
         if reads_graph and not informed:
             _read_graph(row, k, flat_graphs, e)
-        graph = only_if(shown, GraphView(_graph(row, k)))
-        noted = only_if(n_sources > 0, Readings(sources, read_values))
-        call_update(row["update"], (row["struct"], Feedback(t, arm, arms, revealed, graph, noted)))
+        words[round_words.T] = t
+        words[round_words.ARM] = arm
+        round_words.put(words, round_words.ARMS, arms)
+        round_words.put(words, round_words.LOSSES, _of_row(revealed, e, values[0]))
+        if len(read):
+            round_words.put(words, round_words.SOURCES, _of_row(sources, e, sources.indices))
+            round_words.put(words, round_words.READINGS, _of_row(sources, e, values[1]))
+        _put_graph(words, row, k)
+        call_update(row["update"], (row["struct"], address))
         row["t"] = t
         if reads_graph and informed:
             _read_graph(row, k, flat_graphs, e)
-
-        # Choose, unless the episode is over.
         if t < horizon:
             row["arm"] = NO_ARM
-            if takes_answers and call_answer(row["answer"], (row["struct"],)) != NO_ARM:
-                continue
-            context = Context(
-                t + 1,
-                only_if(shown and informed, GraphView(_graph(row, k))),
-                only_if(n_awake > 0, part(indices[2], 0, n_awake)),
-                only_if(n_features > 0, part(values[2], 0, n_features)),
-            )
-            row["arm"] = call_choose(row["choose"], (row["struct"], context, True))
-            if not 0 <= row["arm"] < k:
-                continue
-        actions[e] = row["arm"]
-        n_done += 1
-    return n_done == len(actions)
+            actions[e] = _TO_CHOOSE
+        else:
+            actions[e] = row["arm"]
+            n_done += 1
+
+    # Choose. In a loop of its own, no agent waits for what it has just written.
+    round_words.clear(words)
+    for e in range(n_rows):
+        row = table[e]
+        if actions[e] != _TO_CHOOSE:
+            continue
+        if takes_answers and call_answer(row["answer"], (row["struct"],)) != NO_ARM:
+            continue
+        words[round_words.T] = row["t"] + 1
+        if informed:
+            _put_graph(words, row, k)
+        if len(awake):
+            round_words.put(words, round_words.AWAKE, _of_row(awake_arms, e, awake_arms.indices))
+        if n_features:
+            own = part(values[2], e * n_features, (e + 1) * n_features)
+            round_words.put(words, round_words.FEATURES, own)
+        row["arm"] = call_choose(row["choose"], (row["struct"], address, True))
+        if 0 <= row["arm"] < k:
+            actions[e] = row["arm"]
+            n_done += 1
+    return n_done == n_rows
 
 
 @inlined
@@ -292,25 +320,17 @@ def _are_within(numbers: Losses, limit: float) -> bool:
 
 
 @inlined
-def _marked(
-    masks: Bits, dense: Losses, e: int, size: int, indices: Arms, values: Floats
-) -> tuple[Arms, Floats]:
-    """The indices that the mask of env e marks, and its values there, in the two buffers."""
-    count = nonzero(masks, e * size, size, indices)
-    for j in range(count):
-        values[j] = dense[np.uint64(e * size + indices[j])]
-    return part(indices, 0, count), part(values, 0, count)
+def _of_row(rows: Rows, e: int, entries: Any) -> Any:
+    """The part that belongs to row e, of an array with an entry for each of ``rows.indices``."""
+    return part(entries, rows.indptr[np.uint64(e)], rows.indptr[np.uint64(e + 1)])
 
 
 @inlined
-def _are_valid(arms: Arms, losses: Floats, needed: int, unit_losses: bool) -> bool:
-    """Whether the losses are valid, and the arm ``needed`` is among ``arms`` unless it is -1."""
+def _are_losses(losses: Floats, unit_losses: bool) -> bool:
     valid = True
-    found = needed == -1
-    for j in range(len(arms)):
+    for j in range(len(losses)):
         valid &= is_loss(losses[j], unit_losses)
-        found |= arms[j] == needed
-    return valid and found
+    return valid
 
 
 @inlined
@@ -332,11 +352,19 @@ def _graph(row: Any, n_arms: int) -> Rows:
 
 
 @inlined
+def _put_graph(words: Ints, row: Any, n_arms: int) -> None:
+    """A row that is shown no graph has the addresses 0, which stand for None."""
+    indptr, indices = _graph(row, n_arms)
+    round_words.put(words, round_words.INDPTR, indptr)
+    round_words.put(words, round_words.INDICES, indices)
+
+
+@inlined
 def _read_graph(row: Any, n_arms: int, flat_graphs: Bits, e: int) -> None:
     """Replace the row's graph by that of env e."""
     size = n_arms * n_arms
     room = Rows(_graph(row, n_arms).indptr, array_at(row["indices"], size + SPARE, np.int32))
-    row["n_edges"] = read_rows(flat_graphs, e * size, room)
+    row["n_edges"] = read_rows(flat_graphs, e * size, n_arms, room)
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbg_agents.core import planning, probe
 from fbg_agents.core.agent import Agent
-from fbg_agents.core.compiling import next_due, program_of
+from fbg_agents.core.compiling import Reset, next_due, program_of
 from fbg_agents.engine.compiled_loop import NO_ARM
 from fbg_agents.engine.resident_agent import ResidentAgent
 from fbg_gym.errors import InputError
@@ -20,19 +20,23 @@ class Driver:
 
     A compiled agent stays in native memory between calls. It is written back whenever Python needs
     its attributes: to plan, to be checked against Python, to be pickled or to be looked at.
+
+    The agent must be in the form that ``suited_to`` gives for the problem.
     """
 
-    def __init__(self, agent: Agent, problem: Problem, rng: np.random.Generator) -> None:
+    def __init__(
+        self, agent: Agent, problem: Problem, rng: np.random.Generator, reset: Reset | None = None
+    ) -> None:
         self.problem = problem
-        self._agent = agent.suited_to(problem)
+        self._agent = agent
         self._rng = rng
         self._resident: ResidentAgent | None = None
         self._watched = False
-        self.reset()
+        self.reset(reset)
 
     @property
     def agent(self) -> Agent:
-        """The agent, in its form for the problem.
+        """The agent.
 
         Whoever asks may keep it and change it. So from then on its attributes are read and written
         in every call, which is slower.
@@ -41,11 +45,14 @@ class Driver:
         self.write_back()
         return self._agent
 
-    def reset(self) -> None:
-        """Start a new episode. The random stream goes on."""
+    def reset(self, reset: Reset | None = None) -> None:
+        """Start a new episode, by a ``batch_reset`` if given. The random stream goes on."""
         self.write_back()
         self._planned: FeedbackGraph | None = None
-        self._agent.reset(self.problem, self._rng)
+        if reset is None or self._watched:
+            self._agent.reset(self.problem, self._rng)
+        else:
+            reset(self._agent, self._rng)
 
     def choose(self, context: Context) -> int:
         """The agent's arm, or K + the arm that it answers."""

@@ -1,4 +1,4 @@
-"""Kernels that turn an observation's masks into lists of arms, and its flat graph into CSR rows.
+"""Kernels that turn an observation's masks, and its flat graph, into CSR rows.
 
 Masks are mostly 0, at places that a processor cannot predict. So they are read eight bytes at a
 time, with no branch for each cell.
@@ -6,7 +6,7 @@ time, with no branch for each cell.
 
 import numpy as np
 
-from fbg_gym.arrays import Arms
+from fbg_gym.arrays import Arms, Floats, Losses
 from fbg_gym.envs.observations import Bits
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import inlined, kernel
@@ -38,23 +38,38 @@ def nonzero(mask: Bits, start: int, size: int, out: Arms) -> int:
 
 
 @kernel
-def read_rows(flat: Bits, start: int, rows: Rows) -> int:
-    """Write the row-major adjacency array at ``start`` into ``rows``; return its edge count."""
+def read_rows(flat: Bits, start: int, width: int, rows: Rows) -> int:
+    """Write the row-major mask at ``start`` into ``rows``, and return how many cells it marks."""
+    count = nonzero(flat, start, (len(rows.indptr) - 1) * width, rows.indices)
+    _split_cells(count, width, rows)
+    return count
+
+
+@kernel
+def read_marked(mask: Bits, dense: Losses, width: int, rows: Rows, values: Floats) -> int:
+    """As :func:`read_rows`, and copy what ``dense`` holds in the marked cells to ``values``."""
+    count = nonzero(mask, 0, len(mask), rows.indices)
+    for j in range(count):
+        values[j] = dense[np.uint32(rows.indices[j])]
+    _split_cells(count, width, rows)
+    return count
+
+
+@inlined
+def _split_cells(count: int, width: int, rows: Rows) -> None:
+    """Turn the first ``count`` indices, which are row-major cells, into rows and columns."""
     indptr, indices = rows
-    n_arms = len(indptr) - 1
-    n_edges = nonzero(flat, start, n_arms * n_arms, indices)
-    for u in range(n_arms + 1):
-        indptr[u] = 0
-    per_cell = 1.0 / n_arms  # A product is quicker than a division.
-    for j in range(n_edges):
-        source = int((indices[j] + 0.5) * per_cell)
-        indices[j] -= source * n_arms
-        indptr[np.uint64(source + 1)] = j + 1
+    for row in range(len(indptr)):
+        indptr[row] = 0
+    per_cell = 1.0 / width  # A product is quicker than a division.
+    for j in range(count):
+        row = int((indices[j] + 0.5) * per_cell)
+        indices[j] -= row * width
+        indptr[np.uint64(row + 1)] = j + 1
     end = 0
-    for u in range(n_arms + 1):  # An arm with no edges ends where the one before does.
-        end = max(end, indptr[u])
-        indptr[u] = end
-    return n_edges
+    for row in range(len(indptr)):  # An empty row ends where the one before does.
+        end = max(end, indptr[row])
+        indptr[row] = end
 
 
 @inlined

@@ -2,13 +2,14 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 
 from fbg_agents.core import probe
 from fbg_agents.core.agent import About, Agent, agent_rng
+from fbg_agents.core.compiling import batch_reset
 from fbg_agents.core.copying import copy_of
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine import compatibility, loop, short_runs
@@ -92,9 +93,14 @@ class AgentPlayer(Player):
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""
+        agent = self._marked(game)
+        agent.reset(game.problem, agent_rng(seed))
+        return agent
+
+    def _marked(self, game: Game) -> Agent:
+        """A copy in its form for ``game``, with the probe's verdict. It has yet to be reset."""
         agent = copy_of(self.agent).suited_to(game.problem)
         self._prober.mark(agent, game)
-        agent.reset(game.problem, agent_rng(seed))
         return agent
 
     def reports(self, task: Task) -> Mapping[str, Any]:
@@ -112,15 +118,27 @@ class AgentPlayer(Player):
         pace = loop.Pace()
         runs = [self._play_one(task, seed, pace, tick) for seed in seeds[:1]]
         if len(seeds) > 2 and short_runs.suits(task, self.fresh(task.game, seeds[0]), pace):
-            fresh = functools.partial(self.fresh, task.game)
-            while len(runs) < len(seeds):
-                batch = seeds[len(runs) : len(runs) + short_runs.BATCH]
-                played = short_runs.play(task, batch, fresh)
-                if played is None:
-                    break
-                runs += played
-                tick(len(batch) * task.game.horizon)
+            runs += self._short_runs(task, seeds[1:], tick)
         return runs + [self._play_one(task, seed, pace, tick) for seed in seeds[len(runs) :]]
+
+    def _short_runs(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
+        """The runs of the first seeds, up to one that has to be played in the usual way."""
+        model = self._marked(task.game)
+        reset = batch_reset(model, task.game.problem)
+        short = short_runs.ShortRuns(task)
+        for seed in seeds:
+            agent = copy_of(model)
+            reset(agent, agent_rng(seed))
+            try:
+                run = short.play(agent, seed)
+            except Exception as error:
+                if not may_replay_in_python(agent, error):
+                    raise
+                run = self._run_in_python(task, seed, error, lambda rounds: None)
+            if run is None:
+                return
+            tick(task.game.horizon)
+            yield run
 
     def _play_one(self, task: Task, seed: int, pace: loop.Pace, tick: Tick) -> Run:
         agent = self.fresh(task.game, seed)

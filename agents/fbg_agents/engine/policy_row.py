@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fbg_agents.core.agent import Agent
+from fbg_agents.core.compiling import Reset
 from fbg_agents.engine.compiled_loop import NO_ARM
 from fbg_agents.engine.compiled_rows import CompiledRows
 from fbg_agents.engine.driver import Driver, checked_choice
@@ -42,8 +43,8 @@ class RoundReader:
 class Row:
     """One env's agent, and where it stands in the episode."""
 
-    def __init__(self, agent: Agent, reader: RoundReader, rng: np.random.Generator) -> None:
-        self.driver = Driver(agent, reader.problem, rng)
+    def __init__(self, agent: Agent, reader: RoundReader, driver: Driver) -> None:
+        self.driver = driver
         self._agent = agent  # Only for its name and its needs.
         self._reader = reader
         self._t = -1  # The number of rounds that it has learnt from, once an episode has begun.
@@ -52,7 +53,9 @@ class Row:
         self._graph_is_assumed = False
         self._told: dict[str, Any] = {}  # The setting's fields of the next context.
 
-    def act(self, obs: dict[str, Any], start: bool, given: FeedbackGraph | None) -> int:
+    def act(
+        self, obs: dict[str, Any], start: bool, given: FeedbackGraph | None, reset: Reset | None
+    ) -> int:
         """Learn from an observation unless it is the last one again, and return the next arm."""
         problem = self._reader.problem
         t = self._rounds_played(obs)
@@ -61,7 +64,7 @@ class Row:
         if t == 0:
             is_new = self._t != 0 or start or graph != self._graph or not self._was_told(told)
             if is_new and self._t >= 0:
-                self.driver.reset()
+                self.driver.reset(reset)
         else:
             is_new = t != self._t
             if is_new and self._arm >= problem.n_arms:

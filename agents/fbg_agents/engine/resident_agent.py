@@ -3,17 +3,21 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from fbg_agents.core.agent import Agent
+from fbg_agents.engine import round_words
 from fbg_agents.engine.compiled_loop import NO_ARM, arm_if_any
 from fbg_gym.kernels.function_pointers import by_address
+from fbg_gym.kernels.hints import scratch
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.programs import Program, Resident
+from fbg_gym.kernels.programs import Functions, Program, Resident
 from fbg_gym.kernels.structs import kind_of
 from fbg_gym.kernels.types import BOOL, INT, NOTHING, whole
 from fbg_gym.records import Context, Feedback
 
-_CHOOSE = INT(INT, kind_of(Context), BOOL)
-_UPDATE = NOTHING(INT, kind_of(Feedback))
+_CHOOSE = INT(INT, INT, BOOL)
+_UPDATE = NOTHING(INT, INT)
 _ANSWER = INT(INT)
 _, call_choose = by_address(_CHOOSE)
 _, call_update = by_address(_UPDATE)
@@ -58,24 +62,25 @@ class ResidentAgent:
         self._resident.write_back()
 
 
-# Compiled for each agent's struct.
+# Compiled for each agent's struct. ``words`` is the address of a round's words.
 
 
-def _choose(agent: Agent, context: Context, may_replan: bool) -> int:
+def _choose(agent: Agent, words: int, may_replan: bool) -> int:
+    context = round_words.context_in(words)
     if may_replan and agent.needs_replan(context):
         return NO_ARM
     return whole(agent.choose(context))
 
 
-def _update(agent: Agent, feedback: Feedback) -> None:
-    agent.update(feedback)
+def _update(agent: Agent, words: int) -> None:
+    agent.update(round_words.feedback_in(words))
 
 
 def _answer(agent: Agent) -> int:
     return arm_if_any(agent.answer())
 
 
-_FUNCTIONS = (_choose, _CHOOSE), (_update, _UPDATE), (_answer, _ANSWER)
+_FUNCTIONS = Functions((_choose, _CHOOSE), (_update, _UPDATE), (_answer, _ANSWER))
 
 
 # Compiled once, for Python to call those through.
@@ -83,12 +88,16 @@ _FUNCTIONS = (_choose, _CHOOSE), (_update, _UPDATE), (_answer, _ANSWER)
 
 @kernel
 def _choose_at(function: int, struct: int, context: Context, may_replan: bool) -> Any:
-    return call_choose(function, (struct, context, may_replan))
+    words = scratch(np.int64)
+    round_words.put_context(words, context)
+    return call_choose(function, (struct, round_words.address_of(words), may_replan))
 
 
 @kernel
 def _update_at(function: int, struct: int, feedback: Feedback) -> None:
-    call_update(function, (struct, feedback))
+    words = scratch(np.int64)
+    round_words.put_feedback(words, feedback)
+    call_update(function, (struct, round_words.address_of(words)))
 
 
 @kernel
@@ -101,4 +110,5 @@ def _answer_at(function: int, struct: int) -> int:
 def _entry_points() -> tuple[Any, Any]:
     """The kernels that take records, compiled for their types so that no call looks those up."""
     kernels: tuple[Any, Any] = _choose_at, _update_at
-    return kernels[0].compile((INT, *_CHOOSE.args)), kernels[1].compile((INT, *_UPDATE.args))
+    choose = kernels[0].compile((INT, INT, kind_of(Context), BOOL))
+    return choose, kernels[1].compile((INT, INT, kind_of(Feedback)))

@@ -139,7 +139,8 @@ class Learner(PicklesCode):
     def _new_driver(self, problem: Problem) -> Driver:
         if reason := self._template.size_refusal(problem):
             raise InputError(f"{self._name} cannot play this problem: {reason}.")
-        return Driver(copy.deepcopy(self._template), problem, agent_rng(self._seed))
+        agent = copy.deepcopy(self._template).suited_to(problem)
+        return Driver(agent, problem, agent_rng(self._seed))
 
     def _awake(self, given: Any, by: By) -> Any:
         awake = self._arms.awake(given, by)

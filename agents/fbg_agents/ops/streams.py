@@ -5,6 +5,7 @@ import numpy as np
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.kernels import random, samplers
 from fbg_gym.kernels.jit import inlined
+from fbg_gym.seeding import draw_key
 
 Stream = Ints
 """A key, and the number of draws so far."""
@@ -12,7 +13,7 @@ Stream = Ints
 
 def new_stream(rng: np.random.Generator) -> Stream:
     """The stream of random numbers that the other operations draw from. Make it in ``reset``."""
-    return np.array([rng.integers(random.KEY_LIMIT), 0], np.int64)
+    return np.array([draw_key(rng), 0], np.int64)
 
 
 @inlined

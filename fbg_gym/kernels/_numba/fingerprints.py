@@ -152,7 +152,7 @@ class Snapshot:
         """Whether all are as they were."""
         if not all(map(operator.is_, map(operator.call, self._readers), self._values)):
             return False
-        return all(array.tobytes() == content for array, content in self._arrays)
+        return not self._arrays or all(now.tobytes() == then for now, then in self._arrays)
 
 
 def _arrays_in(values: Iterable[Any]) -> Iterator[Any]:

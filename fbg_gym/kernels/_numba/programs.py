@@ -127,14 +127,14 @@ class Program:
                 lambda struct: entry_point(function, (struct, *kinds), self.is_cacheable())
             )
             self._entries[function] = entry
-        if self._placeholders:
-            self.prepare(root)
+        self.prepare(root)
         return entry(root, *arguments)
 
     def prepare(self, root: Any) -> None:
         """Give ``root`` a placeholder for each attribute that a method assigns, and it lacks."""
-        for name, value in list(self._placeholders.items()):  # Another thread may add one.
-            vars(root).setdefault(name, value)
+        if self._placeholders:
+            for name, value in list(self._placeholders.items()):  # Another thread may add one.
+                vars(root).setdefault(name, value)
 
     def compiled(self, build: Callable[[Struct], Built]) -> Built:
         """What ``build`` compiles for the root's type. It starts again whenever a field widens.

@@ -25,8 +25,27 @@ from fbg_gym.kernels._numba.structs import field_pointer, layout_of
 INT = types.int64
 BOOL = types.boolean
 
-Functions = tuple[tuple[Any, Any], ...]
-"""Functions of an object, each with its signature, in which the object is an ``INT``."""
+
+class Functions:
+    """Functions of an object, each with its signature, in which the object is an ``INT``."""
+
+    def __init__(self, *functions: tuple[Any, Any]) -> None:
+        self._functions = functions
+        self._codes: WeakKeyDictionary[Program, _Code] = WeakKeyDictionary()
+
+    def code_for(self, program: Program) -> "_Code":
+        """Their machine code for the objects of ``program``."""
+        code = self._codes.get(program)
+        if code is None:
+            build = functools.partial(self._compile, cache=program.is_cacheable())
+            code = self._codes[program] = program.compiled(build)
+        return code
+
+    def _compile(self, struct: Struct, cache: bool) -> "_Code":
+        addresses = tuple(_address(*pair, struct, cache) for pair in self._functions)
+        target = cpu_target.target_context
+        size = target.get_abi_sizeof(layout_of(target.data_model_manager, struct))
+        return _Code(size, entry_point(_move, (struct, INT[::1], BOOL), cache), addresses)
 
 
 class _Code(NamedTuple):
@@ -35,9 +54,6 @@ class _Code(NamedTuple):
     size: int  # Of the struct, in bytes.
     move: Any  # The compiled form of _move.
     addresses: tuple[int, ...]
-
-
-_CODE: WeakKeyDictionary[Program, dict[tuple[Any, ...], _Code]] = WeakKeyDictionary()
 
 
 class Resident:
@@ -53,35 +69,22 @@ class Resident:
     _root: Any = None
 
     def __init__(self, program: Program, root: Any, functions: Functions) -> None:
-        known = _CODE.setdefault(program, {})
-        key = tuple(function for function, _ in functions)  # A signature is slow to hash.
-        if key not in known:
-            build = functools.partial(_compile, functions, cache=program.is_cacheable())
-            known[key] = program.compiled(build)
-        self._code = known[key]
+        self._code = functions.code_for(program)
         self._memory = np.empty(self._code.size // 8 + 1, np.int64)
-        self.address: int = self._memory.ctypes.data
         self.functions = self._code.addresses
         program.prepare(root)
-        self._code.move(root, self.address, True)
+        self.address: int = self._code.move(root, self._memory, True)
         self._root = root
 
     def write_back(self) -> None:
         """Bring the attributes of ``root`` up to date. The struct must not be used again."""
         root, self._root = self._root, None
         if root is not None:
-            self._code.move(root, self.address, False)
+            self._code.move(root, self._memory, False)
 
     def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         if not exiting():
             self.write_back()  # The struct holds references to the object's arrays.
-
-
-def _compile(functions: Functions, struct: Struct, cache: bool) -> _Code:
-    addresses = tuple(_address(*pair, struct, cache) for pair in functions)
-    target = cpu_target.target_context
-    size = target.get_abi_sizeof(layout_of(target.data_model_manager, struct))
-    return _Code(size, entry_point(_move, (struct, INT, BOOL), cache), addresses)
 
 
 def _address(function: Any, signature: Any, struct: Struct, cache: bool) -> int:
@@ -100,8 +103,11 @@ def _compiled(function: Any, signature: Any, cache: bool) -> Any:
     return dispatcher.overloads[signature.args]
 
 
-def _move(root: Any, address: int, inward: bool) -> None:
+def _move(root: Any, memory: Any, inward: bool) -> Any:
+    """Returns the address of ``memory``, which Python would take longer to find than all this."""
+    address = np.int64(memory.ctypes.data)
     _copy_struct(root, address, inward)
+    return address
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -180,9 +180,26 @@ def _api(c: Any) -> Any:
     return c.context.subtarget(enable_nrt=True).get_python_api(c.builder)
 
 
+def _interned(api: Any, name: str) -> Any:
+    """``name`` as a Python string that is made once. Making it takes longer than a lookup does."""
+    builder = api.builder
+    symbol = f"fbg_name_{name}"
+    kept = builder.module.globals.get(symbol)
+    if kept is None:
+        kept = cgutils.add_global_variable(builder.module, api.pyobj, symbol)
+        kept.linkage = "internal"
+        kept.initializer = api.get_null_object()
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(kept))):
+        shape = ir.FunctionType(api.pyobj, [api.cstring])
+        intern = cgutils.get_or_insert_function(builder.module, shape, "PyUnicode_InternFromString")
+        text = api.context.insert_const_string(builder.module, name)
+        builder.store(builder.call(intern, [text]), kept)
+    return builder.load(kept)
+
+
 def _unbox_field(api: Any, owner: Any, name: str, field: Any) -> Any:
     """The caller has checked the attribute's type, and its owner keeps it alive."""
-    item = api.object_getattr_string(owner, name)
+    item = api.object_getattr(owner, _interned(api, name))
     value = api.to_native_value(field, item).value
     api.decref(item)
     return value
@@ -211,7 +228,7 @@ def _slots(api: Any, kind: Struct, owner: Any, pointer: Any) -> Iterator[_Slot]:
     for name, field in kind.fields.items():
         place = field_pointer(api.builder, kind, pointer, name)
         if isinstance(field, Struct):
-            inner = api.object_getattr_string(owner, name)
+            inner = api.object_getattr(owner, _interned(api, name))
             yield from _slots(api, field, inner, place)
             api.decref(inner)
         else:
@@ -237,7 +254,7 @@ def _write_back(kind: Struct, pointer: Any, c: Any) -> None:
         value = c.builder.load(slot.pointer)
         if slot.is_assigned:
             item = api.from_native_value(slot.kind, value, c.env_manager)
-            api.object_setattr_string(slot.owner, slot.name, item)
+            api.object_setattr(slot.owner, _interned(api, slot.name), item)
             api.decref(item)
         else:
             api.context.nrt.decref(c.builder, slot.kind, value)

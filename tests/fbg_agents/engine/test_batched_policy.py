@@ -329,6 +329,6 @@ def test_masks_and_graphs_are_read_as_numpy_reads_them(k, density):
     for e in range(2):  # The second ends where the array does.
         count = nonzero(cells.ravel(), (e * k + k - 1) * k, k, rows.indices)
         assert rows.indices[:count].tolist() == np.flatnonzero(cells[e, -1]).tolist()
-        count = masks.read_rows(cells.ravel(), e * k * k, rows)
+        count = masks.read_rows(cells.ravel(), e * k * k, k, rows)
         assert rows.indices[:count].tolist() == np.nonzero(cells[e])[1].tolist()
         assert rows.indptr.tolist() == [0, *np.count_nonzero(cells[e], axis=1).cumsum()]

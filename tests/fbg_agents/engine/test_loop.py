@@ -14,7 +14,7 @@ from fbg_agents.engine.task import Task
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym import InputError
-from fbg_gym.losses import Bernoulli
+from fbg_gym.losses import Bernoulli, Beta
 from support import INFORMED, by_engine, by_hand
 
 
@@ -113,25 +113,35 @@ def _drawn_means(rng):
     return {"losses": Bernoulli(rng.random(4))}
 
 
+def _drawn_kinds(rng):
+    """Episodes with other kernels, or other graphs, than the one before."""
+    graphs = "erdos-renyi:4,p=0.3", "erdos-renyi:4,p=0.8", "random-cliques:4", "star:4", "cycle:4"
+    process = Bernoulli if rng.random() < 0.5 else Beta
+    return {"losses": process(rng.random(4)), "graph": graphs[rng.integers(5)]}
+
+
 @pytest.mark.parametrize(
-    ("options", "batched"),
+    ("options", "is_short"),
     [
         ({}, True),
+        ({"n_arms": 30}, True),
+        ({"graph": "star:10"}, True),
+        ({"graph": "random-star"}, True),
         ({"instance": _drawn_means}, True),
+        ({"instance": _drawn_kinds}, True),
         ({"losses": np.linspace(0, 1, 200).reshape(50, 4)}, True),
         ({"losses": "piecewise"}, True),
         ({"losses": lambda t, rng: rng.random(10)}, False),
     ],
 )
 @pytest.mark.parametrize("metrics", [(), ("actions", "loss")])
-def test_short_runs_in_batches_are_those_played_one_by_one(options, batched, metrics, monkeypatch):
+def test_short_runs_are_those_played_in_the_usual_way(options, is_short, metrics, monkeypatch):
     task = Task.create("hidden", {"horizon": 50, **options}, checkpoints=7)
     player = as_player("ucb-n")
     task = with_metrics(task, metrics, [player])
     singly = [player.play(task, [seed], lambda rounds: None)[0] for seed in range(40)]
-    assert (
-        short_runs.play(task, [0], lambda seed: player.fresh(task.game, seed)) is None
-    ) != batched
+    short = short_runs.ShortRuns(task).play(player.fresh(task.game, 0), 0)
+    assert (short is not None) == is_short
     monkeypatch.setattr(short_runs, "suits", lambda *given: True)  # It reads the clock.
     ticks = []
     together = player.play(task, range(40), ticks.append)

@@ -48,7 +48,7 @@ def replay(
     problem, rows = history.problem, []
     if slip is not None:  # It may scale the losses.
         problem = dataclasses.replace(problem, unit_losses=False)
-    driver = Driver(copy.deepcopy(reference), problem, agent_rng(seed))
+    driver = Driver(copy.deepcopy(reference).suited_to(problem), problem, agent_rng(seed))
     with contextlib.suppress(ArithmeticError, ValueError):
         for context, feedback in history.rounds:
             driver.choose(context)
