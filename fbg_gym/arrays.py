@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Bits = NDArray[np.int8]
+"""A mask of 0 and 1, as observations hold them."""
 Arms = NDArray[np.int32]
 Places = NDArray[np.uint64]
 """Indices that spare compiled code the test for a negative one."""

@@ -143,6 +143,13 @@ class Calls:
             self._actions = np.pad(self._actions, (0, end))
         self._actions[first - 1 : end] = actions
 
+    def skip(self, first: int, actions: Any) -> None:
+        """Pass over the rounds of these actions. A function may keep state, so it meets each."""
+        self.note_actions(first, actions)
+        last = first - 1 + len(actions)
+        while self.drawn < last:
+            self._draw(min(last, self.drawn + self.block_size()))
+
     def digest(self) -> int | None:
         """A checksum of a whole episode, if every agent should meet the same one."""
         return (

@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Floats, Ints, Losses
+from fbg_gym.arrays import Arms, Bits, Floats, Ints, Losses
 from fbg_gym.envs.stats import Bounds, Stats, arm_ranges, initial_stats, record_round, stats_space
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Feedback
-
-Bits = NDArray[np.int8]
 
 
 class Observer(ABC):

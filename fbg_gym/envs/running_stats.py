@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fbg_gym.arrays import Flags, Floats, Ints, Losses
-from fbg_gym.envs.observations import Bits
+from fbg_gym.arrays import Bits, Flags, Floats, Ints, Losses
 from fbg_gym.envs.stats import Stats, initial_stats, record, record_round
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Feedback

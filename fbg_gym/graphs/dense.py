@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Flags, Ints, read_only
+from fbg_gym.arrays import Arms, Bits, Flags, Ints, read_only
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.masks import SPARE, read_rows
 from fbg_gym.kernels.jit import kernel
 
 _TYPES = frozenset(map(np.dtype, ("bool", "int8", "uint8", "int32", "int64", "float32", "float64")))
@@ -46,9 +47,10 @@ def quick_stack(matrices: list[Any], add_loops: bool) -> GraphStack | None:
     if k != width or not 0 < cells.size <= _MOST_CELLS:
         return None
     indptr = np.empty(count * k + 1, np.int64)
-    indices = np.empty(cells.size + 1, np.int32)
+    indices = np.empty(cells.size + SPARE, np.int32)
+    marks = np.empty(cells.size, np.int8)
     directed = np.empty(count, np.bool_)
-    edges = _fill_csr(cells, add_loops, indptr, indices, directed)
+    edges = _fill_csr(cells.ravel(), k, add_loops, marks, indptr, indices, directed)
     return None if edges < 0 else GraphStack(Rows(indptr, indices[:edges].copy()), directed)
 
 
@@ -66,29 +68,27 @@ def quick_graph(matrix: Any, add_loops: bool) -> FeedbackGraph | None:
 
 
 @kernel
-def _fill_csr(cells: Any, add_loops: bool, indptr: Ints, indices: Arms, directed: Flags) -> int:
+def _fill_csr(
+    cells: Any, k: int, add_loops: bool, marks: Bits, indptr: Ints, indices: Arms, directed: Flags
+) -> int:
     """Write the stacked CSR rows. Returns the number of edges, or -1 if a cell is not 0 or 1."""
-    k = cells.shape[1]
-    count = 0
     valid = True
-    indptr[0] = 0
-    for at in range(len(cells)):
+    for cell in range(len(cells)):
+        valid &= (cells[cell] == 0) | (cells[cell] == 1)
+        marks[cell] = cells[cell] != 0
+    for at in range(len(directed) if add_loops else 0):
         for u in range(k):
-            row = cells[at, u]
-            for v in range(k):
-                valid &= (row[v] == 0) | (row[v] == 1)
-            for v in range(k):
-                indices[np.uint64(count)] = v
-                count += int((row[v] != 0) | (add_loops & (u == v)))
-            indptr[at * k + u + 1] = count
-        directed[at] = not _is_symmetric(cells[at], indptr[at * k :], indices)
+            marks[(at * k + u) * k + u] = 1
+    count = read_rows(marks, 0, k, Rows(indptr, indices))
+    for at in range(len(directed)):
+        directed[at] = not _is_symmetric(marks[at * k * k :], k, indptr[at * k :], indices)
     return count if valid else -1
 
 
 @kernel
-def _is_symmetric(matrix: Any, indptr: Ints, indices: Arms) -> bool:
-    for u in range(len(matrix)):
+def _is_symmetric(marks: Bits, k: int, indptr: Ints, indices: Arms) -> bool:
+    for u in range(k):
         for edge in range(indptr[u], indptr[u + 1]):
-            if indices[edge] != u and matrix[indices[edge], u] == 0:
+            if not marks[indices[edge] * k + u]:
                 return False
     return True

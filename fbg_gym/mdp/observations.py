@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from fbg_gym.arrays import Arms, Floats, Losses
-from fbg_gym.envs.observations import Bits
+from fbg_gym.arrays import Arms, Bits, Floats, Losses
 from fbg_gym.errors import InputError
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.mdp.records import MDPFeedback, MDPProblem

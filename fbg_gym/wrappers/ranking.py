@@ -38,8 +38,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from fbg_gym.arrays import Arms, Flags, Floats, Ints
-from fbg_gym.envs.observations import Bits
+from fbg_gym.arrays import Arms, Bits, Flags, Floats, Ints
 from fbg_gym.envs.running_stats import RunningStats
 from fbg_gym.envs.stats import Stats
 from fbg_gym.errors import InputError, check_flag, check_int

@@ -13,17 +13,16 @@ from numpy.typing import NDArray
 
 from fbg_agents.engine import round_words
 from fbg_agents.engine.compiled_loop import NO_ARM
-from fbg_agents.engine.masks import SPARE, read_marked, read_rows
 from fbg_agents.engine.resident_agent import (
     ResidentAgent,
     call_answer,
     call_choose,
     call_update,
 )
-from fbg_gym.arrays import Arms, Floats, Ints, Losses
-from fbg_gym.envs.observations import Bits
+from fbg_gym.arrays import Arms, Bits, Floats, Ints, Losses
 from fbg_gym.envs.vector.setting_rounds import field_keys
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.masks import SPARE, read_marked, read_rows
 from fbg_gym.kernels.hints import part, scratch
 from fbg_gym.kernels.jit import compile_now, inlined, kernel
 from fbg_gym.kernels.programs import Program, array_at

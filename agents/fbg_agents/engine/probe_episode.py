@@ -5,9 +5,12 @@ The episode is always that of seed 0, so every worker reaches the same verdict.
 
 import copy
 import functools
+import hashlib
 import threading
 from typing import Any
 from weakref import WeakKeyDictionary
+
+import cloudpickle
 
 from fbg_agents.core import planning, probe
 from fbg_agents.core.agent import Agent, agent_rng
@@ -16,9 +19,13 @@ from fbg_agents.engine import loop
 from fbg_agents.engine.driver import next_action
 from fbg_gym.game import Episode, Game
 from fbg_gym.kernels.errors import CompileError
+from fbg_gym.kernels.programs import Program
 
 _MOST_FOR_A_POLICY = 2**17
 """A policy may never play its whole horizon. After so many rounds, it checks itself as it plays."""
+_POLICY_VERDICTS: WeakKeyDictionary[Game, dict[tuple[Program, bytes], probe.Verdict]]
+_POLICY_VERDICTS = WeakKeyDictionary()
+"""By all that decides a probe: the game, the code, and a digest of the state that it starts in."""
 
 
 class Prober:
@@ -45,9 +52,33 @@ def probed_for_policy(agent: Agent, game: Game) -> Agent:
     agent = copy.deepcopy(agent)
     if is_users_jit_class(agent):
         agent = agent.suited_to(game.problem)
-        verdict = verdict_on(agent, game, min(game.horizon, _MOST_FOR_A_POLICY))
-        probe.update_verdict(agent, **verdict._asdict())
+        probe.update_verdict(agent, **_verdict_for_policy(agent, game)._asdict())
         probe.warn_of(agent)
+    return agent
+
+
+def _verdict_for_policy(agent: Agent, game: Game) -> probe.Verdict:
+    """Users often make a policy for each episode. The same probe is then played only once."""
+    last = min(game.horizon, _MOST_FOR_A_POLICY)
+    started = _started(agent, game)
+    program = program_of(started)
+    if program is None or planning.has_hooks(started):  # No program tells of an edited hook.
+        return verdict_on(agent, game, last)
+    try:
+        state = hashlib.sha256(cloudpickle.dumps(vars(started))).digest()
+    except Exception:
+        return verdict_on(agent, game, last)
+    known = _POLICY_VERDICTS.setdefault(game, {})
+    if (program, state) not in known:
+        known[program, state] = verdict_on(agent, game, last)
+    return known[program, state]
+
+
+def _started(agent: Agent, game: Game) -> Agent:
+    """A copy of the agent as the probe's episode starts it."""
+    agent = copy.deepcopy(agent)
+    probe.update_verdict(agent, **probe.Verdict(game.problem, warns=False)._asdict())
+    agent.reset(game.problem, agent_rng(0))
     return agent
 
 
@@ -69,10 +100,7 @@ def verdict_on(agent: Agent, game: Game, last: int) -> probe.Verdict:
         CompileError: It cannot be compiled.
     """
     episode = game.run(0)
-    problem = episode.game.problem
-    agent = copy.deepcopy(agent)
-    probe.update_verdict(agent, **probe.Verdict(problem, warns=False)._asdict())
-    agent.reset(problem, agent_rng(0))
+    agent = _started(agent, game)
     program = program_of(agent)
     difference = None
     try:
@@ -85,7 +113,7 @@ def verdict_on(agent: Agent, game: Game, last: int) -> probe.Verdict:
         raise
     except Exception as error:
         difference = probe.verdict_of(agent).difference or probe.compiled_error(error)
-    return probe.Verdict(problem, last, difference)
+    return probe.Verdict(game.problem, last, difference)
 
 
 def _probe_the_calls(agent: Agent, episode: Episode, last: int) -> str | None:
@@ -131,11 +159,8 @@ def _probe_the_loop(agent: Agent, episode: Episode, spare: Episode, last: int) -
             _drop_placeholders(agent, python.agent, program.names)
         if actions[-1] >= episode.game.n_arms:  # It has answered.
             break
-        if python is None and (spare.losses.calls or spare.graphs.calls):
-            # A user's function may keep state, so it must meet every round.
-            for arm in actions.tolist():
-                spare.context()
-                spare.play(arm)
+        if python is None and (calls := spare.losses.calls or spare.graphs.calls):
+            calls.skip(t, actions)
     return None
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from gymnasium.utils import seeding
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from fbg_gym.arrays import Flags, Floats, Ints, Losses
+from fbg_gym.arrays import Bits, Flags, Floats, Ints, Losses
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.extended import Extended, Fields, with_fields
-from fbg_gym.envs.observations import OBSERVERS, Bits, GraphObserver, Observer, RoundObserver
+from fbg_gym.envs.observations import OBSERVERS, GraphObserver, Observer, RoundObserver
 from fbg_gym.envs.stats import Stats, initial_stats, record
 from fbg_gym.envs.switching_cost import ShowsPlayed, SwitchingCost, remove_switching_cost
 from fbg_gym.envs.vector.rounds import CHUNK, StandardRounds, chunk_end

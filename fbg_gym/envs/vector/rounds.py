@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Flags, Floats, Ints, Losses
+from fbg_gym.arrays import Arms, Bits, Flags, Floats, Ints, Losses
 from fbg_gym.envs.extended import Fields
-from fbg_gym.envs.observations import Bits
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.process import EdgeKernel, KernelGraphs, StoredGraphs
 from fbg_gym.kernels.jit import inlined, kernel

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fbg_gym.arrays import Flags, Floats, Ints, Losses
+from fbg_gym.arrays import Bits, Flags, Floats, Ints, Losses
 from fbg_gym.envs.extended import Fields
-from fbg_gym.envs.observations import Bits, write_graph
+from fbg_gym.envs.observations import write_graph
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import Rows
 from fbg_gym.kernels.jit import JIT_ENABLED, kernel

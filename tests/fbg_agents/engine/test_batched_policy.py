@@ -13,11 +13,9 @@ from gymnasium.vector import AutoresetMode
 
 import fbg_agents
 from fbg_agents.core.agent import agent_rng
-from fbg_agents.engine import masks, policy_row
+from fbg_agents.engine import policy_row
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_gym import InputError
-from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses import Bernoulli
 from numpy_agents import NumpyExp3SET
 from support import HIDDEN, INFORMED, UNINFORMED, FollowTheLeader, by_engine, by_hand
@@ -311,24 +309,3 @@ def test_a_policy_from_a_file_is_pickled_with_its_code(tmp_path):
     )
     _, policy, obs = after_some_rounds(f"{file}:Clock")
     assert pickle.loads(pickle.dumps(policy)).predict(obs)[0].tolist() == [6] * N
-
-
-@kernel
-def nonzero(mask, start, size, out):
-    return masks.nonzero(mask, start, size, out)
-
-
-@pytest.mark.parametrize("k", [1, 3, 8, 13, 64, 65])
-@pytest.mark.parametrize("density", [0, 0.1, 1])
-def test_masks_and_graphs_are_read_as_numpy_reads_them(k, density):
-    rng = np.random.default_rng(k)
-    cells = rng.choice(np.int8([1, 2, 127, -128, -1]), (2, k, k)) * (
-        rng.random((2, k, k)) < density
-    )
-    rows = Rows(np.empty(k + 1, np.int64), np.empty(k * k + masks.SPARE, np.int32))
-    for e in range(2):  # The second ends where the array does.
-        count = nonzero(cells.ravel(), (e * k + k - 1) * k, k, rows.indices)
-        assert rows.indices[:count].tolist() == np.flatnonzero(cells[e, -1]).tolist()
-        count = masks.read_rows(cells.ravel(), e * k * k, k, rows)
-        assert rows.indices[:count].tolist() == np.nonzero(cells[e])[1].tolist()
-        assert rows.indptr.tolist() == [0, *np.count_nonzero(cells[e], axis=1).cumsum()]

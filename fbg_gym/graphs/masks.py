@@ -1,4 +1,4 @@
-"""Kernels that turn an observation's masks, and its flat graph, into CSR rows.
+"""Kernels that turn dense masks, such as adjacency arrays, into CSR rows.
 
 Masks are mostly 0, at places that a processor cannot predict. So they are read eight bytes at a
 time, with no branch for each cell.
@@ -6,10 +6,9 @@ time, with no branch for each cell.
 
 import numpy as np
 
-from fbg_gym.arrays import Arms, Floats, Losses
-from fbg_gym.envs.observations import Bits
+from fbg_gym.arrays import Arms, Bits, Floats, Losses
 from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.jit import JIT_ENABLED, inlined, kernel
 from fbg_gym.kernels.lanes import bit_count, first_bit
 from fbg_gym.kernels.programs import array_at
 
@@ -77,7 +76,7 @@ def _packed(mask: Bits, start: int, size: int) -> int:
     """Up to 64 cells as bits: bit j says whether ``mask[start + j]`` is not 0."""
     bits = np.uint64(0)
     n_words = (size + 7) >> 3
-    if start + 8 * n_words > len(mask):  # The last word would reach past the array.
+    if start + 8 * n_words > len(mask) or not JIT_ENABLED:  # Words cannot be read here.
         for j in range(size):
             bits |= np.uint64(mask[start + j] != 0) << np.uint64(j)
         return int(np.int64(bits))
