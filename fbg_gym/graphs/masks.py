@@ -1,6 +1,6 @@
 """Kernels that turn dense masks, such as adjacency arrays, into CSR rows.
 
-Masks are mostly 0, at places that a processor cannot predict. So they are read eight bytes at a
+Masks are mostly 0, at places that a processor cannot predict. So they are read 64 cells at a
 time, with no branch for each cell.
 """
 
@@ -8,16 +8,11 @@ import numpy as np
 
 from fbg_gym.arrays import Arms, Bits, Floats, Losses
 from fbg_gym.graphs.graph import Rows
-from fbg_gym.kernels.jit import JIT_ENABLED, inlined, kernel
-from fbg_gym.kernels.lanes import bit_count, first_bit
-from fbg_gym.kernels.programs import array_at
+from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.lanes import bit_count, first_bit, marked
 
-SPARE = 4
+SPARE = 8
 """How many entries :func:`nonzero` may write past those that it counts."""
-
-_LOW_BITS = np.uint64(0x7F7F7F7F7F7F7F7F)
-_GATHER = np.uint64(0x0002040810204081)
-"""A product with this moves the top bit of byte j to bit 56 + j."""
 
 
 @inlined
@@ -74,15 +69,10 @@ def _split_cells(count: int, width: int, rows: Rows) -> None:
 @inlined
 def _packed(mask: Bits, start: int, size: int) -> int:
     """Up to 64 cells as bits: bit j says whether ``mask[start + j]`` is not 0."""
-    bits = np.uint64(0)
-    n_words = (size + 7) >> 3
-    if start + 8 * n_words > len(mask) or not JIT_ENABLED:  # Words cannot be read here.
-        for j in range(size):
-            bits |= np.uint64(mask[start + j] != 0) << np.uint64(j)
-        return int(np.int64(bits))
-    words = array_at(np.int64(mask.ctypes.data) + start, n_words, np.uint64)
-    for j in range(n_words):
-        top_bits = (((words[j] & _LOW_BITS) + _LOW_BITS) | words[j]) & ~_LOW_BITS
-        bits |= ((top_bits * _GATHER) >> np.uint64(56)) << np.uint64(8 * j)
-    unused = np.uint64(64 - size)
-    return int(np.int64((bits << unused) >> unused))
+    if start + 64 <= len(mask):
+        bits = marked(mask, start)
+        return bits if size == 64 else bits & ~(-1 << size)
+    bits = 0
+    for j in range(size):  # Fewer than 64, as the array ends here.
+        bits |= int(mask[start + j] != 0) << j
+    return bits

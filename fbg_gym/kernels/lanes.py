@@ -10,7 +10,7 @@ work lane by lane.
 
 import numpy as np
 
-from fbg_gym.arrays import Floats
+from fbg_gym.arrays import Bits, Floats
 from fbg_gym.kernels.jit import intrinsic
 
 WIDTH = 8
@@ -81,6 +81,12 @@ def bit_count(bits: int) -> int:
 def first_bit(bits: int) -> int:
     """The least member of a set that is not empty."""
     return (int(bits) & -int(bits)).bit_length() - 1
+
+
+@intrinsic
+def marked(mask: Bits, start: int) -> int:
+    """The set of j below 64 for which ``mask[start + j]`` is not 0, in a contiguous array."""
+    return int(np.packbits(mask[start : start + 64] != 0, bitorder="little").view("<i8")[0])
 
 
 def aligned(size: int, value: float = 0.0) -> Floats:

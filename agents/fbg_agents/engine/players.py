@@ -63,6 +63,11 @@ class Player(ABC):
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
         """One run per seed."""
 
+    def play_in_turn(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
+        """The same runs as they are finished, so that an error costs only one block of seeds."""
+        for first in range(0, len(seeds), self.block):
+            yield from self.play(task, seeds[first : first + self.block], tick)
+
     @abstractmethod
     def policy(self, env: Any, game: Game, seed: int | None) -> Any:
         """An object with SB3's ``predict``, which replays run ``seed`` on ``env``."""
@@ -113,13 +118,26 @@ class AgentPlayer(Player):
         return report_of(agent, task.metrics)
 
     def play(self, task: Task, seeds: Sequence[int], tick: Tick) -> list[Run]:
+        return list(self._runs(task, seeds, tick))
+
+    def play_in_turn(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
+        if self.block > 1:  # A subclass plays several seeds at once.
+            return super().play_in_turn(task, seeds, tick)
+        return self._runs(task, seeds, tick)
+
+    def _runs(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
         if "seconds" in task.metrics:  # Compiling is not counted.
             self.reports(task)
         pace = loop.Pace()
-        runs = [self._play_one(task, seed, pace, tick) for seed in seeds[:1]]
+        for seed in seeds[:1]:
+            yield self._play_one(task, seed, pace, tick)
+        done = 1
         if len(seeds) > 2 and short_runs.suits(task, self.fresh(task.game, seeds[0]), pace):
-            runs += self._short_runs(task, seeds[1:], tick)
-        return runs + [self._play_one(task, seed, pace, tick) for seed in seeds[len(runs) :]]
+            for run in self._short_runs(task, seeds[1:], tick):
+                done += 1
+                yield run
+        for seed in seeds[done:]:
+            yield self._play_one(task, seed, pace, tick)
 
     def _short_runs(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
         """The runs of the first seeds, up to one that has to be played in the usual way."""

@@ -68,18 +68,21 @@ class Job:
     def run(self, tick: Tick = lambda rounds: None) -> Outcome:
         """Play the seeds here and now."""
         outcome = Outcome()
-        size = self.player.block if self.tolerant else len(self.seeds)
-        for block in (self.seeds[i : i + size] for i in range(0, len(self.seeds), size)):
+        play = self.player.play_in_turn if self.tolerant else self.player.play
+        done = 0
+        while done < len(self.seeds):
             tick(0)  # Outside the guard, so that a request to stop ends the job.
+            left = self.seeds[done:]
             try:
-                outcome.runs.update(
-                    zip(block, self.player.play(self.task, block, tick), strict=True)
-                )
+                for seed, run in zip(left, play(self.task, left, tick), strict=True):
+                    outcome.runs[seed] = run
+                    done += 1
             except (Exception, SystemExit) as error:
                 if not self.tolerant:
-                    error.add_note(f"While playing {self.label} on the seeds {list(block)}.")
+                    error.add_note(f"While playing {self.label} on the seeds {list(left)}.")
                     raise
-                outcome.fail(block, error)
+                outcome.fail(self.seeds[done : done + self.player.block], error)
+                done += self.player.block
         return outcome
 
 

@@ -102,6 +102,14 @@ def _at_most(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.zext(bits, ir.IntType(64))
 
 
+def _marked(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    cells = ir.VectorType(ir.IntType(8), 64)
+    place = builder.bitcast(builder.gep(data, [args[1]]), cells.as_pointer())
+    flags = builder.icmp_unsigned("!=", builder.load(place, align=1), cells(None))
+    return builder.bitcast(flags, ir.IntType(64))
+
+
 def _instruction(name: str, *more: Any) -> Any:
     return lambda context, builder, signature, args: getattr(builder, name)(*args, *more)
 
@@ -128,6 +136,7 @@ INTRINSICS = {
     "at_most": (lambda x, y: _INT(_LANES, _LANES), _at_most),
     "lane_sum": (lambda x: _FLOAT(_LANES), _reduction(_instruction("fadd"))),
     "lane_min": (lambda x: _FLOAT(_LANES), _reduction(_lesser)),
+    "marked": (lambda mask, start: _INT(mask, _INT), _marked),
     "bit_count": (lambda bits: _INT(_INT), _instruction("ctpop")),
     "first_bit": (lambda bits: _INT(_INT), _instruction("cttz", cgutils.false_bit)),
 }
