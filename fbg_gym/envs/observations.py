@@ -10,6 +10,7 @@ from fbg_gym.arrays import Arms, Bits, Floats, Ints, Losses
 from fbg_gym.envs.stats import Bounds, Stats, arm_ranges, initial_stats, record_round, stats_space
 from fbg_gym.errors import InputError, check_choice
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
+from fbg_gym.graphs.masks import SPARE, read_rows
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.limits import check_dense_size
 from fbg_gym.records import Feedback
@@ -180,9 +181,9 @@ def make_observer(
 def graph_of_flat(flat: Bits, n_arms: int, undirected: bool) -> FeedbackGraph:
     """The graph that an observation holds, and that may have been promised to be ``undirected``."""
     mask = flat != 0
-    cells = mask.nonzero()[0]
-    indptr = cells.searchsorted(np.arange(0, n_arms**2 + 1, n_arms)).astype(np.int64, copy=False)
-    rows = Rows(indptr, (cells % n_arms).astype(np.int32))
+    room = Rows(np.empty(n_arms + 1, np.int64), np.empty(len(mask) + SPARE, np.int32))
+    n_edges = read_rows(mask.view(np.int8), 0, n_arms, room)
+    rows = Rows(room.indptr, room.indices[:n_edges].copy())
     square = mask.reshape(n_arms, n_arms)
     return FeedbackGraph._from_rows(rows, not (undirected and np.array_equal(square, square.T)))
 

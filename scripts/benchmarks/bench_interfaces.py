@@ -6,7 +6,8 @@ a checkout, the rows that are measured against it are timed but not judged.
 
 A line gives the microseconds of its first cell, and then for each agent our time over the
 baseline's at 10 and at 100 arms. A ratio in bold misses its target. Times include setting up: a
-policy is made for each episode of 1,000 rounds.
+policy is made for each episode of 1,000 rounds. Exp3-SET at 100 arms gets 32 copies and fewer
+runs, since each of its rounds draws a large graph.
 
 The exit status is 1 if a target is missed, or if a baseline reaches another regret.
 """
@@ -47,7 +48,9 @@ class Row(NamedTuple):
 
 ROWS = {
     "predict": Row("`env.step` and `predict`, a round", NUMPY, LEVEL),
-    "vector": Row("The same on a vector env, a copy", NUMPY, LEVEL),
+    "vector": Row("The same for each of 256 copies", NUMPY, LEVEL),
+    "narrow_vector": Row("Of 16 copies", NUMPY, LEVEL, arms=(10,)),
+    "wide_vector": Row("Of 2,048 copies", NUMPY, LEVEL, arms=(10,)),
     "seeds": Row("`compare` on `meta-hidden`, a run", NUMPY, 90 / 33),
     "loss_function": Row("A round beyond a loss function", RELEASE, 5 / 50, has_function=True),
     "graph_function": Row("A round beyond a graph function", RELEASE, 20 / 184, has_function=True),
@@ -59,7 +62,7 @@ ROWS = {
     "report": Row("`fbg report`, a grid point", RELEASE, 0.08 / 0.25, ("",), (10,)),
 }
 """The limits are ratios, since absolute times differ between machines."""
-LIMITS = {("vector", "ts-n"): 0.5}
+LIMITS = {(name, "ts-n"): 0.5 for name in ("vector", "narrow_vector", "wide_vector")}
 """Those of single agents that differ from their row's."""
 
 Timer = Callable[[], tuple[float, list[float]]]

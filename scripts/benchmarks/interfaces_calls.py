@@ -140,16 +140,23 @@ def predict_by_hand(agent: str, k: int) -> Job:
     return _by_hand(gym.make(_env_id(agent), n_arms=k), rule, range(8))
 
 
-def _vector_env(agent: str, k: int) -> Any:
-    return gym.make_vec(_env_id(agent), 32 if _is_costly(agent, k) else 256, n_arms=k)
+def _vector_env(agent: str, k: int, copies: int) -> Any:
+    return gym.make_vec(_env_id(agent), 32 if _is_costly(agent, k) else copies, n_arms=k)
 
 
-def vector(agent: str, k: int) -> Job:
-    return _predicting(_vector_env(agent, k), agent, range(1))
+def vector(agent: str, k: int, copies: int = 256) -> Job:
+    return _predicting(_vector_env(agent, k, copies), agent, range(1))
 
 
-def vector_by_hand(agent: str, k: int) -> Job:
-    return _by_hand(_vector_env(agent, k), interfaces_numpy.BATCHED[_rule(agent)], range(1))
+def vector_by_hand(agent: str, k: int, copies: int = 256) -> Job:
+    rule = interfaces_numpy.BATCHED[_rule(agent)]
+    return _by_hand(_vector_env(agent, k, copies), rule, range(1))
+
+
+narrow_vector = functools.partial(vector, copies=16)
+narrow_vector_by_hand = functools.partial(vector_by_hand, copies=16)
+wide_vector = functools.partial(vector, copies=2048)
+wide_vector_by_hand = functools.partial(vector_by_hand, copies=2048)
 
 
 def _n_runs(agent: str, k: int) -> int:

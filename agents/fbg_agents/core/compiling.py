@@ -100,13 +100,18 @@ def jit(cls: Any = None, /, *, checked: bool = True) -> Any:
     return metaclass(cls.__name__, (cls,), members)
 
 
+def may_compile(agent: Agent) -> bool:
+    """Whether its class, or a parent, is under ``@jit``, and the compiler is on."""
+    return JIT_ENABLED and hasattr(agent, "_checked")
+
+
 def program_of(agent: Agent) -> Program | None:
     """The compiled form of an agent that has been reset, or None if it plays in Python.
 
     A subclass of a compiled class is compiled too, unless it brings Python methods of its own
     into the rounds.
     """
-    if not JIT_ENABLED or not hasattr(agent, "_checked") or probe.plays_in_python(agent):
+    if not may_compile(agent) or probe.plays_in_python(agent):
         return None
     known = _PROGRAMS.get(type(agent)) or _PROGRAMS.setdefault(type(agent), [])
     for program, compiles in known:  # noqa: B007

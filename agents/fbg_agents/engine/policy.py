@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fbg_agents.core.agent import Agent, agent_rng
-from fbg_agents.core.compiling import batch_reset
+from fbg_agents.core.compiling import batch_reset, may_compile
 from fbg_agents.core.copying import PicklesCode, copy_of
 from fbg_agents.core.observations import as_batch, episode_starts
 from fbg_agents.engine.compiled_rows import BLANK, IN_PYTHON, CompiledRows
@@ -129,7 +129,8 @@ class Policy(PicklesCode):
             self._rows.append(Row(agent, self._reader, Driver(agent, problem, rng, reset)))
         if arms is None:
             arms = np.full(count, IN_PYTHON)
-            self._note_layout(batch if graph is None else {}, is_batch)
+            if may_compile(self._agent):
+                self._note_layout(batch if graph is None else {}, is_batch)
         for e, arm in enumerate(arms.tolist()):
             if arm <= IN_PYTHON:
                 self._withdraw(e)

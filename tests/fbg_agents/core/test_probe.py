@@ -13,9 +13,11 @@ from fbg_agents import Agent, Context, Problem, jit
 from fbg_agents.core import probe
 from fbg_agents.core.agent import agent_rng
 from fbg_agents.core.state import first_difference, twin_of
+from fbg_agents.engine import probe_episode, short_runs
 from fbg_agents.engine.task import Task
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.extensions import MiniBatch
+from fbg_gym.losses import Adaptive
 from support import INFORMED, by_hand
 
 PROBLEM = {"graph": "star:3", "horizon": 300}
@@ -91,7 +93,9 @@ def test_a_class_that_agrees_stays_compiled():
     assert played(FastQuirky(0)) == (played(Quirky(0))[0], [])
 
 
-def test_a_run_that_overflows_where_no_probe_looks_is_played_again():
+@pytest.mark.parametrize("is_short", [False, True])
+def test_a_run_that_overflows_where_no_probe_looks_is_played_again(is_short, monkeypatch):
+    monkeypatch.setattr(short_runs, "suits", lambda *given: is_short)  # It reads the clock.
     seeds = [seed for seed in range(12) if agent_rng(seed).random() < 0.5]
     assert seeds and 0 not in seeds
     actions, (note,) = played(FastQuirky(6), seeds=[0, *seeds])
@@ -133,6 +137,48 @@ def test_make_warns_and_replays_the_run_of_compare(quirk):
     with pytest.warns(UserWarning, match="Quirky plays in Python"):
         actions, _ = by_hand(FastQuirky(quirk), env, 1)
     assert actions == played(Quirky(quirk))[0][1]
+
+
+def test_policies_share_a_probe_only_if_env_options_and_code_are_the_same(monkeypatch):
+    probes = []
+    real = probe_episode.verdict_on
+    monkeypatch.setattr(
+        probe_episode, "verdict_on", lambda *given: probes.append(1) or real(*given)
+    )
+    env = gym.make(INFORMED, **PROBLEM)
+    for seed in range(3):
+        fbg_agents.make(FastQuirky(0), env, seed=seed)
+    assert len(probes) == 1
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="another arm in round 1"):
+            fbg_agents.make(FastQuirky(1), env)
+    assert len(probes) == 2
+    fbg_agents.make(FastQuirky(0), gym.make(INFORMED, **PROBLEM))
+    assert len(probes) == 3
+
+    def choose(self, context):
+        return np.argmax(self.x * ((self.x > 0.3) + (self.x < 0.45)))
+
+    monkeypatch.setattr(Quirky, "choose", choose)
+    with pytest.warns(UserWarning, match="another arm in round 1"):
+        fbg_agents.make(FastQuirky(0), env)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_adaptive", [False, True])
+def test_a_function_with_state_meets_the_rounds_that_the_probe_passes_over(is_adaptive):
+    level = np.zeros(3)
+
+    def adaptive(t, actions, rng):
+        level[actions[-1] if len(actions) else 0] += rng.random()
+        return level % 1
+
+    def oblivious(t, rng):
+        return adaptive(t, [t % 3], rng)
+
+    losses = Adaptive(adaptive) if is_adaptive else oblivious
+    problem = {"graph": "star:3", "losses": losses, "horizon": 10_000}
+    assert played(jit(mine.EpsilonGreedy), seeds=1, **problem)[1] == []
 
 
 @pytest.mark.parametrize("quirk", [1, 3])

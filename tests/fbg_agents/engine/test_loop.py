@@ -11,6 +11,7 @@ from fbg_agents import Agent, Needs, compare, jit
 from fbg_agents.engine import loop, short_runs
 from fbg_agents.engine.recorders import with_metrics
 from fbg_agents.engine.task import Task
+from fbg_agents.experiments.jobs import Job
 from fbg_agents.experiments.resolve_agents import as_player
 from fbg_agents.stochastic import UCBN
 from fbg_gym import InputError
@@ -147,3 +148,28 @@ def test_short_runs_are_those_played_in_the_usual_way(options, is_short, metrics
     together = player.play(task, range(40), ticks.append)
     np.testing.assert_equal(list(map(tuple, together)), list(map(tuple, singly)))
     assert sum(ticks) == 40 * 50
+
+
+class Unlucky(UCBN):
+    def reset(self, problem, rng):
+        super().reset(problem, rng)
+        self.arm = -1 if rng.random() < 0.2 else 0
+
+    def choose(self, context):
+        return self.arm or super().choose(context)
+
+
+@pytest.mark.slow
+def test_a_fault_in_a_short_run_costs_a_sweep_only_that_seed(monkeypatch):
+    task = Task.create("hidden", {"horizon": 50})
+    plain = Job("it", as_player(Unlucky), task, range(40), tolerant=True).run()
+    monkeypatch.setattr(short_runs, "suits", lambda *given: True)
+    short = Job("it", as_player(jit(Unlucky)), task, range(40), tolerant=True).run()
+    doomed = [[seed] for seed in range(40) if as_player(Unlucky).fresh(task.game, seed).arm]
+    assert 3 < len(doomed) < 20
+    assert [mishap.seeds for mishap in short.mishaps] == doomed
+    assert len(short.runs) == 40 - len(doomed)
+    np.testing.assert_equal(
+        {seed: run.regret for seed, run in short.runs.items()},
+        {seed: run.regret for seed, run in plain.runs.items()},
+    )
