@@ -97,7 +97,7 @@ def check_real(
     above: bool = False,
 ) -> float:
     """Return ``value`` as a float if it is finite and in [low, high]; ``above`` excludes low."""
-    if isinstance(value, (float, Real)) and not isinstance(value, bool):
+    if isinstance(value, (float, Real)) and not isinstance(value, bool):  # float is found faster.
         number = float(value)
         if math.isfinite(number) and low <= number <= high and not (above and number == low):
             return number

@@ -126,7 +126,7 @@ class Game:
 
     def run(self, seed: int) -> "Episode":
         """The episode that ``env.reset(seed=seed)`` starts."""
-        if self._joins or self.instance is not None or type(self) is not Game:
+        if self._joins or self.instance is not None:
             return self.start(quick_rng(seed))
         return self._standard_episode(self._pinned(first_keys(seed)))  # It needs no generator.
 

@@ -51,7 +51,7 @@ def setting_key(noise_key: int, t: int) -> int:
 def quick_rng(seed: Any, child: int | None = None) -> np.random.Generator:
     """``default_rng(seed)``, or that of the seed sequence with ``spawn_key=(child,)``.
 
-    It gives the same numbers and is made in a quarter of the time, which counts in a short run.
+    It gives the same numbers and is made faster, which counts in a short run.
     """
     if _is_quick(seed):
         return np.random.Generator(np.random.PCG64(_QuickSequence(seed, child)))  # type: ignore[arg-type]
@@ -59,7 +59,7 @@ def quick_rng(seed: Any, child: int | None = None) -> np.random.Generator:
 
 
 def draw_key(rng: np.random.Generator) -> int:
-    """``rng.integers(KEY_LIMIT)``, found in a tenth of the time."""
+    """``rng.integers(KEY_LIMIT)``, found faster."""
     bits = rng.bit_generator
     if type(bits) is np.random.PCG64:
         return bits.random_raw() >> 1

@@ -180,7 +180,12 @@ def make_observer(
 
 def graph_of_flat(flat: Bits, n_arms: int, undirected: bool) -> FeedbackGraph:
     """The graph that an observation holds, and that may have been promised to be ``undirected``."""
-    mask = flat != 0
+    if flat.size != n_arms**2:  # The kernel checks no index.
+        raise InputError(
+            f"The observation's 'graph' has {flat.size:,} cells, and {n_arms:,} arms need "
+            f"{n_arms**2:,}. Give predict the graph as the env writes it."
+        )
+    mask = flat.ravel() != 0
     room = Rows(np.empty(n_arms + 1, np.int64), np.empty(len(mask) + SPARE, np.int32))
     n_edges = read_rows(mask.view(np.int8), 0, n_arms, room)
     rows = Rows(room.indptr, room.indices[:n_edges].copy())

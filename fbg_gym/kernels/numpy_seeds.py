@@ -1,6 +1,7 @@
 """How ``numpy.random.default_rng(seed)`` starts, compiled. Seeds lie in [0, 2^63).
 
-NumPy takes 6 µs to make a generator, and a short run needs three. These kernels give the same bits.
+A short run needs three generators, which NumPy would take about as long to make as the run takes to
+play. These kernels give the same bits.
 """
 
 from typing import Any

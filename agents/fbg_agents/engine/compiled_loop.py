@@ -45,7 +45,7 @@ _losses_address, _fill_losses = by_address(NOTHING(TABLE, INT, INT, ARMS, FLOATS
 class GameState(NamedTuple):
     """All that the loop reads. It has one type for every problem, so an agent compiles once."""
 
-    # These four are all that differs between episodes that are alike.
+    # taken_over replaces these four by their places, so they stay first.
     edge_params: Floats = np.zeros((0, 0))
     edge_key: int = 0
     loss_params: Floats = np.zeros((0, 0))
@@ -131,7 +131,10 @@ def is_alike(episode: Episode, other: Episode) -> bool:
 
 
 def taken_over(state: GameState, episode: Any) -> GameState:
-    """The state of ``episode``, in the buffers of one that is alike and has ended."""
+    """The state of ``episode``, in the buffers of one that is alike and has ended.
+
+    Its learner must read the same fields as that one's did.
+    """
     losses, graphs = episode.losses, episode.graphs
     if state.cache is not NO_CACHE:
         restart(state.cache, losses)

@@ -174,7 +174,7 @@ class CompiledRows:
         return int(row["t"]), int(row["arm"]), graph
 
     def advance(self, arrays: dict[str, NDArray[Any]], arms: Ints) -> bool:
-        """Write each row's next arm, or ``IN_PYTHON``, and return whether every row has an arm.
+        """Write each row's next arm, or a negative number, and return whether every row has an arm.
 
         ``arrays`` is ``BLANK`` with the flattened values of :meth:`keys_to_read` put in.
         """

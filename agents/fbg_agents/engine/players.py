@@ -121,8 +121,6 @@ class AgentPlayer(Player):
         return list(self._runs(task, seeds, tick))
 
     def play_in_turn(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
-        if self.block > 1:  # A subclass plays several seeds at once.
-            return super().play_in_turn(task, seeds, tick)
         return self._runs(task, seeds, tick)
 
     def _runs(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:

@@ -12,7 +12,6 @@ from fbg_agents.core.compiling import batch_reset, may_compile
 from fbg_agents.core.copying import PicklesCode, copy_of
 from fbg_agents.core.observations import as_batch, episode_starts
 from fbg_agents.engine.compiled_rows import BLANK, IN_PYTHON, CompiledRows
-from fbg_agents.engine.driver import Driver
 from fbg_agents.engine.policy_row import RoundReader, Row
 from fbg_gym.arrays import Ints
 from fbg_gym.errors import InputError
@@ -121,18 +120,18 @@ class Policy(PicklesCode):
         graphs = graph if is_batch and isinstance(graph, list | tuple) else [graph] * count
         if len(graphs) != count:
             raise InputError(f"graph= has {len(graphs)} graphs for {count} envs; give one each.")
-        problem = self._reader.problem
-        reset = batch_reset(self._agent, problem) if count > 1 else None
+        batch_starts = count > 1 and not batch["progress"].all()
+        reset = batch_reset(self._agent, self._reader.problem) if batch_starts else None
         for e in range(len(self._rows), count):
             agent = copy_of(self._agent)
             rng = agent_rng(None if self._seed is None else self._seed + e)
-            self._rows.append(Row(agent, self._reader, Driver(agent, problem, rng, reset)))
+            self._rows.append(Row(agent, self._reader, rng, reset))
         if arms is None:
             arms = np.full(count, IN_PYTHON)
             if may_compile(self._agent):
                 self._note_layout(batch if graph is None else {}, is_batch)
         for e, arm in enumerate(arms.tolist()):
-            if arm <= IN_PYTHON:
+            if arm < 0:
                 self._withdraw(e)
                 row = self._rows[e]
                 given = None if graphs[e] is None else as_graph(graphs[e], "as-given")

@@ -43,8 +43,10 @@ class RoundReader:
 class Row:
     """One env's agent, and where it stands in the episode."""
 
-    def __init__(self, agent: Agent, reader: RoundReader, driver: Driver) -> None:
-        self.driver = driver
+    def __init__(
+        self, agent: Agent, reader: RoundReader, rng: np.random.Generator, reset: Reset | None
+    ) -> None:
+        self.driver = Driver(agent, reader.problem, rng, reset)
         self._agent = agent  # Only for its name and its needs.
         self._reader = reader
         self._t = -1  # The number of rounds that it has learnt from, once an episode has begun.

@@ -64,10 +64,7 @@ def _verdict_for_policy(agent: Agent, game: Game) -> probe.Verdict:
     program = program_of(started)
     if program is None or planning.has_hooks(started):  # No program tells of an edited hook.
         return verdict_on(agent, game, last)
-    try:
-        state = hashlib.sha256(cloudpickle.dumps(vars(started))).digest()
-    except Exception:
-        return verdict_on(agent, game, last)
+    state = hashlib.sha256(cloudpickle.dumps(program.values_in(started))).digest()
     known = _POLICY_VERDICTS.setdefault(game, {})
     if (program, state) not in known:
         known[program, state] = verdict_on(agent, game, last)

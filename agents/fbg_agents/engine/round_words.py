@@ -1,8 +1,8 @@
 """A round's records as a few words of memory, whose address is all that a call has to pass.
 
-Passing a ``Feedback`` itself copies some fifty words, which takes a third as long as a round of
-UCB. Here a caller writes only the fields that change, and an agent reads only those that it uses.
-Each array is its address and its length, and the address 0 stands for None.
+Passing a ``Feedback`` itself would copy some fifty words for each agent of a batch. Here a caller
+writes only the fields that change, and an agent reads only those that it uses. Each array is its
+address and its length, and the address 0 stands for None.
 """
 
 from typing import Any

@@ -4,12 +4,14 @@ A run is one compiled call, with no blocks and no clock, and takes over the buff
 before. The runs are those that ``loop.play`` gives.
 """
 
+from collections.abc import Set
+
 import numpy as np
 
 from fbg_agents.core.agent import Agent
 from fbg_agents.core.compiling import program_of
 from fbg_agents.engine import compiled_loop, loop
-from fbg_agents.engine.compiled_loop import PLAYED
+from fbg_agents.engine.compiled_loop import PLAYED, GameState
 from fbg_agents.engine.metrics import BUILT_IN
 from fbg_agents.engine.recorders import Recorder
 from fbg_agents.engine.task import Run, Task
@@ -37,9 +39,9 @@ class ShortRuns:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._places = task.checkpoints - 1
-        self._last: tuple[Episode, compiled_loop.GameState] | None = None
-        measures = task.game.run(0).ledger.measures().values()
-        self._has_metrics = bool(task.metrics) or any(measure.shown for measure in measures)
+        # The first of the latest runs that were alike, which made the buffers that they share.
+        self._first: tuple[Episode, Set[str], GameState] | None = None
+        self._has_metrics: bool | None = None
 
     def play(self, agent: Agent, seed: int) -> Run | None:
         """Run ``seed`` of a reset agent, or None if that needs Python between its rounds."""
@@ -47,19 +49,18 @@ class ShortRuns:
         program = program_of(agent)
         if program is None:
             return None
-        if self._last is not None and compiled_loop.is_alike(episode, self._last[0]):
-            state = compiled_loop.taken_over(self._last[1], episode)
-        elif _is_compiled(episode):
-            fields = loop.fields_read(program, agent.needs.graph != "never")
-            state = compiled_loop.standard_state(episode, fields)
-        else:
+        fields = loop.fields_read(program, agent.needs.graph != "never")
+        state = self._state_of(episode, fields)
+        if state is None:
             return None
-        self._last = episode, state
         actions = np.empty(episode.game.horizon, np.int64)
         _, why = program.call(compiled_loop.play_rounds, agent, state, 1, actions, PLAYED, False)
         if why != PLAYED:
             return None
         notes = tuple(agent.run_notes())
+        if self._has_metrics is None:
+            measures = episode.ledger.measures().values()
+            self._has_metrics = bool(self._task.metrics) or any(each.shown for each in measures)
         if not self._has_metrics:
             regret = episode.ledger.add(actions)[self._places]
             return Run(regret, notes, {}, episode.instance_digest)
@@ -67,7 +68,14 @@ class ShortRuns:
         recorder.add(actions, episode.ledger.add(actions))
         return recorder.finish(notes)
 
-
-def _is_compiled(episode: Episode) -> bool:
-    calls_python = episode.losses.calls or episode.graphs.calls
-    return not calls_python and compiled_loop.is_compilable(episode)
+    def _state_of(self, episode: Episode, fields: Set[str]) -> GameState | None:
+        if self._first is not None:
+            first, its_fields, state = self._first
+            if fields is its_fields and compiled_loop.is_alike(episode, first):
+                return compiled_loop.taken_over(state, episode)
+        calls_python = episode.losses.calls or episode.graphs.calls
+        if calls_python or not compiled_loop.is_compilable(episode):
+            return None
+        state = compiled_loop.standard_state(episode, fields)
+        self._first = episode, fields, state
+        return state

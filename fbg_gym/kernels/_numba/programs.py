@@ -83,6 +83,7 @@ class Program:
         self._entered = entered
         self._records = records
         self._nodes: list[_Node] = []
+        self._field_paths: list[str] = []  # Of all values that compiled code can read.
         self._value_paths: list[str] = []  # Of the attributes whose types numba can tell.
         self._class_paths = ["__class__"]  # Of the classes of the other attributes.
         self._root = self._node(root, "", set(entered), set(), {})
@@ -107,6 +108,10 @@ class Program:
         except (AttributeError, NotImplementedError):
             return False
         return self._absent.isdisjoint(vars(root))
+
+    def values_in(self, root: Any) -> Any:
+        """All that compiled code can read of a ``root`` that fits, class attributes included."""
+        return _getter(self._field_paths)(root)
 
     def is_current(self) -> bool:
         """Whether its methods, and the constants that they read, are as when it was made."""
@@ -221,6 +226,7 @@ class Program:
             place = f"{path}{name}"
             if (kind := self._kind(value, place)) is not None:
                 node.fields[name] = kind
+                self._field_paths.append(place)
                 if name in assigned and not frozen and is_assignable(kind):
                     node.assigned.add(name)
                 continue

@@ -317,3 +317,18 @@ def test_a_hand_driven_agent_checks_itself():
     agent.quirk = 0
     agent.reset(Problem(n_arms=4), np.random.default_rng(0))
     assert probe.note_of(agent) is None  # The verdict was on another problem.
+
+
+def test_a_changed_class_attribute_is_probed_again(monkeypatch):
+    class ByClass(Quirky):
+        quirk = 0
+
+        def __init__(self):
+            pass
+
+    fast = jit(ByClass)
+    env = gym.make(INFORMED, **PROBLEM)
+    fbg_agents.make(fast, env)
+    monkeypatch.setattr(ByClass, "quirk", 1)
+    with pytest.warns(UserWarning, match="another arm in round 1"):
+        fbg_agents.make(fast, env)

@@ -232,6 +232,24 @@ def test_an_episodes_own_graph_is_played_or_asked_for():
         list(play(sparse, False))
 
 
+def with_graph_changed(env, change):
+    shape = change(env.observation_space["graph"].sample()).shape
+    space = gym.spaces.Dict(
+        {**env.observation_space, "graph": gym.spaces.Box(0, 1, shape, np.int8)}
+    )
+    return gym.wrappers.TransformObservation(
+        env, lambda obs: {**obs, "graph": change(obs["graph"])}, space
+    )
+
+
+def test_a_graph_that_a_wrapper_has_cut_is_refused_and_one_made_square_is_read():
+    env = gym.make(INFORMED, n_arms=40, horizon=30)
+    with pytest.raises(InputError, match="has 40 cells, and 40 arms need 1,600"):
+        by_hand("exp3-set", with_graph_changed(env, lambda flat: flat[:40]), 0)
+    square = with_graph_changed(env, lambda flat: flat.reshape(40, 40))
+    assert by_hand("exp3-set", square, 0) == by_engine("exp3-set", env, 0)
+
+
 STRIDE = 1
 KEPT = []
 

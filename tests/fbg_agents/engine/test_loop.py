@@ -173,3 +173,33 @@ def test_a_fault_in_a_short_run_costs_a_sweep_only_that_seed(monkeypatch):
         {seed: run.regret for seed, run in short.runs.items()},
         {seed: run.regret for seed, run in plain.runs.items()},
     )
+
+
+class Blind:
+    def pick(self, context):
+        return 1
+
+
+class Sighted:
+    def pick(self, context):
+        return 1 if context.graph is None else 2
+
+
+class Either(Agent):
+    """Whether it reads the graph, and so its program, depends on the seed."""
+
+    def reset(self, problem, rng):
+        self.helper = Blind() if rng.random() < 0.5 else Sighted()
+
+    def choose(self, context):
+        return self.helper.pick(context)
+
+
+@pytest.mark.slow
+def test_a_short_run_is_shown_what_its_own_program_reads(monkeypatch):
+    monkeypatch.setattr(short_runs, "suits", lambda *given: True)
+    agents = {"plain": Either, "fast": jit(Either)}
+    results = compare(INFORMED, agents, horizon=20, seeds=30, workers=1, metrics="actions")
+    plain = results.metric("actions", "plain")
+    assert set(plain[:, 0]) == {1, 2}
+    assert np.array_equal(results.metric("actions", "fast"), plain)

@@ -1,7 +1,7 @@
 """Plays a trained arm-shared network on any number of arms. Torch is loaded on first play."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +10,7 @@ import numpy as np
 from fbg_agents.core.agent import About, Agent
 from fbg_agents.core.needs import Needs
 from fbg_agents.engine.metrics import PROBABILITIES
-from fbg_agents.engine.players import AgentPlayer, Tick
+from fbg_agents.engine.players import AgentPlayer, Player, Tick
 from fbg_agents.engine.task import Run, Task
 from fbg_agents.learned.optional_imports import has_rl, require_rl
 from fbg_agents.learned.policy_file import Saved
@@ -124,6 +124,9 @@ class SharedPlayer(AgentPlayer):
                 envs = scoring_envs(env, seeds[first : first + size], ())
                 runs += play_block(envs, weights, task, tick, gives_probabilities=True)
         return runs
+
+    def play_in_turn(self, task: Task, seeds: Sequence[int], tick: Tick) -> Iterator[Run]:
+        return Player.play_in_turn(self, task, seeds, tick)  # By blocks, and not seed by seed.
 
     def reports(self, task: Task) -> Mapping[str, Any]:
         return {PROBABILITIES: np.zeros(task.game.n_arms)}
