@@ -12,6 +12,7 @@ from fbg_gym.callables import Calls
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.hints import SCRATCH, scratch
 from fbg_gym.kernels.jit import kernel
+from fbg_gym.kernels.lanes import first_bit
 from fbg_gym.losses.process import LossStream
 from fbg_gym.seeding import Setup
 
@@ -154,9 +155,16 @@ def row_filler(edge: EdgeKernel) -> RowFiller:
     def fill_row(params: Floats, key: int, t: int, u: int, n_arms: int, out: Arms) -> int:
         count = 0
         if n_arms < 32:
+            revealed = 0
             for v in range(n_arms):
-                out[count] = v
-                count += edge(params, key, t, u, v)
+                revealed |= int(edge(params, key, t, u, v)) << v
+            if revealed == 1 << u:  # Usual on sparse graphs: a processor guesses it, and goes on.
+                out[0] = u
+                return 1
+            while revealed:
+                out[np.uint64(count)] = first_bit(revealed)
+                revealed &= revealed - 1
+                count += 1
             return count
         present = scratch(np.int64)
         for start in range(0, n_arms, SCRATCH):
