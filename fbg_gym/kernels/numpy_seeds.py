@@ -106,7 +106,8 @@ def _sum(a: Wide, b: Wide) -> Wide:
 @inlined
 def _high_word(a: Word, b: Word) -> Word:
     """The high word of the product, from those of the words' halves."""
-    half, mask = Word(32), Word(_MASK)
+    half = Word(32)
+    mask = Word(_MASK)
     middle = (a >> half) * (b & mask) + ((a & mask) * (b & mask) >> half)
     other = (a & mask) * (b >> half) + (middle & mask)
     return (a >> half) * (b >> half) + (middle >> half) + (other >> half)
