@@ -48,9 +48,9 @@ class Row(NamedTuple):
 
 ROWS = {
     "predict": Row("`env.step` and `predict`, a round", NUMPY, LEVEL),
-    "vector": Row("The same on a vector env, a copy of 256", NUMPY, LEVEL),
-    "narrow_vector": Row("A copy of 16", NUMPY, LEVEL, arms=(10,)),
-    "wide_vector": Row("A copy of 2,048", NUMPY, LEVEL, arms=(10,)),
+    "vector": Row("The same for each copy of a vector env of 256", NUMPY, LEVEL),
+    "narrow_vector": Row("The same, 16 copies", NUMPY, LEVEL, arms=(10,)),
+    "wide_vector": Row("The same, 2,048 copies", NUMPY, LEVEL, arms=(10,)),
     "seeds": Row("`compare` on `meta-hidden`, a run", NUMPY, 90 / 33),
     "loss_function": Row("A round beyond a loss function", RELEASE, 5 / 50, has_function=True),
     "graph_function": Row("A round beyond a graph function", RELEASE, 20 / 184, has_function=True),
