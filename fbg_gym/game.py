@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from fbg_gym.assemble import Parts
+from fbg_gym.callables import Calls
 from fbg_gym.errors import check_choice, check_int
 from fbg_gym.graphs.graph import FeedbackGraph
 from fbg_gym.graphs.process import GraphStream, KernelGraphs
@@ -169,6 +170,11 @@ class Episode:
         self.answer: int | None = None
         self.instance_digest: int | None = None
 
+    @property
+    def calls(self) -> Calls | None:
+        """The user's functions behind its losses or graphs, if there are any."""
+        return self.losses.calls or self.graphs.calls
+
     def context(self) -> Context:
         """What the learner knows before the coming round."""
         informed = self.game.reveal == "informed"
@@ -192,8 +198,7 @@ class Episode:
 
     def digest(self) -> int | None:
         """A checksum of all that users' functions gave, which no agent should change; or None."""
-        calls = self.losses.calls or self.graphs.calls
-        called = None if calls is None else calls.digest()
+        called = None if self.calls is None else self.calls.digest()
         return self.instance_digest if called is None else called ^ (self.instance_digest or 0)
 
     def disclosed_graph(self) -> FeedbackGraph | None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fbg_gym.arrays import Bits, Flags, Floats, Ints, Losses
-from fbg_gym.envs.stats import Stats, initial_stats, record, record_round
+from fbg_gym.envs.stats import Stats, initial_stats, record_all, record_round
 from fbg_gym.kernels.jit import kernel
 from fbg_gym.records import Feedback
 
@@ -58,10 +58,8 @@ def _add_all(
     observed: Bits,
     losses: Losses,
 ) -> None:
+    record_all(sums, table, active, observed, losses)
     for e in range(len(rounds)):
         if active[e]:
-            for arm in range(observed.shape[1]):
-                if observed[e, arm]:
-                    record(sums[e], table[e], arm, losses[e, arm])
             rounds[e] += 1
             table[e, -1] = rounds[e] / horizon

@@ -8,7 +8,6 @@ function has no such form, and ``to_json`` raises Gymnasium's usual ``TypeError`
 import dataclasses
 import datetime
 import os
-import sys
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fbg_gym.arguments import KeepsArguments
+from fbg_gym.foreign_types import is_a
 from fbg_gym.graphs import FeedbackGraph, GraphSequence
 from fbg_gym.losses.table import Log, Table
 
@@ -104,15 +104,15 @@ def _as_call(value: Any) -> tuple[str, list[Any], Mapping[str, Any]] | None:
     if hasattr(value, "tocoo"):
         cells = value.tocoo()
         return "sparse", [(cells.data, (cells.row, cells.col)), cells.shape], {}
-    if _is_a(value, "networkx:Graph"):
+    if is_a(value, "networkx", "Graph"):
         flags = [value.is_directed(), value.is_multigraph()]
         return "networkx", [*flags, list(value.nodes(data=True)), list(value.edges(data=True))], {}
-    if _is_a(value, "pandas:Index"):
+    if is_a(value, "pandas", "Index"):
         named = {} if value.nlevels > 1 else {"name": value.name}
         return "index", [value.tolist()], named
-    if _is_a(value, "pandas:Series"):
+    if is_a(value, "pandas", "Series"):
         return "series", [value.tolist(), value.index], {"name": value.name}
-    if _is_a(value, "pandas:DataFrame"):
+    if is_a(value, "pandas", "DataFrame"):
         return "frame", [value.astype(object).to_numpy().tolist(), value.index, value.columns], {}
     if type(value) is FeedbackGraph:
         kept = {key: getattr(value, key) for key in ("directed", "labels", "notes")}
@@ -149,8 +149,3 @@ def _networkx(directed: bool, multiple: bool, nodes: list[Any], edges: list[Any]
     graph.add_nodes_from(nodes)
     graph.add_edges_from(edges)
     return graph
-
-
-def _is_a(value: Any, path: str) -> bool:
-    """``isinstance``, without importing what the user has not."""
-    return path.partition(":")[0] in sys.modules and isinstance(value, resolve_name(path))

@@ -25,7 +25,8 @@ import numpy as np
 from gymnasium.spaces import Box, Space
 from numpy.typing import NDArray
 
-from fbg_gym.arrays import Arms, Floats
+from fbg_gym.arrays import Arms, Bits, Flags, Floats, Losses
+from fbg_gym.graphs.masks import CHUNK, chunk_end
 from fbg_gym.kernels.jit import kernel
 
 Stats = NDArray[np.float32]
@@ -91,3 +92,14 @@ def record_round(sums: Floats, stats: Stats, arms: Arms, losses: Floats, progres
     for j in range(len(arms)):
         record(sums, stats, int(arms[j]), losses[j])
     stats[-1] = progress
+
+
+@kernel
+def record_all(sums: Floats, stats: Stats, active: Flags, observed: Bits, losses: Losses) -> None:
+    """Count the losses that the last round of each active copy revealed."""
+    for e in range(len(active)):
+        mask = observed[e]
+        for start in range(0, len(mask) if active[e] else 0, CHUNK):
+            for arm in range(start, chunk_end(mask, start)):
+                if mask[arm]:
+                    record(sums[e], stats[e], arm, losses[e, arm])

@@ -1,4 +1,4 @@
-"""Kernels that turn dense masks, such as adjacency arrays, into CSR rows.
+"""Kernels that find what dense masks mark, and turn them, or adjacency arrays, into CSR rows.
 
 Masks are mostly 0, at places that a processor cannot predict. So they are read 64 cells at a
 time, with no branch for each cell.
@@ -13,6 +13,7 @@ from fbg_gym.kernels.lanes import bit_count, first_bit, marked
 
 SPARE = 8
 """How many entries :func:`nonzero` may write past those that it counts."""
+CHUNK = 32
 
 
 @inlined
@@ -47,6 +48,20 @@ def read_marked(mask: Bits, dense: Losses, width: int, rows: Rows, values: Float
         values[j] = dense[np.uint32(rows.indices[j])]
     _split_cells(count, width, rows)
     return count
+
+
+@inlined
+def chunk_end(mask: Bits, start: int) -> int:
+    """The end of the ``CHUNK`` cells from ``start`` on, or ``start`` itself if they are all 0.
+
+    The test is vectorised, so a loop over chunks passes quickly over a long mask with few ones.
+    """
+    if start + CHUNK > len(mask):
+        return len(mask)
+    marks = np.int8(0)
+    for v in range(CHUNK):
+        marks = np.int8(marks | mask[np.uint64(start + v)])
+    return start + CHUNK if marks else start
 
 
 @inlined

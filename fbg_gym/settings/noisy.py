@@ -13,12 +13,13 @@ from fbg_gym.errors import check_int, check_real
 from fbg_gym.game import Episode, Game
 from fbg_gym.graphs.graph import FeedbackGraph, Rows
 from fbg_gym.kernels.jit import kernel
-from fbg_gym.kernels.random import KEY_LIMIT, fold, unit
+from fbg_gym.kernels.random import fold, unit
 from fbg_gym.limits import MAX_DENSE_ARMS
 from fbg_gym.losses.convert import as_loss_process, check_bounded
 from fbg_gym.losses.process import KernelLosses, LossStream
 from fbg_gym.losses.regret import Ledger
 from fbg_gym.records import Context, Feedback, Problem, Reveal
+from fbg_gym.seeding import draw_key
 from fbg_gym.setting import Drawing
 from fbg_gym.settings.known_structure import PublicStructure
 from fbg_gym.settings.observations import LastReadings, ReadingStats, WithReadings
@@ -125,7 +126,7 @@ class _Channel:
     def __call__(self, episode: Episode, rng: np.random.Generator) -> None:
         if not isinstance(episode.losses, KernelLosses):
             episode.losses = _Remembered(episode.losses, episode.game.n_arms)
-        key = int(rng.integers(KEY_LIMIT))
+        key = draw_key(rng)
         exact = episode.graphs.graph(1).rows
         episode.rules += (_Noise(self, exact, episode.losses, key),)
 

@@ -127,7 +127,7 @@ class _CompiledRounds:
         self._program: Program | None = program
         self._fields, self._rule = fields, rule
         self._state: compiled_loop.GameState | None = None
-        self._calls = episode.losses.calls or episode.graphs.calls
+        self._calls = episode.calls
         if rule is not None:
             self.block = rule.block
 

@@ -93,8 +93,7 @@ class AgentPlayer(Player):
 
     def in_threads(self, task: Task) -> bool:
         episode = task.game.run(0)
-        calls_python = episode.losses.calls or episode.graphs.calls
-        return not calls_python and loop.is_compiled(self.fresh(task.game, 0), episode)
+        return episode.calls is None and loop.is_compiled(self.fresh(task.game, 0), episode)
 
     def fresh(self, game: Game, seed: int) -> Agent:
         """The agent as run ``seed`` starts it."""

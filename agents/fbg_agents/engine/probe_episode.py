@@ -156,8 +156,8 @@ def _probe_the_loop(agent: Agent, episode: Episode, spare: Episode, last: int) -
             _drop_placeholders(agent, python.agent, program.names)
         if actions[-1] >= episode.game.n_arms:  # It has answered.
             break
-        if python is None and (calls := spare.losses.calls or spare.graphs.calls):
-            calls.skip(t, actions)
+        if python is None and spare.calls is not None:
+            spare.calls.skip(t, actions)
     return None
 
 

@@ -73,8 +73,7 @@ class ShortRuns:
             first, its_fields, state = self._first
             if fields is its_fields and compiled_loop.is_alike(episode, first):
                 return compiled_loop.taken_over(state, episode)
-        calls_python = episode.losses.calls or episode.graphs.calls
-        if calls_python or not compiled_loop.is_compilable(episode):
+        if episode.calls is not None or not compiled_loop.is_compilable(episode):
             return None
         state = compiled_loop.standard_state(episode, fields)
         self._first = episode, fields, state

@@ -11,13 +11,13 @@ import numpy as np
 from gymnasium.utils import seeding
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from fbg_gym.arrays import Bits, Flags, Floats, Ints, Losses
+from fbg_gym.arrays import Bits, Flags, Floats, Ints
 from fbg_gym.envs.env import FeedbackGraphEnv
 from fbg_gym.envs.extended import Extended, Fields, with_fields
 from fbg_gym.envs.observations import OBSERVERS, GraphObserver, Observer, RoundObserver
-from fbg_gym.envs.stats import Stats, initial_stats, record
+from fbg_gym.envs.stats import Stats, initial_stats, record_all
 from fbg_gym.envs.switching_cost import ShowsPlayed, SwitchingCost, remove_switching_cost
-from fbg_gym.envs.vector.rounds import CHUNK, StandardRounds, chunk_end
+from fbg_gym.envs.vector.rounds import StandardRounds
 from fbg_gym.envs.vector.scores import Scores
 from fbg_gym.envs.vector.setting_rounds import SettingRounds, field_keys
 from fbg_gym.errors import InputError
@@ -151,7 +151,7 @@ class Batch:
         paid = self._rounds.play(self._arms, active)
         self._scores.add(self._arms, active, paid)
         if self._with_stats:
-            _record_all(self._sums, self._stats, active, self.observed, self.losses)
+            record_all(self._sums, self._stats, active, self.observed, self.losses)
         return 0.0 - paid
 
     def observe(self) -> Any:
@@ -279,13 +279,3 @@ def _write_last_round(t: Ints, horizon: int, arms: Ints, progress: Stats, played
     for e in range(len(t)):
         progress[e, 0] = t[e] / horizon
         played[e, arms[e]] = t[e] > 0
-
-
-@kernel
-def _record_all(sums: Floats, stats: Stats, active: Flags, observed: Bits, losses: Losses) -> None:
-    for e in range(len(active)):
-        mask = observed[e]
-        for start in range(0, len(mask) if active[e] else 0, CHUNK):
-            for arm in range(start, chunk_end(mask, start)):
-                if mask[arm]:
-                    record(sums[e], stats[e], arm, losses[e, arm])

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from fbg_gym.arrays import Arms, Bits, Flags, Floats, Ints, Losses
 from fbg_gym.envs.extended import Fields
 from fbg_gym.game import Episode, Game
+from fbg_gym.graphs.masks import CHUNK, chunk_end
 from fbg_gym.graphs.process import EdgeKernel, KernelGraphs, StoredGraphs
-from fbg_gym.kernels.jit import inlined, kernel
+from fbg_gym.kernels.jit import kernel
 from fbg_gym.losses.process import KernelLosses, LossKernel
 
 MAX_STACK_BYTES = 2**29
@@ -164,23 +165,6 @@ class _Stack:
             self.data = np.pad(self.data, [(0, 0), (0, len(array) - self.data.shape[1])])
         self.data[e, : len(array)] = array
         return True
-
-
-CHUNK = 32
-
-
-@inlined
-def chunk_end(mask: Bits, start: int) -> int:
-    """The end of the ``CHUNK`` cells from ``start`` on, or ``start`` itself if they are all 0.
-
-    The test is vectorised, so a loop over chunks passes quickly over a long mask with few ones.
-    """
-    if start + CHUNK > len(mask):
-        return len(mask)
-    marks = np.int8(0)
-    for v in range(CHUNK):
-        marks = np.int8(marks | mask[np.uint64(start + v)])
-    return start + CHUNK if marks else start
 
 
 _ALL_ARMS = -1

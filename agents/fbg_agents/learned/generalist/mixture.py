@@ -9,7 +9,7 @@ import numpy as np
 from fbg_agents.learned.generalist.simulator import NEVER, Episode, Graphs, Noise
 from fbg_gym.arrays import Floats, Ints
 from fbg_gym.graphs import FeedbackGraph, families
-from fbg_gym.kernels.random import KEY_LIMIT
+from fbg_gym.seeding import draw_key
 
 # Each table gives the shares of its choices.
 KINDS = {"stationary": 0.5, "changing": 0.3, "loopless": 0.14, "dependent": 0.06}
@@ -80,7 +80,7 @@ class Family(NamedTuple):
         if self.n_costly:
             means[:, : self.n_costly] = np.minimum(rng.uniform(0.5, 1.2, self.n_costly), 1.0)
         biases = self._draw_biases(rng, means[0]) if self.bias else np.zeros(0)
-        return Episode(self.graphs, self.noise, means, ends, biases, int(rng.integers(KEY_LIMIT)))
+        return Episode(self.graphs, self.noise, means, ends, biases, draw_key(rng))
 
     def _draw_segments(self, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """The rows of means, and the last round of each."""

@@ -24,6 +24,7 @@ from fbg_gym.arrays import Flags, Floats
 from fbg_gym.envs.registry import RANKED_IDS, ranked_id
 from fbg_gym.envs.training_tag import RANKED_BY_GRAPH
 from fbg_gym.errors import InputError, check_choice, check_flag
+from fbg_gym.foreign_types import is_a
 from fbg_gym.game import Game
 from fbg_gym.strings import keywords
 
@@ -71,7 +72,7 @@ def from_policy(
     if getattr(policy, "__name__", None) == "predict":  # The method stands for its object.
         policy = getattr(policy, "__self__", policy)
     inner = getattr(policy, "_orig_mod", policy)
-    if _is_a(inner, "stable_baselines3.common.base_class", "BaseAlgorithm") or _is_a(
+    if is_a(inner, "stable_baselines3.common.base_class", "BaseAlgorithm") or is_a(
         inner, "stable_baselines3.common.policies", "BasePolicy"
     ):
         from fbg_agents.learned.scoring.from_sb3 import from_sb3
@@ -233,7 +234,7 @@ class _CheckedPolicy:
             found, self.state = found
         elif isinstance(found, tuple) and self._output in getattr(self._policy, "out_keys", ()):
             found = found[self._policy.out_keys.index(self._output)]  # TorchRL names its outputs.
-        if _is_a(found, "torch", "Tensor"):
+        if is_a(found, "torch", "Tensor"):
             return (found.double() if found.is_floating_point() else found).numpy(force=True)
         return found
 
@@ -251,14 +252,9 @@ class _CheckedPolicy:
         return self._policy(observations if module is None else _tensors(observations, module))
 
 
-def _is_a(value: Any, module: str, name: str) -> bool:
-    """``isinstance``, without importing what the user has not."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
 def _module_of(policy: Any) -> Any:
     owner = getattr(policy, "__self__", policy)
-    return owner if _is_a(owner, "torch.nn", "Module") else None
+    return owner if is_a(owner, "torch.nn", "Module") else None
 
 
 def _copied(policy: Any) -> Any:
